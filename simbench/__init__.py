@@ -1,0 +1,1 @@
+"""Which feature selector can I trust on data like this?"""

@@ -1,0 +1,1 @@
+"""Datasets: generators, perturbations, file readers and public data."""

@@ -1,0 +1,97 @@
+"""A labelled matrix, and what is known to be true of its features."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+ROLES = ("relevant", "redundant", "decoy", "noise")
+MAX_CELLS = 200_000_000  # 1.6 GB as float64, and every worker holds a copy.
+
+
+@dataclass(frozen=True)
+class Truth:
+    """The role of each column.
+
+    Attributes
+    ----------
+    roles : tuple of str
+        One of "relevant", "redundant", "decoy" and "noise" per column.
+    stands_for : tuple of str
+        Per column, the name of the relevant feature that it is, or is a copy of; else "".
+        A redundant column that mixes several relevant ones stands for none of them.
+    """
+
+    roles: tuple[str, ...]
+    stands_for: tuple[str, ...]
+
+    @property
+    def relevant(self) -> NDArray[np.intp]:
+        """The indices of the relevant columns."""
+        return np.flatnonzero(np.array(self.roles) == "relevant")
+
+
+class Population(Protocol):
+    """The law that a simulated dataset was drawn from."""
+
+    def facts(self, dataset: "Dataset") -> dict[str, float]:
+        """Return what theory says of this dataset, such as its `bayes_error`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Samples in rows, with their classes.
+
+    Attributes
+    ----------
+    X : ndarray of float, shape (n_samples, n_features)
+        NaN marks a missing value.
+    y : ndarray, shape (n_samples,)
+        Class labels: numbers or text.
+    feature_names : tuple of str
+        Unique. Selections are compared by name.
+    truth : Truth or None
+        None for real data.
+    groups : ndarray or None
+        Rows with one value, such as a patient's, stay on one side of every split.
+    held_out : ndarray of bool or None
+        True for test rows, which no selector sees.
+    population : Population or None
+        Set by generators whose law gives a Bayes error or a closed form.
+    notes : tuple of str
+        What a reader of the results should know about this data.
+    """
+
+    X: NDArray[np.float64]
+    y: NDArray[Any]
+    feature_names: tuple[str, ...]
+    truth: Truth | None = None
+    groups: NDArray[Any] | None = None
+    held_out: NDArray[np.bool_] | None = None
+    population: Population | None = None
+    notes: tuple[str, ...] = ()
+
+    def take_rows(self, rows: NDArray[np.intp]) -> Self:
+        """Return these rows, in this order."""
+        return replace(
+            self,
+            X=self.X[rows],
+            y=self.y[rows],
+            groups=None if self.groups is None else self.groups[rows],
+            held_out=None if self.held_out is None else self.held_out[rows],
+        )
+
+    def take_columns(self, columns: NDArray[np.intp]) -> Self:
+        """Return these columns, in this order, each with its name and role."""
+
+        def take(values: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(values[column] for column in columns.tolist())
+
+        truth = self.truth and Truth(take(self.truth.roles), take(self.truth.stands_for))
+        return replace(
+            self,
+            X=self.X.take(columns, axis=1),
+            feature_names=take(self.feature_names),
+            truth=truth,
+        )

@@ -1,0 +1,1 @@
+"""Simulated data whose true features are known."""

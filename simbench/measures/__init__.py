@@ -1,0 +1,1 @@
+"""Pure functions: stability, recovery and complexity."""

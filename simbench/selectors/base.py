@@ -1,0 +1,132 @@
+"""The contract that every selector keeps."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags, check_consistent_length, check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from simbench.errors import InputError
+from simbench.parameters import Count, check_arguments
+from simbench.selectors.ranking import Ranking, rank_by_score
+
+DEFAULT_K = 10
+
+Matrix = NDArray[np.float64]
+Codes = NDArray[np.intp]
+Seed = int | np.random.RandomState | None
+
+
+class RankingSelector(SelectorMixin, BaseEstimator):
+    """Rank every feature, and keep the best `k`.
+
+    A subclass implements `_score`, and annotates its constructor with the limits of each
+    parameter.
+
+    Parameters
+    ----------
+    k : int or None
+        How many features to keep. None keeps 10, or all if there are fewer.
+    random_state : int, RandomState or None
+        Decides the lots, and whatever else is random.
+
+    Attributes
+    ----------
+    scores_ : ndarray of shape (n_features,)
+        Higher is better; NaN ranks last.
+    ranking_ : ndarray of shape (n_features,)
+        1 for the best feature, without ties.
+    natural_support_ : ndarray of bool or None
+        The subset that the method would choose if not held to k, where it has one.
+    n_by_lot_ : ndarray of shape (n_features,)
+        At index k - 1, how many of the top k won their place in a tie with features left out.
+    """
+
+    #: Raise it when a change alters the results, so that stored ones are recomputed.
+    result_version: ClassVar[int] = 1
+    #: False for controls, which the analysis keeps apart from the selectors.
+    sees_labels: ClassVar[bool] = True
+
+    def __init__(self, k: Count | None = None, *, random_state: Seed = None) -> None:
+        self.k = k
+        self.random_state = random_state
+
+    @property
+    def depends_on_k(self) -> bool:
+        """Whether another k changes the ranking. If not, one fit serves every k."""
+        return False
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Rank the columns of X. Rows of one group stay on one side of every inner split."""
+        check_arguments(type(self), self.get_params(deep=False))
+        matrix, labels = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
+        n_features = matrix.shape[1]
+        self.k_ = min(DEFAULT_K, n_features) if self.k is None else int(self.k)
+        if self.k_ > n_features:
+            raise InputError(
+                f"k is {self.k_}, but X has only {n_features} feature(s). Choose a smaller k."
+            )
+        check_consistent_length(labels, groups)
+        self.labels_, codes = _encode_classes(labels)
+        group_codes = None if groups is None else _encode(np.asarray(groups))[1]
+
+        rng = _generator(self.random_state)
+        self.natural_support_: NDArray[np.bool_] | None = None
+        self.scores_ = self._score(matrix, codes, group_codes, rng)
+        order, self.n_by_lot_ = self._rank(rng)
+        self.ranking_ = np.empty(n_features, dtype=np.intp)
+        self.ranking_[order] = np.arange(1, n_features + 1)
+        return self
+
+    def _score(
+        self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator
+    ) -> NDArray[np.float64]:
+        """Return a score per column, and set `natural_support_` if there is one.
+
+        Classes are numbered in order of first appearance, so that their names cannot matter;
+        `labels_[y]` gives the names back.
+        """
+        raise NotImplementedError
+
+    def _rank(self, rng: np.random.Generator) -> Ranking:
+        """Order the columns. Override it where the scores alone do not give the order."""
+        return rank_by_score(self.scores_, rng)
+
+    def _get_support_mask(self) -> NDArray[np.bool_]:
+        check_is_fitted(self)
+        return self.ranking_ <= self.k_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+def _encode(values: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
+    distinct, first, codes = np.unique(values, return_index=True, return_inverse=True)
+    appearance = np.argsort(first)
+    return distinct[appearance], np.argsort(appearance)[codes]
+
+
+def _encode_classes(labels: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
+    if labels.dtype.kind not in "biuU":  # The check is slow, and these kinds always pass it.
+        check_classification_targets(labels)
+    classes, codes = _encode(labels)
+    if len(classes) == 1:
+        raise InputError(f"y holds only one class, '{classes[0]}'. Selection needs at least two.")
+    if len(classes) == len(labels):
+        raise InputError(
+            f"Each of the {len(classes)} classes has one row, so nothing can be said of the "
+            "spread within a class. The class size must be at least 2: check that y is the label."
+        )
+    return classes, codes
+
+
+def _generator(random_state: Seed) -> np.random.Generator:
+    if isinstance(random_state, int | np.integer):
+        return np.random.default_rng(random_state)
+    return np.random.default_rng(check_random_state(random_state).randint(2**31))
