@@ -1,0 +1,68 @@
+"""What every generator ends with: add noise columns, name all, and shuffle them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simbench.data.dataset import MAX_CELLS, Dataset, Population, Truth
+from simbench.errors import InputError
+from simbench.seeds import stream
+
+PREFIXES = {"relevant": "signal", "redundant": "redundant", "decoy": "decoy", "noise": "noise"}
+
+
+def check_size(n_samples: int, n_features: int) -> None:
+    """Refuse a matrix past the limit. Call it before drawing anything."""
+    if n_samples * n_features > MAX_CELLS:
+        raise InputError(
+            f"{n_samples:,} samples x {n_features:,} features is past the limit of "
+            f"{MAX_CELLS:,} cells. Lower n_samples or n_features."
+        )
+
+
+def name_columns(roles: Sequence[str]) -> tuple[str, ...]:
+    """Number the columns within each role: signal_0, signal_1, redundant_0, noise_0, ..."""
+    seen: Counter[str] = Counter()
+    names = []
+    for role in roles:
+        names.append(f"{PREFIXES[role]}_{seen[role]}")
+        seen[role] += 1
+    return tuple(names)
+
+
+def assemble(
+    columns: NDArray[np.float64],
+    y: NDArray[Any],
+    roles: Sequence[str],
+    *,
+    n_features: int,
+    random_state: int,
+    draw: int,
+    copy_of: dict[int, int] | None = None,
+    noise_sigma: float = 1.0,
+    population: Population | None = None,
+) -> Dataset:
+    """Fill `columns` up to `n_features` with normal noise, and shuffle them with their truth.
+
+    `roles` describes `columns`, and `copy_of` maps a redundant column to the relevant one that
+    it can stand in for.
+    """
+    n_noise = n_features - len(roles)
+    if n_noise < 0:
+        raise InputError(
+            f"n_features is {n_features}, but the problem itself has {len(roles)} features. "
+            f"Set n_features to {len(roles)} or more."
+        )
+    # Drawn feature by feature, so that noise_17 is the same column whatever n_features is.
+    noise = stream(random_state, "noise", draw).normal(0, noise_sigma, (n_noise, len(y))).T
+    all_roles = (*roles, *["noise"] * n_noise)
+    names = name_columns(all_roles)
+    sources = {j: j for j, role in enumerate(roles) if role == "relevant"} | (copy_of or {})
+    stands_for = tuple(names[sources[j]] if j in sources else "" for j in range(n_features))
+    dataset = Dataset(
+        np.hstack([columns, noise]), y, names, Truth(all_roles, stands_for), population=population
+    )
+    return dataset.take_columns(stream(random_state, "columns").permutation(n_features))

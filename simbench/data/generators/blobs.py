@@ -1,0 +1,115 @@
+"""Gaussian blobs: the data of the class-overlap study."""
+
+from functools import lru_cache
+
+import numpy as np
+from sklearn import datasets
+
+from simbench.data.class_ratio import (
+    Ratio,
+    apportion,
+    check_class_sizes,
+    parse_ratio,
+    undersampled_sizes,
+)
+from simbench.data.dataset import Dataset
+from simbench.data.generators.assemble import assemble, check_size
+from simbench.data.generators.blob_theory import Blobs, Floats
+from simbench.data.generators.difficulty import sigma_for_bayes_error, sigma_for_n4
+from simbench.errors import InputError
+from simbench.parameters import AtLeastTwo, Count, OpenShare, Positive, checked
+from simbench.seeds import derive_seed, stream
+
+
+@checked
+def make_blobs(
+    *,
+    sigma: Positive = 1.0,
+    n_samples: Count = 100,
+    n_features: Count = 50,
+    imbalanced: bool = False,
+    n_classes: AtLeastTwo = 4,
+    n_relevant: Count = 6,
+    undersample_to: Ratio = "25:10:20:5",
+    class_ratio: Ratio | None = None,
+    centre_range: Positive = 10.0,
+    noise_sigma: Positive = 1.0,
+    target_bayes_error: OpenShare | None = None,
+    target_n4: OpenShare | None = None,
+    random_state: int = 0,
+    draw: int = 0,
+) -> Dataset:
+    """Draw one normal blob per class on the relevant features, beside normal noise.
+
+    One `random_state` shares its centres and its standard-normal draws over all values of
+    `sigma`, `n_features` and `imbalanced`, so that comparisons between them are paired.
+
+    Parameters
+    ----------
+    sigma : float
+        The spread within a class.
+    n_samples : int
+        The size before under-sampling.
+    imbalanced : bool
+        Under-sample the classes to the ratio `undersample_to`, keeping as many rows as it allows.
+    class_ratio : str, list or None
+        How `n_samples` is shared among the classes, such as "9:1". None shares it equally.
+    centre_range : float
+        Each coordinate of a centre is uniform between minus and plus this.
+    target_bayes_error, target_n4 : float or None
+        In place of `sigma`: use the sigma at which these centres have this difficulty.
+    random_state, draw : int
+        The first fixes the population; the second picks one of its independent samples.
+    """
+    check_size(n_samples, max(n_features, n_relevant))
+    weights = np.ones(n_classes)
+    if class_ratio is not None:
+        weights = parse_ratio(class_ratio, n_classes, "class_ratio")
+    sizes = kept = apportion(n_samples, weights)
+    if imbalanced:
+        kept = undersampled_sizes(sizes, parse_ratio(undersample_to, n_classes, "undersample_to"))
+    check_class_sizes(kept)
+
+    layout = random_state, n_classes, n_relevant, centre_range
+    centres = _centres(*layout)
+    if target_bayes_error is not None or target_n4 is not None:
+        sigma = _sigma_for(target_bayes_error, target_n4, layout, tuple(kept))
+    signal, y = datasets.make_blobs(
+        sizes.tolist(),
+        centers=centres,
+        cluster_std=sigma,
+        shuffle=False,
+        random_state=derive_seed(random_state, "signal", draw),
+    )
+    dataset = assemble(
+        signal,
+        y,
+        ["relevant"] * n_relevant,
+        n_features=n_features,
+        random_state=random_state,
+        draw=draw,
+        noise_sigma=noise_sigma,
+        population=Blobs(centres, sigma),
+    )
+    place_in_class = np.arange(n_samples) - (np.cumsum(sizes) - sizes)[y]
+    rows = stream(random_state, "rows", draw).permutation(n_samples)
+    return dataset.take_rows(rows[(place_in_class < kept[y])[rows]])
+
+
+def _centres(random_state: int, n_classes: int, n_relevant: int, centre_range: float) -> Floats:
+    rng = stream(random_state, "centres")
+    return rng.uniform(-centre_range, centre_range, (n_relevant, n_classes)).T
+
+
+@lru_cache(maxsize=256)
+def _sigma_for(
+    bayes_error: float | None,
+    n4: float | None,
+    layout: tuple[int, int, int, float],
+    sizes: tuple[int, ...],
+) -> float:
+    if n4 is None and bayes_error is not None:
+        return sigma_for_bayes_error(bayes_error, _centres(*layout), np.array(sizes))
+    if bayes_error is None and n4 is not None:
+        return sigma_for_n4(n4, _centres(*layout), np.array(sizes))
+    raise InputError("Both target_bayes_error and target_n4 are set. Set one of them to null.")
