@@ -1,0 +1,189 @@
+"""Public data sets: four from microarray studies, and three that scikit-learn bundles."""
+
+import csv
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simbench.data.dataset import Dataset
+from simbench.errors import InputError, suggest
+from simbench.seeds import stream
+
+PublicName = Literal["hbc", "mll", "golub", "dlbcl", "breast_cancer", "wine", "digits"]
+
+_HOST = "https://raw.githubusercontent.com"
+_GOLUB = f"{_HOST}/ramhiser/datamicroarray/7a49f8ad77e63b14a7dde2b20958530d816c0953/golub-leukemia"
+# The place in the data folder -> the address, pinned to a commit, and the SHA-256.
+SOURCES = {
+    "hbc/nejm_brca_release.txt": (
+        f"{_HOST}/stephens999/ash-orig/37c87041649e6e0fc608ff2a2fd6e9e91637db1d"
+        "/data/nejm_brca_release.txt",
+        "1e2071e95f6efa59f13829da2d18c7d732de24bab14db479f91e1da8e535b9f0",
+    ),
+    "mll/mll-leukemia.csv": (
+        f"{_HOST}/kalyaniuniversity/mgx-datasets/ba249f8d9ab2cc4099001bc07d5e0f01944a4d23"
+        "/MLL/datasets/mll-leukemia.csv",
+        "630a28a88cb9f82bc14d8a8fd69ff26ef710533c211f650ea89f14bdf0e03bbd",
+    ),
+    "golub/golub-train.csv": (
+        f"{_GOLUB}/golub-train.csv",
+        "216768f68daa4e78d494d5e04090b45945af55107747dd8006739ccc3f04fc91",
+    ),
+    "golub/golub-test.csv": (
+        f"{_GOLUB}/golub-test.csv",
+        "009e20ce9bad1df3558f7722aff73e036d80a1fe630f6ca3280c27a072bd0bbf",
+    ),
+    "dlbcl/DLBCL-Stanford.arff": (
+        f"{_HOST}/zhonghuawu/design/907248a802e9fa1529dd6abfd3fc6b1f8f76d46b"
+        "/datas/DLBCL-Stanford/DLBCL-Stanford.arff",
+        "3de64ae70fbe2a192c04b63afa6e0ce5c045f62e81aa64588f011a1877303253",
+    ),
+}
+_OWN_SPLIT = (
+    "Moulos, Kanaris and Bontempi (2013) do not name their test samples, so {} "
+    "are held out here by a fixed random draw."
+)
+
+
+def load_public(name: PublicName) -> Dataset:
+    """Return a public data set, with its values as stored and NaN for the missing ones.
+
+    The microarray sets are downloaded on first use, unless the environment variable
+    ``SIMBENCH_DATA`` names a folder that holds them. Their `held_out` marks the test rows.
+    """
+    if name not in (names := get_args(PublicName)):
+        raise InputError(f"There is no public data set named {name!r}. {suggest(name, names)}")
+    return _MICROARRAYS[name]() if name in _MICROARRAYS else _bundled(name)
+
+
+def _bundled(name: str) -> Dataset:
+    from sklearn import datasets
+
+    bunch = getattr(datasets, f"load_{name}")()
+    return Dataset(
+        X=np.ascontiguousarray(bunch.data, dtype=float),
+        y=np.asarray(bunch.target_names, dtype=str)[bunch.target],
+        feature_names=tuple(map(str, bunch.feature_names)),
+        notes=(f"Source: scikit-learn's bundled set, sklearn.datasets.load_{name}.",),
+    )
+
+
+def _hbc() -> Dataset:
+    (path,) = _fetch("hbc")
+    _, mutations, _, *genes = _rows(path, "\t")
+    y = np.array([mutation.partition("/")[0] for mutation in mutations[3:]])
+    return Dataset(
+        X=np.array([gene[3:] for gene in genes], dtype=float).T.copy(),
+        y=y,
+        feature_names=tuple(gene[0] for gene in genes),  # Clone IDs and titles repeat.
+        held_out=_draw_per_class(y, 2, "hbc"),
+        notes=(
+            "Source: Hedenfalk et al. (2001), Gene-expression profiles in hereditary breast "
+            "cancer, N Engl J Med 344:539-548.",
+            "The one sample labelled Sporadic/Meth.BRCA1 counts as Sporadic.",
+            _OWN_SPLIT.format("2 samples of each class (6 of 22, for their 25%)"),
+        ),
+    )
+
+
+def _mll() -> Dataset:
+    (path,) = _fetch("mll")
+    header, *samples = _rows(path)
+    return Dataset(
+        X=np.array([sample[:-1] for sample in samples], dtype=float),
+        y=np.array([sample[-1] for sample in samples]),
+        feature_names=tuple(header[:-1]),
+        held_out=np.isin(np.arange(len(samples)), np.r_[20:24, 41:44, 64:72]),
+        notes=(
+            "Source: Armstrong et al. (2002), MLL translocations specify a distinct gene "
+            "expression profile that distinguishes a unique leukemia, Nat Genet 30:41-47.",
+            "The file does not mark the study's 15 test samples. They are inferred from the "
+            "row order of another public copy.",
+        ),
+    )
+
+
+def _golub() -> Dataset:
+    (header, *training), (_, *test) = map(_rows, _fetch("golub"))
+    samples = training + test
+    return Dataset(
+        X=np.array([sample[1:] for sample in samples], dtype=float),
+        y=np.array([sample[0] for sample in samples]),
+        feature_names=tuple(header[1:]),
+        held_out=np.arange(len(samples)) >= len(training),
+        notes=(
+            "Source: Golub et al. (1999), Molecular classification of cancer: class discovery "
+            "and class prediction by gene expression monitoring, Science 286:531-537.",
+        ),
+    )
+
+
+def _dlbcl() -> Dataset:
+    from scipy.io.arff import loadarff
+
+    (path,) = _fetch("dlbcl")
+    records, header = loadarff(path)
+    *genes, label = header.names()
+    y = records[label].astype(str)
+    return Dataset(
+        X=np.column_stack([records[gene] for gene in genes]),
+        y=y,
+        feature_names=tuple(genes),
+        held_out=_draw_per_class(y, 6, "dlbcl"),
+        notes=(
+            "Source: Alizadeh et al. (2000), Distinct types of diffuse large B-cell lymphoma "
+            "identified by gene expression profiling, Nature 403:503-511.",
+            _OWN_SPLIT.format("6 samples of each class"),
+        ),
+    )
+
+
+_MICROARRAYS: dict[str, Callable[[], Dataset]] = {
+    "hbc": _hbc,
+    "mll": _mll,
+    "golub": _golub,
+    "dlbcl": _dlbcl,
+}
+
+
+def _rows(path: Path, separator: str = ",") -> list[list[str]]:
+    with path.open(encoding="latin-1", newline="") as lines:
+        return [row for row in csv.reader(lines, delimiter=separator) if row]
+
+
+def _draw_per_class(y: NDArray[np.str_], count: int, name: str) -> NDArray[np.bool_]:
+    lots = stream("held out", name).random(len(y))
+    drawn = np.zeros(len(y), dtype=bool)
+    for label in np.unique(y):
+        rows = np.flatnonzero(y == label)
+        drawn[rows[np.argsort(lots[rows])[:count]]] = True
+    return drawn
+
+
+def _fetch(name: str) -> list[Path]:
+    """Return the checked files of one set, from the user's folder or the download cache."""
+    import pooch
+
+    places = [place for place in SOURCES if place.startswith(f"{name}/")]
+    own_folder = os.environ.get("SIMBENCH_DATA")
+    folder = Path(own_folder).expanduser() if own_folder else Path(pooch.os_cache("simbench"))
+    cure = "Save " + " and ".join(f"{SOURCES[place][0]} as {folder / place}" for place in places)
+    for place in places:
+        (address, checksum), path = SOURCES[place], folder / place
+        try:
+            if not own_folder:
+                pooch.retrieve(address, checksum, fname=path.name, path=path.parent)
+            elif pooch.file_hash(path) != checksum:
+                raise ValueError(place)
+        except (OSError, ValueError) as error:
+            problem = "has another checksum than the published file"
+            if isinstance(error, OSError):
+                problem = "is not there" if own_folder else "could not be downloaded"
+            where = f"SIMBENCH_DATA is {own_folder}, but {place}" if own_folder else place
+            other = "" if own_folder else ", or set SIMBENCH_DATA to a folder that holds it"
+            raise InputError(f"{where} {problem}. {cure}{other}.") from error
+    return [folder / place for place in places]
