@@ -1,0 +1,12 @@
+# @package selectors.ga
+# Genetic search for the subset with the best cross-validated linear SVM
+_target_: simbench.selectors.GASelector
+estimator: null   # the linear SVM; or {_target_: ...}, any classifier
+free_size: false  # true searches subsets of any size, in place of exactly k
+population: 50    # subsets in each generation
+generations: 40   # generations bred after the first, random one
+crossover: 0.8    # chance that two parents exchange features
+mutation: 0.5     # chance that a child mutates
+tournament: 3     # each parent is the fittest of this many
+cv: 5             # folds that measure fitness
+C: 1.0            # the linear SVM's cost of a row inside the margin

@@ -1,0 +1,193 @@
+"""Recursive feature elimination, with the number of features chosen by cross-validation."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+
+from simbench.errors import InputError
+from simbench.parameters import AtLeastTwo, Count, OpenShare, Positive
+from simbench.selectors.base import Codes, Matrix, RankingSelector, Seed
+from simbench.selectors.estimators import seeded_copy
+from simbench.selectors.folds import inner_folds
+from simbench.selectors.ranking import TIE_TOLERANCE, Ranking, rank_by_score
+from simbench.selectors.svm.machine import Machine
+from simbench.selectors.svm.problems import vote
+
+
+class RFECVSelector(RankingSelector):
+    """Fit a model, drop the features that weigh least, and repeat down to the last one [1]_.
+
+    Parameters
+    ----------
+    k : int or None
+        How many features to keep. None keeps 10, or all if there are fewer.
+    estimator : estimator or None
+        Any estimator with `coef_` or `feature_importances_`, or a pipeline that ends in one.
+        None is the linear SVM.
+    step : int or float
+        A whole number is how many features go at each step, as in scikit-learn's `RFECV`. A
+        fraction is the share of the remaining features that go, until `fine_below` are left.
+    fine_below : int
+        From this many features down, a fractional `step` drops one at a time.
+    cv : int
+        The number of stratified folds that choose the natural subset.
+    C : float
+        The linear SVM's cost of a row inside the margin. Unused with `estimator`.
+    random_state : int, RandomState or None
+        Decides the folds, the lots, and the seed of an `estimator` that has none.
+
+    Attributes
+    ----------
+    scores_ : ndarray of shape (n_features,)
+        The number of features eliminated before this one.
+    natural_support_ : ndarray of bool
+        The smallest subset on the path with the best mean score.
+    cv_results_ : dict
+        `n_features`, rising, and the `mean_test_score` of each.
+
+    References
+    ----------
+    .. [1] Guyon, Weston, Barnhill and Vapnik (2002). Gene Selection for Cancer Classification
+       using Support Vector Machines. Machine Learning 46, 389-422.
+    """
+
+    def __init__(
+        self,
+        k: Count | None = None,
+        *,
+        estimator: Any = None,
+        step: Count | OpenShare = 0.1,
+        fine_below: Count = 50,
+        cv: AtLeastTwo = 5,
+        C: Positive = 1.0,
+        random_state: Seed = None,
+    ) -> None:
+        super().__init__(k, random_state=random_state)
+        self.estimator = estimator
+        self.step = step
+        self.fine_below = fine_below
+        self.cv = cv
+        self.C = C
+
+    def _score(
+        self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator
+    ) -> NDArray[np.float64]:
+        folds = inner_folds(y, groups, self.cv, rng)
+        sizes = self._sizes(X.shape[1])
+        fit: Callable[[Matrix, Codes], _Model]
+        if self.estimator is None:
+            fit = partial(_SVM, n_classes=len(self.labels_), C=self.C)
+        else:
+            fit = partial(_AnyEstimator, estimator=seeded_copy(self.estimator, rng))
+            y = self.labels_[y]  # Its settings, such as class_weight, may name the classes.
+
+        self._ranking = _rank_by_elimination(fit(X, y), sizes, rng)
+        curves = []
+        for train, test in folds:
+            model, held_out = fit(X[train], y[train]), X[test].T.copy()
+            curves.append([model.score(held_out, y[test]) for _ in _eliminate(model, sizes, rng)])
+        mean = np.mean(curves, axis=0)[::-1]
+        self.cv_results_ = {"n_features": np.array(sizes[::-1]), "mean_test_score": mean}
+        best_size = sizes[::-1][np.argmax(mean >= np.nanmax(mean) - TIE_TOLERANCE)]
+        place = self._ranking.order.argsort()
+        self.natural_support_ = place < best_size
+        return len(place) - 1.0 - place
+
+    def _rank(self, rng: np.random.Generator) -> Ranking:
+        return self._ranking
+
+    def _sizes(self, n_features: int) -> list[int]:
+        """Return the number of features at each fit, from all down to 1."""
+        if self.step >= 1:
+            return [*range(n_features, 1, -int(self.step)), 1]
+        sizes = [n_features]
+        while (left := sizes[-1]) > self.fine_below:
+            sizes.append(max(left - max(int(self.step * left), 1), self.fine_below))
+        return [*sizes, *range(sizes[-1] - 1, 0, -1)]
+
+
+class _Model(Protocol):
+    """A fitted model on the columns `features`, which refits when some are dropped."""
+
+    features: Codes
+
+    def importances(self) -> NDArray[np.float64]: ...
+    def score(self, columns: Matrix, y: Codes) -> float: ...
+    def drop(self, positions: Codes) -> None: ...
+
+
+class _SVM(Machine):
+    def __init__(self, X: Matrix, y: Codes, n_classes: int, C: float) -> None:
+        super().__init__(X, y, n_classes, C)
+        self._n_classes = n_classes
+
+    def importances(self) -> NDArray[np.float64]:
+        return np.square(self.weights).sum(axis=0)
+
+    def score(self, columns: Matrix, y: Codes) -> float:
+        predicted = vote(columns[self.features], self.planes, self._n_classes)
+        return np.count_nonzero(predicted == y) / len(y)
+
+
+class _AnyEstimator:
+    def __init__(self, X: Matrix, y: Codes, estimator: Any) -> None:
+        self._X, self._y = X, y
+        self.features: Codes = np.arange(X.shape[1])
+        self._fitted = clone(estimator).fit(X, y)
+
+    def importances(self) -> NDArray[np.float64]:
+        last = self._fitted[-1] if isinstance(self._fitted, Pipeline) else self._fitted
+        if hasattr(last, "coef_"):
+            values = np.square(np.atleast_2d(last.coef_)).sum(axis=0)
+        else:
+            values = np.abs(getattr(last, "feature_importances_", []))
+        if len(values) != len(self.features):
+            raise InputError(
+                f"estimator is {self._fitted!r}, which has no `coef_` or `feature_importances_` "
+                "with a value per feature. Choose a linear model or a tree, or use the GA, which "
+                "takes any estimator."
+            )
+        return values
+
+    def score(self, columns: Matrix, y: Codes) -> float:
+        return self._fitted.score(columns[self.features].T, y)
+
+    def drop(self, positions: Codes) -> None:
+        self.features = np.delete(self.features, positions)
+        self._fitted = clone(self._fitted).fit(self._X[:, self.features], self._y)
+
+
+def _eliminate(
+    model: _Model, sizes: list[int], rng: np.random.Generator
+) -> Iterator[tuple[Ranking, int]]:
+    """Yield at each size the ranking of the model's features, and how many of them will stay."""
+    for n_staying in [*sizes[1:], 0]:
+        # Copies of a column get weights that differ by rounding: 30 bits make them tie.
+        fraction, exponent = np.frexp(model.importances())
+        ranking = rank_by_score(np.ldexp(np.rint(fraction * 2**30), exponent), rng)
+        yield ranking, n_staying
+        if n_staying:
+            model.drop(ranking.order[n_staying:])
+
+
+def _rank_by_elimination(model: _Model, sizes: list[int], rng: np.random.Generator) -> Ranking:
+    """Rank the last survivor first, and features that go together by their importance."""
+    order, n_by_lot = np.empty((2, sizes[0]), dtype=np.intp)
+    won_a_lot = np.zeros(sizes[0], dtype=bool)
+    for ranking, n_staying in _eliminate(model, sizes, rng):
+        ranked = model.features[ranking.order]
+        going = slice(n_staying, len(ranked))
+        order[going] = ranked[going]
+        # The copy of a column that outlasts its twin owes every later place to that lot.
+        earlier = np.append(0, won_a_lot[ranked].cumsum())
+        above_tie = np.arange(1, len(ranked) + 1) - ranking.n_by_lot
+        counts = ranking.n_by_lot + earlier[above_tie]
+        n_by_lot[going] = counts[going]
+        if n_staying:
+            won_a_lot[ranked[above_tie[n_staying - 1] : n_staying]] = True
+    return Ranking(order, n_by_lot)

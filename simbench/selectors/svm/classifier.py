@@ -1,0 +1,80 @@
+"""The fast linear SVM as a scikit-learn classifier."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from simbench.errors import InputError
+from simbench.parameters import Positive, check_arguments
+from simbench.selectors.svm.machine import Machine
+from simbench.selectors.svm.problems import vote
+
+
+class LinearSVM(ClassifierMixin, BaseEstimator):
+    r"""The classifier of `SVC(kernel="linear")`, solved exactly by active-set methods.
+
+    For each pair of classes it minimises
+
+    .. math:: \frac{1}{2} \|w\|^2 + C \sum_i \max(0, 1 - y_i (w \cdot x_i + b))
+
+    and it predicts the class that wins most pairs.
+
+    Parameters
+    ----------
+    C : float
+        The cost of a row inside the margin.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_pairs, n_features)
+    intercept_ : ndarray of shape (n_pairs,)
+        Both in the order and with the signs of `SVC`.
+    """
+
+    def __init__(self, C: Positive = 1.0) -> None:
+        self.C = C
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit a plane to each pair of classes."""
+        check_arguments(LinearSVM, {"C": self.C})
+        plain = _is_plain(X) and isinstance(y, np.ndarray) and y.dtype.kind in "biuU"
+        matrix, labels = validate_data(
+            self, X, y, dtype=np.float64, skip_check_array=plain and np.shape(y) == np.shape(X)[:1]
+        )
+        if not plain:
+            check_classification_targets(labels)
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        if len(self.classes_) == 1:
+            raise InputError(f"y holds only one class, '{labels[0]}'. An SVM needs at least two.")
+        planes = self._sign * Machine(matrix, codes, len(self.classes_), self.C).planes
+        self.coef_, self.intercept_ = planes[:, :-1], planes[:, -1]
+        return self
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """Return the class that wins most pairs; in a draw, the first."""
+        check_is_fitted(self)
+        matrix = validate_data(
+            self, X, dtype=np.float64, reset=False, skip_check_array=_is_plain(X)
+        )
+        planes = np.ascontiguousarray(self._sign * np.column_stack([self.coef_, self.intercept_]))
+        return self.classes_[vote(matrix.T.copy(), planes, len(self.classes_))]
+
+    @property
+    def _sign(self) -> int:
+        """With two classes, scikit-learn makes the second one positive; with more, the first."""
+        return -1 if len(self.classes_) == 2 else 1
+
+
+def _is_plain(X: ArrayLike) -> bool:
+    """Whether X can skip scikit-learn's checks, which take longer than a small fit."""
+    return (
+        type(X) is np.ndarray
+        and X.dtype == np.float64
+        and X.ndim == 2
+        and X.size > 0
+        and bool(np.isfinite(X).all())
+    )

@@ -1,0 +1,114 @@
+"""One-vs-one classification as a batch of two-class problems, and back again."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simbench.jit import kernel
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+
+class Problems(NamedTuple):
+    """Problem i has rows[offsets[i]:offsets[i + 1]], with their signs: +1 first, then -1."""
+
+    rows: Indices
+    signs: Floats
+    offsets: Indices
+
+
+def pair_problems(y: Indices, n_classes: int, training_sets: Sequence[Indices]) -> Problems:
+    """Return a problem per training set and pair of classes, with pairs in libsvm's order."""
+    parts = []
+    for train in training_sets:
+        members = [train[y[train] == code] for code in range(n_classes)]
+        parts += [part for pair in combinations(members, 2) for part in pair]
+    sizes = np.array([0, *map(len, parts)])
+    signs = np.repeat(np.array([1.0, -1.0] * (len(parts) // 2)), sizes[1:])
+    return Problems(np.concatenate(parts), signs, sizes.cumsum()[::2].copy())
+
+
+@kernel
+def settle_planes(
+    columns: Floats,
+    rows: Indices,
+    signs: Floats,
+    offsets: Indices,
+    C: float,
+    dual: Floats,
+    planes: Floats,
+) -> None:
+    """Give a definite answer in the two degenerate cases, whichever solver ran.
+
+    Where the optimum is w = 0, clear the rounding noise, which would pass for importance. Where
+    no coefficient is strictly between its bounds, a range of intercepts is optimal: take its
+    middle, as libsvm does.
+    """
+    d = len(columns)
+    for problem in range(len(planes)):
+        span = slice(offsets[problem], offsets[problem + 1])
+        own, y, beta, plane = rows[span], signs[span], dual[span], planes[problem]
+        if _is_noise(columns, own, beta, plane):
+            plane[:d] = 0.0
+            plane[d] = np.sign(plane[d])
+        largest = 0.0
+        for value in beta:
+            largest = max(largest, abs(value))
+        for value in beta:
+            if 1e-9 * largest < abs(value) < (1 - 1e-9) * C:
+                break
+        else:
+            low, high = -np.inf, np.inf
+            for i in range(len(own)):
+                touching = y[i]  # The intercept that puts row i on the margin.
+                for j in range(d):
+                    touching -= plane[j] * columns[j, own[i]]
+                if (abs(beta[i]) > C / 2) == (y[i] > 0):
+                    high = min(high, touching)
+                else:
+                    low = max(low, touching)
+            plane[d] = (low + high) / 2
+
+
+@kernel
+def _is_noise(columns: Floats, rows: Indices, beta: Floats, plane: Floats) -> bool:
+    """Whether every weight is a sum that cancelled, and moves no decision value."""
+    for j in range(len(columns)):
+        terms = 0.0
+        for i in range(len(rows)):
+            offset = columns[j, rows[i]] - columns[j, rows[0]]
+            if abs(plane[j] * offset) > 1e-7:
+                return False
+            terms += abs(beta[i] * offset)
+        if abs(plane[j]) > 1e-6 * terms:
+            return False
+    return True
+
+
+@kernel(fastmath={"contract"})
+def vote(columns: Floats, planes: Floats, n_classes: int) -> Indices:
+    """Return the class that wins most pairs for each row; in a draw the first, as in libsvm."""
+    d, n = columns.shape
+    votes, decision = np.zeros((n_classes, n), np.intp), np.empty(n)
+    pair = 0
+    for first in range(n_classes):
+        for second in range(first + 1, n_classes):
+            decision[:] = planes[pair, d]
+            for j in range(d):
+                weight = planes[pair, j]
+                for i in range(n):
+                    decision[i] += weight * columns[j, i]
+            for i in range(n):
+                votes[first, i] += decision[i] > 0
+                votes[second, i] += decision[i] <= 0
+            pair += 1
+    winners = np.zeros(n, np.intp)
+    for i in range(n):
+        for code in range(1, n_classes):
+            if votes[code, i] > votes[winners[i], i]:
+                winners[i] = code
+    return winners
