@@ -1,0 +1,87 @@
+"""How hard a classification problem is: the 22 measures of Lorena et al.
+
+Lorena, Garcia, Lehmann, Souto and Ho (2019). How Complex Is Your Classification Problem? ACM
+Computing Surveys 52(5).
+"""
+
+from collections.abc import Iterable
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from simbench.errors import InputError, suggest
+from simbench.measures.catalogue import COMPLEXITY_MEASURES
+from simbench.measures.data_complexity.problem import Metric, Problem
+from simbench.measures.matrix import read_matrix
+from simbench.measures.runs import Indices, Undefined
+from simbench.parameters import check_arguments
+
+
+def complexity(
+    X: ArrayLike,
+    y: ArrayLike,
+    measures: Iterable[str] | None = None,
+    *,
+    metric: Metric = "gower",
+    random_state: int = 0,
+) -> pd.Series:
+    """Return measures of how hard it is to tell the classes apart. Higher is harder.
+
+    Parameters
+    ----------
+    X : array or DataFrame of shape (n_samples, n_features)
+        Missing cells are set to their column's median, with a warning.
+    y : array of shape (n_samples,)
+        Labels of any kind: two classes or more, of two rows or more each.
+    measures : list of str or None
+        Names from `COMPLEXITY_MEASURES`; None means all. No value depends on the others asked for.
+    metric : {"gower", "euclidean", "scaled_euclidean"}
+        Gower's distance is the mean of |difference| / range. "scaled_euclidean" divides each
+        feature by its range too; "euclidean" takes the features as they are.
+    random_state : int
+        Seeds the points of N4 and L3, and the lots between equal distances in N1.
+    """
+    check_arguments(complexity, {"metric": metric, "random_state": random_state})
+    if measures is None:
+        measures = COMPLEXITY_MEASURES
+    names = [measures] if isinstance(measures, str) else list(dict.fromkeys(measures))
+    for name in names:
+        if name not in COMPLEXITY_MEASURES:
+            raise InputError(
+                f"{name!r} is no complexity measure. {suggest(name, COMPLEXITY_MEASURES)}"
+            )
+    matrix = read_matrix(X)
+    problem = Problem(matrix, _class_codes(y, len(matrix)), metric, random_state)
+
+    values = np.full(len(names), np.nan)
+    for place, name in enumerate(names):
+        family = import_module(f"{__name__}.{COMPLEXITY_MEASURES[name].family}")
+        try:
+            values[place] = getattr(family, name.lower())(problem)
+        except Undefined as reason:
+            reason.warn(name)
+    return pd.Series(values, index=names, name="complexity")
+
+
+def _class_codes(y: Any, n_rows: int) -> Indices:
+    """Number the classes as they first appear, so that their names decide nothing."""
+    labels = np.asarray(y, dtype=None if hasattr(y, "__array__") else object)
+    if labels.shape not in ((n_rows,), (n_rows, 1)):
+        raise InputError(
+            f"y has shape {labels.shape}, but X has {n_rows} rows. Give one label per row."
+        )
+    codes, classes = pd.factorize(labels.ravel())
+    if codes.min() < 0:
+        raise InputError(f"y has no label in row {codes.argmin()}. Drop the unlabelled rows.")
+    sizes = np.bincount(codes)
+    if len(sizes) < 2:
+        raise InputError(f"y holds only the class '{classes[0]}'. Give two classes or more.")
+    if sizes.min() < 2:
+        raise InputError(
+            f"The class '{classes[sizes.argmin()]}' has one row, but each needs at least 2. Drop "
+            "or merge it; if y is a continuous value, cut it into classes."
+        )
+    return codes

@@ -1,0 +1,148 @@
+"""Complexity from each row's neighbours. An enemy is a row of another class."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from simbench.jit import kernel
+from simbench.measures.data_complexity.problem import (
+    JUST_ABOVE,
+    JUST_BELOW,
+    Problem,
+    interpolate,
+    shared,
+)
+from simbench.measures.runs import Floats, Indices, Undefined
+from simbench.seeds import stream
+
+
+class _Nearest(NamedTuple):
+    to_friend: Floats
+    to_enemy: Floats
+    enemy: Indices
+
+
+def n1(problem: Problem) -> float:
+    """The share of rows at an edge of the minimum spanning tree that joins two classes."""
+    edges = _spanning_tree(problem)
+    borders = edges[:, problem.y[edges[0]] != problem.y[edges[1]]]
+    return len(np.unique(borders)) / len(problem)
+
+
+def n2(problem: Problem) -> float:
+    """The summed distance to the nearest friend, over that to the nearest friend and enemy."""
+    nearest = _nearest(problem)
+    total = nearest.to_friend.sum() + nearest.to_enemy.sum()
+    if total == 0:
+        raise Undefined("every row has an exact copy in its own class and in another")
+    return nearest.to_friend.sum() / total
+
+
+def n3(problem: Problem) -> float:
+    """The leave-one-out error of the nearest neighbour."""
+    return _error(problem, problem.distances())
+
+
+def n4(problem: Problem) -> float:
+    """The error of the nearest neighbour on points between two rows of one class."""
+    points = interpolate(problem.points, problem.y, stream(problem.random_state, "N4"))
+    return _error(problem, problem.distances_from(points))
+
+
+def lsc(problem: Problem) -> float:
+    """One minus the mean share of rows nearer than the nearest enemy, the row itself included."""
+    reach = _nearest(problem).to_enemy * JUST_BELOW
+    nearer = sum(np.count_nonzero(block < reach[rows, None]) for rows, block in problem.distances())
+    return 1 - (nearer + len(problem)) / len(problem) ** 2
+
+
+def t1(problem: Problem) -> float:
+    """The spheres left, per row, when the fullest one in turn absorbs the rows within it."""
+    radii = _radii(_nearest(problem)) * JUST_BELOW
+    covers = problem.relation(lambda rows, block: block < radii[rows, None])
+    covered_by = problem.relation(lambda rows, block: block < radii)
+    n_covered = np.bitwise_count(covers).sum(axis=1, dtype=np.intp)
+    left = np.ones(len(problem), dtype=bool)
+    n_spheres = 0
+    while (worth := n_covered * left).any():
+        centre = worth.argmax()
+        absorbed = [centre, *np.flatnonzero(problem.unpack(covers[centre]) & left)]
+        left[absorbed] = False
+        for row in absorbed:
+            n_covered -= problem.unpack(covered_by[row])
+        n_spheres += 1
+    return (n_spheres + left.sum()) / len(problem)
+
+
+def _error(problem: Problem, blocks: Iterator[tuple[slice, Floats]]) -> float:
+    """Rows that are equally near share the vote, so that their order decides nothing."""
+    errors = np.empty(len(problem))
+    for rows, block in blocks:
+        nearest = np.flatnonzero(block <= block.min(axis=1, keepdims=True) * JUST_ABOVE)
+        points, voters = np.divmod(nearest, len(problem))
+        wrong = problem.y[rows][points] != problem.y[voters]
+        errors[rows] = np.bincount(points, wrong) / np.bincount(points)
+    return float(errors.mean())
+
+
+@shared
+def _nearest(problem: Problem) -> _Nearest:
+    parts = []
+    for rows, block in problem.distances():
+        friends = problem.same_class(rows)
+        to_enemies = np.where(friends, np.inf, block)
+        to_friend = np.where(friends, block, np.inf).min(axis=1)
+        parts.append((to_friend, to_enemies.min(axis=1), to_enemies.argmin(axis=1)))
+    return _Nearest(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _radii(nearest: _Nearest) -> Floats:
+    """Grow each sphere until it touches that of its nearest enemy; mutual enemies meet halfway."""
+    mutual = nearest.enemy[nearest.enemy] == np.arange(len(nearest.enemy))
+    radii = np.where(mutual, nearest.to_enemy / 2, np.nan)
+    # Every chain of nearest enemies ends in a mutual pair, so each round settles some more.
+    while (ready := np.isnan(radii) & ~np.isnan(radii[nearest.enemy])).any():
+        radii[ready] = nearest.to_enemy[ready] - radii[nearest.enemy[ready]]
+    return radii
+
+
+def _spanning_tree(problem: Problem) -> Indices:
+    """Return the edges as columns, some twice, by the method of Borůvka, which suits blocks.
+
+    Each round joins every part of the tree to its nearest other part. Equal distances go by the
+    lots of their two rows: one order for all edges, so no cycle can form.
+    """
+    n = len(problem)
+    lots = stream(problem.random_state, "N1").permutation(n)
+    edges = np.empty((2, 0), dtype=np.intp)
+    n_parts, parts = n, np.arange(n)
+    nearest, lengths = np.empty(n, dtype=np.intp), np.empty(n)
+    while n_parts > 1:
+        for rows, block in problem.distances():
+            _nearest_outside(block, parts[rows], parts, lots, nearest[rows], lengths[rows])
+        ends = np.sort([lots, lots[nearest]], axis=0)
+        ranked = np.lexsort((ends[1], ends[0], lengths))
+        best = ranked[np.unique(parts[ranked], return_index=True)[1]]
+        edges = np.hstack([edges, [best, nearest[best]]])
+        tree = sparse.coo_array((np.ones(edges.shape[1]), tuple(edges)), (n, n))
+        n_parts, labels = connected_components(tree, directed=False)
+        parts = labels.astype(np.intp)
+    return edges
+
+
+@kernel
+def _nearest_outside(
+    block: Floats, own: Indices, parts: Indices, lots: Indices, nearest: Indices, lengths: Floats
+) -> None:
+    """Fill in, for each row of the block, the nearest row of another part and its distance."""
+    for row, distances in enumerate(block):
+        best, length = 0, np.inf
+        for other, distance in enumerate(distances):
+            if distance > length or parts[other] == own[row]:
+                continue
+            if distance < length or lots[other] < lots[best]:
+                best, length = other, distance
+        nearest[row], lengths[row] = best, length
