@@ -1,0 +1,98 @@
+"""Arrays and data frames, under the same checks as files."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from simbench.data.dataset import Dataset
+from simbench.data.files.assemble import assemble
+from simbench.data.files.binary_formats import dense, frame_table, series_text
+from simbench.data.files.notes import Notes, listed
+from simbench.data.files.samples import Samples
+from simbench.errors import InputError
+
+
+def from_arrays(X: Any, y: Any, groups: Any = None) -> Dataset:
+    """Return the dataset of a matrix and its labels.
+
+    Parameters
+    ----------
+    X : array-like, sparse matrix or DataFrame, shape (n_samples, n_features)
+        A DataFrame keeps its column names; other features are named x0, x1, ...
+    y, groups : array-like, shape (n_samples,)
+        A Series is joined to a DataFrame by index, and anything else by position.
+    """
+    import pandas as pd
+
+    notes = Notes()
+    samples = _samples(X)
+    index = X.index if isinstance(X, pd.DataFrame) else None
+    label = _aligned(y, "y", len(samples), index, notes)
+    given = {"y": label}
+    if groups is not None:
+        given["groups"] = _aligned(groups, "groups", len(samples), index, notes)
+    for name, series in given.items():
+        samples.annotations[name] = cells = series_text(series)
+        for column in samples.find(series.name) if isinstance(series.name, str) else []:
+            if series_text(pd.Series(pd.DataFrame(X).iloc[:, column])) == cells:
+                samples.reserved[column] = f"it is {name} itself"
+    group = None if groups is None else "groups"
+    dataset = assemble(samples, notes, format="arrays", label="y", group=group).dataset
+    notes.warn()
+    if label.dtype.kind in "iuf" and all(value.lstrip("-").isdecimal() for value in set(dataset.y)):
+        return replace(dataset, y=dataset.y.astype(np.int64))
+    return dataset
+
+
+def _samples(X: Any) -> Samples:
+    import pandas as pd
+
+    if not isinstance(X, pd.DataFrame):
+        try:
+            if isinstance(X, np.ma.MaskedArray):
+                X = X.astype(float).filled(np.nan)
+            X = dense(X if hasattr(X, "shape") else np.asarray(X), "X")
+        except InputError:
+            raise
+        except ValueError as error:
+            raise InputError("The rows of X differ in length. Give a rectangular table.") from error
+    if X.ndim != 2 or 0 in X.shape:
+        raise InputError(f"X has shape {X.shape}. Give a row per sample and a column per feature.")
+    if isinstance(X, np.ndarray) and X.dtype.kind in "biuf":
+        return Samples.of_matrix(X, None, "X", why="")
+    frame = pd.DataFrame(X)
+    if isinstance(X, np.ndarray):
+        frame = frame.add_prefix("x")
+    table = frame_table(frame, "X")
+    return Samples(table.row(0), table.take(slice(1, None)), why="", ids="named")
+
+
+def _aligned(values: Any, name: str, n_samples: int, index: Any, notes: Notes) -> Any:
+    """Return one value per row of X, as a Series."""
+    import pandas as pd
+
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        values = values.iloc[:, 0]
+    if not isinstance(values, pd.Series):
+        array = np.asarray(values, dtype=object)
+        if array.ndim == 0 or array.size != len(array):
+            raise InputError(f"{name} has shape {array.shape}. Give one value per sample.")
+        values, index = pd.Series(array.ravel()).infer_objects(), None
+    if len(values) != n_samples:
+        raise InputError(
+            f"X has {n_samples} rows, but {name} has {len(values)} values. Give one value per "
+            "row, and transpose X if its samples are columns."
+        )
+    if index is None or index.equals(values.index):
+        return values
+    if values.index.is_unique and index.is_unique and index.isin(values.index).all():
+        notes.add(f"{name} is in another order than X, and is joined to it by index.")
+        return values.reindex(index)
+    if not any(side.equals(pd.RangeIndex(n_samples)) for side in (index, values.index)):
+        raise InputError(
+            f"The index of {name} ({listed(map(str, values.index), 3)}) does not match that of X "
+            f"({listed(map(str, index), 3)}) one to one. Give both the same index, or pass "
+            f"{name}.to_numpy() to join them by position."
+        )
+    return values

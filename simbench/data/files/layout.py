@@ -1,0 +1,179 @@
+"""Find the table among titles and footnotes, and read it with samples in rows or in columns."""
+
+import re
+from collections.abc import Set
+from itertools import takewhile
+
+import numpy as np
+
+from simbench.data.files.notes import Notes, listed
+from simbench.data.files.samples import (
+    SAMPLE_NAMES,
+    Orientation,
+    Samples,
+    distinct_integers,
+    is_counter,
+    is_id_name,
+)
+from simbench.data.files.spelling import EMPTY, NUMBER, TEXT, as_numbers, folded
+from simbench.data.files.table import Table, TextCells, TypedCells
+from simbench.errors import InputError
+
+SUMMARY = re.compile(r"(grand |sub ?)?(totals?|sum|mean|average|median|sd|std|stdev)\W*")
+_HEAD_ROWS = 200  # Titles and headers are looked for this far down.
+
+
+def both_ways(
+    table: Table, wanted: Set[str], known: Set[str], notes: Notes
+) -> dict[Orientation, Samples]:
+    """Return the two readings of a table.
+
+    `wanted` holds the headings that the user named, and `known` the words of the sample
+    sheets, both folded.
+    """
+    table = table.without_blanks()
+    if not len(table.rows):
+        raise InputError(f"{table.source} is empty. Give a file with a table of measurements.")
+    top, header = (0, 0) if isinstance(table.cells, TypedCells) else _head(table, wanted)
+    keep = np.arange(len(table.rows)) >= top
+    keep[header + 1 :] = ~_remarks(table.take(slice(header + 1, None)))
+    if not keep.all():
+        skipped = [next(filter(None, table.row(row))) for row in np.flatnonzero(~keep)]
+        notes.add(f"Lines skipped as titles, totals or footnotes: {listed(skipped)}.")
+    table, header = table.take(keep).without_blanks(), header - top
+    if len(table.rows) < header + 2:
+        raise InputError(
+            f"{table.source} has no rows of data under {listed(table.row(header), 3)}. "
+            "Give a table with a header and then the measurements."
+        )
+    named = isinstance(table.cells, TypedCells) or header > 0 or _is_header(table, wanted, known)
+    if not named:
+        notes.add("The table has no header, so its columns are named by their places.")
+    check_row_lengths(table.take(slice(header, None)), named)
+    names = table.row(header) if named else [f"column_{column + 1}" for column in table.columns]
+    return {
+        "rows": Samples(names, table.take(slice(header + named, None)), why=""),
+        "columns": _turned(table, header if named else None, wanted, known),
+    }
+
+
+def _head(table: Table, wanted: Set[str]) -> tuple[int, int]:
+    """Return the table's first row, and the row that names its columns."""
+    filled = (table.kinds != EMPTY).sum(axis=1)
+    numbers = (table.kinds == NUMBER).sum(axis=1)
+    width = np.quantile(filled[numbers > 0] if numbers.any() else filled, 0.75, method="higher")
+    first = int(np.argmax(2 * filled > width))
+    below = range(first + 1, min(len(filled), first + _HEAD_ROWS))
+    # Lines such as "Version, 2" can be as wide as a narrow table, but a header is wider still.
+    head = [first, *takewhile(lambda row: not numbers[row] or filled[row] <= 2 < width, below)]
+    rows = {row: table.row(row) for row in head}
+    header = max(head, key=lambda row: len(set(rows[row]) - {""}))
+    for row in range(header):
+        heading = next(filter(None, table.row(row)))
+        if filled[row] > 2 and (4 * filled[row] > 3 * width or folded(heading) in wanted):
+            return row, header
+    return header, header
+
+
+def _remarks(body: Table) -> np.ndarray:
+    """Mark the comments within a table, and the totals and footnotes under it."""
+    kinds, width = body.kinds, len(body.columns)
+    wordy = ~(kinds == NUMBER).any(axis=1) & (kinds == TEXT).any(axis=1)
+    wordy &= (kinds != EMPTY).sum(axis=1) <= max(1, width // 2)
+    remarks = np.zeros(len(kinds), dtype=bool)
+    if isinstance(body.cells, TextCells):
+        remarks = wordy & (2 * body.cells.lengths[body.rows] <= width)
+    for row in reversed(range(len(kinds))):
+        heading = next(filter(None, body.row(row)), "")
+        # "Mean" under "Mean" is a class, not a summary.
+        repeats = row > 0 and heading == next(filter(None, body.row(row - 1)), "")
+        if not (wordy[row] or (SUMMARY.fullmatch(folded(heading)) and not repeats)):
+            break
+        remarks[row] = True
+    return remarks
+
+
+def _is_header(table: Table, wanted: Set[str], known: Set[str]) -> bool:
+    """Tell a first row of names, which may be numbers, from a first row of data."""
+    first, kinds = table.row(0), table.kinds[0]
+    is_number = kinds == NUMBER
+    over_numbers = (table.kinds[1:] == NUMBER).any(axis=0)
+    if not is_number.any() or ((kinds == TEXT) & over_numbers).any():
+        return True
+    keys = set(map(folded, first))
+    if keys & wanted or 2 * len(keys & known) > len(first):
+        return True
+    words = np.flatnonzero(kinds == TEXT)
+    for column in words[:_HEAD_ROWS]:
+        word, *below = table.column(column)
+        if word in below or re.sub(r"\d+", "0", word) == re.sub(r"\d+", "0", below[0]):
+            return False
+    if len(words) or kinds[0] == EMPTY:
+        return True
+    return is_number.sum() > 3 and _is_axis([first[i] for i in np.flatnonzero(is_number)])
+
+
+def _is_axis(texts: list[str]) -> bool:
+    """Tell whether numbers only rise or only fall, as wavelengths do."""
+    values = as_numbers(texts)
+    return values is not None and bool(
+        (values[1:] > values[:-1]).all() or (values[1:] < values[:-1]).all()
+    )
+
+
+def check_row_lengths(table: Table, named: bool = True) -> None:
+    """Refuse rows whose cells cannot be matched to the columns of the first row."""
+    if not isinstance(table.cells, TextCells):
+        return
+    filled, lengths = table.kinds != EMPTY, table.cells.lengths[table.rows]
+    ends = table.columns[filled.shape[1] - 1 - filled[:, ::-1].argmax(axis=1)] + 1
+    uneven = filled.any(axis=1) & ((lengths < ends[0]) | (ends > lengths[0]))
+    if uneven.any():
+        row = int(uneven.argmax())
+        raise InputError(
+            f"In {table.source}, {table.row_place(row)} has {lengths[row]} cells, but "
+            f"{table.row_place(0)} has {lengths[0]}. Give every row a cell for each column, "
+            "and put quotes around a cell that holds the separator."
+        )
+    row_names = (table.kinds[1:, 0] == TEXT).all() or is_counter(table.column(0)[1:])
+    last_is_data = (table.kinds[1:, -1] == NUMBER).mean() > 0.5 or filled[1:, -1].all()
+    if named and row_names and last_is_data and filled[0, :-1].all() and not filled[0, -1]:
+        raise InputError(
+            f"The last column of {table.source} has no heading, so the header may lie one cell "
+            "too far left, as when a spreadsheet opens a table from R. Move the header one "
+            "cell to the right, or name the last column."
+        )
+
+
+def _turned(table: Table, header: int | None, wanted: Set[str], known: Set[str]) -> Samples:
+    """Read the columns as samples. The first column of names, if any, names the features."""
+    below = 0 if header is None else header + 1
+    is_text = table.kinds[below:] == TEXT
+    choices = []
+    for column in range(min(len(table.columns) - 1, _HEAD_ROWS)):
+        texts = table.column(column)
+        heading, values = "?" if header is None else texts[header], texts[below:]
+        if wanted & set(map(folded, texts[1:])):
+            choices = [column]
+            break
+        unknown = bool(known) and folded(heading) not in known
+        if not (
+            is_text[:, column].mean() > 0.5
+            or (header is not None and is_id_name(heading) and (not heading or column == 0))
+            or (column == 0 and folded(heading) in wanted)
+            or (column == 0 and len(values) > 5 and _is_axis(values))
+            or (column == 0 and unknown and distinct_integers(values) is not None)
+        ):
+            break
+        choices.append(column)
+    source = next(
+        (column for column in choices if not is_counter(table.column(column)[below:])),
+        choices[0] if choices else None,
+    )
+    if source is None:
+        names, body = [f"row_{row + 1}" for row in table.rows], table.T
+        if header is not None:
+            names[header] = ""
+    else:
+        names, body = table.column(source), table.T.take(slice(source + 1, None))
+    return Samples(names, body, why="", reserved={} if header is None else {header: SAMPLE_NAMES})

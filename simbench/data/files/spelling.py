@@ -1,0 +1,84 @@
+"""How numbers, missing values and names are spelled in cells."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+EMPTY, MISSING, TEXT, NUMBER = range(4)
+
+# "None" and "null" can name a class, so they are missing only among numbers.
+NO_LABEL = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "?"})
+_NO_NUMBER = NO_LABEL | {"none", "null", ".", "#div/0!", "#num!", "#value!", "#null!", "#ref!"}
+_MINUS = "\N{MINUS SIGN}"
+_GAPS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
+
+
+def _number_pattern(mark: str, thousands: str) -> str:
+    whole = rf"(\d+|[1-9]\d{{0,2}}([{thousands}{_GAPS}]\d{{3}})+)"
+    digits = rf"({whole}([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?"
+    return rf"^[-+{_MINUS}]?({digits}|(?i:inf|infinity))$"
+
+
+_PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+
+
+def fits(cells: pa.Array, decimal: str) -> NDArray[np.bool_]:
+    """Tell which cells are numbers when `decimal` is the decimal mark."""
+    return np.array(pc.match_substring_regex(cells, _PATTERNS[decimal]), dtype=bool)
+
+
+def kinds_of(cells: pa.Array) -> NDArray[np.uint8]:
+    """Return each cell's kind. A number may have either decimal mark."""
+    kinds = np.full(len(cells), NUMBER, dtype=np.uint8)
+    others = np.flatnonzero(~fits(cells, "."))
+    words = pc.utf8_lower(cells.take(others))
+    kinds[others] = np.select(
+        [
+            np.asarray(pc.equal(words, "")),
+            np.asarray(pc.is_in(words, pa.array(_NO_NUMBER))),
+            fits(words, ","),
+        ],
+        [EMPTY, MISSING, NUMBER],
+        TEXT,
+    )
+    return kinds
+
+
+def to_floats(cells: pa.Array, decimal: str) -> NDArray[np.float64]:
+    """Convert cells that all fit `decimal`."""
+    if decimal == ",":
+        cells = pc.replace_substring(pc.replace_substring(cells, ".", ""), ",", ".")
+    try:
+        return np.asarray(cells.cast(pa.float64()))
+    except pa.ArrowInvalid:  # Cleaning every cell first would double the time of plain files.
+        cells = pc.replace_substring_regex(cells, f"[,{_GAPS}]", "")
+        return np.asarray(pc.replace_substring(cells, _MINUS, "-").cast(pa.float64()))
+
+
+def as_text(value: object) -> str:
+    """Spell a typed value as a text file would: 3.0 as "3", and NaN as nothing."""
+    if isinstance(value, float | np.floating):
+        return "" if np.isnan(value) else str(value).removesuffix(".0")
+    if isinstance(value, bytes):
+        return value.decode(errors="replace").strip()
+    return "" if value is None else str(value).strip()
+
+
+def as_numbers(texts: Iterable[str]) -> NDArray[np.float64] | None:
+    """Return the numbers that these texts spell, or None if any of them is not one."""
+    cells = pa.array(list(texts), pa.string())
+    for decimal in ".,":
+        if len(cells) and fits(cells, decimal).all():
+            return to_floats(cells, decimal)
+    return None
+
+
+def folded(text: str) -> str:
+    """Return what is left of a name without its letter case, spacing and a needless ".0"."""
+    text = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
