@@ -1,12 +1,14 @@
 """The contract that every selector keeps."""
 
+import inspect
+from functools import cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import Tags, check_consistent_length, check_random_state
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -15,8 +17,10 @@ from simbench.parameters import Count, check_arguments
 from simbench.selectors.ranking import Ranking, rank_by_score
 
 DEFAULT_K = 10
+_LABEL_KINDS = "biuU"  # Arrays of these kinds are always valid class labels.
 
 Matrix = NDArray[np.float64]
+Scores = NDArray[np.float64]
 Codes = NDArray[np.intp]
 Seed = int | np.random.RandomState | None
 
@@ -62,17 +66,17 @@ class RankingSelector(SelectorMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Rank the columns of X. Rows of one group stay on one side of every inner split."""
-        check_arguments(type(self), self.get_params(deep=False))
-        matrix, labels = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
+        settings = {name: getattr(self, name) for name in _parameter_names(type(self))}
+        check_arguments(type(self), settings)
+        matrix, labels = self._validated(X, y)
         n_features = matrix.shape[1]
         self.k_ = min(DEFAULT_K, n_features) if self.k is None else int(self.k)
         if self.k_ > n_features:
             raise InputError(
                 f"k is {self.k_}, but X has only {n_features} feature(s). Choose a smaller k."
             )
-        check_consistent_length(labels, groups)
         self.labels_, codes = _encode_classes(labels)
-        group_codes = None if groups is None else _encode(np.asarray(groups))[1]
+        group_codes = None if groups is None else _encode_groups(np.asarray(groups), len(labels))
 
         rng = _generator(self.random_state)
         self.natural_support_: NDArray[np.bool_] | None = None
@@ -82,9 +86,15 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         self.ranking_[order] = np.arange(1, n_features + 1)
         return self
 
-    def _score(
-        self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator
-    ) -> NDArray[np.float64]:
+    def _validated(self, X: ArrayLike, y: ArrayLike) -> tuple[Matrix, NDArray[Any]]:
+        # scikit-learn's validation takes longer than a whole filter, so clean arrays skip it.
+        if type(X) is np.ndarray and type(y) is np.ndarray and _is_clean(X, y):
+            self.n_features_in_ = X.shape[1]
+            vars(self).pop("feature_names_in_", None)
+            return X, y
+        return validate_data(self, X, y, dtype=np.float64, order="C", ensure_min_samples=2)
+
+    def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
         """Return a score per column, and set `natural_support_` if there is one.
 
         Classes are numbered in order of first appearance, so that their names cannot matter;
@@ -106,6 +116,24 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         return tags
 
 
+@cache
+def _parameter_names(selector_class: type) -> tuple[str, ...]:
+    return tuple(inspect.signature(selector_class).parameters)
+
+
+def _is_clean(X: NDArray[Any], y: NDArray[Any]) -> bool:
+    return (
+        X.dtype == np.float64
+        and X.ndim == 2
+        and X.flags.c_contiguous
+        and y.dtype.kind in _LABEL_KINDS
+        and y.shape == X.shape[:1]
+        and len(X) >= 2
+        and X.size > 0
+        and bool(np.isfinite(X).all())
+    )
+
+
 def _encode(values: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
     distinct, first, codes = np.unique(values, return_index=True, return_inverse=True)
     appearance = np.argsort(first)
@@ -113,7 +141,7 @@ def _encode(values: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
 
 
 def _encode_classes(labels: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
-    if labels.dtype.kind not in "biuU":  # The check is slow, and these kinds always pass it.
+    if labels.dtype.kind not in _LABEL_KINDS:
         check_classification_targets(labels)
     classes, codes = _encode(labels)
     if len(classes) == 1:
@@ -124,6 +152,14 @@ def _encode_classes(labels: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
             "spread within a class. The class size must be at least 2: check that y is the label."
         )
     return classes, codes
+
+
+def _encode_groups(groups: NDArray[Any], n_rows: int) -> Codes:
+    if groups.shape != (n_rows,):
+        raise InputError(
+            f"groups has shape {groups.shape}, but X has {n_rows} rows. Give one group per row."
+        )
+    return _encode(groups)[1]
 
 
 def _generator(random_state: Seed) -> np.random.Generator:

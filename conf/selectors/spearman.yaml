@@ -1,0 +1,3 @@
+# @package selectors.spearman
+# Spearman's rank correlation, each class against the rest
+_target_: simbench.selectors.SpearmanSelector

@@ -1,0 +1,3 @@
+# @package selectors.variance
+# Control: the largest variance, without the labels
+_target_: simbench.selectors.VarianceSelector

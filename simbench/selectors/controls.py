@@ -1,0 +1,26 @@
+"""Two controls that never see the labels. A selector that does no better has shown nothing."""
+
+import numpy as np
+
+from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores
+
+
+class RandomSelector(RankingSelector):
+    """Rank the features at random: the level of chance."""
+
+    sees_labels = False
+
+    def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
+        return rng.random(X.shape[1])
+
+
+class VarianceSelector(RankingSelector):
+    """Rank the features by variance: what their scale alone gives away.
+
+    Standardised features all tie, and the lot decides.
+    """
+
+    sees_labels = False
+
+    def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
+        return (X - X[0]).var(axis=0)  # The shift makes a constant's variance exactly 0.

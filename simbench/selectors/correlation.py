@@ -1,0 +1,98 @@
+"""The t-test and the two correlations, each of one class against the rest."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from simbench.errors import InputError
+from simbench.jit import kernel
+from simbench.parameters import Count
+from simbench.selectors.base import Codes, Matrix, Scores, Seed
+from simbench.selectors.moments import class_moments, ratio
+from simbench.selectors.one_vs_rest import OneVsRestFilter, n_comparisons
+from simbench.selectors.sorting import Flags, Integers, sort_columns
+
+
+class TTestSelector(OneVsRestFilter):
+    """Rank features by the absolute t statistic of each class against the rest.
+
+    Parameters
+    ----------
+    pooled : bool
+        False gives Welch's t. True gives Student's, which ranks two classes exactly as Pearson's
+        correlation does.
+    """
+
+    def __init__(
+        self, k: Count | None = None, *, pooled: bool = False, random_state: Seed = None
+    ) -> None:
+        super().__init__(k, random_state=random_state)
+        self.pooled = pooled
+
+    def _compare(self, X: Matrix, y: Codes) -> Matrix:
+        sizes = np.bincount(y)
+        if not self.pooled and sizes.min() < 2:
+            raise InputError(
+                f"Class '{self.labels_[sizes.argmin()]}' has one row, but Welch's t needs a class "
+                "size of at least 2. Remove that row, or set pooled to true."
+            )
+        scores = []
+        for gap, n_own, own, n_rest, rest in _contrasts(X, y):
+            if self.pooled:
+                variance = (own + rest) * ((1 / n_own + 1 / n_rest) / (len(y) - 2))
+            else:
+                variance = own / (n_own * (n_own - 1)) + rest / (n_rest * (n_rest - 1))
+            scores.append(ratio(np.abs(gap), np.sqrt(variance)))
+        return np.array(scores)
+
+
+class PearsonSelector(OneVsRestFilter):
+    """Rank features by their absolute correlation with the indicator of each class."""
+
+    def _compare(self, X: Matrix, y: Codes) -> Matrix:
+        scores = []
+        for gap, n_own, own, n_rest, rest in _contrasts(X, y):
+            between = gap**2 * (n_own * n_rest / len(y))
+            scores.append(ratio(between, between + own + rest))
+        return np.sqrt(scores)
+
+
+class SpearmanSelector(OneVsRestFilter):
+    """Rank features by their absolute rank correlation with the indicator of each class.
+
+    Equal values share their mean rank.
+    """
+
+    def _compare(self, X: Matrix, y: Codes) -> Matrix:
+        sizes = np.bincount(y)[: n_comparisons(y)]
+        sums, squares = _rank_sums(*sort_columns(X, y), len(sizes))
+        return ratio(np.abs(sums), np.sqrt(np.outer(sizes * (1 - sizes / len(y)), squares)))
+
+
+def _contrasts(X: Matrix, y: Codes) -> Iterator[tuple[Scores, int, Scores, int, Scores]]:
+    """Yield the gap in means, then the size and sum of squares of the class and of the rest."""
+    sizes, means, squares = moments = class_moments(X, y)
+    for code in range(n_comparisons(y)):
+        n_rest, rest_mean, rest_squares = moments.pooled(np.arange(len(sizes)) != code)
+        yield means[code] - rest_mean, int(sizes[code]), squares[code], n_rest, rest_squares
+
+
+@kernel
+def _rank_sums(classes: Integers, rises: Flags, n_classes: int) -> tuple[Matrix, Scores]:
+    """Return each class's sum of centred, doubled ranks, and the sum of all their squares."""
+    n, p = classes.shape
+    tie_start = np.zeros((n, p), np.int32)
+    for i in range(1, n):
+        for j in range(p):
+            tie_start[i, j] = max(tie_start[i - 1, j], i * rises[i - 1, j])
+    sums, squares = np.zeros((n_classes, p)), np.zeros(p)
+    after_tie, ranks = np.zeros(p, np.int32), np.empty(p)
+    for i in range(n - 1, -1, -1):
+        for j in range(p):
+            after_tie[j] = max(after_tie[j], (n - 1 - i) * rises[i, j])
+            ranks[j] = tie_start[i, j] - after_tie[j]
+            squares[j] += ranks[j] ** 2
+        for code in range(n_classes):
+            for j in range(p):
+                sums[code, j] += ranks[j] * (classes[i, j] == code)
+    return sums, squares

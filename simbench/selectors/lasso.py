@@ -1,0 +1,93 @@
+"""The cross-validated Lasso."""
+
+from typing import Literal
+
+import numpy as np
+
+from simbench.parameters import AtLeastTwo, Count, OpenShare
+from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed
+from simbench.selectors.folds import Fold, inner_folds
+from simbench.selectors.lasso_path import LassoProblem
+from simbench.selectors.one_vs_rest import indicators
+from simbench.selectors.ranking import Ranking, rank_by_score
+
+
+class LassoSelector(RankingSelector):
+    r"""Rank features by the size of their Lasso coefficients, summed over the targets.
+
+    .. math:: \min_{w, b} \frac{1}{2 n} \|t - b - X w\|^2 + \alpha \|w\|_1
+
+    Each target t gets the alpha of least cross-validated error, as in scikit-learn's `LassoCV`.
+    Features with a coefficient form the natural subset; the others follow in the order in which
+    they enter the path.
+
+    Parameters
+    ----------
+    target : {"one_vs_rest", "class_codes"}
+        An indicator of each class, or the classes numbered 0, 1, ... in sorted order. With the
+        latter the result depends on how the classes are named.
+    n_folds : int
+        Stratified folds, which keep each group on one side.
+    n_alphas, alpha_ratio : int, float
+        The alphas fall geometrically from the one that keeps no feature to this share of it.
+
+    Attributes
+    ----------
+    alpha_ : ndarray of shape (n_targets,)
+    coef_ : ndarray of shape (n_targets, n_features)
+        The targets follow `labels_`. Two classes need only the first.
+    """
+
+    def __init__(
+        self,
+        k: Count | None = None,
+        *,
+        target: Literal["one_vs_rest", "class_codes"] = "one_vs_rest",
+        n_folds: AtLeastTwo = 5,
+        n_alphas: AtLeastTwo = 100,
+        alpha_ratio: OpenShare = 0.001,
+        random_state: Seed = None,
+    ) -> None:
+        super().__init__(k, random_state=random_state)
+        self.target = target
+        self.n_folds = n_folds
+        self.n_alphas = n_alphas
+        self.alpha_ratio = alpha_ratio
+
+    def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
+        folds = inner_folds(y, groups, self.n_folds, rng)
+        targets = indicators(y)
+        if self.target == "class_codes":
+            targets = self.labels_.argsort().argsort()[None, y].astype(np.float64)
+        # Of identical columns the Lasso keeps the first, so the lot says which that is.
+        shuffle = rng.permutation(X.shape[1])
+        X, restore = X.take(shuffle, axis=1), shuffle.argsort()
+
+        problem = LassoProblem(X)
+        shares = np.geomspace(1, self.alpha_ratio, self.n_alphas)
+        alphas = np.outer([problem.largest_alpha(target) for target in targets], shares)
+        best = sum(_test_errors(X, targets, alphas, fold) for fold in folds).argmin(axis=1)
+        self.alpha_ = alphas[np.arange(len(targets)), best]
+        self.coef_ = np.zeros((len(targets), X.shape[1]))
+        self._priority = np.zeros(X.shape[1])
+        for index, target in enumerate(targets):
+            path = problem.path(target, alphas[index])
+            self.coef_[index] = path.coefs[best[index], restore]
+            self._priority = np.maximum(self._priority, path.priority[restore])
+        self.natural_support_ = self.coef_.any(axis=0)
+        return np.abs(self.coef_).sum(axis=0)
+
+    def _rank(self, rng: np.random.Generator) -> Ranking:
+        return rank_by_score(self.scores_, rng, then=self._priority)
+
+
+def _test_errors(X: Matrix, targets: Matrix, alphas: Matrix, fold: Fold) -> Matrix:
+    """Return the mean squared error on the fold's test rows, by target and alpha."""
+    train, test = fold
+    training = X[train]
+    problem, tested = LassoProblem(training), X[test] - training.mean(axis=0)
+    errors = np.empty_like(alphas)
+    for index, target in enumerate(targets):
+        predicted = problem.path(target[train], alphas[index]).coefs @ tested.T
+        errors[index] = np.mean((target[test] - target[train].mean() - predicted) ** 2, axis=1)
+    return errors

@@ -1,0 +1,75 @@
+"""Means and sums of squares by class, exact for constant columns."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simbench.jit import kernel
+from simbench.selectors.base import Codes, Matrix, Scores
+
+
+class Moments(NamedTuple):
+    """Per set of rows: its size, and each column's mean and sum of squares about that mean.
+
+    The means are measured from the first row of X, so only their differences have meaning.
+    """
+
+    sizes: NDArray[np.intp]
+    means: Matrix
+    squares: Matrix
+
+    def pooled(self, sets: NDArray[np.bool_]) -> tuple[int, Scores, Scores]:
+        """Return the size, means and sums of squares of the union of these sets."""
+        sizes, means = self.sizes[sets], self.means[sets]
+        offsets = means - means[0]
+        shift = sizes @ offsets / sizes.sum()
+        squares = self.squares[sets].sum(axis=0) + sizes @ (offsets - shift) ** 2
+        return int(sizes.sum()), means[0] + shift, squares
+
+
+def class_moments(X: Matrix, y: Codes) -> Moments:
+    """Return the moments of each class."""
+    sizes = np.bincount(y)
+    return Moments(sizes, *_means_and_squares(X, y, len(sizes)))
+
+
+def ratio(signal: Scores, noise: Scores) -> Scores:
+    """Divide, such that no signal scores 0 and a signal without noise scores infinity."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(signal == 0, 0.0, signal / noise)
+
+
+def centred(X: Matrix) -> Matrix:
+    """Return X less its column means. A constant column becomes exactly 0."""
+    shifted = X - X[0]
+    shifted -= shifted.mean(axis=0)
+    return shifted
+
+
+def unit_columns(X: Matrix) -> Matrix:
+    """Return centred columns of length 1, whose products are correlations. Constants are 0."""
+    columns = centred(X)
+    lengths = np.linalg.norm(columns, axis=0)
+    return columns / np.where(lengths > 0, lengths, 1)
+
+
+@kernel
+def _means_and_squares(X: Matrix, y: Codes, n_classes: int) -> tuple[Matrix, Matrix]:
+    """Sum in one pass, about each class's first row so that a large offset costs no digits."""
+    n_features = X.shape[1]
+    means, squares = np.zeros((n_classes, n_features)), np.zeros((n_classes, n_features))
+    for code in range(n_classes):
+        rows = np.flatnonzero(y == code)
+        origin, total, square = X[rows[0]], means[code], squares[code]
+        for row in rows[1:]:
+            values = X[row]
+            for j in range(n_features):
+                offset = values[j] - origin[j]
+                total[j] += offset
+                square[j] += offset * offset
+        for j in range(n_features):
+            mean = total[j] / len(rows)
+            square[j] = max(square[j] - mean * total[j], 0.0)
+            total[j] = mean + (origin[j] - X[0, j])
+    return means, squares

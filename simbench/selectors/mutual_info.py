@@ -1,0 +1,140 @@
+"""Mutual information between a feature and the class, from nearest neighbours."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import digamma
+
+from simbench.jit import kernel
+from simbench.parameters import Count
+from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed
+from simbench.selectors.rows import merge_copies
+
+_BLOCK_CELLS = 2**16  # Columns are sorted in blocks that stay in the cache.
+_ROUNDING = 1e-12
+
+Values = NDArray[np.float64]
+
+
+class MutualInfoSelector(RankingSelector):
+    r"""Rank features by their mutual information with the class, in nats.
+
+    .. math:: \langle \psi(N) - \psi(N_c) + \psi(k) - \psi(m) \rangle
+
+    The mean is over rows. A row's class has N_c of the N rows; k rows of that class, and m of
+    any class, are as near as its `n_neighbors`-th neighbour in the class [1]_. Without ties this
+    is scikit-learn's `mutual_info_classif`. Rows tied at that distance all count, so no noise is
+    added. A row's own group is left out of its counts, and copies count once as neighbours.
+
+    Parameters
+    ----------
+    n_neighbors : int
+        More neighbours give less variance and more bias.
+
+    References
+    ----------
+    .. [1] Ross (2014). Mutual Information between Discrete and Continuous Data Sets.
+       PLoS ONE 9(2).
+    """
+
+    def __init__(
+        self, k: Count | None = None, *, n_neighbors: Count = 3, random_state: Seed = None
+    ) -> None:
+        super().__init__(k, random_state=random_state)
+        self.n_neighbors = n_neighbors
+
+    def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
+        X, y, groups, counts, _ = merge_copies(X, y, groups)
+        # A class that lies within one group has no neighbours, and is left out.
+        cell, cell_size = np.unique(groups * len(y) + y, return_inverse=True, return_counts=True)[
+            1:
+        ]
+        n_peers = np.bincount(y)[y] - cell_size[cell]
+        rows = np.flatnonzero(n_peers)
+        if not len(rows):
+            return np.zeros(X.shape[1])
+        rows = rows[np.argsort(groups[rows], kind="stable")]
+        y, groups, n_peers = y[rows], groups[rows], n_peers[rows]
+        weights = counts[rows] / counts[rows].sum()
+        first_kin, end_kin = (np.searchsorted(groups, groups, side) for side in ("left", "right"))
+        psi = digamma(np.arange(len(rows) + 1))
+        prior = weights @ (psi[len(rows) - (end_kin - first_kin) + 1] - psi[n_peers + 1])
+        depth = np.minimum(self.n_neighbors, n_peers)
+
+        scores = np.empty(X.shape[1])
+        width = max(8, _BLOCK_CELLS // len(rows))
+        for start in range(0, len(scores), width):
+            columns = X[rows, start : start + width].T.copy()
+            scores[start : start + width] = prior + _neighbour_terms(
+                columns, columns.argsort(axis=1), y, first_kin, end_kin, depth, weights, psi
+            )
+        return np.where(scores > _ROUNDING, scores, 0.0)
+
+
+@kernel
+def _neighbour_terms(
+    columns: Matrix,
+    orders: Codes,
+    y: Codes,
+    first_kin: Codes,
+    end_kin: Codes,
+    depth: Codes,
+    weights: Values,
+    psi: Values,
+) -> Scores:
+    """Return the weighted mean of psi(k) - psi(m) for each row of `columns`.
+
+    Rows `first_kin[i]` to `end_kin[i]` form the group of row i. `line` holds the sorted values,
+    and `by_class` those of each class in turn, with infinities between that stop every scan.
+    """
+    n = len(y)
+    sizes = np.bincount(y) + 2
+    ends = sizes.cumsum()
+    line, by_class = np.full(n + 2, np.inf), np.full(ends[-1], np.inf)
+    line[0] = by_class[ends - sizes] = -np.inf
+    row_at, place_in_line = np.full(ends[-1], -1), np.zeros(ends[-1], np.intp)
+    terms = np.zeros(len(columns))
+    for j in range(len(columns)):
+        values, free = columns[j], ends - sizes + 1
+        for place in range(n):
+            row = orders[j, place]
+            slot = free[y[row]]
+            free[y[row]] += 1
+            line[place + 1] = by_class[slot] = values[row]
+            row_at[slot], place_in_line[slot] = row, place + 1
+
+        total, last_radius, n_class, n_all = 0.0, -1.0, 0, 0
+        for slot in range(len(by_class)):
+            row, x = row_at[slot], by_class[slot]
+            if row < 0:
+                continue
+            first, end = first_kin[row], end_kin[row]
+            low, high, n_found, radius = slot - 1, slot + 1, 0, 0.0
+            while n_found < depth[row]:
+                below, above = x - by_class[np.uintp(low)], by_class[np.uintp(high)] - x
+                radius, goes_down = min(below, above), below < above
+                n_found += end - first == 1 or not first <= row_at[low if goes_down else high] < end
+                low, high = low - goes_down, high + 1 - goes_down
+            # Equal values share their counts, which keeps discrete columns linear in time.
+            if radius != last_radius or x != by_class[slot - 1]:
+                n_class = _count_within(by_class, low, high, x, radius)
+                place = place_in_line[slot]
+                n_all = _count_within(line, place - 1, place + 1, x, radius)
+                last_radius = radius
+            k, m = n_class - 1, n_all - 1
+            if end - first > 1:
+                for kin in range(first, end):
+                    if kin != row and abs(values[kin] - x) <= radius:
+                        k, m = k - (y[kin] == y[row]), m - 1
+            total += weights[row] * (psi[k] - psi[m])
+        terms[j] = total
+    return terms
+
+
+@kernel(inline="always")
+def _count_within(line: Values, low: int, high: int, x: float, radius: float) -> int:
+    """Count the sorted values near x, given that those between `low` and `high` are."""
+    while x - line[np.uintp(low)] <= radius:
+        low -= 1
+    while line[np.uintp(high)] - x <= radius:
+        high += 1
+    return high - low - 1

@@ -1,0 +1,55 @@
+"""Copies and groups among the rows: finding them, and resampling without parting them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from simbench.selectors.base import Codes, Matrix
+
+
+class Distinct(NamedTuple):
+    """A sample with the copies of each row merged into one."""
+
+    X: Matrix
+    y: Codes
+    groups: Codes
+    #: How many rows of the sample each distinct row stands for.
+    counts: Codes
+    #: For each row of the sample, its distinct row.
+    inverse: Codes
+
+
+def merge_copies(X: Matrix, y: Codes, groups: Codes | None) -> Distinct:
+    """Merge rows of equal group, class and values. Without groups, no row is a copy."""
+    if groups is None:
+        rows = np.arange(len(y))
+        return Distinct(X, y, rows, np.ones_like(rows), rows)
+    seen: dict[tuple[int, int, bytes], int] = {}
+    keys = zip(groups.tolist(), y.tolist(), map(np.ndarray.tobytes, X), strict=True)
+    originals = [seen.setdefault(key, row) for row, key in enumerate(keys)]
+    rows, inverse, counts = np.unique(originals, return_inverse=True, return_counts=True)
+    return Distinct(X[rows], y[rows], groups[rows], counts, inverse)
+
+
+class GroupSampler:
+    """Draw whole groups, in strata of the groups that hold the same classes."""
+
+    def __init__(self, y: Codes, groups: Codes | None) -> None:
+        self.groups = np.arange(len(y)) if groups is None else groups
+        holds = np.zeros((self.groups.max() + 1, y.max() + 1), dtype=bool)
+        holds[self.groups, y] = True
+        self._stratum = np.unique(holds, axis=0, return_inverse=True)[1].ravel()
+
+    def bootstrap(self, rng: np.random.Generator) -> Codes:
+        """Return the rows of as many groups as there are, drawn with replacement."""
+        sizes = np.bincount(self._stratum)
+        places = (sizes.cumsum() - sizes)[self._stratum] + rng.integers(sizes[self._stratum])
+        drawn = np.argsort(self._stratum, kind="stable")[places]
+        times = np.bincount(drawn, minlength=len(drawn))
+        return np.repeat(np.arange(len(self.groups)), times[self.groups])
+
+    def halves(self, rng: np.random.Generator) -> tuple[Codes, Codes]:
+        """Return the rows of two halves that share no group."""
+        order = np.lexsort((rng.random(len(self._stratum)), self._stratum))
+        side = (order.argsort() % 2)[self.groups]
+        return np.flatnonzero(side == 0), np.flatnonzero(side == 1)

@@ -1,0 +1,105 @@
+"""Information gain and the Gini index of the best single threshold."""
+
+from typing import Literal
+
+import numpy as np
+from scipy.special import xlogy
+
+from simbench.jit import kernel
+from simbench.parameters import Count
+from simbench.selectors.base import Codes, Matrix, Scores, Seed
+from simbench.selectors.one_vs_rest import OneVsRestFilter, n_comparisons
+from simbench.selectors.sorting import Flags, Integers, sort_columns
+
+_ROUNDING = 1e-13
+
+
+class _SplitFilter(OneVsRestFilter):
+    def __init__(
+        self,
+        k: Count | None = None,
+        *,
+        multiclass: Literal["one_vs_rest", "joint"] = "one_vs_rest",
+        random_state: Seed = None,
+    ) -> None:
+        super().__init__(k, random_state=random_state)
+        self.multiclass = multiclass
+
+    def _best_gains(self, X: Matrix, y: Codes, xlogx: Scores | None) -> Matrix:
+        joint = self.multiclass == "joint"
+        sizes = np.bincount(y) if joint else np.bincount(y)[: n_comparisons(y)]
+        gains = _scan(*sort_columns(X, y), sizes, joint, xlogx)
+        return gains * (gains > _ROUNDING)
+
+
+class InformationGainSelector(_SplitFilter):
+    """Rank features by how many bits of class entropy their best threshold removes.
+
+    Parameters
+    ----------
+    multiclass : {"one_vs_rest", "joint"}
+        A threshold for each class against the rest, or one for all classes together.
+    """
+
+    def _compare(self, X: Matrix, y: Codes) -> Matrix:
+        counts = np.arange(len(y) + 1)
+        return self._best_gains(X, y, xlogy(counts, counts) / (len(y) * np.log(2)))
+
+
+class GiniSelector(_SplitFilter):
+    """Rank features by how much Gini impurity their best threshold removes.
+
+    Parameters
+    ----------
+    multiclass : {"one_vs_rest", "joint"}
+        A threshold for each class against the rest, or one for all classes together.
+    """
+
+    def _compare(self, X: Matrix, y: Codes) -> Matrix:
+        return self._best_gains(X, y, None)
+
+
+@kernel
+def _scan(
+    classes: Integers, rises: Flags, sizes: Codes, joint: bool, xlogx: Scores | None
+) -> Matrix:
+    """Return the largest gain over all thresholds: in entropy if given `xlogx`, else in Gini.
+
+    Both gains are a sum of one term per class. A term depends only on how many rows of its class
+    lie below the threshold, so each threshold tabulates the terms and the columns look them up.
+    """
+    n, p = classes.shape
+    best = np.zeros((1 if joint else len(sizes), p))
+    below = np.zeros((len(sizes), p), np.uint32)
+    table, gains = np.zeros(n + 1), np.zeros(p)
+    for i in range(n - 1):
+        n_left = i + 1
+        for code in range(len(sizes)):
+            size, counts = sizes[code], below[code]
+            fewest, most = np.uint32(n), np.uint32(0)
+            for j in range(p):
+                count = counts[j] = np.uint32(counts[j] + (classes[i, j] == code))
+                fewest, most = min(fewest, count), max(most, count)
+            for own in range(np.intp(fewest), np.intp(most) + 1):
+                table[own] = _term(own, size, n_left, n, xlogx)
+                if not joint:
+                    table[own] += _term(n_left - own, n - size, n_left, n, xlogx)
+            if not joint:
+                for j in range(p):
+                    best[code, j] = max(best[code, j], table[counts[j]] * rises[i, j])
+                continue
+            for j in range(p):
+                gains[j] += table[counts[j]]
+        if joint:
+            for j in range(p):
+                best[0, j], gains[j] = max(best[0, j], gains[j] * rises[i, j]), 0.0
+    return best
+
+
+@kernel
+def _term(own: int, size: int, n_left: int, n: int, xlogx: Scores | None) -> float:
+    """Return the part of the gain owed to a class with `own` of its `size` rows on the left."""
+    if xlogx is None:
+        return (own - n_left * size / n) ** 2 / (n_left * (n - n_left))
+    sides = xlogx[n_left] + xlogx[n - n_left] - xlogx[n]
+    return xlogx[own] + xlogx[size - own] - xlogx[size] - sides * size / n

@@ -1,0 +1,40 @@
+"""Tree-based selection."""
+
+import numpy as np
+
+from simbench.parameters import Count
+from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed
+from simbench.selectors.forest import forest_importances
+from simbench.selectors.rows import merge_copies
+
+
+class TreeSelector(RankingSelector):
+    """Rank features by their Gini importance in a forest of extremely randomised trees.
+
+    The natural subset holds the features of more than average importance.
+
+    Parameters
+    ----------
+    n_trees : int
+        More trees leave less to the seed.
+    max_depth : int or None
+        None splits until every leaf is pure.
+    """
+
+    def __init__(
+        self,
+        k: Count | None = None,
+        *,
+        n_trees: Count = 100,
+        max_depth: Count | None = None,
+        random_state: Seed = None,
+    ) -> None:
+        super().__init__(k, random_state=random_state)
+        self.n_trees = n_trees
+        self.max_depth = max_depth
+
+    def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
+        X, y, _, counts, _ = merge_copies(X, y, groups)
+        importances = forest_importances(X.T.copy(), y, counts, self.n_trees, self.max_depth, rng)
+        self.natural_support_ = importances > importances.mean()
+        return importances
