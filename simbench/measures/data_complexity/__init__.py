@@ -19,6 +19,9 @@ from simbench.measures.matrix import read_matrix
 from simbench.measures.runs import Indices, Undefined
 from simbench.parameters import check_arguments
 
+HOLD_A_BIT_PER_PAIR = ("T1", "density", "clustering", "hubs")
+MAX_ROWS_IN_BITS = 40_000  # 200 MB.
+
 
 def complexity(
     X: ArrayLike,
@@ -54,6 +57,11 @@ def complexity(
                 f"{name!r} is no complexity measure. {suggest(name, COMPLEXITY_MEASURES)}"
             )
     matrix = read_matrix(X)
+    if len(matrix) > MAX_ROWS_IN_BITS and set(names).intersection(HOLD_A_BIT_PER_PAIR):
+        raise InputError(
+            f"{', '.join(HOLD_A_BIT_PER_PAIR)} take at most {MAX_ROWS_IN_BITS:,} rows, but X has "
+            f"{len(matrix):,}. Leave them out, or pass a sample of the rows."
+        )
     problem = Problem(matrix, _class_codes(y, len(matrix)), metric, random_state)
 
     values = np.full(len(names), np.nan)

@@ -9,7 +9,6 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from simbench.errors import InputError
 from simbench.measures.data_complexity.distances import distances
 from simbench.measures.runs import Floats, Indices
 
@@ -19,7 +18,6 @@ T = TypeVar("T")
 
 MAX_ROWS_HELD = 3000  # Up to here the distances are kept (72 MB); past it, each pass redoes them.
 CELLS_PER_BLOCK = 1_000_000
-MAX_ROWS_IN_BITS = 40_000  # 200 MB at a bit per pair of rows.
 
 # Equal distances reached by different arithmetic differ in their last digits.
 JUST_ABOVE, JUST_BELOW = 1 + 1e-10, 1 - 1e-10
@@ -76,11 +74,6 @@ class Problem:
 
     def relation(self, holds: Callable[[slice, Floats], NDArray[np.bool_]]) -> Bits:
         """Return `holds(rows, distances)` for all pairs of rows, at one bit each."""
-        if len(self) > MAX_ROWS_IN_BITS:
-            raise InputError(
-                f"T1, density, clustering and hubs take at most {MAX_ROWS_IN_BITS:,} rows, but X "
-                f"has {len(self):,}. Leave them out, or pass a sample of the rows."
-            )
         packed = np.zeros((len(self), -(-len(self) // 64) * 8), np.uint8)
         for rows, block in self.distances():
             packed[rows, : -(-len(self) // 8)] = np.packbits(holds(rows, block), axis=1)
