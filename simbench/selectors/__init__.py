@@ -2,29 +2,52 @@
 
 from simbench.selectors.anova import AnovaSelector
 from simbench.selectors.base import RankingSelector
+from simbench.selectors.boruta import BorutaSelector
 from simbench.selectors.controls import RandomSelector, VarianceSelector
 from simbench.selectors.correlation import PearsonSelector, SpearmanSelector, TTestSelector
+from simbench.selectors.elastic_net import ElasticNetSelector
 from simbench.selectors.ga import GASelector
 from simbench.selectors.lasso import LassoSelector
+from simbench.selectors.mrmr import MRMRSelector
 from simbench.selectors.mutual_info import MutualInfoSelector
+from simbench.selectors.relieff import ReliefFSelector
 from simbench.selectors.rfecv import RFECVSelector
 from simbench.selectors.splits import GiniSelector, InformationGainSelector
+from simbench.selectors.stabilisers.ensemble import EnsembleSelector, HeterogeneousEnsembleSelector
+from simbench.selectors.stabilisers.grouped import GroupedSelector
+from simbench.selectors.stabilisers.samples import (
+    MarginWeightedSelector,
+    OutliersRemovedSelector,
+    RebalancedSelector,
+)
+from simbench.selectors.stability_selection import StabilitySelector
 from simbench.selectors.svm.classifier import LinearSVM
 from simbench.selectors.tree import TreeSelector
 
 __all__ = [
     "AnovaSelector",
+    "BorutaSelector",
+    "ElasticNetSelector",
+    "EnsembleSelector",
     "GASelector",
     "GiniSelector",
+    "GroupedSelector",
+    "HeterogeneousEnsembleSelector",
     "InformationGainSelector",
     "LassoSelector",
     "LinearSVM",
+    "MRMRSelector",
+    "MarginWeightedSelector",
     "MutualInfoSelector",
+    "OutliersRemovedSelector",
     "PearsonSelector",
     "RFECVSelector",
     "RandomSelector",
     "RankingSelector",
+    "RebalancedSelector",
+    "ReliefFSelector",
     "SpearmanSelector",
+    "StabilitySelector",
     "TTestSelector",
     "TreeSelector",
     "VarianceSelector",

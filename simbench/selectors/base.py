@@ -92,7 +92,15 @@ class RankingSelector(SelectorMixin, BaseEstimator):
             self.n_features_in_ = X.shape[1]
             vars(self).pop("feature_names_in_", None)
             return X, y
-        return validate_data(self, X, y, dtype=np.float64, order="C", ensure_min_samples=2)
+        matrix, labels = validate_data(
+            self, X, y, dtype=np.float64, order="C", ensure_min_samples=2
+        )
+        if not _has_finite_squares(matrix):
+            raise InputError(
+                f"X holds values as large as {np.abs(matrix).max():.3g}, whose squares overflow. "
+                "Rescale it, and mark missing values as NaN before imputing them."
+            )
+        return matrix, labels
 
     def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
         """Return a score per column, and set `natural_support_` if there is one.
@@ -130,8 +138,13 @@ def _is_clean(X: NDArray[Any], y: NDArray[Any]) -> bool:
         and y.shape == X.shape[:1]
         and len(X) >= 2
         and X.size > 0
-        and bool(np.isfinite(X).all())
+        and _has_finite_squares(X)
     )
+
+
+def _has_finite_squares(X: Matrix) -> bool:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return bool(np.isfinite(np.vdot(X, X)))
 
 
 def _encode(values: NDArray[Any]) -> tuple[NDArray[Any], Codes]:

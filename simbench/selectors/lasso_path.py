@@ -88,7 +88,7 @@ def _follow(
     """
     p = X.shape[1]
     features, state = np.arange(p), np.zeros((4, p))
-    sign, coef, covariance, slope = state[_SIGN], state[_COEF], state[_COVARIANCE], state[_SLOPE]
+    coef, covariance, slope = state[_COEF], state[_COVARIANCE], state[_SLOPE]
     covariance[:] = covariances
     half, direction, steps, products = np.zeros(p), np.zeros(p), np.empty(p), np.empty(p)
     barred = np.zeros(p, np.bool_)

@@ -66,7 +66,7 @@ def count_by_lot(worst_position: Indices) -> Indices:
     return np.arange(1, n_features + 1) - n_safe
 
 
-def are_tied(upper: Floats, lower: Floats) -> NDArray[np.bool_]:
+def are_tied(upper: Floats | float, lower: Floats) -> NDArray[np.bool_]:
     """Say where `lower` falls short of `upper` by no more than rounding. NaN ties with NaN."""
     with np.errstate(invalid="ignore"):
         near = upper - lower <= TIE_TOLERANCE * np.minimum(np.abs(upper), np.abs(lower))

@@ -1,10 +1,13 @@
 """Copies and groups among the rows: finding them, and resampling without parting them."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from simbench.selectors.base import Codes, Matrix
+
+_BLOCK_CELLS = 2**21  # 16 MB of distances or correlations at a time.
 
 
 class Distinct(NamedTuple):
@@ -29,6 +32,12 @@ def merge_copies(X: Matrix, y: Codes, groups: Codes | None) -> Distinct:
     originals = [seen.setdefault(key, row) for row, key in enumerate(keys)]
     rows, inverse, counts = np.unique(originals, return_inverse=True, return_counts=True)
     return Distinct(X[rows], y[rows], groups[rows], counts, inverse)
+
+
+def row_blocks(n_rows: int, n_columns: int) -> Iterator[slice]:
+    """Cut a matrix that is too large to hold into blocks of whole rows."""
+    height = max(1, _BLOCK_CELLS // n_columns)
+    return (slice(start, start + height) for start in range(0, n_rows, height))
 
 
 class GroupSampler:

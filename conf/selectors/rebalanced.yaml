@@ -1,0 +1,6 @@
+# @package selectors.rebalanced
+# Stabiliser: make the classes equal in size
+_target_: simbench.selectors.RebalancedSelector
+selector:  # any selector
+  _target_: simbench.selectors.AnovaSelector
+method: over  # over (repeat rows), under (drop rows) or smote (interpolate rows)

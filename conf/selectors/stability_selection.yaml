@@ -1,0 +1,6 @@
+# @package selectors.stability_selection
+# Stability selection: how often the Lasso picks a feature on half of the rows
+_target_: simbench.selectors.StabilitySelector
+n_pairs: 50  # splits into two halves
+n_selected: null  # features picked on each half; null takes sqrt(0.8 x features), rounded up
+threshold: 0.6  # the share of halves that admits a feature to the natural subset

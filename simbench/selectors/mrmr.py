@@ -1,0 +1,52 @@
+"""Minimum redundancy, maximum relevance."""
+
+import numpy as np
+
+from simbench.selectors.anova import f_statistic
+from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores
+from simbench.selectors.moments import unit_columns
+from simbench.selectors.ranking import Ranking, are_tied, count_by_lot, rank_by_score
+
+_LEAST_CORRELATION = 0.001  # Keeps the quotient finite for an uncorrelated feature.
+
+
+class MRMRSelector(RankingSelector):
+    """Pick, k times, the feature with the highest F over its mean correlation with those picked.
+
+    This is the quotient form for continuous features, FCQ [1]_. A feature's score is its
+    quotient when it was picked; the rest follow by their quotient after the last pick.
+
+    References
+    ----------
+    .. [1] Ding and Peng (2005). Minimum Redundancy Feature Selection from Microarray Gene
+       Expression Data. Journal of Bioinformatics and Computational Biology 3(2).
+    """
+
+    @property
+    def depends_on_k(self) -> bool:
+        """The search stops after k picks, since a full one is quadratic in the features."""
+        return True
+
+    def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
+        relevance, columns = f_statistic(X, y), unit_columns(X)
+        scores, redundancy = relevance.copy(), np.zeros(X.shape[1])
+        waiting = np.arange(X.shape[1])
+        self._ties: list[Codes] = []  # Per pick, the candidates; the winner comes first.
+        for n_picked in range(1, self.k_ + 1):
+            quotients = scores[waiting]
+            tie = rng.permutation(waiting[are_tied(quotients.max(), quotients)])
+            self._ties.append(tie)
+            waiting = waiting[waiting != tie[0]]
+            redundancy += np.maximum(np.abs(columns[:, tie[0]] @ columns), _LEAST_CORRELATION)
+            scores[waiting] = relevance[waiting] * n_picked / redundancy[waiting]
+        return scores
+
+    def _rank(self, rng: np.random.Generator) -> Ranking:
+        picked = [tie[0] for tie in self._ties]
+        earliness = np.zeros(len(self.scores_))
+        earliness[picked] = np.arange(len(picked), 0, -1)
+        order, n_by_lot = rank_by_score(earliness, rng, then=self.scores_)
+        position = order.argsort()
+        worst_position = np.arange(len(order))
+        worst_position[: len(picked)] = [position[tie].max() for tie in self._ties]
+        return Ranking(order, n_by_lot + count_by_lot(worst_position))

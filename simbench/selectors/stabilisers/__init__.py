@@ -1,0 +1,1 @@
+"""Remedies for unstable selections. Each wraps any selector, and is a selector itself."""

@@ -1,0 +1,141 @@
+"""Ensembles: many rankings, from resampled rows or from different selectors, made into one."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from simbench.errors import InputError
+from simbench.parameters import Count, CountOrZero
+from simbench.selectors.anova import AnovaSelector
+from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed
+from simbench.selectors.mutual_info import MutualInfoSelector
+from simbench.selectors.ranking import Ranking, rank_by_score
+from simbench.selectors.rows import GroupSampler
+from simbench.selectors.stabilisers.base import Stabiliser, tie_blocks
+from simbench.selectors.tree import TreeSelector
+
+Aggregation = Literal["mean", "median", "exponential", "threshold"]
+
+
+class _Ensemble(Stabiliser):
+    n_resamples: int
+    aggregation: Aggregation
+    cutoff: int | None
+
+    @property
+    def depends_on_k(self) -> bool:
+        """Whether a member does, or k stands in for the cutoff."""
+        uses_k = self.aggregation in ("exponential", "threshold") and self.cutoff is None
+        return uses_k or super().depends_on_k
+
+    def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
+        n_members, sampler = len(self._members()), GroupSampler(y, groups)
+        fitted: list[RankingSelector] = []
+        for _ in range(self.n_resamples or 1):
+            sample = X, y, groups
+            if self.n_resamples:
+                rows = sampler.bootstrap(rng)
+                sample = X[rows], y[rows], sampler.groups[rows]
+            fitted += [self._fit_member(*sample, rng, index) for index in range(n_members)]
+
+        supports = [each.natural_support_ for each in fitted if each.natural_support_ is not None]
+        if len(supports) == len(fitted):
+            self.natural_support_ = np.mean(supports, axis=0) > 0.5
+        blocks = [tie_blocks(each) for each in fitted]
+        ranks, cutoff = np.arange(1, X.shape[1] + 1), self.cutoff or self.k_
+        standings = _credits(blocks, 1 - (ranks - 1) / len(ranks))
+        self._mean_standing = standings.mean(axis=0)
+        match self.aggregation:
+            case "mean":
+                return self._mean_standing
+            case "median":
+                return np.median(standings, axis=0)
+            case "exponential":
+                return _credits(blocks, np.exp(-ranks / cutoff)).mean(axis=0)
+            case "threshold":
+                return _credits(blocks, ranks <= cutoff).mean(axis=0)
+
+    def _rank(self, rng: np.random.Generator) -> Ranking:
+        return rank_by_score(self.scores_, rng, then=self._mean_standing)
+
+
+class EnsembleSelector(_Ensemble):
+    """Aggregate one selector's rankings of many bootstraps: the homogeneous ensemble.
+
+    If every member has a natural subset, the features in most of them form the ensemble's.
+
+    Parameters
+    ----------
+    selector : selector, pipeline, estimator, score function or None
+        None takes the F-test.
+    n_resamples : int
+        Stratified bootstraps, of whole groups if there are groups.
+    aggregation : {"mean", "median", "exponential", "threshold"}
+        The mean or median of 1 - (rank - 1) / p, the mean of exp(-rank / cutoff), or the share of
+        ranks up to the cutoff. The mean rank breaks ties.
+    cutoff : int or None
+        None takes k.
+    """
+
+    def __init__(
+        self,
+        selector: Any = None,
+        k: Count | None = None,
+        *,
+        n_resamples: Count = 20,
+        aggregation: Aggregation = "mean",
+        cutoff: Count | None = None,
+        random_state: Seed = None,
+    ) -> None:
+        super().__init__(selector, k, random_state=random_state)
+        self.n_resamples = n_resamples
+        self.aggregation = aggregation
+        self.cutoff = cutoff
+
+
+class HeterogeneousEnsembleSelector(_Ensemble):
+    """Aggregate the rankings of several selectors; with resamples, the hybrid ensemble.
+
+    Parameters
+    ----------
+    selectors : sequence of selectors, pipelines, estimators or score functions, or None
+        None takes the F-test, mutual information and the forest.
+    n_resamples : int
+        Stratified bootstraps, each given to every selector. 0 uses the rows as they are.
+    aggregation, cutoff
+        As for `EnsembleSelector`.
+    """
+
+    def __init__(
+        self,
+        selectors: Sequence[Any] | None = None,
+        k: Count | None = None,
+        *,
+        n_resamples: CountOrZero = 0,
+        aggregation: Aggregation = "mean",
+        cutoff: Count | None = None,
+        random_state: Seed = None,
+    ) -> None:
+        RankingSelector.__init__(self, k, random_state=random_state)
+        self.selectors = selectors
+        self.n_resamples = n_resamples
+        self.aggregation = aggregation
+        self.cutoff = cutoff
+
+    def _members(self) -> list[Any]:
+        if self.selectors is None:
+            return [AnovaSelector(), MutualInfoSelector(), TreeSelector()]
+        if not self.selectors:
+            raise InputError("selectors is empty. Give the ensemble at least one selector.")
+        return list(self.selectors)
+
+
+def _credits(blocks: list[Codes], credit_by_rank: Scores) -> Matrix:
+    """Return each member's credit for each feature. Tied features share that of their ranks."""
+    return np.array(
+        [
+            (np.bincount(np.sort(block), credit_by_rank) / np.bincount(block))[block]
+            for block in blocks
+        ]
+    )

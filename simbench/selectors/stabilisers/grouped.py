@@ -1,0 +1,91 @@
+"""Group-based selection: clusters of correlated features stand or fall together."""
+
+from typing import Any
+
+import numpy as np
+
+from simbench.parameters import Count, OpenShare
+from simbench.selectors.base import Codes, Matrix, Scores, Seed
+from simbench.selectors.moments import centred, unit_columns
+from simbench.selectors.ranking import Ranking, count_by_lot, rank_by_score
+from simbench.selectors.rows import row_blocks
+from simbench.selectors.stabilisers.base import Stabiliser, tie_blocks
+
+
+class GroupedSelector(Stabiliser):
+    """Let the selector rank clusters of correlated features, each represented by its mean.
+
+    The feature with the most and strongest correlations seeds a cluster and takes all that are
+    correlated with it; then the next free feature does. Members take their cluster's score and
+    place, those nearest its mean first, so a top k holds whole clusters but for the last.
+
+    Parameters
+    ----------
+    selector : selector, pipeline, estimator, score function or None
+        None takes the F-test.
+    min_correlation : float
+        The absolute correlation with a seed that makes a member.
+
+    Attributes
+    ----------
+    clusters_ : ndarray of shape (n_features,)
+        Each feature's column in the data that `selector_` saw.
+    """
+
+    def __init__(
+        self,
+        selector: Any = None,
+        k: Count | None = None,
+        *,
+        min_correlation: OpenShare = 0.7,
+        random_state: Seed = None,
+    ) -> None:
+        super().__init__(selector, k, random_state=random_state)
+        self.min_correlation = min_correlation
+
+    def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
+        columns, spreads = unit_columns(X).T.copy(), np.linalg.norm(centred(X), axis=0)
+        clusters = _clusters(columns, self.min_correlation, rng)
+        means = X[:, [members[0] for members in clusters]]  # A lone feature stays as it is.
+        self.clusters_, self._centrality = np.empty(len(columns), np.intp), np.ones(len(columns))
+        for index, members in enumerate(clusters):
+            self.clusters_[members] = index
+            if len(members) > 1:
+                mean = np.sign(columns[members] @ columns[members[0]]) @ columns[members]
+                mean /= np.linalg.norm(mean)
+                self._centrality[members] = np.abs(columns[members] @ mean)
+                means[:, index] = mean * spreads[members].mean()
+        self.selector_ = self._fit_member(means, y, groups, rng)
+        if self.selector_.natural_support_ is not None:
+            self.natural_support_ = self.selector_.natural_support_[self.clusters_]
+        return self.selector_.scores_[self.clusters_]
+
+    def _rank(self, rng: np.random.Generator) -> Ranking:
+        standing = -self.selector_.ranking_[self.clusters_].astype(np.float64)
+        order, lots_within = rank_by_score(standing, rng, then=self._centrality)
+        blocks = tie_blocks(self.selector_)
+        block = blocks[self.clusters_[order]]
+        lots_between = count_by_lot(np.searchsorted(block, block, side="right") - 1)
+        return Ranking(order, np.where(np.bincount(blocks)[block] > 1, lots_between, lots_within))
+
+
+def _clusters(columns: Matrix, min_correlation: float, rng: np.random.Generator) -> list[Codes]:
+    """Return each cluster's members, its seed first. The correlation matrix is never held."""
+    n_features = len(columns)
+    density = np.empty(n_features)
+    for block in row_blocks(n_features, n_features):
+        correlations = np.abs(columns[block] @ columns.T)
+        np.fill_diagonal(correlations[:, block], 0)
+        density[block] = correlations.sum(axis=1, where=correlations >= min_correlation)
+    free, clusters = np.ones(n_features, dtype=bool), []
+    for seed in rank_by_score(density, rng).order:
+        if not free[seed]:
+            continue
+        free[seed] = False
+        members = np.array([seed])
+        if density[seed]:
+            near = np.abs(columns @ columns[seed]) >= min_correlation
+            members = np.append(members, np.flatnonzero(near & free))
+            free[members] = False
+        clusters.append(members)
+    return clusters

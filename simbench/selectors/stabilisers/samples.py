@@ -1,0 +1,218 @@
+"""Stabilisers that change the rows before the selector sees them."""
+
+from typing import Any, Literal
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.special import ndtri
+
+from simbench.errors import InputError
+from simbench.parameters import Count, Positive
+from simbench.selectors.base import Codes, Matrix, Scores, Seed
+from simbench.selectors.ranking import TIE_TOLERANCE, Ranking
+from simbench.selectors.relieff import margins
+from simbench.selectors.rows import merge_copies, row_blocks
+from simbench.selectors.stabilisers.base import Stabiliser
+
+Sample = tuple[Matrix, Codes, Codes | None]
+
+_MAD_OF_NORMAL = ndtri(0.75)
+_FEWEST_TO_JUDGE = 5  # In a smaller class, the spread of distances is too unsure to drop a row.
+_SMOTE_NEIGHBOURS = 5
+
+
+class _RowStabiliser(Stabiliser):
+    """The scores, ranking and natural subset are those of the selector on the changed rows."""
+
+    def _change(
+        self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator
+    ) -> Sample:
+        raise NotImplementedError
+
+    def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
+        self.selector_ = self._fit_member(*self._change(X, y, groups, rng), rng)
+        self.natural_support_ = self.selector_.natural_support_
+        return self.selector_.scores_
+
+    def _rank(self, rng: np.random.Generator) -> Ranking:
+        return Ranking(self.selector_.ranking_.argsort(), self.selector_.n_by_lot_)
+
+
+class MarginWeightedSelector(_RowStabiliser):
+    """Give less weight to rows whose margins are unlike those of the others, after [1]_.
+
+    A row's margins are what it adds to each feature's ReliefF score, and its weight is the inverse
+    of their mean distance to the other rows' margins. Rows are repeated in proportion to their
+    weights and marked as copies, so the selector need not take weights.
+
+    Parameters
+    ----------
+    selector : selector, pipeline, estimator, score function or None
+        None takes the F-test.
+    n_neighbors : int
+        The nearest rows of each class that give a row's margins.
+    n_copies : int
+        How often a row of average weight is repeated. More are finer, and slower.
+
+    Attributes
+    ----------
+    weights_ : ndarray of shape (n_samples,)
+        Their mean is 1.
+
+    References
+    ----------
+    .. [1] Han and Yu (2012). A Variance Reduction Framework for Stable Feature Selection.
+       Statistical Analysis and Data Mining 5(5).
+    """
+
+    def __init__(
+        self,
+        selector: Any = None,
+        k: Count | None = None,
+        *,
+        n_neighbors: Count = 10,
+        n_copies: Count = 10,
+        random_state: Seed = None,
+    ) -> None:
+        super().__init__(selector, k, random_state=random_state)
+        self.n_neighbors = n_neighbors
+        self.n_copies = n_copies
+
+    def _change(
+        self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator
+    ) -> Sample:
+        sample = merge_copies(X, y, groups)
+        vectors = margins(sample, self.n_neighbors)
+        blocks = row_blocks(len(vectors), len(vectors))
+        totals = np.concatenate(
+            [cdist(vectors[block], vectors) @ sample.counts for block in blocks]
+        )
+        # Either every total is 0, or none is.
+        closeness = (len(y) - sample.counts) / totals if totals.all() else np.ones(len(totals))
+        self.weights_ = closeness[sample.inverse] / closeness[sample.inverse].mean()
+        times = np.maximum(np.rint(self.n_copies * self.weights_), 1).astype(np.intp)
+        return _take(X, y, groups, np.repeat(np.arange(len(y)), times))
+
+
+class OutliersRemovedSelector(_RowStabiliser):
+    """Drop the rows that lie unusually far from the median of their class.
+
+    Distances are Euclidean, each feature in units of its spread within the classes. Classes of
+    fewer than five distinct rows are kept whole.
+
+    Parameters
+    ----------
+    selector : selector, pipeline, estimator, score function or None
+        None takes the F-test.
+    threshold : float
+        The z-score of a distance, from the median and the median absolute deviation of its
+        class's distances, above which the row is dropped.
+
+    Attributes
+    ----------
+    outliers_ : ndarray of bool, shape (n_samples,)
+    """
+
+    def __init__(
+        self,
+        selector: Any = None,
+        k: Count | None = None,
+        *,
+        threshold: Positive = 3.5,
+        random_state: Seed = None,
+    ) -> None:
+        super().__init__(selector, k, random_state=random_state)
+        self.threshold = threshold
+
+    def _change(
+        self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator
+    ) -> Sample:
+        sample = merge_copies(X, y, groups)
+        classes = [np.flatnonzero(sample.y == code) for code in range(len(self.labels_))]
+        medians = np.array([np.median(sample.X[rows], axis=0) for rows in classes])
+        residuals = sample.X - medians[sample.y]
+        spread = np.abs(residuals).mean(axis=0)
+        distances = np.linalg.norm(residuals / np.where(spread > 0, spread, 1), axis=1)
+        outliers = np.zeros(len(distances), dtype=bool)
+        for rows in classes:
+            typical = np.median(distances[rows])
+            excess = distances[rows] - typical
+            scale = np.median(np.abs(excess)) / _MAD_OF_NORMAL
+            # Where most distances are equal, as in discrete data, there is no scale to judge by.
+            if len(rows) >= _FEWEST_TO_JUDGE and scale > TIE_TOLERANCE * typical:
+                outliers[rows] = excess > self.threshold * scale
+        self.outliers_ = outliers[sample.inverse]
+        kept = ~self.outliers_
+        return X[kept], y[kept], None if groups is None else groups[kept]
+
+
+class RebalancedSelector(_RowStabiliser):
+    """Make the classes equal in size, with imbalanced-learn.
+
+    Parameters
+    ----------
+    selector : selector, pipeline, estimator, score function or None
+        None takes the F-test.
+    method : {"over", "under", "smote"}
+        Repeat rows of the smaller classes, marked as copies; drop rows of the larger ones; or
+        interpolate new rows. A new row joins the group of the nearest real row of its class,
+        but its other parent can lie across an inner split.
+    """
+
+    def __init__(
+        self,
+        selector: Any = None,
+        k: Count | None = None,
+        *,
+        method: Literal["over", "under", "smote"] = "over",
+        random_state: Seed = None,
+    ) -> None:
+        super().__init__(selector, k, random_state=random_state)
+        self.method = method
+
+    def _change(
+        self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator
+    ) -> Sample:
+        from imblearn.over_sampling import RandomOverSampler
+        from imblearn.under_sampling import RandomUnderSampler
+
+        seed = int(rng.integers(2**31))
+        if not np.ptp(np.bincount(y)):
+            return X, y, groups
+        if self.method == "smote":
+            return self._interpolate(X, y, np.arange(len(y)) if groups is None else groups, seed)
+        sampler = RandomOverSampler if self.method == "over" else RandomUnderSampler
+        rows = sampler(random_state=seed).fit_resample(np.arange(len(y))[:, None], y)[0].ravel()
+        return _take(X, y, groups, rows)
+
+    def _interpolate(self, X: Matrix, y: Codes, groups: Codes, seed: int) -> Sample:
+        from imblearn.over_sampling import SMOTE
+        from sklearn.metrics import pairwise_distances_argmin
+
+        sample = merge_copies(X, y, groups)  # A row's own copy is no neighbour to move toward.
+        lacking, n_distinct = np.bincount(y).max() - np.bincount(y), np.bincount(sample.y)
+        parts = [(X, y, groups)]
+        for code in np.flatnonzero(lacking):
+            if n_distinct[code] < 2:
+                raise InputError(
+                    f"Class '{self.labels_[code]}' has one distinct row, but SMOTE needs a class "
+                    "size of at least 2. Set method to over."
+                )
+            smote = SMOTE(
+                sampling_strategy={code: n_distinct[code] + lacking[code]},
+                k_neighbors=min(_SMOTE_NEIGHBOURS, n_distinct[code] - 1),
+                random_state=seed + code,
+            )
+            new = smote.fit_resample(sample.X, sample.y)[0][len(sample.y) :]
+            own = sample.y == code
+            parents = pairwise_distances_argmin(new, sample.X[own])
+            parts.append((new, np.full(len(new), code), sample.groups[own][parents]))
+        all_X, all_y, all_groups = map(np.concatenate, zip(*parts, strict=True))
+        return all_X, all_y, all_groups
+
+
+def _take(X: Matrix, y: Codes, groups: Codes | None, rows: Codes) -> Sample:
+    """Return these rows, with groups that mark any copies among them."""
+    if groups is not None:
+        return X[rows], y[rows], groups[rows]
+    return X[rows], y[rows], rows if np.bincount(rows).max() > 1 else None
