@@ -6,8 +6,8 @@ from functools import partial
 from itertools import combinations
 
 import numpy as np
-from harness import CASES, Case, Record, timed
 
+from benchmarks.harness import CASES, Case, Record, timed
 from simbench.measures import complexity, stability
 
 N_RUNS, N_FEATURES, K = 1000, 20_000, 100

@@ -177,7 +177,9 @@ def test_the_interval_is_the_jackknife_over_runs():
     assert stability_interval(runs, 40, "footrule") == near(expected)
 
 
-@pytest.mark.parametrize(("name", "n_runs"), [("dice", 10), ("footrule", 30), ("nogueira", 100)])
+@pytest.mark.parametrize(
+    ("name", "n_runs"), [("kuncheva", 5), ("dice", 10), ("footrule", 30), ("nogueira", 100)]
+)
 def test_the_interval_covers_the_value_of_endless_runs(name, n_runs):
     rng = np.random.default_rng(0)
     truth = stability(noisy_top_lists(rng, 5000), 40, name)

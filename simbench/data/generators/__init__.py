@@ -1,5 +1,22 @@
 """Simulated data whose true features are known."""
 
 from simbench.data.generators.blobs import make_blobs
+from simbench.data.generators.classical import make_corral, make_friedman1, make_led, make_monk3
+from simbench.data.generators.correlated import make_correlated
+from simbench.data.generators.hypercube import make_classification, make_madelon
+from simbench.data.generators.shapes import make_moons, make_parity, make_rings, make_xor
 
-__all__ = ["make_blobs"]
+__all__ = [
+    "make_blobs",
+    "make_classification",
+    "make_corral",
+    "make_correlated",
+    "make_friedman1",
+    "make_led",
+    "make_madelon",
+    "make_monk3",
+    "make_moons",
+    "make_parity",
+    "make_rings",
+    "make_xor",
+]

@@ -1,17 +1,42 @@
 """What every generator ends with: add noise columns, name all, and shuffle them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from simbench.data.class_ratio import apportion, check_class_sizes
 from simbench.data.dataset import MAX_CELLS, Dataset, Population, Truth
 from simbench.errors import InputError
 from simbench.seeds import stream
 
 PREFIXES = {"relevant": "signal", "redundant": "redundant", "decoy": "decoy", "noise": "noise"}
+
+#: Draws an array of the given shape.
+Noise = Callable[[np.random.Generator, tuple[int, int]], NDArray[np.float64]]
+
+
+@dataclass(frozen=True)
+class KnownError:
+    """A population of which theory gives only the error of the best classifier."""
+
+    bayes_error: float
+
+    def facts(self, dataset: Dataset) -> dict[str, float]:
+        """Return the Bayes error."""
+        return {"bayes_error": float(self.bayes_error)}
+
+
+def draw_labels(
+    n_samples: int, weights: NDArray[np.float64], random_state: int, draw: int
+) -> NDArray[np.intp]:
+    """Return labels in random order, with class sizes in the ratio of the weights."""
+    sizes = apportion(n_samples, weights)
+    check_class_sizes(sizes)
+    return stream(random_state, "labels", draw).permutation(np.arange(len(sizes)).repeat(sizes))
 
 
 def check_size(n_samples: int, n_features: int) -> None:
@@ -42,10 +67,11 @@ def assemble(
     random_state: int,
     draw: int,
     copy_of: dict[int, int] | None = None,
+    noise: Noise = np.random.Generator.standard_normal,
     noise_sigma: float = 1.0,
     population: Population | None = None,
 ) -> Dataset:
-    """Fill `columns` up to `n_features` with normal noise, and shuffle them with their truth.
+    """Fill `columns` up to `n_features` with noise, and shuffle them with their truth.
 
     `roles` describes `columns`, and `copy_of` maps a redundant column to the relevant one that
     it can stand in for.
@@ -57,12 +83,12 @@ def assemble(
             f"Set n_features to {len(roles)} or more."
         )
     # Drawn feature by feature, so that noise_17 is the same column whatever n_features is.
-    noise = stream(random_state, "noise", draw).normal(0, noise_sigma, (n_noise, len(y))).T
+    filling = noise_sigma * noise(stream(random_state, "noise", draw), (n_noise, len(y))).T
     all_roles = (*roles, *["noise"] * n_noise)
     names = name_columns(all_roles)
     sources = {j: j for j, role in enumerate(roles) if role == "relevant"} | (copy_of or {})
     stands_for = tuple(names[sources[j]] if j in sources else "" for j in range(n_features))
     dataset = Dataset(
-        np.hstack([columns, noise]), y, names, Truth(all_roles, stands_for), population=population
+        np.hstack([columns, filling]), y, names, Truth(all_roles, stands_for), population=population
     )
     return dataset.take_columns(stream(random_state, "columns").permutation(n_features))

@@ -1,0 +1,6 @@
+# Monk 3: a rule on three of six categorical features, with wrong labels
+_target_: simbench.data.generators.make_monk3
+n_samples: 200
+n_features: 20 # 3 relevant; the rest are random levels
+flip: 0.05 # the chance that a label is wrong
+scale: raw # or standard

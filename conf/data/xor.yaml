@@ -1,0 +1,6 @@
+# XOR of two bits: neither says anything alone
+_target_: simbench.data.generators.make_xor
+n_samples: 200
+n_features: 20 # 2 relevant; the rest are random bits
+sigma: 0.0 # normal blur on every bit
+scale: raw # or standard

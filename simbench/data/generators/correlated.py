@@ -1,0 +1,46 @@
+"""Two normal classes whose relevant features are correlated in blocks."""
+
+import numpy as np
+from scipy.special import ndtr
+
+from simbench.data.dataset import Dataset
+from simbench.data.generators.assemble import KnownError, assemble, check_size, draw_labels
+from simbench.parameters import Count, Positive, Share, checked
+from simbench.seeds import stream
+
+
+@checked
+def make_correlated(
+    *,
+    n_samples: Count = 100,
+    n_features: Count = 100,
+    n_relevant: Count = 15,
+    block_size: Count = 5,
+    correlation: Share = 0.9,
+    shift: Positive = 1.0,
+    random_state: int = 0,
+    draw: int = 0,
+) -> Dataset:
+    """Draw two equal classes, with means -`shift` and +`shift` on every relevant feature.
+
+    Within a class all features have variance 1, and two relevant features of one block have
+    this `correlation`. The blocks are signal_0 onwards, `block_size` at a time.
+    """
+    check_size(n_samples, max(n_features, n_relevant))
+    y = draw_labels(n_samples, np.ones(2), random_state, draw)
+    blocks = np.arange(n_relevant) // block_size
+    sizes = np.bincount(blocks)
+    own = stream(random_state, "signal", draw).standard_normal((n_relevant, n_samples))
+    common = stream(random_state, "blocks", draw).standard_normal((len(sizes), n_samples))
+    signal = np.sqrt(1 - correlation) * own + np.sqrt(correlation) * common[blocks]
+    # The Mahalanobis distance from either mean to the boundary.
+    distance = shift * np.sqrt(np.sum(sizes / (1 + (sizes - 1) * correlation)))
+    return assemble(
+        (signal + shift * (2 * y - 1)).T,
+        y,
+        ["relevant"] * n_relevant,
+        n_features=n_features,
+        random_state=random_state,
+        draw=draw,
+        population=KnownError(ndtr(-distance)),
+    )

@@ -1,0 +1,109 @@
+"""Normal clusters on the corners of a hypercube: Guyon's recipe for the Madelon data.
+
+scikit-learn's `make_classification` follows it too, but draws the covariances and the rows from
+one stream, so it cannot give a second sample of the same population.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simbench.data.class_ratio import Ratio, parse_ratio
+from simbench.data.dataset import Dataset
+from simbench.data.generators.assemble import assemble, check_size, draw_labels
+from simbench.errors import InputError
+from simbench.parameters import AtLeastTwo, Count, CountOrZero, NonNegative, checked
+from simbench.seeds import stream
+
+
+@checked
+def make_classification(
+    *,
+    n_samples: Count = 200,
+    n_features: Count = 50,
+    n_relevant: Count = 5,
+    n_mixtures: CountOrZero = 0,
+    n_copies: CountOrZero = 0,
+    n_classes: AtLeastTwo = 2,
+    n_clusters_per_class: Count = 2,
+    class_sep: NonNegative = 1.0,
+    class_ratio: Ratio | None = None,
+    random_state: int = 0,
+    draw: int = 0,
+) -> Dataset:
+    """Draw each class from a few clusters, each with its own corner and random covariance.
+
+    Parameters
+    ----------
+    n_mixtures : int
+        Random linear combinations of the relevant features; scikit-learn's `n_redundant`.
+    n_copies : int
+        Exact copies of the relevant features, in turn.
+    class_sep : float
+        The corners lie at plus or minus this on each relevant feature.
+    class_ratio : str, list or None
+        How `n_samples` is shared among the classes, such as "9:1". None shares it equally.
+    """
+    check_size(n_samples, max(n_features, n_relevant + n_mixtures + n_copies))
+    n_clusters = n_classes * n_clusters_per_class
+    if (needed := (n_clusters - 1).bit_length()) > n_relevant:
+        raise InputError(
+            f"n_relevant is {n_relevant}, which gives too few corners for {n_clusters} clusters. "
+            f"Set it to {needed} or more, or lower n_classes or n_clusters_per_class."
+        )
+    weights = np.ones(n_classes)
+    if class_ratio is not None:
+        weights = parse_ratio(class_ratio, n_classes, "class_ratio")
+    y = draw_labels(n_samples, weights, random_state, draw)
+
+    rng = stream(random_state, "signal", draw)
+    clusters = y + n_classes * rng.integers(n_clusters_per_class, size=n_samples)
+    signal = rng.standard_normal((n_samples, n_relevant))
+    corners = _corners(n_clusters, n_relevant, stream(random_state, "corners"))
+    for cluster in np.unique(clusters).tolist():
+        shape = stream(random_state, "shape", cluster).uniform(-1, 1, (n_relevant, n_relevant))
+        rows = clusters == cluster
+        signal[rows] = signal[rows] @ shape + class_sep * corners[cluster]
+
+    mixing = stream(random_state, "mixtures").uniform(-1, 1, (n_mixtures, n_relevant))
+    originals = np.arange(n_copies) % n_relevant
+    return assemble(
+        np.hstack([signal, signal[:, originals], signal @ mixing.T]),
+        y,
+        ["relevant"] * n_relevant + ["redundant"] * (n_copies + n_mixtures),
+        n_features=n_features,
+        random_state=random_state,
+        draw=draw,
+        copy_of=dict(enumerate(originals.tolist(), n_relevant)),
+    )
+
+
+@checked
+def make_madelon(
+    *,
+    n_samples: Count = 500,
+    n_features: Count = 500,
+    n_mixtures: CountOrZero = 15,
+    class_sep: NonNegative = 2.0,
+    random_state: int = 0,
+    draw: int = 0,
+) -> Dataset:
+    """Draw 32 clusters on the corners of a 5-cube, a random half of them in each class."""
+    return make_classification(
+        n_samples=n_samples,
+        n_features=n_features,
+        n_relevant=5,
+        n_mixtures=n_mixtures,
+        n_clusters_per_class=16,
+        class_sep=class_sep,
+        random_state=random_state,
+        draw=draw,
+    )
+
+
+def _corners(count: int, n_dimensions: int, rng: np.random.Generator) -> NDArray[np.int64]:
+    """Return different random corners, with coordinates -1 and 1."""
+    numbered = min(n_dimensions, 62)  # As many as one integer holds; they suffice to differ.
+    bits = rng.integers(2, size=(count, n_dimensions))
+    numbers = rng.choice(2**numbered, count, replace=False)
+    bits[:, :numbered] = numbers[:, None] >> np.arange(numbered) & 1
+    return 2 * bits - 1

@@ -1,0 +1,210 @@
+"""Make any dataset harder in a known way."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import count, islice
+from typing import Annotated, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from simbench.data.class_ratio import Ratio, parse_ratio, undersampled_sizes
+from simbench.data.dataset import MAX_CELLS, Dataset, Population, Truth
+from simbench.errors import InputError
+from simbench.parameters import CountOrZero, NonNegative, Positive, Share, checked
+from simbench.seeds import stream
+
+Floats = NDArray[np.float64]
+Streams = Callable[[str], np.random.Generator]
+
+CORRELATED_BLOCK_SIZE = 10
+
+
+@checked
+def perturb(
+    dataset: Dataset,
+    *,
+    imbalance: Ratio | None = None,
+    subsample: Annotated[float, Field(gt=0, le=1)] = 1.0,
+    redundant: CountOrZero = 0,
+    copy_noise: NonNegative = 0.0,
+    irrelevant: CountOrZero = 0,
+    irrelevant_kind: Literal["normal", "correlated", "permuted"] = "normal",
+    irrelevant_correlation: Share = 0.9,
+    attribute_noise: NonNegative = 0.0,
+    outliers: Share = 0.0,
+    outlier_scale: Positive = 5.0,
+    missing: Annotated[float, Field(ge=0, lt=1)] = 0.0,
+    label_noise: Share = 0.0,
+    random_state: int = 0,
+    draw: int = 0,
+) -> Dataset:
+    """Return a perturbed dataset. The steps apply in the order below; the defaults do nothing.
+
+    Each step has its own random stream, and a higher level extends what a lower one did. Held-out
+    rows are neither dropped nor relabelled, but their features are treated like all others.
+    Noise is in units of each feature's standard deviation over the training rows.
+
+    Parameters
+    ----------
+    imbalance : str, list or None
+        Under-sample to this ratio of the sorted classes, such as "9:1".
+    subsample : float
+        Keep this share of each class.
+    redundant, copy_noise : int, float
+        Add this many copies of the relevant features, each with this much normal noise. Without
+        a truth, random features take the place of the relevant ones.
+    irrelevant, irrelevant_kind : int, str
+        Add this many features: standard normal; standard normal in blocks of 10 with
+        `irrelevant_correlation`; or relevant features with their rows permuted.
+    attribute_noise : float
+        Add this much normal noise to every cell.
+    outliers, outlier_scale : float
+        Each row, with probability `outliers`, gets normal noise of `outlier_scale` on every cell.
+    missing : float
+        The probability that a cell becomes NaN.
+    label_noise : float
+        The probability that a label changes to another class, chosen uniformly.
+    random_state, draw : int
+        The first fixes the added columns' names and truth; both seed their values and all else.
+    """
+    n_rows, n_columns = dataset.X.shape
+    if n_rows * (n_columns + redundant + irrelevant) > MAX_CELLS:
+        raise InputError(
+            f"{n_rows:,} rows with {redundant + irrelevant:,} more features are past the limit of "
+            f"{MAX_CELLS:,} cells. Lower redundant or irrelevant."
+        )
+
+    def streams(name: str) -> np.random.Generator:
+        return stream(random_state, "perturb", name, draw)
+
+    # Rows go first: a permuted feature must have the spread of its original in the rows kept.
+    if imbalance is not None or subsample < 1:
+        dataset = _drop_rows(dataset, imbalance, subsample, streams("rows"))
+    clean = dataset
+    if redundant:
+        originals = _originals(clean, redundant, random_state)
+        copies = _blur(clean.take_columns(originals), copy_noise, streams("redundant"))
+        dataset = _add_columns(dataset, copies.X, "redundant", copies.truth)
+    if irrelevant:
+        if irrelevant_kind == "permuted":
+            originals = _originals(clean, irrelevant, random_state)
+            columns = _permute_rows(clean.take_columns(originals), streams)
+        else:
+            correlation = irrelevant_correlation if irrelevant_kind == "correlated" else 0.0
+            columns = _normal_blocks(len(dataset.y), irrelevant, correlation, streams)
+        dataset = _add_columns(dataset, columns, "noise", None)
+    if attribute_noise:
+        dataset = _blur(dataset, attribute_noise, streams("attribute noise"))
+    if outliers:
+        is_outlier = streams("outlier rows").random((len(dataset.y), 1)) < outliers
+        dataset = _blur(dataset, np.where(is_outlier, outlier_scale, 0.0), streams("outliers"))
+    if missing:
+        lots = streams("missing").random(dataset.X.T.shape).T
+        dataset = replace(dataset, X=np.where(lots < missing, np.nan, dataset.X))
+    if label_noise:
+        dataset = _flip_labels(dataset, label_noise, streams("label noise"))
+
+    if imbalance is not None or attribute_noise or outliers or missing or label_noise:
+        return replace(dataset, population=None)
+    if dataset.population and (redundant or (irrelevant and irrelevant_kind != "normal")):
+        return replace(dataset, population=_WithMoreColumns(dataset.population))
+    return dataset
+
+
+@dataclass(frozen=True)
+class _WithMoreColumns:
+    """Columns that bring no information change what selectors find, but not the best error."""
+
+    original: Population
+
+    def facts(self, dataset: Dataset) -> dict[str, float]:
+        facts = self.original.facts(dataset)
+        return {name: facts[name] for name in ("sigma", "bayes_error") if name in facts}
+
+
+def _training(dataset: Dataset) -> NDArray[np.bool_]:
+    return np.ones(len(dataset.y), dtype=bool) if dataset.held_out is None else ~dataset.held_out
+
+
+def _drop_rows(
+    dataset: Dataset, imbalance: Ratio | None, share: float, rng: np.random.Generator
+) -> Dataset:
+    queue = rng.permutation(np.flatnonzero(_training(dataset)))
+    classes, codes, sizes = np.unique(dataset.y[queue], return_inverse=True, return_counts=True)
+    if imbalance is not None:
+        sizes = undersampled_sizes(sizes, parse_ratio(imbalance, len(classes), "imbalance"))
+    kept = np.ones(len(dataset.y), dtype=bool)
+    for code, size in enumerate(np.rint(sizes * share).astype(int)):
+        if size < 2:
+            raise InputError(
+                f"With imbalance {imbalance} and subsample {share}, the class '{classes[code]}' "
+                f"keeps {size} row(s), but needs 2. Keep more rows, or make the ratio more even."
+            )
+        kept[queue[codes == code][size:]] = False
+    return dataset.take_rows(np.flatnonzero(kept))
+
+
+def _originals(dataset: Dataset, n_copies: int, random_state: int) -> NDArray[np.intp]:
+    """Return the columns to copy: the relevant ones in turn, or without a truth random ones."""
+    columns = np.argsort(dataset.feature_names)  # By name, so that the layout decides nothing.
+    if dataset.truth is None:
+        columns = stream(random_state, "perturb", "originals").permutation(columns)
+    else:
+        columns = columns[np.isin(columns, dataset.truth.relevant)]
+    if not len(columns):
+        raise InputError(
+            "The dataset has no relevant feature to copy. Set redundant to 0, and irrelevant_kind "
+            "to normal or correlated."
+        )
+    return np.resize(columns, n_copies)
+
+
+def _add_columns(dataset: Dataset, columns: Floats, role: str, copied: Truth | None) -> Dataset:
+    """Append columns, named after their role with the first numbers that are free."""
+    n_new, taken = columns.shape[1], set(dataset.feature_names)
+    names = islice((name for n in count() if (name := f"{role}_{n}") not in taken), n_new)
+    truth = dataset.truth and Truth(
+        dataset.truth.roles + (role,) * n_new,
+        dataset.truth.stands_for + (copied.stands_for if copied else ("",) * n_new),
+    )
+    return replace(
+        dataset,
+        X=np.hstack([dataset.X, columns]),
+        feature_names=(*dataset.feature_names, *names),
+        truth=truth,
+    )
+
+
+def _blur(dataset: Dataset, scale: float | Floats, rng: np.random.Generator) -> Dataset:
+    training = dataset.X[_training(dataset)]
+    spreads = np.nanstd(np.where(np.isnan(training).all(axis=0), 0, training), axis=0)
+    # Drawn feature by feature, so that adding features leaves the others' noise as it was.
+    return replace(dataset, X=dataset.X + scale * spreads * rng.normal(size=dataset.X.T.shape).T)
+
+
+def _permute_rows(dataset: Dataset, streams: Streams) -> Floats:
+    """Permute each column by itself, and keep held-out values out of the training rows."""
+    columns, training = dataset.X.copy(), _training(dataset)
+    for name, rows in (("training", training), ("held out", ~training)):
+        columns[rows] = streams(f"permuted {name}").permuted(columns[rows].T, axis=1).T
+    return columns
+
+
+def _normal_blocks(n_rows: int, n_columns: int, correlation: float, streams: Streams) -> Floats:
+    blocks = np.arange(n_columns) // CORRELATED_BLOCK_SIZE
+    own = streams("irrelevant").standard_normal((n_columns, n_rows))
+    common = streams("irrelevant blocks").standard_normal((blocks[-1] + 1, n_rows))
+    return (np.sqrt(1 - correlation) * own + np.sqrt(correlation) * common[blocks]).T
+
+
+def _flip_labels(dataset: Dataset, rate: float, rng: np.random.Generator) -> Dataset:
+    training = _training(dataset)
+    classes, codes = np.unique(dataset.y[training], return_inverse=True)
+    if len(classes) < 2:
+        raise InputError(f"label_noise needs two classes, but all rows are '{classes[0]}'.")
+    steps = rng.integers(1, len(classes), len(codes)) * (rng.random(len(codes)) < rate)
+    y = dataset.y.copy()
+    y[training] = classes[(codes + steps) % len(classes)]
+    return replace(dataset, y=y)
