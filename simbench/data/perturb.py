@@ -121,7 +121,7 @@ class _WithMoreColumns:
 
     def facts(self, dataset: Dataset) -> dict[str, float]:
         facts = self.original.facts(dataset)
-        return {name: facts[name] for name in ("sigma", "bayes_error") if name in facts}
+        return {name: facts[name] for name in ("solved_sigma", "bayes_error") if name in facts}
 
 
 def _training(dataset: Dataset) -> NDArray[np.bool_]:
