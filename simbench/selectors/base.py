@@ -66,8 +66,9 @@ class RankingSelector(SelectorMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Rank the columns of X. Rows of one group stay on one side of every inner split."""
-        settings = {name: getattr(self, name) for name in _parameter_names(type(self))}
-        check_arguments(type(self), settings)
+        own_class: type = type(self)
+        settings = {name: getattr(self, name) for name in _parameter_names(own_class)}
+        check_arguments(own_class, settings)
         matrix, labels = self._validated(X, y)
         n_features = matrix.shape[1]
         self.k_ = min(DEFAULT_K, n_features) if self.k is None else int(self.k)
@@ -90,7 +91,7 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         # scikit-learn's validation takes longer than a whole filter, so clean arrays skip it.
         if type(X) is np.ndarray and type(y) is np.ndarray and _is_clean(X, y):
             self.n_features_in_ = X.shape[1]
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
             return X, y
         matrix, labels = validate_data(
             self, X, y, dtype=np.float64, order="C", ensure_min_samples=2

@@ -3,6 +3,7 @@
 import numpy as np
 
 from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores
+from simbench.selectors.moments import centred
 
 
 class RandomSelector(RankingSelector):
@@ -23,4 +24,4 @@ class VarianceSelector(RankingSelector):
     sees_labels = False
 
     def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
-        return (X - X[0]).var(axis=0)  # The shift makes a constant's variance exactly 0.
+        return np.mean(centred(X) ** 2, axis=0)

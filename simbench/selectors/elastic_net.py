@@ -75,8 +75,9 @@ class ElasticNetSelector(RankingSelector):
             self.alpha_[index], self.coef_[index, shuffle] = alphas[best], path.coefs[-1]
             nearness[index, shuffle] = np.abs(path.gradient) / alphas[best]
         self._nearness = nearness.max(axis=0)
-        self.natural_support_ = self.coef_.any(axis=0)
-        return np.abs(self.coef_).sum(axis=0)
+        sizes = np.abs(self.coef_).sum(axis=0)
+        self.natural_support_ = sizes > 0
+        return sizes
 
     def _test_losses(self, X: Matrix, target: Scores, alphas: Scores, fold: Fold) -> Scores:
         train, test = fold

@@ -66,7 +66,8 @@ class LassoSelector(RankingSelector):
         problem = LassoProblem(X)
         shares = np.geomspace(1, self.alpha_ratio, self.n_alphas)
         alphas = np.outer([problem.largest_alpha(target) for target in targets], shares)
-        best = sum(_test_errors(X, targets, alphas, fold) for fold in folds).argmin(axis=1)
+        errors = np.mean([_test_errors(X, targets, alphas, fold) for fold in folds], axis=0)
+        best = errors.argmin(axis=1)
         self.alpha_ = alphas[np.arange(len(targets)), best]
         self.coef_ = np.zeros((len(targets), X.shape[1]))
         self._priority = np.zeros(X.shape[1])
@@ -74,8 +75,9 @@ class LassoSelector(RankingSelector):
             path = problem.path(target, alphas[index])
             self.coef_[index] = path.coefs[best[index], restore]
             self._priority = np.maximum(self._priority, path.priority[restore])
-        self.natural_support_ = self.coef_.any(axis=0)
-        return np.abs(self.coef_).sum(axis=0)
+        sizes = np.abs(self.coef_).sum(axis=0)
+        self.natural_support_ = sizes > 0
+        return sizes
 
     def _rank(self, rng: np.random.Generator) -> Ranking:
         return rank_by_score(self.scores_, rng, then=self._priority)

@@ -45,14 +45,18 @@ def merge_in_turn(scores: Floats, rng: np.random.Generator) -> Ranking:
         return rank_by_score(scores[0], rng)
     lists = [_sort(row) for row in scores]
     offers = np.array([row[order] for row, (order, _) in zip(scores, lists, strict=True)])
-    turn, worst_turn = np.full((2, n_features), n_lists * n_features)
+    never = n_lists * n_features
+    turn, worst_turn = np.full((2, n_features), never)
     for offer, (order, tied_with_next) in zip(offers, lists, strict=True):
         turns = n_lists * np.arange(n_features) + (offers > offer * (1 + TIE_TOLERANCE)).sum(axis=0)
-        tie_end = n_features - 1 - _tie_starts(np.append(tied_with_next[-2::-1], False))[::-1]
-        np.minimum.at(worst_turn, order, turns[tie_end])
-        np.minimum.at(turn, _draw_lots(order, _tie_starts(tied_with_next), rng), turns)
+        last_turns = turns
+        if tied_with_next.any():
+            order = _draw_lots(order, _tie_starts(tied_with_next), rng)
+            last_turns = np.minimum.accumulate(np.where(tied_with_next, never, turns)[::-1])[::-1]
+        np.minimum.at(turn, order, turns)
+        np.minimum.at(worst_turn, order, last_turns)
     order = _draw_lots(np.arange(n_features), turn, rng)
-    n_up_to_turn = np.bincount(turn, minlength=n_lists * n_features).cumsum()
+    n_up_to_turn = np.bincount(turn, minlength=never).cumsum()
     return Ranking(order, count_by_lot(n_up_to_turn[worst_turn[order]] - 1))
 
 

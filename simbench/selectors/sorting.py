@@ -57,7 +57,7 @@ def _sort_tiles(
                 values[i, j], codes[i, j] = X[i, first + j], y[i]
         for pair in range(len(network)):
             low, high = network[pair, 0], network[pair, 1]
-            for j in range(width):
+            for j in range(_TILE):
                 a, b = values[low, j], values[high, j]
                 swap = (codes[low, j] ^ codes[high, j]) * (b < a)
                 values[low, j], values[high, j] = min(a, b), max(a, b)
