@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.model_selection import cross_val_score
 
 from simbench.parameters import AtLeastTwo, Count, CountOrZero, Positive, Share
-from simbench.selectors.base import Codes, Matrix, RankingSelector, Seed
+from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed
 from simbench.selectors.estimators import seeded_copy
 from simbench.selectors.evolution import FixedSize, FreeSize, Subset, evolve, merit
 from simbench.selectors.folds import Fold, inner_folds
@@ -20,8 +20,8 @@ from simbench.selectors.svm.validation import SubsetAccuracy
 class GASelector(RankingSelector):
     """Evolve subsets of the features, with cross-validated accuracy as their fitness.
 
-    The best subset ranks first. Within it and after it, features are ordered by `scores_` and
-    then by the mean fitness of the subsets that held them.
+    The best subset ranks first, chosen by lot if several are equally fit. The other features
+    follow by `scores_`, and then by the mean fitness of the subsets that held them.
 
     Parameters
     ----------
@@ -88,9 +88,7 @@ class GASelector(RankingSelector):
     def depends_on_k(self) -> bool:
         return not self.free_size
 
-    def _score(
-        self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator
-    ) -> NDArray[np.float64]:
+    def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
         n_features = X.shape[1]
         folds = inner_folds(y, groups, self.cv, rng)
         # The search has its own stream, so that it is the same whatever the estimator.
@@ -127,7 +125,7 @@ def _mean_score(
 
 def _rank_features(
     fitness: dict[Subset, float], n_features: int, rng: np.random.Generator
-) -> tuple[Ranking, NDArray[np.float64], NDArray[np.bool_]]:
+) -> tuple[Ranking, Scores, NDArray[np.bool_]]:
     """Return the ranking, the best fitness that each feature took part in, and the best subset."""
     merits = {subset: merit(subset, value) for subset, value in fitness.items()}
     top = max(merits.values())
@@ -142,10 +140,9 @@ def _rank_features(
     n_trials = np.bincount(features, minlength=n_features)
     mean = np.bincount(features, values, n_features) / np.maximum(n_trials, 1)
 
-    # np.unique sorts rows by their first entry, then their second, and so on.
-    keys = np.column_stack([chosen, in_every_winner, best, mean.round(12)])
-    standing = np.unique(keys, axis=0, return_inverse=True)[1].ravel()
-    order, n_by_lot = rank_by_score(standing.astype(float), rng)
+    level = np.unique(best, return_inverse=True)[1] + chosen + in_every_winner
+    order, n_by_lot = rank_by_score(level.astype(float), rng, then=mean)
+    # Among equally fit subsets the lot chose one, and with it all that they do not share.
     n_sure, n_chosen = in_every_winner.sum(), chosen.sum()
     n_by_lot[n_sure:n_chosen] = np.arange(1, n_chosen - n_sure + 1)
     return Ranking(order, n_by_lot), np.where(n_trials > 0, best, np.nan), chosen

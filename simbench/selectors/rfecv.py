@@ -5,13 +5,12 @@ from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from simbench.errors import InputError
 from simbench.parameters import AtLeastTwo, Count, OpenShare, Positive
-from simbench.selectors.base import Codes, Matrix, RankingSelector, Seed
+from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed
 from simbench.selectors.estimators import seeded_copy
 from simbench.selectors.folds import inner_folds
 from simbench.selectors.ranking import TIE_TOLERANCE, Ranking, rank_by_score
@@ -74,9 +73,7 @@ class RFECVSelector(RankingSelector):
         self.cv = cv
         self.C = C
 
-    def _score(
-        self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator
-    ) -> NDArray[np.float64]:
+    def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
         folds = inner_folds(y, groups, self.cv, rng)
         sizes = self._sizes(X.shape[1])
         fit: Callable[[Matrix, Codes], _Model]
@@ -116,7 +113,7 @@ class _Model(Protocol):
 
     features: Codes
 
-    def importances(self) -> NDArray[np.float64]: ...
+    def importances(self) -> Scores: ...
     def score(self, columns: Matrix, y: Codes) -> float: ...
     def drop(self, positions: Codes) -> None: ...
 
@@ -126,7 +123,7 @@ class _SVM(Machine):
         super().__init__(X, y, n_classes, C)
         self._n_classes = n_classes
 
-    def importances(self) -> NDArray[np.float64]:
+    def importances(self) -> Scores:
         return np.square(self.weights).sum(axis=0)
 
     def score(self, columns: Matrix, y: Codes) -> float:
@@ -140,7 +137,7 @@ class _AnyEstimator:
         self.features: Codes = np.arange(X.shape[1])
         self._fitted = clone(estimator).fit(X, y)
 
-    def importances(self) -> NDArray[np.float64]:
+    def importances(self) -> Scores:
         last = self._fitted[-1] if isinstance(self._fitted, Pipeline) else self._fitted
         if hasattr(last, "coef_"):
             values = np.square(np.atleast_2d(last.coef_)).sum(axis=0)
@@ -167,9 +164,9 @@ def _eliminate(
 ) -> Iterator[tuple[Ranking, int]]:
     """Yield at each size the ranking of the model's features, and how many of them will stay."""
     for n_staying in [*sizes[1:], 0]:
-        # Copies of a column get weights that differ by rounding: 30 bits make them tie.
+        # Equal weights differ within the solver's tolerance; cut to 22 bits, they tie.
         fraction, exponent = np.frexp(model.importances())
-        ranking = rank_by_score(np.ldexp(np.rint(fraction * 2**30), exponent), rng)
+        ranking = rank_by_score(np.ldexp(np.rint(fraction * 2**22), exponent), rng)
         yield ranking, n_staying
         if n_staying:
             model.drop(ranking.order[n_staying:])

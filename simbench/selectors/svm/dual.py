@@ -13,12 +13,9 @@ only shortens steps, so neither changes the optimum.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from simbench.jit import kernel
-
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
+from simbench.selectors.ranking import Floats, Indices
 
 MARGIN_TOLERANCE = 1e-7
 RIDGE = 1e-11
@@ -60,7 +57,8 @@ def solve_dual(
         for feature in dropped:
             usable = usable and _downdate(R, m, feature, own, members, ridge, work[0])
         if not usable:
-            _factorise(gram, own, members, m, shift, ridge, R, work[0])
+            for k in range(m):
+                _append(gram, own, members, k, shift, ridge, R, work[0])
         n_free[problem], intercepts[problem], converged = _descend(
             gram, own, signs[span], C, shift, ridge, R, members, m, dual[span], work
         )
@@ -71,6 +69,19 @@ def solve_dual(
         if not (converged and 1e-15 * scale * mass < MARGIN_TOLERANCE):
             return False
     return True
+
+
+@helper
+def recover_weights(
+    columns: Floats, rows: Indices, signs: Floats, offsets: Indices, dual: Floats, planes: Floats
+) -> None:
+    """Set w = sum of beta_i x_i in each row of `planes`."""
+    for problem in range(len(planes)):
+        first, last = offsets[problem], offsets[problem + 1]
+        split = first + _count_positive(signs[first:last])
+        for j in range(len(columns)):
+            positive = _dot(dual[first:split], columns[j, rows[first] :])
+            planes[problem, j] = positive + _dot(dual[split:last], columns[j, rows[split] :])
 
 
 @helper
@@ -160,8 +171,12 @@ def _minimise_free(
         for k in range(m - 1, -1, -1):
             known = _dot(R[k, k + 1 : m], step[k + 1 : m])
             step[k] = (v[k] - intercept * u[k] - known) / R[k, k]
+        drift = 0.0  # Rounding would otherwise let the sum of beta wander from 0.
+        for k in range(m):
+            drift += step[k] / m
         length, blocker = 1.0, -1
         for k in range(m):
+            step[k] -= drift
             alpha, change = y[free[k]] * beta[free[k]], y[free[k]] * step[k]
             room = C - alpha if change > 0 else alpha
             if room < length * abs(change):
@@ -193,12 +208,18 @@ def _add(weight: float, source: Floats, out: Floats) -> None:
 
 
 @helper
+def _count_positive(y: Floats) -> int:
+    low, high = 0, len(y)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if y[middle] > 0 else (low, middle)
+    return low
+
+
+@helper
 def _add_row(gram: Floats, rows: Indices, y: Floats, i: int, weight: float, out: Floats) -> None:
     """Add a multiple of row i of the pair's Gram matrix: a slice for each class."""
-    split, high = 0, len(y)
-    while split < high:
-        middle = (split + high) // 2
-        split, high = (middle + 1, high) if y[middle] > 0 else (split, middle)
+    split = _count_positive(y)
     _add(weight, gram[rows[i], rows[0] : rows[split - 1] + 1], out)
     _add(weight, gram[rows[i], rows[split] : rows[-1] + 1], out[split:])
 
@@ -239,21 +260,6 @@ def _append(
     for k in range(m):
         R[k, m] = column[k]
     R[m, m] = np.sqrt(max(gram[row, row] + shift - _dot(column[:m], column), 0.0) + ridge)
-
-
-@helper
-def _factorise(
-    gram: Floats,
-    rows: Indices,
-    free: Indices,
-    m: int,
-    shift: float,
-    ridge: float,
-    R: Floats,
-    spare: Floats,
-) -> None:
-    for k in range(m):
-        _append(gram, rows, free, k, shift, ridge, R, spare)
 
 
 @helper

@@ -6,9 +6,10 @@ import numpy as np
 from scipy.linalg.blas import dgemm
 from sklearn.exceptions import ConvergenceWarning
 
-from simbench.selectors.svm.dual import solve_dual
+from simbench.selectors.ranking import Floats, Indices
+from simbench.selectors.svm.dual import recover_weights, solve_dual
 from simbench.selectors.svm.primal import solve_primal
-from simbench.selectors.svm.problems import Floats, Indices, Problems, pair_problems, settle_planes
+from simbench.selectors.svm.problems import Problems, pair_problems, settle_planes
 
 MOST_PRIMAL_FEATURES = 16
 # The Gram matrix is worth it up to this many rows per feature,
@@ -51,7 +52,6 @@ class Machine:
         self._columns, self._C = columns, float(C)
         self._problems = pair_problems(y[by_class], n_classes, [np.arange(len(y))])
         n_pairs = len(self._problems.offsets) - 1
-        self._pair_of_entry = np.repeat(np.arange(n_pairs), np.diff(self._problems.offsets))
         self._dual = np.zeros(len(self._problems.rows))
         self._centred = np.zeros((n_pairs, len(columns) + 1))
         self._on_margin = np.zeros((n_pairs, len(y)), dtype=bool)
@@ -90,7 +90,8 @@ class Machine:
         if not (suits_gram(*columns.T.shape) and self._solve_dual(dropped)):
             if self._gram is not None:
                 between = (self._dual != 0) & (np.abs(self._dual) < C)
-                self._on_margin[self._pair_of_entry, problems.rows] = between
+                pairs = np.repeat(np.arange(len(self._centred)), np.diff(problems.offsets))
+                self._on_margin[pairs, problems.rows] = between
                 self._gram = None
             self._solve_primal()
         settle_planes(columns, *problems, C, self._dual, self._centred)
@@ -101,9 +102,7 @@ class Machine:
         intercepts = self._gram.solve(self._columns, dropped)
         if intercepts is None:
             return False
-        by_row = np.zeros(self._on_margin.shape)
-        by_row[self._pair_of_entry, self._problems.rows] = self._dual
-        self._centred[:, :-1] = by_row @ self._columns.T
+        recover_weights(self._columns, *self._problems, self._dual, self._centred)
         self._centred[:, -1] = intercepts
         return True
 
@@ -138,7 +137,9 @@ class _GramSolver:
     def solve(self, columns: Floats, dropped: Floats) -> Floats | None:
         """Update the dual coefficients and return the intercepts, or None if that fails."""
         if len(self._gram):
-            self._gram = dgemm(-1.0, dropped.T, dropped.T, 1.0, self._gram.T, 0, 1, True).T
+            self._gram = dgemm(
+                -1, dropped.T, dropped.T, 1, self._gram.T, trans_b=1, overwrite_c=1
+            ).T
         # Subtraction keeps the rounding errors of the larger matrix, so start afresh in time.
         refactor = bool(self._gram.trace() < self._fresh_trace / 4)
         if refactor:

@@ -15,9 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simbench.jit import kernel
+from simbench.selectors.ranking import Floats, Indices
 
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 
 # Row i aims at a margin of 1 + JITTER * (a fixed number in [0, 1)). Otherwise copies of a row,
@@ -25,12 +24,13 @@ Flags = NDArray[np.bool_]
 JITTER = 1e-9
 MARGIN_TOLERANCE = 1e-7
 MULTIPLIER_TOLERANCE = 1e-9
+SUM_TOLERANCE = 1e-8
 RANK_TOLERANCE = 1e-13
 
 INSIDE, PINNED, OUTSIDE = 1.0, 0.0, -1.0
 
 # Helpers allocate nothing. Counting references to their arrays would cost more than their work.
-helper = kernel(fastmath={"reassoc", "contract", "nsz", "nnan"}, _nrt=False)
+helper = kernel(fastmath={"reassoc", "contract", "nsz"}, _nrt=False)
 
 
 @kernel
@@ -47,8 +47,8 @@ def solve_primal(
     """Solve the two-class problems of a `Problems`, and return how many did not converge.
 
     `planes` (w, b per problem) and `on_margin` (pair x row of the data) hold the start and
-    receive the result; a later fold starts from the same pair in the fold before. `dual`
-    receives y_i alpha_i.
+    receive the result; a later fold starts from the plane of its pair in the fold before.
+    `dual` receives y_i alpha_i.
     """
     d, n_pairs, longest = len(columns), len(on_margin), 0
     for problem in range(len(planes)):
@@ -67,23 +67,20 @@ def solve_primal(
     failures = 0
     for problem in range(len(planes)):
         first, n = offsets[problem], offsets[problem + 1] - offsets[problem]
-        own, sign, z, was_pinned = (
-            rows[first:],
-            signs[first:],
-            planes[problem],
-            on_margin[problem % n_pairs],
-        )
+        own, sign, z = rows[first:], signs[first:], planes[problem]
+        was_pinned = on_margin[problem % n_pairs]
         _gather(columns, own, sign, n, A, centre)
+        m = 0
         if problem >= n_pairs:
             for j in range(d + 1):
                 z[j] = planes[problem - n_pairs, j]
+        else:
+            for i in range(n):
+                if was_pinned[own[i]] and m <= d:
+                    pinned[m] = i
+                    m += 1
         for j in range(d):
             z[d] += z[j] * centre[j]
-        m = 0
-        for i in range(n):
-            if was_pinned[own[i]] and m <= d:
-                pinned[m] = i
-                m += 1
         converged = False
         for _ in range(3):  # A restart clears the rounding errors that have built up.
             m, converged = _descend(A, n, C, z, Q, R, pinned, m, met, per_row, per_column)
@@ -212,15 +209,31 @@ def _descend(
         if n_inside == 0:
             pull[:] = 0.0
 
-    _project(A, n, z, fresh)
-    n_wrong = 0
     for i in range(n):
-        gap = target[i] - fresh[i]
-        n_wrong += (abs(gap) if side[i] == PINNED else -side[i] * gap) > MARGIN_TOLERANCE
         alpha[i] = C if side[i] == INSIDE else 0.0
     for k in range(m):
         alpha[pinned[k]] = min(max(spare[k], 0.0), C)
-    return m, optimal and n_wrong == 0
+    return m, optimal and _is_optimum(A, n, z, alpha, side, target, fresh)
+
+
+@helper
+def _is_optimum(
+    A: Floats, n: int, z: Floats, alpha: Floats, side: Floats, target: Floats, margin: Floats
+) -> bool:
+    """Check from the data that each row is on its side, and that (w, 0) = sum of alpha_i a_i."""
+    _project(A, n, z, margin)
+    n_right = 0
+    for i in range(n):
+        slack = target[i] - margin[i]
+        n_right += (abs(slack) if side[i] == PINNED else -side[i] * slack) <= MARGIN_TOLERANCE
+    error = size = 0.0
+    for j in range(len(z)):
+        total = z[j] if j < len(z) - 1 else 0.0
+        for i in range(n):
+            total -= alpha[i] * A[j, i]
+            size += abs(alpha[i] * A[j, i])
+        error += abs(total)
+    return n_right == n and error < SUM_TOLERANCE * size
 
 
 @helper
@@ -325,10 +338,10 @@ def _line_search(
         speed[i] = value
         fastest = max(fastest, np.float64(value).view(np.int64))
     threshold = np.int64(fastest).view(np.float64)
-    if threshold * limit <= 1 or descent <= 0:
+    if not (threshold * limit > 1 and threshold < np.inf and descent > 0):
         return 1.0, 0, -1
     while True:  # Look further until the slope has turned; most rows are never reached.
-        threshold = max(threshold / 4, 1 / limit)
+        threshold = max(threshold / 3, 1 / limit)
         rise = 0.0
         for i in range(n):
             rise += abs(rate[i]) * (speed[i] > threshold)
@@ -409,7 +422,7 @@ def _pin(
         if k >= m:
             new += total**2
             largest = k if abs(total) > abs(v[largest]) else largest
-    if new <= RANK_TOLERANCE**2 * whole:
+    if not new > RANK_TOLERANCE**2 * whole:
         return False
     pinned[m] = row
     for k in range(m):

@@ -5,12 +5,9 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from simbench.jit import kernel
-
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
+from simbench.selectors.ranking import Floats, Indices
 
 
 class Problems(NamedTuple):
@@ -44,7 +41,7 @@ def settle_planes(
 ) -> None:
     """Give a definite answer in the two degenerate cases, whichever solver ran.
 
-    Where the optimum is w = 0, clear the rounding noise, which would pass for importance. Where
+    Where a weight is 0 at the optimum, clear its noise, which would pass for importance. Where
     no coefficient is strictly between its bounds, a range of intercepts is optimal: take its
     middle, as libsvm does.
     """
@@ -52,9 +49,10 @@ def settle_planes(
     for problem in range(len(planes)):
         span = slice(offsets[problem], offsets[problem + 1])
         own, y, beta, plane = rows[span], signs[span], dual[span], planes[problem]
-        if _is_noise(columns, own, beta, plane):
-            plane[:d] = 0.0
-            plane[d] = np.sign(plane[d])
+        for j in range(d):
+            if _is_noise(plane[j], columns, j, own, beta):
+                plane[d] += plane[j] * columns[j, own[0]]
+                plane[j] = 0.0
         largest = 0.0
         for value in beta:
             largest = max(largest, abs(value))
@@ -75,18 +73,15 @@ def settle_planes(
 
 
 @kernel
-def _is_noise(columns: Floats, rows: Indices, beta: Floats, plane: Floats) -> bool:
-    """Whether every weight is a sum that cancelled, and moves no decision value."""
-    for j in range(len(columns)):
-        terms = 0.0
-        for i in range(len(rows)):
-            offset = columns[j, rows[i]] - columns[j, rows[0]]
-            if abs(plane[j] * offset) > 1e-7:
-                return False
-            terms += abs(beta[i] * offset)
-        if abs(plane[j]) > 1e-6 * terms:
+def _is_noise(weight: float, columns: Floats, j: int, rows: Indices, beta: Floats) -> bool:
+    """Whether the weight of feature j moves no decision value, and is a sum that cancelled."""
+    terms = 0.0
+    for i in range(len(rows)):
+        offset = columns[j, rows[i]] - columns[j, rows[0]]
+        if abs(weight * offset) > 1e-7:
             return False
-    return True
+        terms += abs(beta[i] * offset)
+    return abs(weight) <= 1e-6 * terms or terms == 0
 
 
 @kernel(fastmath={"contract"})
