@@ -51,7 +51,7 @@ def _samples(X: Any) -> Samples:
     if not isinstance(X, pd.DataFrame):
         try:
             if isinstance(X, np.ma.MaskedArray):
-                X = X.astype(float).filled(np.nan)
+                X = np.ma.filled(X.astype(float), np.nan)
             X = dense(X if hasattr(X, "shape") else np.asarray(X), "X")
         except InputError:
             raise
@@ -86,10 +86,12 @@ def _aligned(values: Any, name: str, n_samples: int, index: Any, notes: Notes) -
         )
     if index is None or index.equals(values.index):
         return values
+    # A default index may be names that were never changed, or no names at all.
+    default = any(side.equals(pd.RangeIndex(n_samples)) for side in (index, values.index))
     if values.index.is_unique and index.is_unique and index.isin(values.index).all():
-        notes.add(f"{name} is in another order than X, and is joined to it by index.")
+        notes.add(f"{name} is in another order than X, and is joined to it by index.", warn=default)
         return values.reindex(index)
-    if not any(side.equals(pd.RangeIndex(n_samples)) for side in (index, values.index)):
+    if not default:
         raise InputError(
             f"The index of {name} ({listed(map(str, values.index), 3)}) does not match that of X "
             f"({listed(map(str, index), 3)}) one to one. Give both the same index, or pass "

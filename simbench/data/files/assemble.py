@@ -12,14 +12,14 @@ from simbench.data.dataset import Dataset
 from simbench.data.files import labels
 from simbench.data.files.layout import SUMMARY
 from simbench.data.files.notes import Notes, counted, listed, quoted, setting
-from simbench.data.files.samples import GUESSED_ID, SAMPLE_NAMES, Samples
-from simbench.data.files.spelling import NUMBER, TEXT, folded
+from simbench.data.files.samples import GUESSED_ID, HEADER, NOT_NUMBERS, SAMPLE_NAMES, Samples
+from simbench.data.files.spelling import NO_LABEL, NUMBER, TEXT, folded
 from simbench.data.files.table import Table
 from simbench.errors import InputError, suggest
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|sept|oct|nov|dec)"
 _DATE = re.compile(rf"(?i)\d\d?-{_MONTH}(-\d+)?|{_MONTH}-\d\d|\d{{4}}-\d\d-\d\d|\d\d?/\d\d?/\d+")
-_TEXT, _TOTAL = "text, not numbers", "the total of the other columns"
+_TOTAL = "the total of the other columns"
 
 
 @dataclass(frozen=True)
@@ -46,31 +46,35 @@ def assemble(
 ) -> Reading:
     label, reason = labels.choose(samples) if label is None else (label, "")
     label, cells = labels.look_up(samples, label, "label")
-    if reason:
-        notes.add(f"The classes are taken from '{label}' ({reason}).")
     row_names = samples.row_names()
     ignored_columns, ignored_rows = _ignored(samples, ignore, row_names)
     rows = _labelled_rows(samples, cells, ignored_rows, row_names, notes)
     row_names = [row_names[row] for row in rows]
     y = labels.unify([cells[row] for row in rows], label, notes)
     labels.check_classes(y, label, row_names, notes)
+    if group is not None and folded(group) == folded(label):
+        raise InputError(f"'{label}' is both label and group. Set data.group to the patient.")
     groups = _groups(samples, group, rows, row_names, notes)
 
     used = {column for name in (label, group) if name is not None for column in _own(samples, name)}
-    aside = dict.fromkeys(samples.text_columns, _TEXT) | samples.id_columns | samples.reserved
+    aside = dict.fromkeys(samples.text_columns, NOT_NUMBERS) | samples.id_columns | samples.reserved
     aside |= dict.fromkeys(ignored_columns, "data.ignore names it")
     X, columns = _features(samples, rows, aside, used, mark)
     names = _unique_names(samples, columns, notes)
     by_reason: dict[str, list[str]] = {}
     for column in sorted(aside.keys() - used):
-        by_reason.setdefault(aside[column], []).append(samples.title(column))
+        if aside[column] != HEADER:
+            by_reason.setdefault(aside[column], []).append(samples.title(column))
     set_aside = "; ".join(f"{listed(titles)} ({why})" for why, titles in by_reason.items())
     missing = np.isnan(X)
     if empty := [names[column] for column in np.flatnonzero(missing.all(axis=0))]:
         notes.add(f"No value at all in {counted(len(empty), 'feature')}: {listed(empty, 3)}.")
+    _note_label_copies(X, np.array(y), names, notes)
     remarks = list(notes.lines)
+    if reason:
+        notes.add(f"The classes are taken from '{label}' ({reason}).")
     if set_aside:
-        surprising = bool(by_reason.keys() & {_TEXT, _TOTAL, GUESSED_ID})
+        surprising = bool(by_reason.keys() & {NOT_NUMBERS, _TOTAL, GUESSED_ID})
         notes.add(f"Set aside, as no features: {set_aside}.", warn=surprising)
 
     classes = ", ".join(f"{name} ({count})" for name, count in sorted(Counter(y).items()))
@@ -121,19 +125,17 @@ def _labelled_rows(
     samples: Samples, cells: list[str], ignored: list[int], row_names: list[str], notes: Notes
 ) -> list[int]:
     kinds = samples.body.kinds
-    has_numbers = (kinds == NUMBER).any(axis=1)
-    # Units or gene descriptions come before the samples, and have text where those have numbers.
-    first = int(has_numbers.argmax())
-    wordy = (kinds[:first, kinds[first] == NUMBER] == TEXT).sum(axis=1) > 1
-    reasons = {
-        row: "no label" for row, cell in enumerate(cells) if cell.casefold() in labels.NO_LABEL
-    }
-    reasons |= dict.fromkeys(np.flatnonzero(wordy).tolist(), "text in place of numbers")
+    # Units and gene descriptions have no number, and text where the samples have numbers.
+    numeric = np.setdiff1d(np.arange(kinds.shape[1]), samples.text_columns)
+    blank = np.flatnonzero(~(kinds == NUMBER).any(axis=1))
+    wordy = blank[(kinds[np.ix_(blank, numeric)] == TEXT).sum(axis=1) > 1]
+    reasons = {row: "no label" for row, cell in enumerate(cells) if cell.casefold() in NO_LABEL}
+    reasons |= dict.fromkeys(wordy.tolist(), "text in place of numbers")
     reasons |= dict.fromkeys(ignored, "data.ignore")
     for why in dict.fromkeys(reasons.values()):
         names = [row_names[row] for row in reasons if reasons[row] == why]
         count = counted(len(names), samples.orientation[:-1])
-        notes.add(f"Left out for {why}: {count} ({listed(names)}).", warn=why == "no label")
+        notes.add(f"Left out for {why}: {count} ({listed(names)}).", warn=why != "data.ignore")
     return [row for row in range(len(samples)) if row not in reasons]
 
 
@@ -163,7 +165,7 @@ def _features(
     """Return the numbers and their columns. A column of totals is added to `aside`."""
     body = samples.body.take(np.array(rows))
     # Fractions among text are measurements, most of them lost to entries such as "<LOD".
-    for column in [column for column, why in aside.items() if why in (_TEXT, SAMPLE_NAMES)]:
+    for column in [column for column, why in aside.items() if why in (NOT_NUMBERS, SAMPLE_NAMES)]:
         numbers = body.take(body.kinds[:, column] == NUMBER, [column]).column(0)
         fractions = sum(bool(re.fullmatch(r"-?\d*[.,]\d+", number)) for number in numbers)
         if column not in samples.reserved and fractions > max(1, len(rows) // 20):
@@ -201,6 +203,25 @@ def _refuse(
         f"{quoted(body.row(row)[column])} in feature {quoted(name)} ({body.place(row, column)}) "
         f"{fault}{others}. Write a finite number, mark it as missing (empty or NA), or leave "
         f"the feature out{'' if samples.ids == 'none' else ' with ' + setting('ignore', name)}."
+    )
+
+
+def _note_label_copies(
+    X: NDArray[np.float64], y: NDArray[np.str_], names: Sequence[str], notes: Notes
+) -> None:
+    """Point out features that may be the label in another coding."""
+    if len(y) < 12:  # Among fewer samples, real features do this by chance.
+        return
+    _, first, codes = np.unique(y, return_index=True, return_inverse=True)
+    columns = np.flatnonzero((X[first] != X[0]).any(axis=0))
+    for row in range(len(X)):
+        columns = columns[X[row, columns] == X[first[codes[row]], columns]]
+        if not len(columns):
+            return
+    notes.add(
+        f"Each class has a single value of {listed(names[i] for i in columns.tolist())}. "
+        "If that is the label in another coding, leave it out.",
+        warn=True,
     )
 
 

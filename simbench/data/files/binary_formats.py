@@ -7,15 +7,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
+from simbench.data.files.labels import looks_like_classes
 from simbench.data.files.notes import listed
-from simbench.data.files.samples import Orientation, Samples
+from simbench.data.files.samples import USUAL_NAMES, Orientation, Samples
 from simbench.data.files.spelling import as_text, folded
 from simbench.data.files.table import Table, TextCells, TypedCells, check_size
 from simbench.errors import InputError, suggest
 
-_MATLAB_LABELS = ("y", "gnd", "label", "labels", "class", "classes", "target")
+_MATLAB_LABELS = USUAL_NAMES | {"gnd"}
 
 
 def read_workbook(path: Path) -> dict[str, Table]:
@@ -39,9 +41,12 @@ def read_workbook(path: Path) -> dict[str, Table]:
 def read_parquet(path: Path) -> Table:
     from pyarrow.parquet import ParquetFile
 
-    with ParquetFile(path) as file:
+    with ParquetFile(path, pre_buffer=False) as file:
         check_size(file.metadata.num_rows * file.metadata.num_columns, path.name)
-        frame = file.read(use_threads=False).to_pandas(self_destruct=True, use_threads=False)
+        frame = file.read(use_threads=False).to_pandas(
+            self_destruct=True, split_blocks=True, use_threads=False
+        )
+    pa.default_memory_pool().release_unused()
     if frame.index.names != [None] or not np.array_equal(frame.index, np.arange(len(frame))):
         names = ["" if name is None else name for name in frame.index.names]
         frame = frame.reset_index(names=names, allow_duplicates=True)
@@ -121,15 +126,16 @@ def read_mat(
     }
     wanted = _MATLAB_LABELS if label is None else [folded(label)]
     labels = [name for name in vectors if folded(name) in wanted]
+    telling = labels or [name for name in vectors if looks_like_classes(vectors[name])]
     why = "data.orientation says so" if orientation else "nothing in the file says otherwise"
-    if labels and not orientation:
-        if matrix.shape[0] == matrix.shape[1]:
+    if telling and not orientation:
+        if {len(vectors[name]) for name in telling} >= set(matrix.shape):
             raise InputError(
-                f"{variable} in {path.name} is square, so its samples may be rows or columns. "
+                f"The labels in {path.name} fit both the rows and the columns of {variable}. "
                 "Set data.orientation=rows or data.orientation=columns."
             )
-        orientation = "rows" if len(vectors[labels[0]]) == len(matrix) else "columns"
-        why = f"{labels[0]} has a label for each"
+        orientation = "rows" if len(vectors[telling[0]]) == len(matrix) else "columns"
+        why = f"{telling[0]} has a label for each"
     n, p = matrix.shape[::-1] if orientation == "columns" else matrix.shape
     texts = [name for name in vectors if content[name].dtype.kind in "OU"]
     name_lists = [

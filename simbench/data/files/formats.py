@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 
@@ -140,11 +140,11 @@ def name_from_other_sheet(samples: Samples, sheets: list[Table], notes: Notes) -
         if not len(rows) or rows[0] != body.columns[0] or len(sheet.rows) != len(body.cells.kinds):
             continue
         sheet = sheet.take(slice(rows[0], None))
-        for column in np.flatnonzero((sheet.kinds[1:] != NUMBER).mean(axis=0) > 0.5):
+        for column in np.flatnonzero((sheet.kinds[1:] != NUMBER).mean(axis=0) > 0.5).tolist():
             heading, *names = sheet.column(column)
             if all(names) and 2 * len(set(names)) > len(names):
                 notes.add(f"Features are named row by row from '{heading}' in {sheet.source}.")
                 # A row of error values looks empty, but its name shows it to be a feature.
                 whole = Table(body.cells, body.rows, sheet.rows, turned=True)
-                return Samples(["", *names], whole, samples.why, reserved=samples.reserved)
+                return replace(samples, names=["", *names], body=whole)
     return samples

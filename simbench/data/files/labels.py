@@ -6,16 +6,15 @@ from collections import Counter
 import numpy as np
 
 from simbench.data.files.notes import Notes, counted, listed, quoted, setting
-from simbench.data.files.samples import Samples, is_id_name, names_features
+from simbench.data.files.samples import USUAL_NAMES, Samples, is_id_name, names_features
 from simbench.data.files.spelling import NO_LABEL, NUMBER, as_numbers, folded
 from simbench.errors import InputError, suggest
 
-USUAL_NAMES = frozenset({"class", "classes", "label", "labels", "target", "y"})
 _MANY_CLASSES = 20
 
 
 def looks_like_classes(cells: list[str]) -> bool:
-    counts = Counter(cell for cell in cells if cell.casefold() not in NO_LABEL)
+    counts = Counter(cell.lower() for cell in cells if cell.lower() not in NO_LABEL)
     few = 2 <= len(counts) <= min(5 * _MANY_CLASSES, (counts.total() + 1) // 2)
     return few and 2 * counts.total() >= len(cells)
 
@@ -37,7 +36,7 @@ def _coded_columns(samples: Samples) -> dict[str, list[str]]:
     """Return the columns of a few whole numbers, unless the features are like that too."""
     if samples.ids == "none" or samples.sheet_columns:
         return {}
-    numeric = np.flatnonzero((samples.body.kinds == NUMBER).mean(axis=0) > 0.5).tolist()
+    numeric = np.flatnonzero(2 * (samples.body.kinds == NUMBER).sum(axis=0) > len(samples)).tolist()
     found = {}
     for column in dict.fromkeys(numeric[:30] + numeric[-30:]):
         cells = samples.body.column(column)
@@ -120,7 +119,7 @@ def unify(cells: list[str], name: str, notes: Notes) -> list[str]:
     for cell, _ in Counter(cells).most_common():
         if cell.casefold() not in NO_LABEL:
             spellings.setdefault(folded(cell).rstrip(".") or cell, []).append(cell)
-    chosen = {}
+    chosen: dict[str, str] = {}
     for key, alike in spellings.items():
         if len(alike) > 1 and re.fullmatch(r"[^\W\d]{1,2}", key):  # Such as the genotypes Aa, aa.
             raise InputError(

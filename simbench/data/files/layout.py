@@ -5,10 +5,13 @@ from collections.abc import Set
 from itertools import takewhile
 
 import numpy as np
+from numpy.typing import NDArray
 
 from simbench.data.files.notes import Notes, listed
 from simbench.data.files.samples import (
+    HEADER,
     SAMPLE_NAMES,
+    USUAL_NAMES,
     Orientation,
     Samples,
     distinct_integers,
@@ -38,8 +41,12 @@ def both_ways(
     keep = np.arange(len(table.rows)) >= top
     keep[header + 1 :] = ~_remarks(table.take(slice(header + 1, None)))
     if not keep.all():
-        skipped = [next(filter(None, table.row(row))) for row in np.flatnonzero(~keep)]
-        notes.add(f"Lines skipped as titles, totals or footnotes: {listed(skipped)}.")
+        skipped = [next(filter(None, table.row(row))) for row in np.flatnonzero(~keep).tolist()]
+        # A last row named "mean" or "std" might have been meant as a feature.
+        doubtful = any(SUMMARY.fullmatch(s.lower()) and "total" not in s.lower() for s in skipped)
+        notes.add(
+            f"Lines skipped as titles, totals or footnotes: {listed(skipped)}.", warn=doubtful
+        )
     table, header = table.take(keep).without_blanks(), header - top
     if len(table.rows) < header + 2:
         raise InputError(
@@ -51,10 +58,13 @@ def both_ways(
         notes.add("The table has no header, so its columns are named by their places.")
     check_row_lengths(table.take(slice(header, None)), named)
     names = table.row(header) if named else [f"column_{column + 1}" for column in table.columns]
-    return {
-        "rows": Samples(names, table.take(slice(header + named, None)), why=""),
-        "columns": _turned(table, header if named else None, wanted, known),
-    }
+    across = Samples(names, table.take(slice(header + named, None)), why="")
+    # Whole numbers under a heading that the sample sheet has too are what joins the two.
+    if names[0] and folded(names[0]) in known - wanted and 0 not in across.id_columns:
+        first = across.body.column(0)
+        if distinct_integers(first) is not None:
+            across.sample_names, across.reserved[0] = first, SAMPLE_NAMES
+    return {"rows": across, "columns": _turned(table, header if named else None, wanted, known)}
 
 
 def _head(table: Table, wanted: Set[str]) -> tuple[int, int]:
@@ -75,7 +85,7 @@ def _head(table: Table, wanted: Set[str]) -> tuple[int, int]:
     return header, header
 
 
-def _remarks(body: Table) -> np.ndarray:
+def _remarks(body: Table) -> NDArray[np.bool_]:
     """Mark the comments within a table, and the totals and footnotes under it."""
     kinds, width = body.kinds, len(body.columns)
     wordy = ~(kinds == NUMBER).any(axis=1) & (kinds == TEXT).any(axis=1)
@@ -84,10 +94,10 @@ def _remarks(body: Table) -> np.ndarray:
     if isinstance(body.cells, TextCells):
         remarks = wordy & (2 * body.cells.lengths[body.rows] <= width)
     for row in reversed(range(len(kinds))):
-        heading = next(filter(None, body.row(row)), "")
-        # "Mean" under "Mean" is a class, not a summary.
-        repeats = row > 0 and heading == next(filter(None, body.row(row - 1)), "")
-        if not (wordy[row] or (SUMMARY.fullmatch(folded(heading)) and not repeats)):
+        column = int((kinds[row] != EMPTY).argmax())
+        *above, heading = body.take(slice(row + 1)).column(column)
+        # A word that also stands above, such as the grade "average", is a class.
+        if not (wordy[row] or SUMMARY.fullmatch(folded(heading))) or heading in above:
             break
         remarks[row] = True
     return remarks
@@ -146,34 +156,38 @@ def check_row_lengths(table: Table, named: bool = True) -> None:
 
 
 def _turned(table: Table, header: int | None, wanted: Set[str], known: Set[str]) -> Samples:
-    """Read the columns as samples. The first column of names, if any, names the features."""
-    below = 0 if header is None else header + 1
-    is_text = table.kinds[below:] == TEXT
-    choices = []
-    for column in range(min(len(table.columns) - 1, _HEAD_ROWS)):
-        texts = table.column(column)
-        heading, values = "?" if header is None else texts[header], texts[below:]
-        if wanted & set(map(folded, texts[1:])):
-            choices = [column]
-            break
-        unknown = bool(known) and folded(heading) not in known
-        if not (
-            is_text[:, column].mean() > 0.5
-            or (header is not None and is_id_name(heading) and (not heading or column == 0))
-            or (column == 0 and folded(heading) in wanted)
-            or (column == 0 and len(values) > 5 and _is_axis(values))
-            or (column == 0 and unknown and distinct_integers(values) is not None)
-        ):
-            break
-        choices.append(column)
-    source = next(
-        (column for column in choices if not is_counter(table.column(column)[below:])),
-        choices[0] if choices else None,
-    )
+    """Read the columns as samples."""
+    source = _feature_name_column(table, header, wanted, known)
     if source is None:
         names, body = [f"row_{row + 1}" for row in table.rows], table.T
-        if header is not None:
-            names[header] = ""
     else:
-        names, body = table.column(source), table.T.take(slice(source + 1, None))
-    return Samples(names, body, why="", reserved={} if header is None else {header: SAMPLE_NAMES})
+        names, body = table.column(source), table.T.take(np.arange(len(table.columns)) != source)
+    samples = Samples(names, body, why="", ids="named")
+    if header is not None:
+        headings = body.column(header)
+        samples.reserved[header] = HEADER
+        if 2 * len(set(headings)) > len(headings):
+            samples.sample_names = headings
+    return samples
+
+
+def _feature_name_column(
+    table: Table, header: int | None, wanted: Set[str], known: Set[str]
+) -> int | None:
+    """Return the column that names the rows: the one with the label's name, or else the first."""
+    below = 0 if header is None else header + 1
+    worded = np.flatnonzero((table.kinds[below:] == TEXT).mean(axis=0) > 0.5)[:20].tolist()
+    columns = {column: table.column(column) for column in [0, *worded]}
+    for column, texts in columns.items():
+        if wanted and not wanted.isdisjoint(map(folded, texts[1:])):
+            return column
+    heading, values = "" if header is None else columns[0][header], columns[0][below:]
+    numbers_are_names = (
+        (header is not None and is_id_name(heading))
+        or folded(heading) in wanted | USUAL_NAMES
+        or (folded(heading) not in known and len(values) > 5 and _is_axis(values))
+        or (bool(known) and folded(heading) not in known and distinct_integers(values) is not None)
+    )
+    if numbers_are_names and not (worded and is_counter(values)):
+        return 0
+    return next(iter(worded), None)

@@ -26,7 +26,8 @@ class Notes:
 
 
 def quoted(text: str) -> str:
-    return f"'{text}'" if len(text) <= 60 else f"'{text[:57]}...'"
+    """Quote a cell on one line, with any control characters spelled out."""
+    return repr(text if len(text) <= 60 else f"{text[:57]}...")
 
 
 def listed(names: Iterable[str], limit: int = 8) -> str:

@@ -1,7 +1,6 @@
 """Read a user's file: its format, which way its samples lie, and where its labels are."""
 
 from collections.abc import Sequence
-from os import PathLike
 from pathlib import Path
 from typing import Literal
 
@@ -9,7 +8,7 @@ from simbench.data.dataset import Dataset
 from simbench.data.files import formats, labels, layout, sample_sheet
 from simbench.data.files.assemble import Reading, assemble
 from simbench.data.files.notes import Notes, counted
-from simbench.data.files.samples import Orientation, Samples
+from simbench.data.files.samples import USUAL_NAMES, Orientation, Samples
 from simbench.data.files.spelling import folded
 from simbench.data.files.table import Table
 from simbench.errors import InputError
@@ -27,7 +26,7 @@ def read_dataset(
     orientation: Literal["rows", "columns"] | None = None,
     sheet: str | None = None,
     decimal: Literal["point", "comma"] | None = None,
-    ignore: list[str] | str | None = None,
+    ignore: Sequence[str] | str | None = None,
 ) -> Dataset:
     """Read labelled measurements from a file.
 
@@ -82,11 +81,9 @@ def read_file(
     orientation: Literal["rows", "columns"] | None = None,
     sheet: str | None = None,
     decimal: Literal["point", "comma"] | None = None,
-    ignore: list[str] | str | None = None,
+    ignore: Sequence[str] | str | None = None,
 ) -> Reading:
     """Read a file as `read_dataset` does, and keep an account of how it was understood."""
-    path, label_file = (Path(p) if isinstance(p, PathLike) else p for p in (path, label_file))
-    ignore = list(ignore) if isinstance(ignore, tuple) else ignore
     check_arguments(read_file, locals(), prefix="data.")
     ignored = [ignore] if isinstance(ignore, str) else ignore or []
     notes = Notes()
@@ -181,7 +178,7 @@ def _holds_labels(ways: list[Samples], label: str | None, names: Sequence[str]) 
 
 
 def _usual(way: Samples) -> bool:
-    return any(folded(name) in labels.USUAL_NAMES for name in labels.candidates(way))
+    return any(folded(name) in USUAL_NAMES for name in labels.candidates(way))
 
 
 def _by_label(ways: list[Samples], label: str | None) -> Samples:
@@ -191,8 +188,10 @@ def _by_label(ways: list[Samples], label: str | None) -> Samples:
     if label is None:
         fitting = [way for way in ways if _usual(way)] or list(filter(labels.candidates, ways))
         if len(fitting) == 2:
-            found = labels.candidates(ways[0]) | labels.candidates(ways[1])
-            raise labels.undecided(found, ways[0].body.source)
+            across, down = map(labels.candidates, ways)
+            if len(across | down) > 1:
+                raise labels.undecided(across | down, ways[0].body.source)
+            return _by_label(ways, next(iter(across)))
     else:
         fitting = [way for way in ways if way.find(label)]
         if len(fitting) == 2:  # The name is in the corner, and heads both a row and a column.

@@ -8,7 +8,7 @@ import numpy as np
 
 from simbench.data.files.layout import check_row_lengths
 from simbench.data.files.notes import Notes, counted, listed
-from simbench.data.files.samples import Samples, is_counter
+from simbench.data.files.samples import Samples, is_counter, is_id_name
 from simbench.data.files.spelling import EMPTY, TEXT, as_numbers, folded
 from simbench.data.files.table import Table
 from simbench.errors import InputError
@@ -28,8 +28,8 @@ class Match:
 
 
 def loose(name: str) -> str:
-    """Return a name as it is whether or not R has rewritten it (1-a as X1.a)."""
-    return re.sub(r"^x(?=\d)", "", re.sub(r"\W", ".", folded(name)))
+    """Return a name as it is whether or not R (1-a as X1.a) or a spreadsheet (007 as 7) saw it."""
+    return re.sub(r"^x?0*(?=\d)", "", re.sub(r"\W", ".", folded(name)))
 
 
 def _views(sheets: list[Table]) -> Iterator[Table]:
@@ -60,33 +60,47 @@ def _own_names(samples: Samples) -> list[tuple[str, list[str]]]:
     return [(heading, names) for heading, names in ways if not is_counter(names)] or ways
 
 
+def _mere_numbering(heading: str, names: list[str]) -> bool:
+    """Tell 1, 2, 3 under no heading, or one such as "X", from 1, 2, 3 under "patient"."""
+    unheaded = not heading or heading.lower().startswith("unnamed")
+    return (unheaded or not is_id_name(heading)) and is_counter(names)
+
+
 def best_match(samples: Samples, sheets: list[Table]) -> Match | None:
-    matches = []
+    matches: list[Match] = []
     for heading, names in _own_names(samples)[:10]:
-        distinct = set(names) - {""}
-        numeric = as_numbers(name for name in names[-50:] if name) is not None
-        # Numbers also coincide by chance, and row numbers from 0 nearly match those from 1.
-        share = 0 if not numeric else 1 if not heading and is_counter(names) else 0.8
         for key in (str, loose):
-            keys = set(map(key, distinct))
-            if len(keys) < len(distinct):
-                continue
-            for sheet in _views(sheets):
-                for column in range(min(len(sheet.columns), _KEY_COLUMNS)):
-                    if len(sheet.rows) < share * len(keys):
-                        break
-                    cells = sheet.column(column)
-                    count = len(keys & set(map(key, cells)))
-                    if count < max(2, share * len(keys)):
-                        continue
-                    counter = is_counter(cells[1:])
-                    if not (counter and not cells[0] and _has_names(sheet)):
-                        alike = folded(cells[0]) == folded(heading) != ""
-                        strength = (not numeric, count, alike, not counter)
-                        matches.append(Match(sheet, column, names, key, strength))
-            if any(match.names is names and match.strength[1] == len(keys) for match in matches):
+            found = [
+                match for view in _views(sheets) for match in _matches(heading, names, key, view)
+            ]
+            matches += found
+            if any(match.strength[1] == len(set(names)) for match in found):
                 break
     return max(matches, key=lambda match: match.strength, default=None)
+
+
+def _matches(
+    heading: str, names: list[str], key: Callable[[str], str], sheet: Table
+) -> Iterator[Match]:
+    distinct = set(names) - {""}
+    numeric = as_numbers(filter(None, names[-50:])) is not None
+    # Numbers also coincide by chance, so most of them must match.
+    needed = max(2, 0.8 * len(distinct) if numeric else 0)
+    if len(sheet.rows) < needed or len(keys := set(map(key, distinct))) < len(distinct):
+        return
+    numbering = _mere_numbering(heading, names)
+    for column in range(min(len(sheet.columns), _KEY_COLUMNS)):
+        cells = sheet.column(column)
+        hits = [cell for cell in map(key, cells) if cell in keys]
+        count, counter = len(set(hits)), is_counter(cells[1:])
+        if count < needed or len(hits) > 1.5 * count:  # Values that repeat are no names.
+            continue
+        # A mere numbering tells something only of a sheet that has just these numbers, shuffled.
+        if numbering and (counter or count < max(len(keys), len(cells) - 1)):
+            continue
+        if not (counter and not cells[0] and _has_names(sheet)):
+            alike = folded(cells[0]) == folded(heading) != ""
+            yield Match(sheet, column, names, key, (not numeric, count, alike, not counter))
 
 
 def join_by_name(samples: Samples, match: Match, label: str | None, notes: Notes) -> None:
@@ -136,7 +150,7 @@ def _header_above(sheet: Table, first: int, label: str | None) -> int | None:
 
 def by_position(samples: Samples, sheets: list[Table]) -> Table | None:
     """Return a sheet with a row per sample, perhaps under a header, if either lacks names."""
-    named = any(not is_counter(names) for _, names in samples.name_columns())
+    named = not all(_mere_numbering(*way) for way in samples.name_columns())
     for sheet in _views(sheets):
         filled = (sheet.kinds != EMPTY).sum(axis=1)
         sheet = sheet.take(slice(int(np.argmax(2 * filled >= filled.max())), None))
@@ -150,7 +164,9 @@ def by_position(samples: Samples, sheets: list[Table]) -> Table | None:
         )
         if named and len(columns) > 1 and (numbered or _has_names(sheet)):
             continue
-        if not (extra and any(cells[0] in cells[1:] for cells in columns if cells[0])):
+        # A heading does not come again below, and a label does. Else a line is spare or lost.
+        first_is_label = any(cells[0] in cells[1:] for cells in columns if cells[0])
+        if first_is_label != bool(extra):
             return sheet
     return None
 
@@ -161,7 +177,7 @@ def join_by_position(samples: Samples, sheet: Table, notes: Notes) -> None:
     notes.add(
         f"{sheet.source} is joined to the samples by position, since one of the two has no "
         "sample names.",
-        warn=_has_names(sheet),
+        warn=len(sheet.columns) > 1 and not is_counter(sheet.column(0)[extra:]),
     )
 
 
@@ -188,7 +204,7 @@ def _annotate(samples: Samples, sheet: Table, header: int | None, rows: list[int
     facts: dict[str, list[str]] = {}
     for column, heading in enumerate(headings):
         cells = [meanings.get(cell, cell) for cell in sheet.column(column)]
-        place = sheet.T.row_place(column).replace(" ", "_")
+        place = "sheet_" + sheet.T.row_place(column).replace(" ", "_")
         name = f"{heading} ({place})" if heading in facts else heading or place
         facts[name] = ["" if row is None else cells[row] for row in rows]
     samples.annotations = facts | {

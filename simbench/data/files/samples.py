@@ -8,12 +8,16 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from simbench.data.files.spelling import EMPTY, NUMBER, TEXT, as_numbers, folded
+from simbench.data.files.spelling import NUMBER, TEXT, as_numbers, folded
 from simbench.data.files.table import Table, TypedCells
 
 Orientation = Literal["rows", "columns"]
 
+USUAL_NAMES = frozenset({"class", "classes", "label", "labels", "target", "y"})
+# Reasons why a column is no feature.
+HEADER = "the header"
 SAMPLE_NAMES = "sample names"
+NOT_NUMBERS = "text, not numbers"
 GUESSED_ID = "looks like an ID: it comes first, and its whole numbers never repeat"
 
 _THING = "sample|patient|subject|participant|individual|donor|animal|mouse|specimen|record"
@@ -23,12 +27,14 @@ _ID_NAME = re.compile(
     rf"|({_THING}|{_FEATURE}|row)s? ?(id|no|nr|num|number|code|name|index)?s?"
     r"|(case|cell|study|pat|subj) ?(id|no|nr|code)"
 )
+# These may also head a measurement, so the values must agree.
+_VAGUE_NAME = re.compile(rf"|unnamed \d+|({_FEATURE})s?")
 _COUNTER_NAME = re.compile(r"index|idx|no|nr|num|number|n|obs|case|order|pid|sid|uid|level 0")
+_WORD, _CAMEL_ID = re.compile(r"[^\W_]+"), re.compile(r"(?<=[a-z])(?=I[Dd]s?$)")
 
 
 def _words(name: str) -> str:
-    spaced = re.sub(r"(?<=[a-z])(?=I[Dd]s?$)", " ", name)
-    return " ".join(re.findall(r"[^\W_]+", folded(spaced)))
+    return " ".join(_WORD.findall(_CAMEL_ID.sub(" ", name).lower()))
 
 
 def is_id_name(name: str) -> bool:
@@ -130,7 +136,7 @@ class Samples:
     @cached_property
     def id_columns(self) -> dict[int, str]:
         """The columns that name or number the samples, each with the evidence."""
-        found = {column: why for column, why in self.reserved.items() if why == SAMPLE_NAMES}
+        found: dict[int, str] = {}
         if self.ids == "none":
             return found
         body, text_columns = self.body.take(self.data_rows), set(self.text_columns)
@@ -141,7 +147,9 @@ class Samples:
             if column in text_columns:
                 texts = body.column(column)
                 if 2 * len(set(texts)) > len(texts) or (name and is_id_name(name)):
-                    found[column] = SAMPLE_NAMES
+                    # Later text that never repeats may be values with their units.
+                    first = leading and SAMPLE_NAMES not in found.values()
+                    found[column] = SAMPLE_NAMES if first or is_id_name(name) else NOT_NUMBERS
             elif why := self._numeric_id(body, column, leading):
                 found[column] = why
             else:
@@ -149,37 +157,39 @@ class Samples:
         return found
 
     def _numeric_id(self, body: Table, column: int, leading: bool) -> str | None:
-        name = self.names[column]
-        # Among the features, a name such as "protein" or a lost name is no sign of an ID.
-        vague = not _words(name) or (names_features(name) and len(_words(name).split()) == 1)
-        if is_id_name(name) and (not vague or (leading and column == 0)):
-            if (body.kinds[:, column] == EMPTY).all():
-                return None
-            values = as_numbers(body.column(column)) if vague else None
-            if values is None or not (values % 1).any():
-                return "an ID, by its heading" if name else "an ID, as it has no heading"
-        numbered = _COUNTER_NAME.fullmatch(_words(name))
-        at_edge = self.ids == "guess" and (leading or column == len(self.names) - 1)
-        if not (numbered or at_edge):
+        name, words = self.names[column], _words(self.names[column])
+        announced = _ID_NAME.fullmatch(words)
+        if announced and not _VAGUE_NAME.fullmatch(words):
+            return "an ID, by its heading"
+        numbered = _COUNTER_NAME.fullmatch(words)
+        guessing = self.ids == "guess" and (leading or column == len(self.names) - 1)
+        if not (numbered or guessing or (announced and leading and not body.turned)):
             return None
         texts = body.column(column)
+        if not name and column == 0 and all(map(str.isdecimal, texts)):
+            return "an index, as it has no heading"
         if (values := distinct_integers(texts)) is None:
             return None
-        if numbered or (len(values) >= 6 and is_counter(texts)):
+        gapless = np.ptp(values) == len(values) - 1
+        if ((announced or numbered) and leading) or (numbered and gapless):
+            return "an ID, by its heading"
+        if guessing and len(values) >= 6 and is_counter(texts):
             return "a row number"
-        if leading and len(values) >= 8:
-            if (np.diff(values) > 0).all() or np.ptp(values) == len(values) - 1:
-                return GUESSED_ID
-            others = as_numbers(body.column(min(column + 2, len(self.names) - 1)))
-            codes = values.min() >= 1000 and len(set(map(len, texts))) == 1
-            if codes and (values.min() >= 1e5 or np.ptp(values) < 10 * len(values)):
-                return GUESSED_ID if others is None or np.median(others) < 1000 else None
-        return None
+        if not (guessing and leading and len(values) >= 8):
+            return None
+        # Codes have one length, and are far larger or closer together than the values beside them.
+        beside = as_numbers(body.column(min(column + 2, len(self.names) - 1)))
+        codes = (
+            len(set(map(len, texts))) == 1
+            and (values.min() >= 1e5 or (values.min() >= 1000 and np.ptp(values) < 10 * len(texts)))
+            and (beside is None or np.median(beside) < 1000)
+        )
+        return GUESSED_ID if codes or gapless or (np.diff(values) > 0).all() else None
 
     def name_columns(self) -> list[tuple[str, list[str]]]:
         """Return each way in which the samples are named: a heading and the names."""
         inner = [(self.names[column], self.body.column(column)) for column in self.id_columns]
-        return [("sample", self.sample_names), *inner] if self.sample_names else inner
+        return [("", self.sample_names), *inner] if self.sample_names else inner
 
     def row_names(self) -> list[str]:
         """Return what to call each row in a message."""

@@ -16,6 +16,7 @@ NO_LABEL = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "?"})
 _NO_NUMBER = NO_LABEL | {"none", "null", ".", "#div/0!", "#num!", "#value!", "#null!", "#ref!"}
 _MINUS = "\N{MINUS SIGN}"
 _GAPS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
+_WHOLE = re.compile(r"(-?\d+)[.,]0+")
 
 
 def _number_pattern(mark: str, thousands: str) -> str:
@@ -81,4 +82,4 @@ def as_numbers(texts: Iterable[str]) -> NDArray[np.float64] | None:
 def folded(text: str) -> str:
     """Return what is left of a name without its letter case, spacing and a needless ".0"."""
     text = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
+    return whole[1] if (whole := _WHOLE.fullmatch(text)) else text

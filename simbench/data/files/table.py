@@ -179,7 +179,8 @@ class Table:
 
     @classmethod
     def of(cls, cells: TextCells | TypedCells) -> Self:
-        return cls(cells, *map(np.arange, cells.kinds.shape))
+        n_rows, n_columns = cells.kinds.shape
+        return cls(cells, np.arange(n_rows), np.arange(n_columns))
 
     @property
     def source(self) -> str:

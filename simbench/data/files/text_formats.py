@@ -1,7 +1,6 @@
 """The text formats that declare their layout: GCT, CLS, GEO series matrix, Orange and ARFF."""
 
 import re
-from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -148,20 +147,33 @@ def read_orange(table: Table) -> Samples | None:
     return samples
 
 
+def _check_arff(path: Path) -> None:
+    """Refuse what SciPy's reader does not take, and the spare values that it would drop."""
+    check_text_size(path, ",")
+    n_attributes = 0
+    with open_text(path) as text:
+        for number, line in enumerate(map(str.strip, text), 1):
+            if line.startswith("{") or re.fullmatch(r"(?i)@attribute\s.+\sstring", line):
+                raise InputError(
+                    f"{path.name} has {'sparse rows' if line[0] == '{' else 'string attributes'}, "
+                    "which the ARFF reader does not take. Save it from Weka as CSV."
+                )
+            n_attributes += line[:10].lower() == "@attribute"
+            if n_attributes and line and line[0] not in "@%":
+                bare = re.sub("'[^']*'|\"[^\"]*\"", "x", line).rstrip(",")
+                n_values = bare.count("," if "," in bare else "\t") + 1
+                if n_values != n_attributes:
+                    raise InputError(
+                        f"Line {number} of {path.name} has {n_values} values for {n_attributes} "
+                        "attributes. Give one value for each, with ? for a missing one."
+                    )
+
+
 def read_arff(path: Path) -> Samples:
     from scipy.io.arff import loadarff
 
-    check_text_size(path, ",")
+    _check_arff(path)
     with open_text(path) as text:
-        lines = (line.strip() for line in text if line.strip() and line.lstrip()[0] != "%")
-        header = list(takewhile(lambda line: not line.lower().startswith("@data"), lines))
-        strings = any(re.fullmatch(r"(?i)@attribute\s.+\sstring", line) for line in header)
-        if strings or next(lines, "").startswith("{"):
-            raise InputError(
-                f"{path.name} has {'string attributes' if strings else 'sparse rows'}, which "
-                "the ARFF reader does not take. Save it from Weka as CSV."
-            )
-        text.seek(0)
         records, attributes = loadarff(text)
     names, types = attributes.names(), attributes.types()
     check_size(len(records) * len(names), path.name)

@@ -1,0 +1,70 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+from simbench.data.files import from_arrays
+from simbench.errors import InputError, SimbenchWarning
+
+X = np.c_[np.arange(1, 9), np.arange(8) % 3 / 2]
+Y = np.array([0, 0, 1, 1, 2, 2, 10, 10])
+FRAME = pd.DataFrame(X, index=list("stuvwxyz"), columns=["a", "b"])
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [np.array, np.ndarray.tolist, sparse.csr_array, np.float32, lambda X: X.astype(object)],
+)
+def test_every_column_of_a_matrix_is_a_feature(convert):
+    data = from_arrays(convert(X), Y[:, None], groups=list("aabbccdd"))
+    assert (data.X == X).all()
+    assert data.X.dtype == float
+    assert (data.y.tolist(), data.feature_names) == (Y.tolist(), ("x0", "x1"))
+    assert "".join(data.groups) == "aabbccdd"
+
+
+def test_a_reordered_series_is_joined_by_index():
+    y = pd.Series(Y, index=FRAME.index)
+    data = from_arrays(FRAME, y[::-1], groups=y.sample(frac=1, random_state=0))
+    assert data.y.tolist() == data.groups.astype(int).tolist() == Y.tolist()
+    assert data.feature_names == ("a", "b")
+    assert from_arrays(FRAME, pd.Series(Y)).y.tolist() == Y.tolist()
+
+
+def test_ids_text_and_the_label_itself_are_no_features():
+    frame = FRAME.assign(patient_id=range(8), sex=list("mf") * 4, outcome=Y)
+    before = frame.copy()
+    with pytest.warns(SimbenchWarning, match="'patient_id'.*'sex'.*'outcome'"):
+        assert from_arrays(frame, frame["outcome"]).feature_names == ("a", "b")
+    pd.testing.assert_frame_equal(frame, before)
+
+
+def test_a_feature_may_be_named_y():
+    assert from_arrays(FRAME.rename(columns={"b": "y"}), Y).feature_names == ("a", "y")
+
+
+def test_all_kinds_of_missing_value_become_nan():
+    frame = FRAME.astype({"a": "Int64", "b": object})
+    frame.iloc[0] = [pd.NA, None]
+    for holed in (frame, np.ma.masked_array(X, mask=frame.isna())):
+        assert np.argwhere(np.isnan(from_arrays(holed, Y).X)).tolist() == [[0, 0], [0, 1]]
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "message"),
+    [
+        (X.T, Y, "X has 2 rows, but y has 8"),
+        (X[:, 0], Y, r"shape \(8,\)"),
+        ([[1, 2], [3]], Y, "differ in length"),
+        (X, None, "one value per sample"),
+        (X, np.eye(8), "one value per sample"),
+        (X, np.linspace(0, 1, 8), "continuous"),
+        (X[:2], ["a", "b"], "only one sample"),
+        (np.where(X == 3, np.inf, X), Y, r"'x0' \(row 3, column 1 of X\) is infinite"),
+        (FRAME.astype(object).mask(X == 3, "low"), Y, "'low' in feature 'a'"),
+        (FRAME, pd.Series(Y, index=list("abcdefgh")), "does not match"),
+    ],
+)
+def test_a_fault_is_named(X, y, message):
+    with pytest.raises(InputError, match=message):
+        from_arrays(X, y)

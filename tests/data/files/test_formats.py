@@ -1,0 +1,194 @@
+import datetime
+import gzip
+import sys
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from scipy import sparse
+from scipy.io import savemat
+
+from simbench.data import read_dataset
+from simbench.errors import InputError, SimbenchWarning
+
+X = np.array([[1.5, 0, 0.1 + 0.2], [2, 6, np.nan], [3, 7, 1.234], [4, 0, 9]])
+Y = ["ill", "ill", "well", "well"]
+FRAME = pd.DataFrame(X, index=["s1", "s2", "s3", "s4"], columns=["a", "b", "c"])
+GCT = "#1.2\n2\t4\nName\tDescription\ts1\ts2\ts3\ts4\ng1\tna\t1\t2\t3\t4\ng2\t\t5\t6\t\t8\n"
+ARFF = """% A comment
+@RELATION r
+@attribute 'gene a' numeric
+@attribute flag {0,1}
+@attribute class { 'type a', b }
+@data
+1.5,0,'type a'
+?,1,'type a'
+3,1,b
+4,0,b
+"""
+
+
+def assert_is_the_frame(data, names=("a", "b", "c")):
+    np.testing.assert_allclose(data.X, X, rtol=1e-15)
+    assert (data.y.tolist(), data.feature_names) == (Y, names)
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    def save(**sheets):
+        book = openpyxl.Workbook()
+        for name, rows in sheets.items():
+            sheet = book.create_sheet(name)
+            for row in rows:
+                sheet.append(row)
+        book.save(tmp_path / "book.xlsx")
+        return tmp_path / "book.xlsx"
+
+    return save
+
+
+def test_geo_characteristics_are_matched_by_key(write):
+    text = (
+        '!Series_title\t"t"\n'
+        '!Sample_characteristics_ch1\t"age: 40"\t"status: ill"\t"age: 50"\t"status: ill"\n'
+        '!Sample_characteristics_ch1\t"status: well"\t""\t"status: well"\t""\n'
+        '!series_matrix_table_begin\n"ID_REF"\t"G1"\t"G2"\t"G3"\t"G4"\n1\t1\t2\tnull\t4\n'
+    )
+    data = read_dataset(write(text + "!series_matrix_table_end\n", "g.txt"), "status")
+    assert data.y.tolist() == ["well", "ill", "well", "ill"]
+    np.testing.assert_array_equal(data.X.T, [[1, 2, np.nan, 4]])
+    with pytest.raises(InputError, match="ends before"):
+        read_dataset(write(text, "g.txt"), "status")
+
+
+def test_a_blank_tail_is_no_gene_but_a_third_gene_is_an_error(write):
+    classes = write("4 2 1\n# ALL AML\n1 1 0 0\n", "c.cls")
+    data = read_dataset(write(GCT + "\t\t\t\t\t\n" * 2, "d.gct"), label_file=classes)
+    assert (data.X.shape, data.y.tolist()) == ((4, 2), ["AML", "AML", "ALL", "ALL"])
+    with pytest.raises(InputError, match="declares 2 genes and 4 samples, but holds 3 genes"):
+        read_dataset(write(GCT + "g3\tna\t1\t1\t1\t1\n", "d.gct"), label_file=classes)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("5 2 1\n# a b\n0 0 1 1\n", "declares 5 samples in 2 classes, but has 4"),
+        ("5 2 1\n# a b\n0 0 1 1 1\n", "does not fit"),
+        ("5 2 1\n# a b\nb a a b b\n", "does not fit"),
+        ("3 2 1\n# a b\n0 1 1\n", "does not fit"),
+        ("#numeric\n#dose\n1 2 3 4\n", "Continuous"),
+    ],
+)
+def test_a_cls_file_must_fit(write, text, message):
+    with pytest.raises(InputError, match=message):
+        read_dataset(write(GCT, "d.gct"), label_file=write(text, "c.cls"))
+
+
+def test_gct_3_holds_its_own_labels(write):
+    text = GCT.replace("#1.2\n2\t4", "#1.3\n2\t4\t1\t1").replace("g1", "kind\tna\ta\ta\tb\tb\ng1")
+    data = read_dataset(write(text, "d.gct"))
+    assert (data.y.tolist(), data.feature_names) == (list("aabb"), ("g1", "g2"))
+
+
+def test_arff_labels_lose_their_quotes_and_padding(write):
+    for path in (write(ARFF, "d.arff"), write(gzip.compress(ARFF.encode()), "d.arff.gz")):
+        data = read_dataset(path)
+        assert data.y.tolist() == ["type a", "type a", "b", "b"]
+        assert data.feature_names == ("gene a", "flag")
+        np.testing.assert_array_equal(data.X.T, [[1.5, np.nan, 3, 4], [0, 1, 1, 0]])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (ARFF.replace("{0,1}", "string"), "string attributes"),
+        (ARFF.replace("1.5,0,'type a'", "{0 1.5}"), "sparse rows"),
+        (ARFF.replace("3,1,b", "3,1,b,7"), "Line 9 of d.arff has 4 values for 3 attributes"),
+        (ARFF.replace("3,1,b", "3,1"), "Line 9 of d.arff has 2 values"),
+        (ARFF.replace("3,1,b", "x,1,b"), "'x'"),
+    ],
+)
+def test_arff_faults(write, text, message):
+    with pytest.raises(InputError, match=message):
+        read_dataset(write(text, "d.arff"))
+
+
+@pytest.mark.parametrize("header", ["a\tw\tkind\nc\tc\td\n\tmeta\tclass\n", "C#a\tmC#w\tcD#kind\n"])
+def test_orange_roles(write, header):
+    data = read_dataset(write(header + "1.5\t9\t0\n2\t8\t0\n3\t9\t1\n4\t7\t1\n", "d.tab"))
+    assert (data.feature_names, data.y.tolist()) == (("a",), list("0011"))
+
+
+def test_parquet_in_both_orientations(tmp_path):
+    path, sheet = tmp_path / "d.parquet", tmp_path / "sheet.parquet"
+    FRAME.assign(status=pd.Categorical(Y)).to_parquet(path)
+    assert_is_the_frame(read_dataset(path))
+    FRAME.T.to_parquet(path)
+    pd.DataFrame({"status": Y}, index=FRAME.index)[::-1].to_parquet(sheet)
+    assert_is_the_frame(read_dataset(path, label_file=sheet))
+
+
+def test_mat_orientation_follows_the_labels(tmp_path):
+    path, labels = tmp_path / "d.mat", np.array(Y, dtype=object)
+    savemat(path, {"X": sparse.csc_matrix(X), "Y": labels})
+    assert_is_the_frame(read_dataset(path), ("x0", "x1", "x2"))
+    savemat(path, {"data": X.T, "kind": labels, "genes": np.array(list("abc"), dtype=object)})
+    assert_is_the_frame(read_dataset(path, "kind"))
+    assert_is_the_frame(read_dataset(path))
+    savemat(path, {"one": X, "two": np.eye(4), "Y": labels})
+    with pytest.raises(InputError, match=r"'one', 'two'.*data\.sheet"):
+        read_dataset(path)
+    with pytest.raises(InputError, match=r"both the rows.*data\.orientation"):
+        read_dataset(path, sheet="two")
+
+
+def test_h5ad_with_a_sparse_matrix(tmp_path):
+    anndata = pytest.importorskip("anndata")
+    obs = pd.DataFrame({"status": pd.Categorical(Y)}, index=FRAME.index.astype(object))
+    var = pd.DataFrame(index=FRAME.columns.astype(object))
+    with anndata.settings.override(allow_write_nullable_strings=True):
+        anndata.AnnData(sparse.csr_matrix(X), obs, var).write_h5ad(tmp_path / "d.h5ad")
+    assert_is_the_frame(read_dataset(tmp_path / "d.h5ad"))
+
+
+def test_h5ad_without_its_extra(write, monkeypatch):
+    monkeypatch.setitem(sys.modules, "anndata", None)
+    with pytest.raises(InputError, match=r"simbench-fs\[h5ad\]"):
+        read_dataset(write("x", "d.h5ad"))
+
+
+def test_a_workbook_with_labels_on_another_sheet(tmp_path):
+    with pd.ExcelWriter(tmp_path / "d.xlsx") as book:
+        pd.DataFrame({"status": Y}, index=FRAME.index)[::-1].to_excel(book, sheet_name="who")
+        FRAME.T.to_excel(book, sheet_name="values", startrow=3, startcol=2)
+    assert_is_the_frame(read_dataset(tmp_path / "d.xlsx"))
+
+
+def test_rival_sheets_take_a_setting(workbook):
+    rows = [["class", "a"], ["x", 1.5], ["x", 2], ["y", 3], ["y", 4]]
+    path = workbook(raw=rows, scaled=[*rows, ["y", 5]])
+    with pytest.raises(InputError, match=r"'raw', 'scaled'.*data\.sheet"):
+        read_dataset(path)
+    assert len(read_dataset(path, sheet="Scaled").X) == 5
+
+
+def test_gene_names_that_a_workbook_made_dates(workbook):
+    rows = [["class", "x", "x", "y", "y"], [datetime.date(2024, 3, 1), 1, 2, 3, 4]]
+    with pytest.warns(SimbenchWarning, match="look like dates"):
+        data = read_dataset(workbook(genes=[*rows, ["TP53", 5, 6, 7, 8]]))
+    assert data.feature_names == ("2024-03-01", "TP53")
+
+
+def test_a_stored_number_is_never_read_as_thousands(workbook):
+    path = workbook(one=[["class", "a"], ["x", 1.234], ["x", "2,5"], ["y", 3], ["y", 4]])
+    with pytest.raises(InputError, match="mixes decimal points"):
+        read_dataset(path)
+
+
+@pytest.mark.parametrize(
+    "ending", ["xlsx", "xls", "parquet", "mat", "h5ad", "csv.gz", "arff", "gct"]
+)
+def test_a_damaged_file_gives_a_message(write, ending):
+    with pytest.raises(InputError, match=rf"d\.{ending}"):
+        read_dataset(write("not what the ending says\n" * 9, f"d.{ending}"))
