@@ -1,0 +1,1 @@
+"""Tidy tables from the store, and the answers that are drawn from them."""

@@ -27,7 +27,7 @@ class Blobs:
         sizes = np.bincount(dataset.y, minlength=len(self.centres))
         found = f_test_found(self.centres, self.sigma, sizes, dataset.X.shape[1])
         return {
-            "sigma": self.sigma,
+            "solved_sigma": self.sigma,
             "bayes_error": bayes_error(self.centres, self.sigma, sizes),
             "f_test_recall": float(found.mean()),
             "f_test_exact_recovery": float(found[-1]),
@@ -45,7 +45,7 @@ def bayes_error(centres: Floats, sigma: float, sizes: NDArray[np.intp]) -> float
     """Return the error of the best classifier, by quasi-Monte Carlo (good to about 0.001)."""
     priors = sizes / sizes.sum()
     # Only the span of the centres matters, which has no more dimensions than there are classes.
-    means = np.linalg.qr(centres.T, mode="r").T / sigma
+    means = np.asarray(np.linalg.qr(centres.T, mode="r")).T / sigma
     projected = means @ _normal_points(means.shape[1])
     offsets = means @ means.T - 0.5 * (means**2).sum(axis=1) + np.log(priors)
     errors = []

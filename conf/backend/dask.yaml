@@ -1,0 +1,3 @@
+# A dask cluster: a new one on this machine, or the one at backend.address
+name: dask
+address: null

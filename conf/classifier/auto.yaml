@@ -1,0 +1,2 @@
+# The linear SVM for real data, none for simulated data
+auto: true

@@ -1,0 +1,3 @@
+# Random forest
+_target_: sklearn.ensemble.RandomForestClassifier
+n_estimators: 100

@@ -1,0 +1,3 @@
+# Nearest neighbours
+_target_: sklearn.neighbors.KNeighborsClassifier
+n_neighbors: 3

@@ -1,0 +1,38 @@
+# Every setting is explained in docs/configuration.md.
+# A list given for a scalar under data, perturb, preprocess, resampling or selectors is an axis.
+defaults:
+  - _self_
+  - data: blobs
+  - selectors: [anova, mutual_info, rfecv, ga, tree, lasso_codes, random, variance]
+  - resampling: auto
+  - classifier: auto
+  - backend: local
+  - experiment: overlap
+
+k: auto # features to keep: as many as are relevant; on real data a fifth of all, at most 100
+k_curve: auto # further sizes for the curves against k; auto gives four below k on real data
+replicates: 1
+seed: 0
+
+stability: [nogueira, dice, footrule] # see `simbench list`
+complexity: [N4, N3]
+
+shuffles: # the floor under stability and accuracy on real data
+  n: 5
+  resamples: 10
+
+preprocess: # inside each resample, before data.scale
+  log: false # log2(1 + x)
+  log_floor: null # with log: log2(max(x, log_floor))
+  prefilter: null # keep this many, or this share, of the most variable features
+
+perturb: {} # such as label_noise: 0.1; see docs/data.md
+
+title: null
+x_axis: auto # an axis or a recorded complexity measure, or a list of them
+heatmap: auto # two axes
+
+output: null # outputs/<experiment>
+workers: auto # one per core
+timeout: null # seconds for one task
+dry_run: false

@@ -1,0 +1,6 @@
+# @package _global_
+# Stability and accuracy on your own file: data.path=F data.label=NAME
+defaults:
+  - override /data: file
+  - override /selectors: [t_test, pearson, spearman, information_gain, gini, random, variance]
+  - override /resampling: bootstrap

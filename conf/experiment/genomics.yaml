@@ -1,0 +1,8 @@
+# @package _global_
+# The genomics study: five filters, the top 100 genes, 100 bootstraps of four microarray sets
+defaults:
+  - override /data: genomics
+  - override /selectors: [t_test, pearson, spearman, information_gain, gini]
+  - override /resampling: bootstrap
+
+title: Stability of gene signatures

@@ -1,0 +1,7 @@
+# @package _global_
+# The class-overlap study as we read the paper: raw scale, and the Lasso on class codes
+defaults:
+  - override /data: blobs
+  - override /selectors: [anova, mutual_info, rfecv, ga, tree, lasso_codes, random, variance]
+
+title: Feature selection under class overlap

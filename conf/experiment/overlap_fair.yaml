@@ -1,0 +1,7 @@
+# @package _global_
+# The class-overlap study without its traps: standardised, and a one-vs-rest Lasso
+defaults:
+  - override /data: blobs_standard
+  - override /selectors: [anova, mutual_info, rfecv, ga, tree, lasso, random, variance]
+
+title: Feature selection under class overlap, standardised

@@ -1,0 +1,4 @@
+# Rows drawn with replacement
+method: bootstrap
+n: 100
+stratified: true

@@ -1,0 +1,2 @@
+# One fit on the whole dataset
+method: none

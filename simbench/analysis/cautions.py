@@ -1,0 +1,104 @@
+"""What a reader must know before trusting the numbers."""
+
+from collections.abc import Iterator
+
+from simbench.analysis.design import Design
+from simbench.analysis.scores import Scores
+
+MAX_SHARED_ROWS = 0.65  # Just past the bootstrap's share.
+MAX_BY_LOT = 0.1
+NEAR = 0.02  # A control this close to the best selector does as well.
+
+
+def cautions(scores: Scores) -> list[str]:
+    """Return the warnings for a study, the gravest first."""
+    return [
+        *_missing(scores),
+        *_controls(scores),
+        *_floor(scores),
+        *_overlap(scores.design),
+        *_lots(scores),
+        *_imputed(scores),
+        *_solver_messages(scores),
+    ]
+
+
+def _missing(scores: Scores) -> Iterator[str]:
+    status = scores.runs.drop_duplicates("task")["status"]
+    words = {"failed": "failed", "timeout": "timed out", "skipped": "not run yet"}
+    counts = [f"{(status == s).sum():,} {word}" for s, word in words.items() if (status == s).any()]
+    if counts:
+        yield (
+            f"{(status != 'ok').sum():,} of {len(status):,} runs are missing from the summaries: "
+            f"{', '.join(counts)}. The same command tries them again."
+        )
+
+
+def _controls(scores: Scores) -> Iterator[str]:
+    table = scores.main
+    measure = "recall" if scores.has("recall") else "accuracy"
+    if not scores.has(measure):
+        return
+    selectors = table[~table["is_control"]].groupby("series")[measure].mean().dropna()
+    controls = table[table["is_control"]].groupby("series")[measure].mean()
+    for control, value in controls.items():
+        matched = selectors[selectors <= value + NEAR]
+        if len(matched):
+            whom = "every selector" if len(matched) == len(selectors) else ", ".join(matched.index)
+            cure = ""
+            if str(control).startswith("variance") and measure == "recall":
+                cure = " If variance gives the answer away, compare with data.scale=standard."
+            yield (
+                f"The control '{control}', which never sees the labels, does as well as {whom} "
+                f"(mean {measure} {value:.2f}).{cure}"
+            )
+
+
+def _floor(scores: Scores) -> Iterator[str]:
+    table = scores.main
+    if scores.has("nogueira_floor"):
+        at_floor = table[~table["is_control"] & (table["nogueira_low"] <= table["nogueira_floor"])]
+        for dataset, rows in at_floor.groupby("dataset", sort=False):
+            names = ", ".join(rows["series"].unique())
+            yield f"On {dataset}, stability is no higher than with shuffled labels for {names}."
+
+
+def _overlap(design: Design) -> Iterator[str]:
+    for scheme in dict.fromkeys(cell.resampling for cell in design.study.cells):
+        if scheme.shared_rows > MAX_SHARED_ROWS:
+            yield (
+                f"With resampling={scheme.method}, two resamples share {scheme.shared_rows:.0%} of "
+                "their rows. This overlap inflates stability, even with no signal at all; "
+                "resampling=disjoint has none."
+            )
+
+
+def _lots(scores: Scores) -> Iterator[str]:
+    if scores.has("by_lot"):
+        table = scores.main[~scores.main["is_control"]]
+        worst = table.groupby("series", sort=False)["by_lot"].max()
+        if shares := [f"{name} ({share:.0%})" for name, share in worst[worst > MAX_BY_LOT].items()]:
+            yield (
+                "On at least one dataset, tied scores left much of the top k to be decided by lot, "
+                f"for {', '.join(shares)}. See the column by_lot."
+            )
+
+
+def _imputed(scores: Scores) -> Iterator[str]:
+    if scores.has("n_missing"):
+        counts = scores.main.groupby("dataset", sort=False)["n_missing"].mean()
+        counts = counts[counts > 0]
+        shown = [f"{count:,.0f} in {dataset}" for dataset, count in counts.head(4).items()]
+        if shown:
+            more = f", and more in {len(counts) - 4} other datasets" if len(counts) > 4 else ""
+            yield (
+                "Missing cells were imputed with the median of their feature, inside each "
+                f"resample. The training rows have {', '.join(shown)}{more}."
+            )
+
+
+def _solver_messages(scores: Scores) -> Iterator[str]:
+    runs = scores.runs.drop_duplicates("task")
+    warned = runs[(runs["status"] == "ok") & (runs["message"] != "")]
+    for selector, rows in warned.groupby("selector", sort=False):
+        yield f"{selector} warned in {len(rows):,} run(s): {rows['message'].iloc[0][:300]}"

@@ -1,0 +1,86 @@
+"""95% intervals that keep their coverage with few replicates of bounded scores."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import special
+
+ALPHA = 0.05
+Z = float(special.ndtri(1 - ALPHA / 2))
+#: With fewer replicates than this there are figures, but never a verdict.
+MIN_REPLICATES = 5
+
+Bounds = tuple[NDArray[np.float64], NDArray[np.float64]]
+
+
+class Estimate(NamedTuple):
+    """A value and its interval, whose ends are NaN if there is none."""
+
+    value: float
+    low: float = np.nan
+    high: float = np.nan
+
+    def show(self, style: str = ".2f") -> str:
+        """Return text such as "0.42 (0.38 to 0.47)"."""
+        if np.isnan(self.value):
+            return "undefined"
+        value, low, high = (format(each, "z" + style) for each in self)
+        return value if np.isnan(self.low) else f"{value} ({low} to {high})"
+
+
+def bounded_mean_interval(
+    n: Any, mean: Any, variance: Any, lowest: Any = 0.0, highest: Any = 1.0
+) -> Bounds:
+    """Return an interval for the mean of a score between two bounds; none from one value.
+
+    Recall is often 1 in every replicate, where a t interval has no width. So z^2 / 2 imaginary
+    replicates are added at each bound before the normal interval is taken. For scores of 0 and
+    1 this is Agresti and Coull's interval; for scores that vary less it is tighter.
+    `variance` is that of the n values, with divisor n.
+    """
+    n, extra = np.where(np.asarray(n) > 1, n, np.nan), Z**2 / 2
+    total = n + 2 * extra
+    centre = (n * mean + extra * (lowest + highest)) / total
+    squares = n * (variance + (mean - centre) ** 2)
+    squares = squares + extra * ((centre - lowest) ** 2 + (highest - centre) ** 2)
+    margin = Z * np.sqrt(squares) / total
+    return np.maximum(centre - margin, lowest), np.minimum(centre + margin, highest)
+
+
+def clopper_pearson(n: Any, share: Any) -> Bounds:
+    """Return the exact interval for a share of n trials; none from one trial."""
+    n = np.where(np.asarray(n) > 1, n, np.nan)
+    hits = n * np.asarray(share)
+    low = np.where(hits <= 0, 0.0, special.betaincinv(hits, n - hits + 1, ALPHA / 2))
+    high = np.where(hits >= n, 1.0, special.betaincinv(hits + 1, n - hits, 1 - ALPHA / 2))
+    return low, high
+
+
+def wilson(n: Any, share: Any) -> Bounds:
+    """Return Wilson's interval for a share of n trials."""
+    centre = (n * share + Z**2 / 2) / (n + Z**2)
+    margin = Z * np.sqrt(n * share * (1 - share) + Z**2 / 4) / (n + Z**2)
+    return np.clip(centre - margin, 0, share), np.clip(centre + margin, share, 1)
+
+
+def t_estimate(values: ArrayLike, step: float, n_comparisons: int = 1) -> Estimate:
+    """Return the mean of one value per replicate, such as a paired difference, by Student's t.
+
+    `step` is the least that a value can move. Two deviations of that size are added to the
+    spread, so that values which happen to agree do not give an interval of no width. With
+    several comparisons the intervals hold together (Bonferroni).
+    """
+    known = np.asarray(values, dtype=np.float64)
+    known = known[~np.isnan(known)]
+    n = len(known)
+    if n < 2:
+        return Estimate(float(known[0]) if n else np.nan)
+    variance = known.var(ddof=1) + 2 * step**2 / (n - 1)
+    return around(float(known.mean()), np.sqrt(variance / n), n - 1, n_comparisons)
+
+
+def around(value: float, error: float, degrees: float, n_comparisons: int = 1) -> Estimate:
+    """Return a t interval from a standard error."""
+    margin = float(special.stdtrit(degrees, 1 - ALPHA / 2 / n_comparisons) * error)
+    return Estimate(value, value - margin, value + margin)

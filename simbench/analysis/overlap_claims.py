@@ -1,0 +1,154 @@
+"""The claims of the class-overlap paper. It gives no thresholds, so these are ours."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from simbench.analysis.claims import Claim
+from simbench.analysis.effects import DATA, SELECTOR, VarianceShares
+from simbench.analysis.intervals import MIN_REPLICATES, Estimate, t_estimate
+from simbench.analysis.paired import complete, least_step, selectors_only
+from simbench.analysis.relation import Relation
+from simbench.analysis.scores import Scores
+
+FACTORS = ["sigma", "n_samples", "n_features", "imbalanced"]
+SELECTORS = {"anova", "mutual_info", "rfecv", "ga", "tree"}
+FINDS_ALL = 0.95  # The mean recall that counts as finding all six.
+STABILITY = "reference_stability"
+
+
+def overlap_claims(scores: Scores) -> list[Claim]:
+    """Return the checks, or none unless the study is the paper's grid with its six selectors."""
+    table = selectors_only(scores)
+    if set(table["dataset"]) != {f"Dataset_{number}" for number in range(1, 41)}:
+        return []
+    table = complete(complete(table, "recall"), STABILITY)
+    present = set(table["series"])
+    lasso = next((name for name in ("lasso_codes", "lasso") if name in present), None)
+    if lasso is None or not present >= SELECTORS:
+        return []
+    table = table[table["series"].isin({*SELECTORS, lasso})]
+    if set(scores.design.factors) != set(FACTORS) or (table["k"] != 6).any():
+        return []
+    has_evidence = table["replicate"].nunique() >= MIN_REPLICATES
+    claims = (*_on_levels(table, lasso), *_on_factors(table), *_on_selectors(table, lasso))
+    return [replace(claim, has_evidence=has_evidence) for claim in claims]
+
+
+def _mean(table: pd.DataFrame, measure: str, step: float, n_comparisons: int = 1) -> Estimate:
+    estimate = t_estimate(table.groupby("replicate")[measure].mean(), step, n_comparisons)
+    return Estimate(*np.clip(estimate, 0, 1).tolist())
+
+
+def _each(table: pd.DataFrame, measure: str, names: list[str]) -> dict[str, Estimate]:
+    step = least_step(table, measure, table["series"].nunique())
+    return {n: _mean(table[table["series"] == n], measure, step, len(names)) for n in names}
+
+
+def _gap(first: pd.DataFrame, second: pd.DataFrame, measure: str, n_comparisons: int) -> Estimate:
+    means = [each.groupby("replicate")[measure].mean() for each in (first, second)]
+    return t_estimate(means[0] - means[1], least_step(first, measure), n_comparisons)
+
+
+def _on_levels(table: pd.DataFrame, lasso: str) -> Iterator[Claim]:
+    easy, hard = table.query("sigma <= 1"), table.query("sigma >= 6")
+    yield Claim(
+        "Without overlap, the F-test, mutual information, RFECV and the tree find all six",
+        "recall at sigma 0.4 and 1",
+        _each(easy, "recall", ["anova", "mutual_info", "rfecv", "tree"]),
+        FINDS_ALL,
+    )
+    yield Claim(
+        "Without overlap, the GA and the Lasso miss some in small samples",
+        "recall at sigma 0.4 and 1, 100 samples",
+        _each(easy.query("n_samples == 100"), "recall", ["ga", lasso]),
+        FINDS_ALL,
+        is_above=False,
+    )
+    yield Claim(
+        "Without overlap, the Lasso finds all six in large samples",
+        "recall at sigma 0.4 and 1, 1000 samples",
+        _each(easy.query("n_samples == 1000"), "recall", [lasso]),
+        FINDS_ALL,
+    )
+    yield Claim(
+        "With strong overlap, no selector finds all six in small samples",
+        "exact recovery at sigma 6 and 12, 100 samples",
+        _each(hard.query("n_samples == 100"), "exact_recovery", sorted(set(table["series"]))),
+        0.5,
+        is_above=False,
+    )
+    roomy = "n_samples == 1000 and n_features == 50 and not imbalanced"
+    yield Claim(
+        "With strong overlap, the F-test and the tree still find all six in large balanced samples",
+        "recall at sigma 6 and 12, 1000 samples, 50 features",
+        _each(hard.query(roomy), "recall", ["anova", "tree"]),
+        FINDS_ALL,
+    )
+    cramped = "n_samples == 100 and n_features == 1000 and imbalanced"
+    yield Claim(
+        "Without overlap, sample size, irrelevant features and imbalance matter little",
+        "recall lost from the kindest to the harshest setting at sigma 0.4 and 1",
+        {"": _gap(easy.query(roomy), easy.query(cramped), "recall", 1)},
+        0.1,
+        is_above=False,
+    )
+    if "N4_relevant" in table:
+        yield Claim(
+            "N4 reaches 0.40 at sigma 12, past the 0.35 that marks very difficult data",
+            "N4 on the relevant features at sigma 12, 1000 samples",
+            {"": _mean(table.query(f"sigma == 12 and {roomy}"), "N4_relevant", step=0.001)},
+            0.35,
+        )
+
+
+def _on_factors(table: pd.DataFrame) -> Iterator[Claim]:
+    measures = {"recall": "recall", "stability": STABILITY}
+    lowest, highest = table.query("sigma == 0.4"), table.query("sigma == 12")
+    yield Claim(
+        "Overlap lowers both recovery and stability",
+        "fall from sigma 0.4 to 12",
+        {label: _gap(lowest, highest, measure, 2) for label, measure in measures.items()},
+    )
+    found = {label: VarianceShares.of(table, each, FACTORS) for label, each in measures.items()}
+    shares = {label: each for label, each in found.items() if each is not None}
+    if len(shares) == len(measures):
+        yield Claim(
+            "Of the data characteristics, overlap matters most",
+            "lead of sigma's share of variance",
+            {
+                f"{label}, over {rival}": each.lead("sigma", rival, 6)
+                for label, each in shares.items()
+                for rival in FACTORS[1:]
+            },
+        )
+        yield Claim(
+            "Stability depends on the data more than on the selector",
+            "lead of the data's share of variance",
+            {"": shares["stability"].lead(DATA, SELECTOR)},
+        )
+    if relation := Relation.of(table, STABILITY, "recall", "replicate"):
+        yield Claim(
+            "Stability against the reference goes with recovery (largely by construction)",
+            "rank correlation",
+            {"": relation.correlation},
+            0.5,
+        )
+
+
+def _on_selectors(table: pd.DataFrame, lasso: str) -> Iterator[Claim]:
+    by_name = {name: cells for name, cells in table.groupby("series")}
+
+    def leads(better: list[str], worse: list[str]) -> dict[str, Estimate]:
+        n_pairs = len(better) * len(worse)
+        return {
+            f"{first} over {second}": _gap(by_name[first], by_name[second], "recall", n_pairs)
+            for first in better
+            for second in worse
+        }
+
+    best, middle, worst = ["anova", "tree"], ["mutual_info", "rfecv"], ["ga", lasso]
+    yield Claim("The F-test and the tree do best", "lead in recall", leads(best, middle + worst))
+    yield Claim("The GA and the Lasso do worst", "lead in recall", leads(best + middle, worst))

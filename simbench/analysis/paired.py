@@ -1,0 +1,35 @@
+"""Scores arranged with the replicate as the unit, since all cells of one share their draws."""
+
+import pandas as pd
+
+from simbench.analysis.scores import Scores
+
+
+def selectors_only(scores: Scores) -> pd.DataFrame:
+    """Return the replicates of simulated data, without the controls."""
+    table = scores.replicates
+    return table[~table["is_control"] & ~table["is_real"]]
+
+
+def complete(table: pd.DataFrame, measure: str) -> pd.DataFrame:
+    """Keep the cells that have a measure at all, and the replicates that have it in all of them.
+
+    Leaving out single failed tasks would compare averages over different datasets.
+    """
+    if measure not in table:
+        return table.iloc[:0].assign(**{measure: 0.0})
+    known = table[table[measure].notna()]
+    n_cells = known.groupby("replicate")["cell"].transform("size")
+    return known[n_cells == known["cell"].nunique()]
+
+
+def level_means(table: pd.DataFrame, measure: str, column: str) -> pd.DataFrame:
+    """Return a row per replicate, and a column per level with its mean over all else."""
+    groups = table.groupby(["replicate", column], sort=False, dropna=False)
+    return groups[measure].mean().unstack(sort=False)
+
+
+def least_step(table: pd.DataFrame, measure: str, n_levels: int = 1) -> float:
+    """Return how far one feature more or less in one cell moves a replicate's mean."""
+    per_cell = 1.0 if measure == "exact_recovery" else 1 / table["k"].max()
+    return float(per_cell * n_levels / table["cell"].nunique())

@@ -1,0 +1,138 @@
+"""What the resamples of one dataset say together: stability, and how often each feature is kept."""
+
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from simbench import measures
+from simbench.analysis.intervals import bounded_mean_interval, wilson
+from simbench.analysis.stored import Block, Reader, sampler_for
+from simbench.data.preprocess import impute
+from simbench.errors import SimbenchWarning
+from simbench.measures.catalogue import STABILITY_MEASURES
+from simbench.runner.study import Cell
+
+MIN_RUNS_FOR_NOGUEIRA = 50  # With fewer, her own interval covers too seldom.
+MAX_PAIRWISE_RUNS = 1000  # Measures other than Nogueira's compare all pairs, so they stop here.
+
+
+class StabilityScorer:
+    """Scores the agreement among each replicate's resamples."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._similarity: dict[tuple[str, int], Any] = {}
+
+    def rows(self, block: Block, ks: tuple[int, ...]) -> Iterator[dict[str, Any]]:
+        """Yield a row per replicate and k. Its intervals are conditional on that dataset."""
+        cell = block.tasks[0].cell
+        replicates = np.array([block.tasks[i].replicate for i in block.ok])
+        resamples = np.array([block.tasks[i].resample for i in block.ok])
+        needs_interval = cell.purpose == "study" and (cell.replicates == 1 or cell.source.is_real)
+        for replicate in np.unique(replicates).tolist():
+            runs = np.arange(*np.searchsorted(replicates, [replicate, replicate + 1]))
+            for k in ks:
+                row = {"replicate": replicate, "k": k}
+                # The curves against k show Nogueira's measure alone.
+                for name in self._reader.study.stability if k in cell.ks else ["nogueira"]:
+                    used = runs if name == "nogueira" else runs[:MAX_PAIRWISE_RUNS]
+                    values = _input_of(name, block, k)[used]
+                    options = self._options(name, cell, replicate, block, used)
+                    with warnings.catch_warnings():
+                        warnings.simplefilter("ignore", SimbenchWarning)  # NaN says it here.
+                        if cell.resampling.method == "disjoint":
+                            scores = _within_pairs(values, resamples[used], name, options)
+                        else:
+                            scores = _across_runs(values, name, options, needs_interval)
+                    row |= dict(zip((name, f"{name}_low", f"{name}_high"), scores, strict=True))
+                yield row
+
+    def _options(
+        self, name: str, cell: Cell, replicate: int, block: Block, runs: NDArray[np.intp]
+    ) -> dict[str, Any]:
+        options: dict[str, Any] = {"n_features": len(block.features.names)}
+        if STABILITY_MEASURES[name].input != "similar sets":
+            return options
+        key = cell.sample_key, replicate
+        if key not in self._similarity:
+            with sampler_for(self._reader.study, self._reader.store, cell) as sampler:
+                X = cell.preprocessing.take_log(sampler.split(cell, replicate)[0].X)
+            X = impute(X, X[:0])[0][:, np.argsort(block.places[block.ok[runs[0]]])]
+            self._similarity = {key: measures.correlation_similarity(X)}
+        return options | {"similarity": self._similarity[key]}
+
+
+def _input_of(name: str, block: Block, k: int) -> NDArray[Any]:
+    kind = STABILITY_MEASURES[name].input
+    if kind != "weights":
+        return block.orders if kind == "rankings" else block.orders[:, :k]
+    # A score that is missing or infinite counts as the least or the greatest of its run.
+    finite = np.where(np.isfinite(block.scores), block.scores, np.nan).astype(np.float64)
+    least, greatest = (each.reduce(finite, axis=1, keepdims=True) for each in (np.fmin, np.fmax))
+    weights = np.where(block.scores == np.inf, greatest, np.where(np.isnan(finite), least, finite))
+    return np.nan_to_num(weights)
+
+
+def _across_runs(
+    values: NDArray[Any], name: str, options: dict[str, Any], needs_interval: bool
+) -> tuple[float, float, float]:
+    if len(values) < 2:
+        return np.nan, np.nan, np.nan
+    interval = (np.nan, np.nan)
+    if needs_interval:
+        # At a fixed k Kuncheva's index equals Nogueira's, and its jackknife holds with few runs.
+        is_few = name == "nogueira" and len(values) < MIN_RUNS_FOR_NOGUEIRA
+        interval = measures.stability_interval(
+            values, measure="kuncheva" if is_few else name, **options
+        )
+    return measures.stability(values, measure=name, **options), *interval
+
+
+def _within_pairs(
+    values: NDArray[Any], resamples: NDArray[np.intp], name: str, options: dict[str, Any]
+) -> tuple[float, float, float]:
+    """Halves of different splits overlap, so only the two of one split are compared."""
+    firsts = np.flatnonzero(resamples[:-1] // 2 == resamples[1:] // 2)
+    scores = np.array(
+        [measures.stability(values[i : i + 2], measure=name, **options) for i in firsts]
+    )
+    if not len(scores):
+        return np.nan, np.nan, np.nan
+    bounds = min(0, scores.min()), max(1, scores.max())
+    low, high = bounded_mean_interval(len(scores), scores.mean(), scores.var(), *bounds)
+    return float(scores.mean()), float(low), float(high)
+
+
+def count_features(block: Block, ks: tuple[int, ...]) -> Iterator[pd.DataFrame]:
+    """Yield, for each k, how often each feature was kept in a block and the sum of its ranks."""
+    n_runs, n_features = block.orders.shape
+    rank_sums = np.zeros(n_features)
+    for order in block.orders:
+        rank_sums[order] += np.arange(1, n_features + 1)
+    for k in ks:
+        kept = np.bincount(block.orders[:, :k].ravel(), minlength=n_features)
+        yield pd.DataFrame(
+            {"k": k, "feature": block.features.names, "kept": kept, "ranks": rank_sums, "n": n_runs}
+        )
+
+
+def feature_frequencies(counts: list[pd.DataFrame], cell: Cell) -> pd.DataFrame:
+    """Add up a cell's counts into each feature's frequency, its interval and its mean rank."""
+    totals = pd.concat(counts, ignore_index=True)
+    if len(counts) > len(cell.ks):
+        totals = totals.groupby(["k", "feature"], sort=False, as_index=False).sum()
+    frequency = totals["kept"] / totals["n"]
+    is_conditional = cell.replicates == 1 or cell.source.is_real
+    low, high = wilson(totals["n"] if is_conditional else cell.replicates, frequency)
+    table = totals[["k", "feature"]].assign(
+        frequency=frequency,
+        frequency_low=low,
+        frequency_high=high,
+        mean_rank=totals["ranks"] / totals["n"],
+        column=totals.groupby("k").cumcount(),
+    )
+    return table.sort_values(["k", "frequency", "mean_rank"], ascending=[True, False, True])

@@ -1,0 +1,72 @@
+"""What `run`, `load_results` and `assess` return."""
+
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from simbench.analysis.scores import Scores
+from simbench.analysis.stored import sampler_for
+from simbench.data.dataset import Dataset
+from simbench.errors import InputError
+from simbench.runner.plan import Task, all_tasks, descriptions_of
+from simbench.runner.records import content_hash
+
+
+class Results:
+    """The tables of one command, as DataFrames. docs/outputs.md explains their columns."""
+
+    def __init__(self, scores: Scores) -> None:
+        self._scores = scores
+
+    @property
+    def runs(self) -> pd.DataFrame:
+        """A row per task and k."""
+        return self._scores.runs
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        """A row per dataset, selector and k."""
+        return self._scores.summary
+
+    @property
+    def features(self) -> pd.DataFrame:
+        """Each feature's selection frequency and mean rank; empty without resampling."""
+        return self._scores.features
+
+    @property
+    def datasets(self) -> pd.DataFrame:
+        """A row per dataset and replicate, with its size and complexity."""
+        return self._scores.datasets
+
+    @property
+    def output(self) -> Path | None:
+        """The output folder, or None after `assess`."""
+        path = self._scores.store.path
+        return None if path is None else path.parent
+
+    def dataset(self, task: str) -> Dataset:
+        """Return the sample that a task's selector saw: resampled, imputed and scaled."""
+        if not isinstance(task, str) or task not in self._tasks:
+            raise InputError(f"There is no task {task!r} here. Give a value of runs['task'].")
+        _, cell, replicate, resample, _ = self._tasks[task]
+        study, store = self._scores.study, self._scores.store
+        with sampler_for(study, store, cell) as sampler:
+            drawn = content_hash(sampler.split(cell, replicate)[0])
+            sample = sampler.sample(cell, replicate, resample, tested=False)
+        for _, stored in store.descriptions([descriptions_of(study, cell)[replicate].key]):
+            if stored.checksum != drawn:
+                raise InputError(
+                    f"{cell.source.name} no longer comes out as it did in the run: its generator "
+                    "or a library has changed. The versions of then are in provenance.json."
+                )
+        return sample.train
+
+    @cached_property
+    def _tasks(self) -> dict[str, Task]:
+        return {task.key: task for task in all_tasks(self._scores.study)}
+
+    def __repr__(self) -> str:
+        study = self._scores.study
+        n_tasks = sum(cell.n_tasks for cell in study.cells)
+        return f"<Results of {study.name}: {n_tasks:,} tasks; see .summary and .runs>"

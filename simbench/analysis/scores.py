@@ -1,0 +1,126 @@
+"""All of a study's tables, labelled, each computed when it is first needed."""
+
+from functools import cached_property
+
+import pandas as pd
+
+from simbench.analysis.columns import RUN_COLUMNS, recorded_facts
+from simbench.analysis.design import Design
+from simbench.analysis.stored import sampler_for
+from simbench.analysis.summary import by_replicate, difficulty, summarise
+from simbench.analysis.tables import Tables, read_tables
+from simbench.data.dataset import Dataset
+from simbench.runner.plan import all_tasks, descriptions_of
+from simbench.runner.store import Store
+from simbench.runner.study import Cell, Study
+
+_INTERNAL = ["cell", "column", "is_asked", "reference_is_truth", "n_true"]
+
+
+class Scores:
+    """`runs`, `summary`, `features` and `datasets` are the users'; the rest feed the report."""
+
+    def __init__(self, study: Study, store: Store) -> None:
+        self.study, self.store = study, store
+        self.design = Design(study)
+
+    @cached_property
+    def tables(self) -> Tables:
+        return read_tables(self.study, self.store)
+
+    @cached_property
+    def _by_replicate(self) -> pd.DataFrame:
+        return by_replicate(self.study, self.tables)
+
+    @cached_property
+    def curves(self) -> pd.DataFrame:
+        """A row per cell and k, for every size that was scored."""
+        return self.design.labelled(summarise(self.study, self._by_replicate))
+
+    @cached_property
+    def main(self) -> pd.DataFrame:
+        """A row per cell: of several k, the one nearest the truth's size, or else the largest."""
+        asked = self.curves[self.curves["is_asked"]]
+        n_true = asked["n_true"].fillna(0) if "n_true" in asked else 0 * asked["k"]
+        distance = (asked["k"] - n_true).abs().where(n_true > 0, -asked["k"])
+        return asked.loc[distance.groupby(asked["cell"]).idxmin()]
+
+    @cached_property
+    def replicates(self) -> pd.DataFrame:
+        """A row per replicate of each row of `main`: the unit of all inference."""
+        table = self._by_replicate[~self._by_replicate["shuffled"]]
+        return self.design.labelled(table.merge(self.main[["cell", "k"]]))
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        tasks = self.tables.tasks
+        asked = self.curves.loc[self.curves["is_asked"], ["cell", "k"]]
+        tasks = tasks[~tasks["shuffled"]].merge(asked)
+        tasks = self.design.labelled(tasks.sort_values(["cell", "replicate", "resample", "k"]))
+        always = RUN_COLUMNS[: RUN_COLUMNS.index("seconds") + 1]
+        ours = [name for name in RUN_COLUMNS if name in always or name in tasks]
+        columns = ["task", "seed", "k", "dataset", *self.design.axes, *ours]
+        return tasks.reindex(columns=columns).reset_index(drop=True)
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        return self._public(self.curves[self.curves["is_asked"]], ["selector", "k"])
+
+    @cached_property
+    def features(self) -> pd.DataFrame:
+        if self.tables.features.empty:
+            return pd.DataFrame()
+        return self._public(self.design.labelled(self.tables.features), ["selector", "k"])
+
+    @cached_property
+    def dataset_facts(self) -> pd.DataFrame:
+        """A row per dataset and replicate."""
+        facts = self.tables.facts.astype({"cell": int})
+        return self.design.labelled(facts.assign(difficulty=difficulty(facts)))
+
+    @cached_property
+    def datasets(self) -> pd.DataFrame:
+        table = self._public(self.dataset_facts, ["replicate"])
+        # A selector's own settings say nothing of the data.
+        own = [axis for axis in self.design.axes if "." in axis and not axis.startswith("data.")]
+        return table.drop(columns=[*own, "n_tested"], errors="ignore")
+
+    def _public(self, table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+        first = ["dataset", *self.design.axes, *keys]
+        hidden = {*first, *_INTERNAL, *self.design.cells.columns}
+        if "solved_sigma" in table and "sigma" in table and table["sigma"].notna().all():
+            hidden.add("solved_sigma")
+        return table[first + [name for name in table if name not in hidden]].reset_index(drop=True)
+
+    def draw(self, cell: Cell, replicate: int = 0) -> Dataset:
+        """Return the training rows of a replicate's dataset, drawn anew."""
+        with sampler_for(self.study, self.store, cell) as sampler:
+            return sampler.split(cell, replicate)[0]
+
+    def has(self, measure: str) -> bool:
+        """Whether any cell has a value for a measure."""
+        return measure in self.main and bool(self.main[measure].notna().any())
+
+    @property
+    def complexity_columns(self) -> list[str]:
+        return [name for name in recorded_facts(self.study) if self.has(name)]
+
+    @cached_property
+    def failures(self) -> pd.DataFrame:
+        """A row per job of this study whose last try went wrong, reference fits and all."""
+        errors = self.store.errors()
+        rows = {}
+        if errors:
+            for task in all_tasks(self.study):
+                if task.key in errors:
+                    role = "" if task.cell.purpose == "study" else f" ({task.cell.purpose})"
+                    what = task.cell.selector.name + role
+                    rows[task.key] = task.cell.source.name, what, errors[task.key]
+            for cell in self.study.planned_cells():
+                for job in descriptions_of(self.study, cell):
+                    if job.key in errors:
+                        rows[job.key] = cell.source.name, "the data", errors[job.key]
+        return pd.DataFrame(
+            [(key, *row) for key, row in rows.items()],
+            columns=["task", "dataset", "selector", "message"],
+        )

@@ -1,0 +1,136 @@
+"""The scores of single tasks: recovery, stability against the reference, and accuracy."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simbench.analysis.stored import Block, Features, Reader
+from simbench.measures.recovery import recovery
+from simbench.runner.study import Cell
+
+_json = json.JSONEncoder(ensure_ascii=False).encode
+
+
+class ReferenceFit(NamedTuple):
+    top: list[str]
+    features: Features
+    is_truth: bool
+
+
+References = dict[tuple[int, int], ReferenceFit]
+
+
+def reference_fits(reader: Reader, cell: Cell) -> References:
+    """Return the selections on a cell's clean reference, by replicate and k."""
+    reference, found = cell.reference_cell, {}
+    if reference is None:
+        return {}
+    for fit_k, ks in reference.fits.items():
+        for block in reader.blocks(reference, fit_k, reader.replicates(reference)):
+            names, roles, _ = block.features
+            truth = {name for name, role in zip(names, roles, strict=False) if role == "relevant"}
+            for i, order in zip(block.ok, block.orders, strict=True):
+                for k in ks:
+                    top = [names[place] for place in order[:k].tolist()]
+                    fit = ReferenceFit(top, block.features, set(top) == truth)
+                    found[block.tasks[i].replicate, k] = fit
+    return found
+
+
+def score_tasks(
+    reader: Reader, block: Block, ks: tuple[int, ...], references: References
+) -> Iterator[dict[str, Any]]:
+    """Yield the columns of a block's rows, for each k in turn."""
+    cell = block.tasks[0].cell
+    keys = [task.key for task in block.tasks]
+    accuracies = reader.store.accuracies(keys) if cell.classifier else {}
+    common = {
+        "task": keys,
+        "seed": [task.seed for task in block.tasks],
+        "replicate": [task.replicate for task in block.tasks],
+        "resample": [task.resample for task in block.tasks],
+        "status": [fit.status for fit in block.fits],
+        "message": [fit.message for fit in block.fits],
+        "seconds": np.array([fit.seconds for fit in block.fits], dtype=float),
+    }
+    natural = _natural_scores(block)
+    for k in ks:
+        columns: dict[str, Any] = {**common, "k": [k] * len(keys)}
+        if cell.classifier:
+            columns |= _accuracy_columns(reader, block, k, accuracies)
+        if len(block.ok):
+            scores = {"by_lot": block.n_by_lot[:, k - 1] / k, **natural}
+            if block.features.roles:
+                scores |= recovery(block.orders, k, *block.features[1:])
+            if cell.purpose == "study" and k in cell.ks:
+                scores |= _selection_columns(block, k, references)
+            columns |= {name: _spread(block, values) for name, values in scores.items()}
+        yield columns
+
+
+def _spread(block: Block, values: Any) -> Any:
+    """Put the values of the tasks that are ok into a column for all tasks."""
+    if len(block.ok) == len(block.tasks):
+        return values
+    column = np.full(len(block.tasks), np.nan, dtype=object if isinstance(values, list) else float)
+    column[block.ok] = values
+    return column
+
+
+def _accuracy_columns(
+    reader: Reader, block: Block, k: int, stored: dict[tuple[str, str, int], float]
+) -> dict[str, Any]:
+    accuracy, status, message = [], [], []
+    for task, fit in zip(block.tasks, block.fits, strict=True):
+        value = stored.get((task.key, task.cell.classifier.key if task.cell.classifier else "", k))
+        error = reader.errors.get(task.key) if value is None and fit.status == "ok" else None
+        accuracy.append(np.nan if value is None else value)
+        status.append("failed" if error else fit.status)
+        message.append(error or fit.message)
+    return {"accuracy": accuracy, "status": status, "message": message}
+
+
+def _natural_scores(block: Block) -> dict[str, Any]:
+    subsets = block.natural_subsets
+    if all(subset is None for subset in subsets):
+        return {}
+    sizes = np.array([np.nan if subset is None else len(subset) for subset in subsets])
+    _, roles, stands_for = block.features
+    if "relevant" not in roles:
+        return {"natural_size": sizes}
+    found = np.array(
+        [
+            np.nan if subset is None else len({stands_for[place] for place in subset} - {""})
+            for subset in subsets
+        ]
+    )
+    return {
+        "natural_size": sizes,
+        "natural_recall": found / roles.count("relevant"),
+        "natural_precision": found / np.where(sizes > 0, sizes, np.nan),
+    }
+
+
+def _selection_columns(block: Block, k: int, references: References) -> dict[str, Any]:
+    names = block.features.names
+    tops = [[names[place] for place in top] for top in block.orders[:, :k].tolist()]
+    columns: dict[str, Any] = {"top_k": [_json(top) for top in tops]}
+    if not references:
+        return columns
+    fits = [references.get((block.tasks[i].replicate, k)) for i in block.ok]
+    universes: dict[int, int] = {}
+    stabilities = np.full(len(fits), np.nan)
+    for row, (top, fit) in enumerate(zip(tops, fits, strict=True)):
+        if fit is not None:
+            if id(fit.features) not in universes:
+                universes[id(fit.features)] = len({*names, *fit.features.names})
+            p, shared = universes[id(fit.features)], len(set(top).intersection(fit.top))
+            # Nogueira's measure of two sets of k features out of p; undefined if k is p.
+            stabilities[row] = (shared * p - k**2) / (k * (p - k)) if k < p else np.nan
+    return columns | {
+        "reference_top_k": [fit and _json(fit.top) for fit in fits],
+        "reference_stability": stabilities,
+        "reference_is_truth": np.array([fit.is_truth if fit else np.nan for fit in fits], float),
+    }

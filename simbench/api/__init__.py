@@ -1,0 +1,1 @@
+"""The entry points for scripts and notebooks, which the command line shares."""

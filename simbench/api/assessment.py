@@ -1,0 +1,114 @@
+"""Assess one selector on arrays, with no files and no config."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from simbench.analysis.cautions import cautions
+from simbench.analysis.results import Results
+from simbench.analysis.scores import Scores
+from simbench.config.cells import check_sampling, make_cell
+from simbench.config.settings import Shuffles, as_list, check_measures
+from simbench.config.sources import probe_of
+from simbench.data.files import from_arrays
+from simbench.data.preprocess import Preprocessing
+from simbench.errors import InputError, SimbenchWarning
+from simbench.parameters import AtLeastTwo, Count, CountOrZero, OpenShare, checked
+from simbench.resampling import Resampling, Scheme
+from simbench.runner.execute import Backend, execute
+from simbench.runner.plan import make_plan
+from simbench.runner.records import content_hash
+from simbench.runner.store import Store
+from simbench.runner.study import Method, Source, Study
+from simbench.selectors import LinearSVM
+from simbench.selectors.adapter import as_selector
+
+RESAMPLES_PER_SHUFFLE = 10
+
+
+@checked
+def assess(
+    selector: Any,
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    k: Count | Sequence[Count] | None = None,
+    groups: Any = None,
+    resampling: Scheme = "bootstrap",
+    n_resamples: AtLeastTwo | None = None,
+    fraction: OpenShare = 0.5,
+    classifier: Any = "linear_svm",
+    stability: Sequence[str] | str = ("nogueira", "dice", "footrule"),
+    n_shuffles: CountOrZero = 5,
+    seed: CountOrZero = 0,
+    workers: Count | None = None,
+) -> Results:
+    """Measure a selector's stability and accuracy, as `experiment=file` does for a file.
+
+    Parameters
+    ----------
+    selector : estimator or function
+        A scikit-learn selector or pipeline, an estimator with `coef_` or
+        `feature_importances_`, or a function `score(X, y)`.
+    X, y : arrays, or a DataFrame and a Series
+        Missing values are imputed inside each resample.
+    k : int or list of int, optional
+        By default the selector's own `k`; else a fifth of the features, at most 100.
+    groups : array, optional
+        Rows with one value, such as a patient's, are resampled together.
+    resampling : {"bootstrap", "subsample", "disjoint", "kfold"}
+    n_resamples : int, optional
+        100 by default; for "kfold", the number of folds, 10 by default.
+    fraction : float
+        The share of the rows in a subsample.
+    classifier : estimator or None
+        Gives the accuracy of each selection, on the rows outside its resample.
+    n_shuffles : int
+        Shuffles of the labels, which give the floor under each score.
+    workers : int, optional
+        By default everything runs in this process.
+    """
+    dataset = from_arrays(X, y, groups)
+    table = content_hash(dataset)
+    probe = probe_of(dataset, Source("data", table=table))
+    scheme = Resampling(resampling, n_resamples or (10 if resampling == "kfold" else 100), fraction)
+    check_sampling(probe, scheme, Preprocessing())
+    measures = as_list(stability if isinstance(stability, str) else list(stability))
+    check_measures("stability", measures)
+
+    if isinstance(classifier, str) and classifier == "linear_svm":
+        classifier = LinearSVM()
+    if classifier is not None and not hasattr(classifier, "predict"):
+        raise InputError(f"classifier is {classifier!r}. Give a scikit-learn classifier, or None.")
+    ranker = as_selector(selector, 1, seed)
+    if k is None and hasattr(selector, "get_support"):
+        own = getattr(selector, "k", None) or getattr(selector, "n_features_to_select", None)
+        k = own if isinstance(own, int) else None
+    cell = make_cell(
+        probe,
+        _method(selector, depends_on_k=ranker.depends_on_k, is_control=not ranker.sees_labels),
+        scheme,
+        Preprocessing(),
+        k="auto" if k is None else k if isinstance(k, int) else list(k),
+        k_curve=[],
+        shuffles=Shuffles(n_shuffles, RESAMPLES_PER_SHUFFLE),
+        classifier=None if classifier is None else _method(classifier),
+        seed=seed,
+    )
+    study, store = Study("assess", (cell,), tuple(measures)), Store()
+    backend = Backend() if workers is None else Backend("local", workers)
+    execute(study, make_plan(study, store), {table: dataset}, store, backend)
+
+    scores = Scores(study, store)
+    if len(failures := scores.failures) and not (scores.runs["status"] == "ok").any():
+        raise InputError(f"Every fit of the selector failed. {failures['message'].iloc[0]}")
+    for caution in cautions(scores):
+        warnings.warn(caution, SimbenchWarning, stacklevel=3)
+    return Results(scores)
+
+
+def _method(instance: Any, **facts: bool) -> Method:
+    name = getattr(instance, "__name__", type(instance).__name__)
+    return Method(name, {"_target_": name}, "", instance=instance, **facts)

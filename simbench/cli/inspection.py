@@ -1,0 +1,41 @@
+"""`simbench inspect FILE`: what is understood of a file, and how hard its problem is."""
+
+import inspect
+
+import numpy as np
+
+from simbench import measures
+from simbench.cli.file_arguments import file_and_settings
+from simbench.cli.terminal import print_table
+from simbench.config.settings import as_list, check_measures
+from simbench.data.files import read_file
+from simbench.data.preprocess import impute
+from simbench.parameters import check_arguments
+
+# Past these sizes the measures take minutes, so they wait to be asked for.
+MAX_ROWS, MAX_CELLS = 3000, 5_000_000
+
+
+def main(words: list[str]) -> int:
+    keys = [f"data.{name}" for name in inspect.signature(read_file).parameters if name != "path"]
+    path, settings = file_and_settings(
+        words, [*keys, "complexity"], "simbench inspect counts.csv data.label=status"
+    )
+    asked = settings.pop("complexity", None)
+    names = list(measures.COMPLEXITY_MEASURES) if asked is None else as_list(asked)
+    check_measures("complexity", names)
+    arguments = {key.removeprefix("data."): value for key, value in settings.items()}
+    reading = read_file(path, **check_arguments(read_file, arguments, "data."))
+    print_table(path, ["", ""], reading.describe())
+
+    X, y = reading.dataset.X, reading.dataset.y
+    if asked is None and (len(X) > MAX_ROWS or X.size > MAX_CELLS):
+        print("\nAt this size complexity is slow. To have it, add 'complexity=[F1,N3,N4]'.")
+    elif names:
+        values = measures.complexity(impute(X, X[:0])[0], y, names)
+        print_table(
+            "Complexity (higher is harder)" + (", after imputing" if np.isnan(X).any() else ""),
+            ["", "", ""],
+            [(n, f"{values[n]:.3f}", measures.COMPLEXITY_MEASURES[n].description) for n in names],
+        )
+    return 0

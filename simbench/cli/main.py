@@ -1,0 +1,62 @@
+"""Choose the subcommand, and turn errors into one message and an exit status."""
+
+import importlib
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib.metadata import version
+from importlib.resources import files
+from typing import Any
+
+from simbench.errors import InputError, SimbenchWarning, suggest
+
+# Each is imported only when it is chosen, since the libraries behind them take seconds to load.
+SUBCOMMANDS = {
+    "list": "listing",
+    "report": "rebuild",
+    "inspect": "inspection",
+    "stability": "selections",
+}
+WRONG_INPUT, INTERRUPTED = 2, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command, and return 0 if all is done, 1 if tasks failed, 2 for wrong input."""
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            return _dispatch(words)
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return WRONG_INPUT
+    except KeyboardInterrupt:
+        print("Interrupted. The same command carries on from what is stored.", file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:  # As in `simbench list | head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+
+
+def _dispatch(words: list[str]) -> int:
+    if {"-h", "--help"} & set(words) or words == ["help"]:
+        print(files("simbench.cli").joinpath("help.txt").read_text(encoding="utf-8"), end="")
+        return 0
+    if "--version" in words:
+        print(f"simbench {version('simbench-fs')}")
+        return 0
+    module = "study"
+    if words and words[0] in SUBCOMMANDS:
+        module = SUBCOMMANDS[words.pop(0)]
+    elif words and "=" not in words[0] and words[0][:1] not in "-~":
+        raise InputError(
+            f"'{words[0]}' is neither a subcommand nor a setting such as experiment=quick. "
+            f"{suggest(words[0], SUBCOMMANDS)}"
+        )
+    return int(importlib.import_module(f"simbench.cli.{module}").main(words))
+
+
+def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+    kind = "Warning" if issubclass(category, SimbenchWarning) else category.__name__
+    print(f"{kind}: {message}", file=sys.stderr)

@@ -1,0 +1,47 @@
+"""What the terminal shows when a study is done."""
+
+import sys
+from pathlib import Path
+
+from simbench.analysis.advice import Advice
+from simbench.analysis.cautions import cautions
+from simbench.analysis.scores import Scores
+from simbench.cli.terminal import print_table
+from simbench.report.overview import overview
+from simbench.report.selector_sections import advice_table, assumptions
+
+MAX_LISTED = 20
+
+
+def print_outcome(scores: Scores, output: Path) -> None:
+    """Print the short table, the warnings, the failures and where the report is."""
+    advice = Advice.of(scores)
+    if advice:
+        caption, rows = "Advice for data like yours", advice_table(advice)
+    else:
+        caption, rows = overview(scores, intervals=False)
+    print_table(caption, list(rows.columns), rows.itertuples(index=False))
+    print()
+    if advice:
+        print(assumptions(scores, advice))
+    if all(cell.replicates == 1 and not cell.source.is_real for cell in scores.study.cells):
+        print("One replicate gives no intervals. For 95% intervals, add replicates=10.")
+    for caution in cautions(scores):
+        print(f"Warning: {caution}")
+    sys.stdout.flush()
+    _print_failures(scores)
+    print(f"Report: {output / 'report.html'}")
+
+
+def _print_failures(scores: Scores) -> None:
+    failures = scores.failures
+    if failures.empty:
+        return
+    print(f"{len(failures)} task(s) failed:", file=sys.stderr)
+    groups = failures.groupby(["selector", "message"], sort=False)["dataset"]
+    for (selector, message), datasets in list(groups)[:MAX_LISTED]:
+        names = list(datasets.unique())
+        where = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+        print(f"  {selector} on {where} ({len(datasets)}): {message}", file=sys.stderr)
+    if len(groups) > MAX_LISTED:
+        print("  The rest are in runs.csv and the report.", file=sys.stderr)

@@ -1,0 +1,92 @@
+"""Lists that stand for scalars are axes: expand a section into its grid."""
+
+import inspect
+import math
+from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import Annotated, Any, NamedTuple, get_args, get_origin
+
+from simbench.config.nodes import find_target
+from simbench.errors import InputError
+from simbench.parameters import annotations_of
+from simbench.runner.components import is_node
+from simbench.runner.study import Setting
+
+MAX_COMBINATIONS = 10_000
+# Lists by nature, in scikit-learn and in Hydra, though no default or annotation says so.
+LIST_PARAMETERS = ("steps", "estimators", "transformers", "transformer_list", "_args_")
+
+
+class Grid(NamedTuple):
+    """Every combination of a section's axes, and the dotted names of those axes."""
+
+    points: list[dict[str, Any]]
+    axes: set[str]
+
+
+def expand(section: dict[str, Any], where: str, target: Any = None) -> Grid:
+    """Expand the arguments of `target`, or of the section's own `_target_`, at any depth."""
+    if is_node(section):
+        target = find_target(section["_target_"], where)
+    levels: dict[str, list[Any]] = {}
+    axes: set[str] = set()
+    for name, value in section.items():
+        levels[name] = [value]
+        if isinstance(value, list) and _is_axis(target, name, value):
+            if not value:
+                raise InputError(f"{where}.{name} is an empty list. Give it at least one value.")
+            levels[name] = value
+            axes.add(name)
+        elif is_node(value):
+            levels[name], inner_axes = expand(value, f"{where}.{name}")
+            axes |= {f"{name}.{axis}" for axis in inner_axes}
+    if (count := math.prod(map(len, levels.values()))) > MAX_COMBINATIONS:
+        raise InputError(
+            f"The lists under {where} make {count:,} combinations, past the limit of "
+            f"{MAX_COMBINATIONS:,}. Give fewer levels, or split the study."
+        )
+    points = [dict(zip(levels, values, strict=True)) for values in product(*levels.values())]
+    return Grid(points, axes)
+
+
+def _is_axis(target: Any, name: str, values: list[Any]) -> bool:
+    if name in LIST_PARAMETERS:
+        return False
+    if not _takes_list(target, name):
+        return True
+    is_ratio = all(isinstance(value, str) and ":" in value for value in values if value is not None)
+    return bool(values) and (is_ratio or all(isinstance(v, list | None) for v in values))
+
+
+def _takes_list(target: Any, name: str) -> bool:
+    try:
+        default = inspect.signature(target).parameters[name].default
+        return isinstance(default, list | tuple) or _allows_list(annotations_of(target).get(name))
+    except (KeyError, NameError, TypeError, ValueError):  # Foreign code need not say.
+        return False
+
+
+def _allows_list(annotation: Any) -> bool:
+    origin = get_origin(annotation) or annotation
+    if origin is Annotated:
+        return _allows_list(get_args(annotation)[0])
+    return origin in (list, tuple, Sequence) or any(map(_allows_list, get_args(annotation)))
+
+
+def flatten(section: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Setting]]:
+    """Yield a section's values as table cells, under dotted names."""
+    for name, value in section.items():
+        if name == "_target_":
+            continue
+        yield prefix + name, as_setting(value)
+        if is_node(value):
+            yield from flatten(value, f"{prefix}{name}.")
+
+
+def as_setting(value: Any) -> Setting:
+    """Return a scalar as it is, and anything else as short text."""
+    if is_node(value):
+        return str(value["_target_"]).rpartition(".")[2]
+    if isinstance(value, list | tuple):
+        return f"[{','.join(str(as_setting(item)) for item in value)}]"
+    return str(value) if isinstance(value, dict) else value

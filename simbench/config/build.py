@@ -1,0 +1,278 @@
+"""Check a command's jobs, and merge them into one study."""
+
+import platform
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from importlib.metadata import version
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import joblib
+
+from simbench.analysis.columns import RESULT_COLUMNS, recorded_facts
+from simbench.analysis.design import Design
+from simbench.config import limits
+from simbench.config.cells import check_sampling, make_cell, preprocessing_steps, resampling_schemes
+from simbench.config.command import Command
+from simbench.config.compose import Job, compose_jobs, to_yaml
+from simbench.config.fingerprint import Fingerprints
+from simbench.config.methods import (
+    DEFAULT_CLASSIFIER,
+    Variant,
+    classifier_variants,
+    selector_variants,
+)
+from simbench.config.nodes import is_ours, nodes_within
+from simbench.config.settings import BackendChoice, Settings, Shuffles, as_list, make, read_settings
+from simbench.config.sources import ALWAYS_SHOWN, DataPoint, Sources, is_reader
+from simbench.errors import InputError, suggest
+from simbench.runner.components import plugins_importable
+from simbench.runner.execute import Backend
+from simbench.runner.samples import Tables
+from simbench.runner.study import Cell, Study
+
+PACKAGES = (
+    "simbench-fs",
+    "numpy",
+    "scipy",
+    "scikit-learn",
+    "pandas",
+    "numba",
+    "deap",
+    "hydra-core",
+)
+SAME_IN_ALL_JOBS = ("workers", "timeout", "dry_run", "backend", "output")
+
+
+@dataclass(frozen=True)
+class Run:
+    """A checked study, the real data that it needs, and where and how to run it."""
+
+    study: Study
+    tables: Tables
+    backend: Backend
+    output: Path
+    dry_run: bool
+
+
+def build_run(command: Command) -> Run:
+    """Check every key and value of a command, and return what it asks for."""
+    jobs = compose_jobs(command)
+    settings = [read_settings(job.config) for job in jobs]
+    for key in SAME_IN_ALL_JOBS:
+        if any(job.config[key] != jobs[0].config[key] for job in jobs):
+            raise InputError(f"{key} differs between jobs, but a sweep is one run. Give one value.")
+    first = settings[0]
+    choice = make(BackendChoice, first.backend, "backend.")
+    if choice.address is not None and choice.name != "dask":
+        raise InputError("backend.address is for a dask cluster. Add backend=dask.")
+
+    plugin_dirs = _plugin_dirs(command, jobs)
+    fingerprints = Fingerprints(plugin_dirs)
+    sources = Sources(fingerprints)
+    with plugins_importable(plugin_dirs):
+        designs = [
+            _Design(job, each, sources, fingerprints)
+            for job, each in zip(jobs, settings, strict=True)
+        ]
+        limits.check_task_count(sum(design.least_tasks for design in designs))
+        cells = _merge([cell for design in designs for cell in design.cells()])
+    cells = _keep_axes(cells, {axis for design in designs for axis in design.axes})
+    _check_resampling_keys(jobs[0], cells)
+
+    def union(key: str) -> tuple[str, ...]:
+        return tuple(as_list([name for job in jobs for name in as_list(job.config[key])]))
+
+    name = "+".join(as_list([job.choices["experiment"] for job in jobs]))
+    # An experiment's title speaks of its own data.
+    is_renamed = ("data" in jobs[0].typed or "+" in name) and "title" not in jobs[0].typed
+    study = Study(
+        name,
+        tuple(cells),
+        stability=union("stability"),
+        complexity=union("complexity"),
+        title="" if is_renamed else first.title or "",
+        x_axes=tuple(axis for axis in union("x_axis") if axis != "auto"),
+        heatmap_axes=() if first.heatmap == "auto" else tuple(first.heatmap),
+        plugin_dirs=plugin_dirs if fingerprints.files else (),
+        command=command.text,
+        config=to_yaml(jobs),
+        versions=package_versions(),
+    )
+    study = _with_known_plot_axes(study, jobs[0].typed)
+    workers = joblib.cpu_count() if first.workers == "auto" else first.workers
+    limits.check_study(study, workers if choice.address is None else 1)
+    backend = Backend(choice.name, workers, first.timeout, choice.address, fingerprints.files)
+    return Run(study, sources.tables, backend, _output(first, name), first.dry_run)
+
+
+def package_versions() -> dict[str, str]:
+    """Return the versions of what the numbers depend on."""
+    return {"python": platform.python_version()} | {name: version(name) for name in PACKAGES}
+
+
+class _Design:
+    """One job's grid: checked on creation, and drawn only when its cells are asked for."""
+
+    def __init__(
+        self, job: Job, settings: Settings, sources: Sources, prints: Fingerprints
+    ) -> None:
+        self._settings, self._sources = settings, sources
+        data = dict(settings.data)
+        self._steps, step_axes = preprocessing_steps(settings.preprocess, data.pop("scale", "raw"))
+        self._points = list(sources.points(data, settings.perturb))
+        self._selectors = list(selector_variants(settings.selectors, prints))
+        self._shuffles = make(Shuffles, settings.shuffles, "shuffles.")
+        is_real = is_reader(self._points[0].node)
+        self._schemes, scheme_axes = resampling_schemes(settings.resampling, is_real)
+
+        classifier, name = dict(settings.classifier), job.choices["classifier"]
+        if (
+            classifier.pop("auto", False)
+            and "_target_" not in classifier
+            and (is_real or classifier)
+        ):
+            classifier, name = DEFAULT_CLASSIFIER | classifier, "linear_svm"
+        elif name in ("auto", "none") and classifier:
+            name = str(classifier.get("_target_")).rpartition(".")[2]
+        self._classifiers: list[Variant | None] = [None]
+        if classifier:
+            self._classifiers = list(classifier_variants(classifier, name, prints))
+
+        variants = [*self._selectors, *filter(None, self._classifiers)]
+        self.axes = {_column(axis) for axis in self._points[0].axes} | step_axes | scheme_axes
+        self.axes |= {axis for variant in variants for axis in variant.axes}
+        n_fits = len(self._points) * len(self._steps) * len(self._selectors) * settings.replicates
+        self.least_tasks = n_fits * sum(scheme.count for scheme in self._schemes)
+
+    def cells(self) -> Iterator[Cell]:
+        for point in self._points:
+            yield from self._cells_on(point)
+
+    def _cells_on(self, point: DataPoint) -> Iterator[Cell]:
+        settings = self._settings
+        probe = self._sources.probe(point.node, point.perturb, point.like, settings.seed)
+        reference = None
+        if point.reference is not None:
+            try:
+                reference = self._sources.probe(
+                    point.reference, {}, point.like, settings.seed
+                ).source
+            except InputError as error:
+                raise InputError(
+                    f"The clean reference cannot be made. {error} Its settings are under "
+                    "data.reference; data.reference=null does without it."
+                ) from None
+        data_settings = {_column(name): value for name, value in point.settings.items()}
+        for steps, (scheme, scheme_settings) in product(self._steps, self._schemes.items()):
+            check_sampling(probe, scheme, steps)
+            if probe.source.is_real and scheme.method == "none" and not probe.has_held_out:
+                classifiers: list[Variant | None] = [None]  # No row is left to test on.
+            else:
+                classifiers = self._classifiers
+            shared = data_settings | asdict(steps) | scheme_settings | {"root_seed": settings.seed}
+            for classifier, selector in product(classifiers, self._selectors):
+                yield make_cell(
+                    probe,
+                    selector.method,
+                    scheme,
+                    steps,
+                    k=settings.k,
+                    k_curve=settings.k_curve,
+                    shuffles=self._shuffles,
+                    classifier=classifier.method if classifier else None,
+                    reference=reference,
+                    seed=settings.seed,
+                    replicates=settings.replicates,
+                    settings=shared
+                    | (classifier.settings if classifier else {})
+                    | selector.settings,
+                )
+
+
+def _column(parameter: str) -> str:
+    """Keep a generator's parameter from taking the column of a result."""
+    return f"data.{parameter}" if parameter in RESULT_COLUMNS else parameter
+
+
+def _merge(cells: list[Cell]) -> list[Cell]:
+    """Make one cell of those that differ only in k or in the number of replicates."""
+    merged: dict[Any, Cell] = {}
+    for cell in cells:
+        others = [each and each.key for each in (cell.classifier, cell.reference)]
+        key = cell.key, cell.source.name, cell.resampling, *others
+        if twin := merged.get(key):
+            cell = replace(
+                twin,
+                ks=tuple(sorted({*twin.ks, *cell.ks})),
+                curve_ks=tuple(sorted({*twin.curve_ks, *cell.curve_ks})),
+                replicates=max(twin.replicates, cell.replicates),
+            )
+        merged[key] = cell
+    return list(merged.values())
+
+
+def _keep_axes(cells: list[Cell], listed: set[str]) -> list[Cell]:
+    """Drop the settings that are neither listed nor varied, since each becomes a column."""
+    seen = defaultdict(set)
+    for cell in cells:
+        for name, value in cell.settings.items():
+            seen[name].add(value)
+    kept = {name for name, values in seen.items() if len(values) > 1} | listed
+    kept |= {*ALWAYS_SHOWN, "scale"}
+    return [
+        replace(cell, settings={name: v for name, v in cell.settings.items() if name in kept})
+        for cell in cells
+    ]
+
+
+def _check_resampling_keys(job: Job, cells: list[Cell]) -> None:
+    """Refuse a typed setting that no chosen scheme reads."""
+    methods = {cell.resampling.method for cell in cells}
+    needs = {"fraction": {"subsample"}, "repeats": {"kfold"}, "n": methods - {"none"}}
+    for name, readers in needs.items():
+        if f"resampling.{name}" in job.typed and not readers & methods:
+            raise InputError(
+                f"resampling.{name} has no effect with resampling={', '.join(sorted(methods))}. "
+                f"Add resampling={next(iter(readers), 'bootstrap')}."
+            )
+
+
+def _with_known_plot_axes(study: Study, typed: frozenset[str]) -> Study:
+    """Refuse an axis that does not vary, unless the experiment named it and the user fixed it."""
+    factors = Design(study).factors
+
+    def known(key: str, axes: tuple[str, ...], choices: list[str]) -> tuple[str, ...]:
+        for axis in axes:
+            if axis not in choices and key in typed:
+                raise InputError(
+                    f"{key} names {axis}, but only an axis with several levels can be plotted, or "
+                    f"on x_axis a measure listed under complexity. {suggest(axis, choices)}"
+                )
+        return tuple(dict.fromkeys(axis for axis in axes if axis in choices))
+
+    return replace(
+        study,
+        x_axes=known("x_axis", study.x_axes, [*factors, *recorded_facts(study)]),
+        heatmap_axes=known("heatmap", study.heatmap_axes, factors),
+    )
+
+
+def _plugin_dirs(command: Command, jobs: list[Job]) -> tuple[str, ...]:
+    if all(is_ours(str(node["_target_"])) for job in jobs for node in nodes_within(job.config)):
+        return ()
+    folders = [*command.config_dirs, Path.cwd(), *(each.parent for each in command.config_dirs)]
+    return tuple(dict.fromkeys(map(str, folders)))
+
+
+def _output(settings: Settings, experiment: str) -> Path:
+    if settings.output is not None:
+        if not settings.output.strip():
+            raise InputError("output is empty. Name a folder, or leave the setting out.")
+        return Path(settings.output).expanduser()
+    if isinstance(path := settings.data.get("path"), str):
+        experiment += "_" + re.sub(r"(\.\w+)?(\.gz)?$", "", Path(path).name, count=1)
+    return Path("outputs", experiment)

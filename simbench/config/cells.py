@@ -1,0 +1,121 @@
+"""Put a dataset, a selector and a way of sampling together, if they fit each other."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from simbench.config.axes import expand
+from simbench.config.settings import Shuffles, as_list, make
+from simbench.config.sources import Probe
+from simbench.data.preprocess import Preprocessing
+from simbench.errors import InputError
+from simbench.resampling import Resampler, Resampling
+from simbench.runner.study import Cell, Method, Setting, Source
+
+MAX_AUTO_K = 100
+CURVE_STEPS = (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)
+# The settings that each scheme reads. An axis over another would only repeat its tasks.
+SCHEME_SETTINGS = {
+    "none": (),
+    "fresh": ("n",),
+    "subsample": ("n", "stratified", "fraction"),
+    "kfold": ("n", "stratified", "repeats"),
+}
+SCHEME_COLUMNS = {"method": "resampling", "n": "n_resamples"}
+
+
+def resampling_schemes(
+    section: dict[str, Any], is_real: bool
+) -> tuple[dict[Resampling, dict[str, Setting]], set[str]]:
+    """Return each distinct scheme with its table cells, and the columns that are axes."""
+    points, axes = expand(section, "resampling", Resampling)
+    schemes: dict[Resampling, dict[str, Setting]] = {}
+    for point in points:
+        if point.get("method") == "auto":
+            point["method"] = "bootstrap" if is_real else "none"
+        scheme = make(Resampling, point, "resampling.")
+        read = ("method", *SCHEME_SETTINGS.get(scheme.method, ("n", "stratified")))
+        values = {name: getattr(scheme, name) for name in read}
+        schemes[Resampling(**values)] = {SCHEME_COLUMNS.get(n, n): v for n, v in values.items()}
+    return schemes, {SCHEME_COLUMNS.get(axis, axis) for axis in axes}
+
+
+def preprocessing_steps(
+    section: dict[str, Any], scale: Any
+) -> tuple[list[Preprocessing], set[str]]:
+    """Return each combination of the preprocessing settings and `data.scale`, and the axes."""
+    if "scale" in section:
+        raise InputError("There is no setting preprocess.scale. Did you mean 'data.scale'?")
+    scales, scale_axes = expand({"scale": scale}, "data")
+    points, axes = expand(section, "preprocess", Preprocessing)
+    steps = []
+    for scaling in scales:
+        make(Preprocessing, scaling, "data.")
+        steps += [make(Preprocessing, point | scaling, "preprocess.") for point in points]
+    if any(step.log_floor is not None for step in steps) and not any(step.log for step in steps):
+        raise InputError("preprocess.log_floor has no effect alone. Add preprocess.log=true.")
+    return steps, axes | scale_axes
+
+
+def check_sampling(probe: Probe, resampling: Resampling, preprocessing: Preprocessing) -> None:
+    """Refuse a way of sampling that this dataset does not allow, or that would measure nothing."""
+    source = probe.source
+    preprocessing.take_log(np.array([[probe.least_value]]))
+    if resampling.method == "fresh" and source.is_real:
+        raise InputError(
+            f"resampling=fresh draws new samples, which only a generator can, and {source.name} is "
+            "real data. Use resampling=disjoint, whose halves share no rows."
+        )
+    if resampling.method not in ("none", "fresh"):
+        Resampler(resampling, probe.y, probe.groups).check()
+
+
+def sizes_to_keep(k: Any, probe: Probe, preprocessing: Preprocessing) -> tuple[int, ...]:
+    """Return the values of k for a dataset, or refuse one that it has too few features for."""
+    n_features = probe.source.shape[1]
+    width = preprocessing.n_kept(n_features)
+    if k == "auto":
+        k = probe.n_relevant or min(MAX_AUTO_K, math.ceil(width / 5))
+    ks = tuple(sorted(as_list(k)))
+    if ks[-1] > width:
+        after = " after preprocess.prefilter" if width < n_features else ""
+        raise InputError(
+            f"k is {ks[-1]}, but {probe.source.name} has only {width} features{after}. "
+            f"Set k to {width} or less."
+        )
+    return ks
+
+
+def make_cell(
+    probe: Probe,
+    selector: Method,
+    resampling: Resampling,
+    preprocessing: Preprocessing,
+    *,
+    k: Any,
+    k_curve: Any,
+    shuffles: Shuffles,
+    classifier: Method | None,
+    reference: Source | None = None,
+    **fields: Any,
+) -> Cell:
+    """Return a cell, with `auto` settings made definite for its dataset."""
+    is_real = probe.source.is_real
+    ks = sizes_to_keep(k, probe, preprocessing)
+    if k_curve == "auto":
+        k_curve = [step for step in CURVE_STEPS if step < ks[0]][-4:] if is_real else []
+    curve_ks = sizes_to_keep(k_curve, probe, preprocessing) if k_curve != [] else ()
+    return Cell(
+        probe.source,
+        selector,
+        ks,
+        resampling=resampling,
+        preprocessing=preprocessing,
+        classifier=classifier,
+        curve_ks=curve_ks,
+        reference=reference,
+        n_shuffles=shuffles.n if is_real else 0,
+        resamples_per_shuffle=shuffles.resamples if is_real else 0,
+        **fields,
+    )

@@ -1,0 +1,56 @@
+"""The flags and overrides of a command line."""
+
+import argparse
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn
+
+from simbench.errors import InputError, suggest
+
+FLAGS = ("--multirun", "--config-dir", "--cfg", "--resolve", "--package", "--help", "--version")
+
+
+@dataclass(frozen=True)
+class Command:
+    """What the user typed, with Hydra's flags taken out."""
+
+    overrides: tuple[str, ...]
+    multirun: bool
+    config_dirs: tuple[Path, ...]
+    show_config: bool
+    package: str | None
+    text: str
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message[0].upper()}{message[1:]}. See simbench --help.")
+
+
+def parse_command(arguments: Sequence[str]) -> Command:
+    """Read flags wherever they stand among the overrides."""
+    parser = _Parser(add_help=False, allow_abbrev=False)
+    parser.add_argument("-m", "--multirun", action="store_true")
+    parser.add_argument("-cd", "--config-dir", action="append", default=[])
+    parser.add_argument("-c", "--cfg", choices=["job"])
+    parser.add_argument("--resolve", action="store_true")  # The config is always shown resolved.
+    parser.add_argument("-p", "--package")
+    flags, overrides = parser.parse_known_args(arguments)
+    for word in overrides:
+        if word.startswith("-"):
+            cure = (
+                f"Settings take no dashes: write {word.lstrip('-')}."
+                if "=" in word
+                else suggest(word, FLAGS)
+            )
+            raise InputError(f"There is no flag {word}. {cure}")
+    return Command(
+        overrides=tuple(word for word in overrides if word != "hydra.mode=MULTIRUN"),
+        multirun=flags.multirun or "hydra.mode=MULTIRUN" in overrides,
+        config_dirs=tuple(Path(folder).expanduser().resolve() for folder in flags.config_dir),
+        show_config=flags.cfg is not None,
+        package=flags.package,
+        text=shlex.join(["simbench", *arguments]),
+    )

@@ -1,0 +1,153 @@
+"""Compose the config of each job of a command with Hydra."""
+
+import copy
+import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import yaml
+from hydra import compose, initialize_config_dir
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import HydraException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+
+from simbench.config.command import Command
+from simbench.config.folders import CONF, GROUPS, find_options
+from simbench.config.overrides import MAX_SWEEP, TAKEN_AS_TYPED, Change, read_override
+from simbench.errors import InputError, suggest
+
+Assignment = tuple[Change, Any]
+
+
+@dataclass(frozen=True)
+class Job:
+    """One resolved config, the option chosen in each group, and the keys that the user typed."""
+
+    config: dict[str, Any]
+    choices: dict[str, Any]
+    typed: frozenset[str]
+
+
+def compose_jobs(command: Command, *, allow_missing: bool = False) -> list[Job]:
+    """Return one job, or in a multirun one for each combination of the swept values."""
+    options = find_options(command.config_dirs)
+    changes = [read_override(word, options, command.multirun) for word in command.overrides]
+    if (n_jobs := math.prod(len(change.values) for change in changes)) > MAX_SWEEP:
+        raise InputError(
+            f"The sweep has {n_jobs:,} jobs, past the limit of {MAX_SWEEP:,}. Sweep fewer values."
+        )
+    typed = frozenset(change.key for change in changes)
+    composed: dict[str, tuple[DictConfig, dict[str, Any]]] = {}
+    jobs, unused = [], set(typed)
+    with _hydra(), _plain_errors():
+        for values in product(*(change.values for change in changes)):
+            assignments = list(zip(changes, values, strict=True))
+            chosen = [each for each in assignments if each[0].key in GROUPS]
+            # Composing takes Hydra 0.1 s, so jobs that differ only in values share the work.
+            if (name := repr([value for _, value in chosen])) not in composed:
+                composed[name] = _compose_groups(chosen, command.config_dirs)
+            config, choices = copy.deepcopy(composed[name])
+            for change, value in assignments:
+                if change.key in GROUPS or _apply(config, change, value):
+                    unused.discard(change.key)
+            plain: Any = OmegaConf.to_container(
+                config, resolve=True, throw_on_missing=not allow_missing
+            )
+            jobs.append(Job(plain, choices, typed))
+    for key in sorted(unused):
+        name, running = key.split(".")[1], jobs[0].config["selectors"]
+        cure = suggest(name, running)
+        if name in options["selectors"]:
+            cure = f"Add it with +selectors={name}, or leave the setting out."
+        raise InputError(f"{key} is set, but no selector '{name}' is being run. {cure}")
+    return jobs
+
+
+def _compose_groups(
+    chosen: list[Assignment], folders: tuple[Path, ...]
+) -> tuple[DictConfig, dict[str, Any]]:
+    paths = (QuotedString(f"file://{folder}", Quote.double).with_quotes() for folder in folders)
+    words, additions = [f"hydra.searchpath=[{','.join(paths)}]"], []
+    for change, value in chosen:
+        if change.prefix == "~":
+            raise InputError(f"{change.key} cannot be removed. Choose an option of it instead.")
+        if change.key == "selectors":
+            value = f"[{','.join(dict.fromkeys(value if isinstance(value, list) else [value]))}]"
+        is_addition = change.key == "selectors" and change.prefix == "+"
+        (additions if is_addition else words).append(f"{change.key}={value}")
+    config = compose("config", words, return_hydra_config=True)
+    OmegaConf.set_struct(config, False)
+    hydra = config.pop("hydra")
+    if hydra.sweeper.params or hydra.runtime.choices["hydra/launcher"] != "basic":
+        raise InputError(
+            "The config sets hydra.sweeper.params or a launcher, but simbench runs sweeps itself. "
+            "Give the values as lists (sigma: [1, 3]), and use workers=N or backend=dask."
+        )
+    for addition in additions:
+        config.selectors.merge_with(compose("config", [words[0], addition]).selectors)
+    return config, {group: hydra.runtime.choices.get(group) for group in GROUPS}
+
+
+def _apply(config: DictConfig, change: Change, value: Any) -> bool:
+    """Set or remove a value, unless it belongs to a selector that this job does not run.
+
+    Unknown keys are let in with or without Hydra's `+`; they are all checked later.
+    """
+    path = change.key.split(".")
+    if path[0] == "selectors" and path[1] not in config.selectors:
+        return False
+    if change.prefix != "~":
+        if change.key in TAKEN_AS_TYPED and value:
+            # Backslashes keep OmegaConf from reading ${...} as an interpolation.
+            value = re.sub(r"(\\*)\$\{", r"\1\1\\${", value)
+        OmegaConf.update(config, change.key, value, force_add=True)
+        return True
+    parent = OmegaConf.select(config, ".".join(path[:-1]))
+    known = list(parent) if isinstance(parent, DictConfig) else []
+    if path[-1] not in known:
+        raise InputError(f"There is no {change.key} to remove. {suggest(path[-1], known)}")
+    del parent[path[-1]]
+    return True
+
+
+@contextmanager
+def _hydra() -> Iterator[None]:
+    """Start Hydra on our folder, and leave a calling program's own Hydra as it was."""
+    outer = GlobalHydra.instance().hydra
+    GlobalHydra.instance().clear()
+    try:
+        with initialize_config_dir(str(CONF), version_base="1.3"):
+            yield
+    finally:
+        GlobalHydra.instance().hydra = outer
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except MissingMandatoryValue as error:
+        key = error.full_key
+        raise InputError(f"{key} has no value. Add {key}=... to the command.") from None
+    except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError, TypeError) as error:
+        reason = str(error).split("Config search path")[0].split("    reference_type")[0]
+        raise InputError(f"The config cannot be composed: {' '.join(reason.split())}") from None
+
+
+def to_yaml(jobs: list[Job], package: str | None = None) -> str:
+    """Return the resolved configs, one YAML document per job."""
+    configs: list[Any] = [job.config for job in jobs]
+    for key in package.split(".") if package else ():
+        if not all(isinstance(config, dict) and key in config for config in configs):
+            raise InputError(f"--package {package} is not in the config. See --cfg job.")
+        configs = [config[key] for config in configs]
+    return str(yaml.safe_dump_all(configs, sort_keys=False, allow_unicode=True))

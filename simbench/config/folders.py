@@ -1,0 +1,40 @@
+"""Where config files are, and which options they offer."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from simbench.errors import InputError
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel carries the folder inside the package; a checkout has it alongside.
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+GROUPS = ("experiment", "data", "selectors", "resampling", "classifier", "backend")
+
+
+def find_options(own_folders: Sequence[Path] = ()) -> dict[str, dict[str, Path]]:
+    """Return each config group's files by option name, the user's after ours."""
+    options: dict[str, dict[str, Path]] = {group: {} for group in GROUPS}
+    for folder in dict.fromkeys([CONF, *own_folders]):
+        if not folder.is_dir():
+            raise InputError(f"--config-dir {folder} is not a folder. Check the path.")
+        for path in sorted(folder.glob("*/*.y*ml")):
+            group = path.parent.name
+            if group not in GROUPS:
+                continue
+            if path.suffix == ".yml":
+                raise InputError(f"Hydra reads only .yaml files. Rename {path} to end in .yaml.")
+            if path.stem in options[group]:
+                raise InputError(
+                    f"{path} has the name of {options[group][path.stem]}, so Hydra would ignore "
+                    f"it. Rename it, for instance to my_{path.name}."
+                )
+            options[group][path.stem] = path
+    return options
+
+
+def summary_of(path: Path) -> str:
+    """Return the comment that opens a config file."""
+    for line in path.read_text(encoding="utf-8").splitlines():
+        if not line.startswith("# @package"):
+            return line.lstrip("# ") if line.startswith("#") else ""
+    return ""

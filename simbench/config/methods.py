@@ -1,0 +1,84 @@
+"""The selectors and the classifier of a job."""
+
+import inspect
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from simbench.config.axes import expand, flatten
+from simbench.config.fingerprint import Fingerprints
+from simbench.config.nodes import (
+    build_or_explain,
+    check_node,
+    find_target,
+    is_ours,
+    without_defaults,
+)
+from simbench.errors import InputError
+from simbench.runner.components import is_node
+from simbench.runner.study import Method, Node, Setting
+from simbench.selectors.adapter import as_selector
+
+DEFAULT_CLASSIFIER = {"_target_": "simbench.selectors.LinearSVM"}
+
+
+class Variant(NamedTuple):
+    """A method at one point of its own axes."""
+
+    method: Method
+    settings: dict[str, Setting]
+    axes: set[str]
+
+
+def selector_variants(section: dict[str, Any], fingerprints: Fingerprints) -> Iterator[Variant]:
+    """Yield each selector at each combination of its listed parameters."""
+    if "_target_" in section:
+        raise InputError(
+            "A selector's YAML file lacks its first line. In selectors/NAME.yaml it must read: "
+            "# @package selectors.NAME"
+        )
+    if not section:
+        raise InputError("No selector is chosen. Name some, as in 'selectors=[anova,tree]'.")
+    for name, node in section.items():
+        where = f"selectors.{name}"
+        for checked, settings, axes in _points(_with_placeholder_k(node, where), name, where):
+            selector = as_selector(build_or_explain(checked, where), 1, 0)
+            method = Method(
+                name,
+                without_defaults(checked),
+                fingerprints.of(checked),
+                depends_on_k=selector.depends_on_k,
+                is_control=not selector.sees_labels,
+            )
+            yield Variant(method, settings, axes)
+
+
+def classifier_variants(
+    section: dict[str, Any], name: str, fingerprints: Fingerprints
+) -> Iterator[Variant]:
+    """Yield the classifier at each combination of its listed parameters."""
+    for checked, settings, axes in _points(section, "classifier", "classifier"):
+        if not hasattr(build_or_explain(checked, "classifier"), "predict"):
+            raise InputError(f"classifier._target_ is {checked['_target_']}, which has no predict.")
+        method = Method(name, without_defaults(checked), fingerprints.of(checked))
+        yield Variant(method, {"classifier": name, **settings}, axes)
+
+
+def _points(
+    node: Any, name: str, where: str
+) -> Iterator[tuple[Node, dict[str, Setting], set[str]]]:
+    if not is_node(node):
+        raise InputError(f"{where} has no _target_. Name its class or function under that key.")
+    points, axes = expand(node, where)
+    for point in points:
+        checked = check_node(point, where)
+        yield checked, dict(flatten(checked, f"{name}.")), {f"{name}.{axis}" for axis in axes}
+
+
+def _with_placeholder_k(node: Any, where: str) -> Any:
+    """A foreign selector may need some k to be built. Each task then sets its own."""
+    if not is_node(node) or is_ours(str(node["_target_"])):
+        return node
+    target = find_target(node["_target_"], where)
+    if hasattr(target, "get_support") and "k" in inspect.signature(target).parameters:
+        return {**node, "k": 1}
+    return node

@@ -1,0 +1,136 @@
+"""Check `_target_` nodes before any work, and reduce them to what decides their results."""
+
+import inspect
+import sys
+from collections.abc import Iterator
+from pkgutil import resolve_name
+from typing import Any
+
+from simbench.config.settings import check_keys
+from simbench.errors import InputError, suggest
+from simbench.parameters import check_arguments
+from simbench.runner.components import arguments_of, build, is_node
+from simbench.runner.study import Node
+
+# The runner gives these to each task, so a config may not.
+SET_BY_RUNNER = ("k", "random_state", "draw", "like", "dataset")
+
+
+def is_ours(target_name: str) -> bool:
+    return target_name.startswith("simbench.")
+
+
+def nodes_within(value: Any) -> Iterator[Node]:
+    """Yield every node in a config value, at any depth."""
+    if is_node(value):
+        yield value
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from nodes_within(item)
+
+
+def find_target(name: Any, where: str) -> Any:
+    """Import what a `_target_` names, or say why that fails."""
+    if str(name).startswith("__main__."):
+        raise InputError(
+            f"{where}._target_ is {name}, which worker processes cannot import. Put it in a .py "
+            "file beside your config, or hand it to simbench.assess."
+        )
+    try:
+        target = resolve_name(name)
+    except (Exception, SystemExit) as error:  # Importing runs the user's code.
+        module_name, _, attribute = str(name).rpartition(".")
+        cure = "Its module must be installed, or lie in the --config-dir or the current folder."
+        if module := sys.modules.get(module_name):
+            public = (each for each in dir(module) if not each.startswith("_"))
+            cure = f"It was sought in {module!r}. {suggest(attribute, public)}"
+        elif not isinstance(error, ModuleNotFoundError | ValueError):
+            cure = "Mend the module, so that Python can import it."
+        raise InputError(
+            f"{where}._target_ is {name}, which cannot be imported "
+            f"({type(error).__name__}: {error}). {cure}"
+        ) from None
+    if not callable(target):
+        raise InputError(f"{where}._target_ is {name}, which is neither a class nor a function.")
+    return target
+
+
+def check_node(node: Node, where: str) -> Node:
+    """Return the node with its arguments checked, and ours in their declared types."""
+    target = find_target(node["_target_"], where)
+    arguments = {name: _check_within(item, f"{where}.{name}") for name, item in node.items()}
+    keywords = arguments_of(arguments)
+    parameters = inspect.signature(target).parameters
+    if not is_ours(node["_target_"]):
+        if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in parameters.values()):
+            check_keys(keywords, parameters, f"{where}.")
+        return arguments
+    for name, parameter in parameters.items():
+        if parameter.default is parameter.empty and name not in (*keywords, *SET_BY_RUNNER):
+            raise InputError(f"{where}.{name} is missing. Give it a value.")
+    return arguments | check_own_arguments(target, keywords, where)
+
+
+def check_own_arguments(target: Any, keywords: dict[str, Any], where: str) -> dict[str, Any]:
+    """Check a user's arguments for one of our functions or classes against its annotations."""
+    for name, ours in (("k", "k"), ("random_state", "seed")):
+        if name in keywords:
+            raise InputError(f"{where}.{name} is set for each task. Use the top-level {ours}.")
+    known = [name for name in inspect.signature(target).parameters if name not in SET_BY_RUNNER]
+    check_keys(keywords, known, f"{where}.")
+    for name, value in keywords.items():
+        if name in ("undersample_to", "class_ratio", "imbalance") and isinstance(value, int):
+            raise InputError(
+                f"{where}.{name} is {value}, but it should be a ratio. In a YAML file, quote it "
+                '("25:10:20:5"): unquoted, YAML reads it as a base-60 number.'
+            )
+    live = {name: build_or_explain(value, f"{where}.{name}") for name, value in keywords.items()}
+    checked = check_arguments(target, live, f"{where}.")
+    return {
+        name: value if any(nodes_within(value)) else checked[name]
+        for name, value in keywords.items()
+    }
+
+
+def _check_within(value: Any, where: str) -> Any:
+    if is_node(value):
+        return check_node(value, where)
+    if isinstance(value, list):
+        return [_check_within(item, f"{where}.{place}") for place, item in enumerate(value)]
+    return value
+
+
+def build_or_explain(value: Any, where: str) -> Any:
+    """Build a config value, and have the scikit-learn estimators in it check their parameters."""
+    try:
+        built = build(value)
+        parts = built.get_params(deep=True).values() if hasattr(built, "get_params") else ()
+        for part in (built, *parts):
+            # scikit-learn has no public way to do this short of fitting.
+            if hasattr(part, "_parameter_constraints") and not inspect.isclass(part):
+                part._validate_params()
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"{where} cannot be built: {error}") from None
+    return built
+
+
+def without_defaults(value: Any) -> Any:
+    """Leave out the arguments of our own components that have their default value."""
+    if isinstance(value, list):
+        return [without_defaults(item) for item in value]
+    if not is_node(value):
+        return value
+    node = {name: without_defaults(item) for name, item in value.items()}
+    return changed(resolve_name(node["_target_"]), node) if is_ours(node["_target_"]) else node
+
+
+def changed(target: Any, arguments: dict[str, Any]) -> dict[str, Any]:
+    """Return the arguments that differ from the defaults of `target`."""
+    parameters = inspect.signature(target).parameters
+    return {
+        name: value
+        for name, value in arguments.items()
+        if name not in parameters or value != parameters[name].default
+    }

@@ -1,0 +1,133 @@
+"""Read `key=value` words with Hydra's grammar, and list the values that each stands for."""
+
+import re
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Glob, Override, QuotedString
+from hydra.errors import HydraException
+
+from simbench.errors import InputError, suggest
+
+MAX_SWEEP = 10_000
+# Hydra's grammar would reject or change `data (1).csv`, `Größe`, `a,b.csv` and `2024_01`.
+TAKEN_AS_TYPED = (
+    "output",
+    "title",
+    "backend.address",
+    "data.path",
+    "data.label",
+    "data.label_file",
+    "data.group",
+    "data.sheet",
+)
+_WORD = re.compile(r"(?P<prefix>~|\+{0,2})(?P<key>[\w./@-]+)(=(?P<value>.*))?", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Change:
+    """One override. It has several `values` only in a multirun, one for each job."""
+
+    prefix: str
+    key: str
+    values: list[Any]
+
+
+def read_override(word: str, options: dict[str, dict[str, Path]], multirun: bool) -> Change:
+    """Parse one override, and check it if it chooses from a config group."""
+    match = _WORD.fullmatch(word)
+    if not match or (match["value"] is None and match["prefix"] != "~"):
+        raise InputError(
+            f"'{word}' is not a setting. Write key=value with no spaces around the sign, and "
+            "quote a value that holds spaces or brackets: 'data.sigma=[3, 6]'."
+        )
+    prefix, key, text = match.group("prefix", "key", "value")
+    if key.startswith(("hydra.", "hydra/")):
+        raise InputError(
+            f"{key} has no effect here, since simbench runs the jobs of a sweep itself. Use "
+            "workers=N or backend=dask to run in parallel, and output=DIR for the folder."
+        )
+    if prefix == "~":
+        return Change(prefix, key, [None])
+    if key in TAKEN_AS_TYPED:
+        return Change(prefix, key, _as_typed(key, text, multirun))
+
+    try:
+        override = OverridesParser.create().parse_override(f"{key}={text}")
+        values = _values(override, list(options.get(key, ())))
+    except HydraException as error:
+        raise InputError(
+            f"The value in '{word}' cannot be read: {str(error).splitlines()[0]}. Check its "
+            "brackets, and put text with special characters in quotes."
+        ) from None
+    if override.is_sweep_override() and not multirun:
+        values = [values]
+    if key in options:
+        for value in values:
+            _check_choice(key, value, options)
+    return Change(prefix, key, values)
+
+
+def read_plain_value(word: str) -> tuple[str, Any]:
+    """Return the key and value of a setting that stands alone, outside any config."""
+    change = read_override(word, {}, multirun=False)
+    return change.key, change.values[0]
+
+
+def _as_typed(key: str, text: str, multirun: bool) -> list[Any]:
+    if text == "null":
+        return [None]
+    if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
+        text = text[1:-1]  # Quoted for Hydra, out of habit.
+    texts = [text]
+    if multirun and key == "data.path" and not Path(text).expanduser().exists():
+        texts = text.split(",")
+    return texts
+
+
+def _values(override: Override, group_options: list[str]) -> list[Any]:
+    key, value = override.key_or_group, override.value()
+    if not override.is_sweep_override():
+        return [value]
+    if isinstance(value, Glob):
+        values: list[Any] = value.filter(group_options)
+    elif override.is_interval_sweep():
+        raise InputError(f"{key} is an interval, but a grid needs values. Use range() or a list.")
+    else:
+        values = [_plain(each) for each in islice(override.sweep_iterator(), MAX_SWEEP + 1)]
+    if not values:
+        raise InputError(f"The sweep over {key} holds no value. Check its range or pattern.")
+    if len(values) > MAX_SWEEP:
+        raise InputError(f"The sweep over {key} is past the limit of {MAX_SWEEP:,} values.")
+    return values
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    return value.text if isinstance(value, QuotedString) else value
+
+
+def _check_choice(group: str, value: Any, options: dict[str, dict[str, Path]]) -> None:
+    names = value if isinstance(value, list) else [value]
+    if isinstance(value, list) and group != "selectors":
+        raise InputError(
+            f"{group} takes one option, not {len(names)}. To compare several, sweep them: "
+            f"simbench -m {group}={','.join(map(str, names))}"
+        )
+    if not names:
+        raise InputError("selectors is empty. Name at least one, as in 'selectors=[anova,tree]'.")
+    for name in names:
+        if not isinstance(name, str) or name not in options[group]:
+            kind = "selector" if group == "selectors" else f"{group} option"
+            cure = suggest(name, options[group])
+            if group == "data" and name in ("hbc", "mll", "golub", "dlbcl"):
+                cure = f"Write experiment=genomics data.name={name}."
+            elif group == "data" and "." in str(name):
+                cure = f"For a file, write experiment=file data.path={name}."
+            raise InputError(f"There is no {kind} '{name}'. {cure}")

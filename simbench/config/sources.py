@@ -1,0 +1,221 @@
+"""The datasets of a job: from the `data` and `perturb` sections to checked sources."""
+
+import inspect
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from simbench.config.axes import as_setting, expand, flatten
+from simbench.config.fingerprint import Fingerprints
+from simbench.config.nodes import (
+    changed,
+    check_node,
+    check_own_arguments,
+    find_target,
+    is_ours,
+    without_defaults,
+)
+from simbench.data import Dataset, load_public, read_dataset
+from simbench.data.foreign import as_dataset
+from simbench.data.generators.assemble import check_size
+from simbench.errors import InputError
+from simbench.runner.components import arguments_of, build, is_node
+from simbench.runner.records import content_hash
+from simbench.runner.samples import draw_dataset
+from simbench.runner.study import Node, Setting, Source, digest
+
+# These have a column in the tables, and a place in a dataset's name, even when they do not vary.
+ALWAYS_SHOWN = ("sigma", "n_samples", "n_features", "imbalanced")
+PAPER_GRID = {
+    "n_samples": (100, 1000),
+    "sigma": (0.4, 1, 3, 6, 12),
+    "n_features": (50, 1000),
+    "imbalanced": (False, True),
+}
+PAPER_NAMES = {
+    levels: f"Dataset_{number}" for number, levels in enumerate(product(*PAPER_GRID.values()), 1)
+}
+PLANTED_SIZES = (0.5, 1, 2, 4, 8)  # In multiples of the file's own size.
+READER_KEYS = tuple(inspect.signature(read_dataset).parameters)
+
+
+@dataclass(frozen=True)
+class DataPoint:
+    """One dataset of the grid, checked but not yet drawn."""
+
+    node: Node
+    perturb: dict[str, Any]
+    reference: Node | None
+    like: Node | None  # The file that a generator imitates.
+    settings: dict[str, Setting]
+    axes: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A source, and what its first replicate showed."""
+
+    source: Source
+    y: np.ndarray
+    groups: np.ndarray | None
+    n_relevant: int
+    least_value: float
+    has_held_out: bool
+
+
+class Sources:
+    """Reads each file once, and draws each dataset once to see that its settings work."""
+
+    def __init__(self, fingerprints: Fingerprints) -> None:
+        self.tables: dict[str, Dataset] = {}
+        self._fingerprints = fingerprints
+        self._read: dict[str, str] = {}
+        self._probes: dict[str, Probe] = {}
+
+    def points(self, data: dict[str, Any], perturb: dict[str, Any]) -> Iterator[DataPoint]:
+        """Yield each combination of the data's and the perturbations' listed parameters."""
+        if not is_node(data):
+            raise InputError("data has no _target_. Name a generator function under that key.")
+        if isinstance(data["_target_"], list):  # Several generators, with settings in common.
+            for target in data["_target_"]:
+                yield from self.points(data | {"_target_": target}, perturb)
+            return
+        data = dict(data)
+        reference = data.pop("reference", None)
+        if not isinstance(reference, dict | None):
+            raise InputError("data.reference must be null, or hold settings such as sigma: 0.4.")
+        parameters = inspect.signature(find_target(data["_target_"], "data")).parameters
+        like = None
+        if "like" in parameters:
+            reading = {key: data.pop(key) for key in READER_KEYS if key in data}
+            like = check_node({"_target_": "simbench.data.read_dataset", **reading}, "data")
+            if data.get("n_samples") == "auto":
+                data["n_samples"] = _sizes_around(self.tables[self._table(like)])
+        elif "path" in data and "path" not in parameters and is_ours(data["_target_"]):
+            raise InputError("data.path is for your own file. Add experiment=file to the command.")
+        if data.get("target_bayes_error") is not None or data.get("target_n4") is not None:
+            data.pop("sigma", None)  # It is solved for, replicate by replicate.
+
+        nodes, axes = expand(data, "data")
+        changes, perturb_axes = _perturbations(perturb)
+        for node in nodes:
+            node = check_node(node, "data")
+            size = [node.get("n_samples"), node.get("n_features")]
+            if all(isinstance(side, int) for side in size):
+                check_size(*size)  # type: ignore[arg-type]
+            clean = None if reference is None else check_node(node | reference, "data.reference")
+            for change, shown in changes:
+                settings = {
+                    "problem": _problem(node),
+                    **dict(flatten(node)),
+                    **dict(flatten(shown)),
+                }
+                yield DataPoint(node, change, clean, like, settings, frozenset(axes | perturb_axes))
+
+    def probe(self, node: Node, perturb: dict[str, Any], like: Node | None, seed: int) -> Probe:
+        """Return the source of a dataset, having drawn its first replicate."""
+        key = digest(node, perturb, like, seed)
+        if key not in self._probes:
+            source = self._source(node, perturb, like)
+            try:
+                dataset = draw_dataset(source, self.tables, seed, replicate=0)
+            except InputError:
+                raise
+            except Exception as error:
+                raise InputError(
+                    f"{node['_target_']} could not make {source.name} "
+                    f"({type(error).__name__}: {error}). Mend the generator or its settings."
+                ) from error
+            self._probes[key] = probe_of(dataset, source)
+        return self._probes[key]
+
+    def _source(self, node: Node, perturb: dict[str, Any], like: Node | None) -> Source:
+        changes = _bracketed(perturb)
+        if is_reader(node):
+            return Source(_problem(node) + changes, table=self._table(node), perturb=perturb)
+        return Source(
+            _name(node) + changes,
+            generator=without_defaults(node),
+            table=like and self._table(like),
+            perturb=perturb,
+            version=self._fingerprints.of(node),
+        )
+
+    def _table(self, node: Node) -> str:
+        key = digest(node)
+        if key not in self._read:
+            reader = find_target(node["_target_"], "data")
+            dataset = as_dataset(reader(**build(arguments_of(node))), node["_target_"])
+            self._read[key] = content_hash(dataset)
+            self.tables[self._read[key]] = dataset
+        return self._read[key]
+
+
+def probe_of(dataset: Dataset, source: Source) -> Probe:
+    """Keep what the checks before a run need to know of a dataset."""
+    training = np.ones(len(dataset.y), bool) if dataset.held_out is None else ~dataset.held_out
+    return Probe(
+        replace(source, shape=(int(training.sum()), dataset.X.shape[1]), notes=dataset.notes),
+        dataset.y[training],
+        None if dataset.groups is None else dataset.groups[training],
+        n_relevant=0 if dataset.truth is None else len(dataset.truth.relevant),
+        least_value=float(np.fmin.reduce(dataset.X, axis=None)),
+        has_held_out=not training.all(),
+    )
+
+
+def is_reader(node: Node) -> bool:
+    """Whether a node loads real data, as against generating it."""
+    return find_target(node["_target_"], "data") in (load_public, read_dataset)
+
+
+def _perturbations(
+    section: dict[str, Any],
+) -> tuple[list[tuple[dict[str, Any], dict[str, Any]]], set[str]]:
+    """Return each combination twice, without and with its default values, and the axes."""
+    if not section:
+        return [({}, {})], set()
+    from simbench.data.perturb import perturb
+
+    points, axes = expand(section, "perturb", perturb)
+    checked = [check_own_arguments(perturb, point, "perturb") for point in points]
+    return [(changed(perturb, point), point) for point in checked], axes
+
+
+def _sizes_around(dataset: Dataset) -> list[int]:
+    smallest_class = np.unique(dataset.y, return_counts=True)[1].min()
+    return [
+        round(len(dataset.y) * by) for by in PLANTED_SIZES if by >= 1 or smallest_class * by >= 5
+    ]
+
+
+def _name(node: Node) -> str:
+    """Return the paper's name on its grid, else one that no other level of the study changes."""
+    special = arguments_of(without_defaults(node))
+    if node["_target_"] == "simbench.data.generators.make_blobs" and special.keys() <= {
+        *PAPER_GRID
+    }:
+        levels = tuple(node.get(name) for name in PAPER_GRID)
+        if levels in PAPER_NAMES:
+            return PAPER_NAMES[levels]
+    shown = {name: node[name] for name in ALWAYS_SHOWN if name in node} | special
+    return _problem(node) + _bracketed(shown)
+
+
+def _problem(node: Node) -> str:
+    """Return the name of a file, a public set or a generator."""
+    if is_reader(node):
+        return Path(node["path"]).name if "path" in node else str(node["name"])
+    return str(node["_target_"]).rpartition(".")[2].removeprefix("make_")
+
+
+def _bracketed(arguments: dict[str, Any]) -> str:
+    pairs = (
+        f"{name}={f'{value:.12g}' if isinstance(value, float) else as_setting(value)}"
+        for name, value in arguments.items()
+    )
+    return f"({', '.join(pairs)})" if arguments else ""

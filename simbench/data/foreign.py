@@ -1,0 +1,56 @@
+"""Accept what a user's own generator function returns."""
+
+from typing import Any
+
+import numpy as np
+
+from simbench.data.dataset import ROLES, Dataset, Truth
+from simbench.data.generators.assemble import name_columns
+from simbench.errors import InputError
+
+
+def as_dataset(returned: Any, generator: str) -> Dataset:
+    """Return a Dataset as it is, or make one of `(X, y)` or `(X, y, truth)`.
+
+    `truth` gives the relevant columns as indices or as a mask, or gives each column's role.
+    """
+    if isinstance(returned, Dataset):
+        return returned
+    if not isinstance(returned, tuple | list) or len(returned) not in (2, 3):
+        raise InputError(
+            f"{generator} returned a {type(returned).__name__}. A generator must return "
+            "(X, y, relevant), where `relevant` lists the indices of the true features."
+        )
+    X, y = np.asarray(returned[0], dtype=np.float64), np.asarray(returned[1])
+    if X.ndim != 2 or y.shape != (len(X),):
+        raise InputError(
+            f"{generator} returned X of shape {X.shape} and y of shape {y.shape}. "
+            "X needs a row per sample, and y one label per row."
+        )
+    if len(returned) == 2:
+        return Dataset(X, y, tuple(f"x{column}" for column in range(X.shape[1])))
+    roles = _roles(returned[2], X.shape[1], generator)
+    names = name_columns(roles)
+    stands_for = (
+        name if role == "relevant" else "" for name, role in zip(names, roles, strict=True)
+    )
+    return Dataset(X, y, names, Truth(roles, tuple(stands_for)))
+
+
+def _roles(truth: Any, n_features: int, generator: str) -> tuple[str, ...]:
+    given = np.array(list(truth) if np.iterable(truth) else [None])
+    is_per_column = given.shape == (n_features,)
+    if is_per_column and set(given.tolist()) <= set(ROLES):
+        return tuple(given.tolist())
+    if is_per_column and given.dtype == bool:
+        return tuple(np.where(given, "relevant", "noise").tolist())
+    # A mask of zeros and ones repeats its values, so it cannot pass for indices.
+    if given.ndim == 1 and given.dtype.kind in "iu" and len(set(given.tolist())) == len(given):
+        relevant = np.isin(np.arange(n_features), given)
+        if relevant.sum() == len(given):
+            return _roles(relevant, n_features, generator)
+    raise InputError(
+        f"The third value that {generator} returned is not the truth about {n_features} columns. "
+        f"Give distinct column indices from 0 to {n_features - 1}, a mask of True and False, or "
+        f"a role per column ({', '.join(ROLES)})."
+    )

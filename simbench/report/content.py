@@ -1,0 +1,53 @@
+"""The parts that a report is made of."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from simbench.analysis.intervals import Estimate
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A figure, which is saved as figures/NAME.png and .svg."""
+
+    name: str
+    caption: str
+    draw: Callable[[], Figure]
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table of text, which is also saved as tables/NAME.tex."""
+
+    name: str
+    caption: str
+    rows: pd.DataFrame
+    is_folded: bool = False
+
+
+@dataclass
+class Section:
+    """`findings` go to the top of the report; `parts` stand under the section's title."""
+
+    title: str
+    parts: list[str | Chart | Table] = field(default_factory=list)
+    findings: list[str] = field(default_factory=list)
+
+
+def shown(table: pd.DataFrame, measure: str) -> list[str]:
+    """Return each row's value of a measure as text, with its interval if it has one."""
+    values = table.reindex(columns=[measure, f"{measure}_low", f"{measure}_high"])
+    return ["" if pd.isna(row[0]) else Estimate(*row).show() for row in values.to_numpy(float)]
+
+
+def listed(names: Iterable[object]) -> str:
+    """Join names as "a, b and c"."""
+    *most, last = list(map(str, names))
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"

@@ -1,0 +1,76 @@
+"""The output folder: claim it, and replace its files without ever showing half of one."""
+
+import errno
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+from simbench.errors import InputError
+from simbench.runner.store import FILE_NAME, Store
+
+CONFIG_HEADER = "# The resolved config of: "
+OUR_FILES = (
+    "config.yaml",
+    "runs.csv",
+    "summary.csv",
+    "features.csv",
+    "datasets.csv",
+    "report.html",
+)
+
+
+@contextmanager
+def disk_errors(output: Path) -> Iterator[None]:
+    """Turn a fault of the output folder into one message."""
+    try:
+        yield
+    except OSError as error:
+        cure = "Check the path and its permissions, or choose another output=DIR"
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            cure = "The disk is full. What was stored is kept: free some space and run it again"
+        raise InputError(
+            f"The output folder {output} cannot be written ({error.strerror}). {cure}."
+        ) from error
+
+
+def claim(output: Path) -> None:
+    """Make the folder, unless results would overwrite files of the user's own."""
+    with disk_errors(output):
+        output.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=output).close()
+        config = output / "config.yaml"
+        is_ours = config.is_file() and config.read_bytes().startswith(CONFIG_HEADER.encode())
+        theirs = [name for name in OUR_FILES if (output / name).exists()]
+        if theirs and not is_ours and not (output / FILE_NAME).exists():
+            raise InputError(
+                f"{output} holds {', '.join(theirs)}, which simbench did not write and would "
+                "replace. Choose another output=DIR."
+            )
+
+
+@contextmanager
+def replacing_files(output: Path, store: Store) -> Iterator[Path]:
+    """Yield an empty folder; move what is written there into `output`, and drop what is stale.
+
+    The lock keeps two commands from mixing their tables.
+    """
+    staging = output / ".staging"
+    with disk_errors(output), FileLock(output / ".lock"):
+        shutil.rmtree(staging, ignore_errors=True)  # Left by a command that was killed.
+        staging.mkdir()
+        try:
+            yield staging
+            names = [path.relative_to(staging) for path in staging.rglob("*") if path.is_file()]
+            for name in names:
+                (output / name).parent.mkdir(exist_ok=True)
+                (staging / name).replace(output / name)
+            for stale in store.replace_exports(name.as_posix() for name in names):
+                # The names come from a store that may be someone else's.
+                if (output / stale).resolve().is_relative_to(output.resolve()):
+                    (output / stale).unlink(missing_ok=True)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)

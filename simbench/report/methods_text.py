@@ -1,0 +1,132 @@
+"""A methods paragraph that a user can paste into a paper."""
+
+from collections.abc import Iterator
+
+from simbench.analysis.columns import in_words
+from simbench.analysis.design import level_text
+from simbench.analysis.scores import Scores
+from simbench.analysis.summary import CONDITIONAL, OVER_REPLICATES
+from simbench.measures.catalogue import STABILITY_MEASURES
+from simbench.report.content import counted, listed
+from simbench.report.plots.curves import levels_of
+from simbench.resampling import Resampling
+from simbench.runner.study import Cell
+
+
+def methods_paragraph(scores: Scores) -> str:
+    """Describe what was run, from the study itself."""
+    versions = scores.study.versions
+    software = (
+        f"The study was run with simbench {versions['simbench-fs']} on Python {versions['python']}"
+        f" and scikit-learn {versions['scikit-learn']}, with root seed "
+        f"{listed(dict.fromkeys(cell.seed for cell in scores.study.cells))}."
+    )
+    return " ".join([*_data(scores), *_selection(scores), *_measures(scores), software])
+
+
+def _data(scores: Scores) -> Iterator[str]:
+    cells, table = scores.study.cells, scores.design.cells
+    real = {cell.source.name: cell.source.shape for cell in cells if cell.source.is_real}
+    if real:
+        named = (f"{name} ({n} training samples, {p} features)" for name, (n, p) in real.items())
+        yield f"We analysed {listed(named)}."
+    generators = {
+        cell.source.generator["_target_"].rpartition(".")[2].removeprefix("make_"): None
+        for cell in cells
+        if cell.source.generator
+    }
+    if generators:
+        sizes = levels_of(scores.main["n_true"].dropna()) if scores.has("n_true") else []
+        truth = f" with {listed(map(level_text, sizes))} relevant features" if any(sizes) else ""
+        replicates = counted(max(cell.replicates for cell in cells), "independent replicate")
+        yield f"We simulated data ({listed(generators)}){truth}, in {replicates}."
+    settings = [
+        f"{in_words(axis)} ({', '.join(map(level_text, levels_of(table[axis].dropna())))})"
+        for axis in scores.design.axes
+        if axis not in ("problem", "name", "path", "scale") and table[axis].notna().any()
+    ]
+    if settings:
+        yield f"The settings were {listed(settings)}."
+
+    steps = []
+    if any(cell.preprocessing.log for cell in cells):
+        steps.append("values were log2-transformed")
+    if scores.has("n_missing") and scores.main["n_missing"].any():
+        steps.append("missing values were imputed with the feature's median")
+    if prefilters := dict.fromkeys(filter(None, (c.preprocessing.prefilter for c in cells))):
+        kept = listed(f"{each:.0%}" if each < 1 else each for each in prefilters)
+        steps.append(f"only the {kept} most variable features were kept")
+    if scales := {cell.preprocessing.scale for cell in cells} - {"raw"}:
+        is_all = all(cell.preprocessing.scale in scales for cell in cells)
+        steps.append(
+            "features were standardised" + ("" if is_all else " (or, for comparison, not)")
+        )
+    yield (
+        f"Within each sample that a selector saw, {listed(steps)}."
+        if steps
+        else "Features were left on their own scale."
+    )
+
+
+def _selection(scores: Scores) -> Iterator[str]:
+    cells, design = scores.study.cells, scores.design
+    selectors = [name for name in design.series if name not in design.controls]
+    ks = listed(sorted({k for cell in cells for k in cell.ks}))
+    controls = f", beside the label-blind controls {listed(design.controls)}"
+    yield (
+        f"Features were ranked by {listed(selectors or design.controls)}"
+        f"{controls if selectors and design.controls else ''}, and the top k = {ks} were kept; "
+        "ties were broken at random."
+    )
+    schemes = dict.fromkeys(cell.resampling for cell in cells if cell.resampling.method != "none")
+    if schemes:
+        yield f"Each selector was fitted on {listed(map(_scheme, schemes))} of each dataset."
+
+
+def _scheme(scheme: Resampling) -> str:
+    stratified = "class-stratified " if scheme.stratified else ""
+    return {
+        "bootstrap": f"{scheme.n} {stratified}bootstrap samples",
+        "subsample": f"{scheme.n} {stratified}subsamples of {scheme.fraction:.0%} of the rows",
+        "disjoint": f"{scheme.n // 2} pairs of disjoint {stratified}halves",
+        "kfold": f"the training parts of {scheme.repeats} x {scheme.n} {stratified}folds",
+        "fresh": f"{scheme.n} fresh samples from the population",
+    }[scheme.method]
+
+
+def _measures(scores: Scores) -> Iterator[str]:
+    cells = scores.study.cells
+    if scores.has("recall"):
+        yield "Recall is the share of the relevant features found in the top k."
+    if scores.has("reference_stability"):
+        references = dict.fromkeys(cell.reference.name for cell in cells if cell.reference)
+        yield (
+            "Stability against the reference is the measure of Nogueira et al. (2018) between the "
+            f"top k and that of a separate fit on {listed(references)}."
+        )
+    if measured := [name for name in scores.study.stability if scores.has(name)]:
+        cited = (f"{name} [{STABILITY_MEASURES[name].source}]" for name in measured)
+        yield f"Stability over resamples was measured by {listed(cited)}."
+    if shuffled := next(filter(None, (cell.shuffled_cell for cell in cells)), None):
+        yield (
+            f"Its floor is the mean over {counted(shuffled.replicates, 'shuffle')} of the labels, "
+            f"each with {shuffled.resampling.count} resamples."
+        )
+    if scores.has("accuracy"):
+        yield (
+            f"Balanced accuracy is that of {listed(dict.fromkeys(map(_classifier, cells)))}, "
+            "trained on the standardised top k and tested on rows that the selector never saw: the "
+            "held-out set if there is one, else the rows outside the resample or a new sample."
+        )
+    kinds = set(scores.main["intervals"])
+    if OVER_REPLICATES in kinds:
+        yield (
+            "95% intervals are over replicates: Clopper-Pearson's for exact recovery, and "
+            "Agresti and Coull's, extended to bounded scores, for the rest."
+        )
+    if CONDITIONAL in kinds:
+        yield "95% intervals of stability are conditional on the dataset."
+
+
+def _classifier(cell: Cell) -> str:
+    return f"the classifier {cell.classifier.name}" if cell.classifier else "no classifier"

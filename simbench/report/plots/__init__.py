@@ -1,0 +1,1 @@
+"""Each module draws one kind of plot from a tidy table."""

@@ -1,0 +1,97 @@
+"""One colour, marker and dash pattern per selector, the same in every figure."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import cycle
+from typing import Any, NamedTuple
+
+import matplotlib as mpl
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+# Okabe and Ito's palette, and some of Paul Tol's: both are made for colour-blind readers.
+BLUE, ORANGE, GREEN, PINK, RED, SKY = (
+    "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9",
+)  # fmt: skip
+INDIGO, WINE, OLIVE, FOREST = "#332288", "#882255", "#999933", "#117733"
+COLOURS = (BLUE, ORANGE, GREEN, PINK, RED, SKY, INDIGO, WINE, OLIVE, FOREST)
+MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "p", "h")
+DASHES = ("", (5, 1.5), (3, 1, 1, 1), (7, 2), (2.5, 1))
+
+
+class Style(NamedTuple):
+    colour: str
+    marker: str
+    dashes: Any = ""
+
+
+Styles = dict[str, Style]
+
+# Neighbours here are run together, so they get different colours.
+_OURS = [
+    "anova", "mutual_info", "rfecv", "ga", "tree", "lasso_codes", "lasso", "relieff", "mrmr",
+    "boruta", "t_test", "pearson", "spearman", "information_gain", "gini", "elastic_net",
+    "stability_selection", "", "", "", "", "ensemble", "ensemble_heterogeneous", "ensemble_hybrid",
+    "margin_weighted", "outliers_removed", "", "rebalanced", "grouped",
+]  # fmt: skip
+CONTROLS = {"random": Style("#A0A0A0", ".", (1, 1.5)), "variance": Style("#666666", "*", (3, 2))}
+
+
+def _nth(n: int) -> Style:
+    return Style(COLOURS[n % len(COLOURS)], MARKERS[n % len(MARKERS)], DASHES[n % len(DASHES)])
+
+
+def styles_for(names: Iterable[str]) -> Styles:
+    """Return each name's style. A plug-in, or a selector's variant, gets one that is not taken."""
+    names = list(dict.fromkeys(names))
+    fixed = {name: _nth(place) for place, name in enumerate(_OURS)} | CONTROLS
+    taken = {fixed[name].colour for name in names if name in fixed}
+    spare = sorted(range(len(_OURS) + 1, len(_OURS) + 111), key=lambda n: _nth(n).colour in taken)
+    # One round of the free colours comes first, before any colour is used again.
+    free = cycle(map(_nth, spare[: len(COLOURS) - len(taken)] + spare[::-1]))
+    return {name: fixed[name] if name in fixed else next(free) for name in names}
+
+
+def hue_of(table: pd.DataFrame) -> str:
+    return "series" if "series" in table else "selector"
+
+
+def legend_handles(styles: Styles, *, lines: bool = True) -> list[Line2D]:
+    return [
+        Line2D(
+            [],
+            [],
+            color=style.colour,
+            marker=style.marker,
+            linestyle=((0, style.dashes) if style.dashes else "-") if lines else "none",
+            label=name,
+        )
+        for name, style in styles.items()
+    ]
+
+
+def axes_or_new(ax: Axes | None) -> Axes:
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.subplots(layout="constrained")[1]
+
+
+@contextmanager
+def themed() -> Iterator[None]:
+    """Draw in our style, and leave the user's own settings as they were."""
+    settings: Any = {
+        **sns.axes_style("whitegrid"),
+        **sns.plotting_context("paper", font_scale=1.05),
+        "font.family": "DejaVu Sans",
+        "grid.color": "#E6E6E6",
+        "text.parse_math": False,  # A $ in a user's name stays a $.
+        "text.usetex": False,
+        "svg.fonttype": "none",
+        "svg.hashsalt": "simbench",  # The same results then give the same file.
+    }
+    with mpl.rc_context(settings):
+        yield

@@ -1,0 +1,192 @@
+"""What affects recovery and stability, what matters most, and how the two relate."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from simbench.analysis.columns import in_words
+from simbench.analysis.design import level_text
+from simbench.analysis.effects import BOTH, DATA, SELECTOR, Effect, VarianceShares, factor_effects
+from simbench.analysis.intervals import MIN_REPLICATES
+from simbench.analysis.paired import selectors_only
+from simbench.analysis.relation import Relation
+from simbench.analysis.scores import Scores
+from simbench.report.content import Chart, Section, Table, counted, listed
+from simbench.report.plots.inference import plot_shares
+from simbench.report.plots.panels import facets
+
+MEASURES = ("recall", "reference_stability", "nogueira")
+NOT_ENOUGH = "not enough evidence"
+MAX_TERMS = 9
+
+
+def questions_section(scores: Scores) -> Section:
+    """Answer the four questions for a grid of simulated data."""
+    section, table = Section("What matters"), selectors_only(scores)
+    factors = scores.design.factors
+    measures = [each for each in MEASURES if each in table and table[each].notna().any()]
+    if not measures:
+        return section
+    effects = {measure: factor_effects(table, measure, factors) for measure in measures}
+    found = {measure: VarianceShares.of(table, measure, factors) for measure in measures}
+    shares = {measure: each for measure, each in found.items() if each is not None}
+    relations = list(_relations(table))
+
+    if table["replicate"].nunique() >= MIN_REPLICATES:
+        # At the top, one stability is enough; the tables have both.
+        for measure in measures[:1] + measures[1:][-1:]:
+            section.findings += _which_affect(measure, effects[measure])
+            if measure in shares:
+                section.findings.append(_which_most(measure, shares[measure]))
+        section.findings += relations
+    elif factors:
+        section.findings.append(
+            "Which data characteristics matter, and whether they matter more than the selector: "
+            f"{NOT_ENOUGH} from {counted(table['replicate'].nunique(), 'replicate')}. "
+            f"A verdict needs {MIN_REPLICATES}; add replicates=10 to the command."
+        )
+    if factors:
+        section.parts += [
+            "The replicate is the unit of every comparison here, since the datasets of one "
+            "replicate share their random draws. The controls are left out.",
+            _effects_table(effects),
+        ]
+    if shares:
+        section.parts += [_shares_chart(shares), _shares_table(shares)]
+    elif factors:
+        section.parts.append(
+            "There are no shares of variance: they need a full grid of at least two factors, the "
+            "selector counted, in which the scores vary."
+        )
+    section.parts += relations
+    return section
+
+
+def _change(effect: Effect) -> str:
+    return f"{level_text(effect.start)} to {level_text(effect.end)}"
+
+
+def _which_affect(measure: str, effects: list[Effect]) -> Iterator[str]:
+    shown = sorted((e for e in effects if e.is_shown), key=lambda e: -abs(e.change.value))
+    changes = [
+        f"by {e.change.show('+.2f')} as {_term(e.factor)} goes from {_change(e)}" for e in shown
+    ]
+    sentence = f"{_sentence_case(measure)} changes {'; '.join(changes)}." if shown else ""
+    if rest := [_term(effect.factor) for effect in effects if not effect.is_shown]:
+        sentence += f" No effect of {listed(rest)} on {in_words(measure)} is shown."
+    if sentence:
+        yield sentence.strip()
+
+
+def _which_most(measure: str, shares: VarianceShares) -> str:
+    if shares.n_replicates < MIN_REPLICATES:
+        return f"What matters most for {in_words(measure)}: {NOT_ENOUGH}."
+    first, *rest = sorted(
+        (factor for factor in shares.factors if factor != SELECTOR),
+        key=lambda factor: -shares.share(factor).value,
+    )
+    size = f"{shares.share(first).show('.0%')} of the variance among the chosen levels"
+    close = [_term(rival) for rival in rest if not shares.lead(first, rival, len(rest)).low > 0]
+    sentence = f"For {in_words(measure)}, {_term(first)} matters most: {size}."
+    if close:
+        sentence = (
+            f"For {in_words(measure)}, {_term(first)} has the largest share, {size}, but its lead "
+            f"over {listed(close)} is not shown."
+        )
+    if SELECTOR not in shares.factors:
+        return sentence
+    lead = shares.lead(DATA, SELECTOR)
+    verdict = "Whether the data or the selector matters more is unclear"
+    if lead.low * lead.high > 0:
+        winner, loser = ("data", "selector") if lead.low > 0 else ("selector", "data")
+        verdict = f"The {winner} matters more than the {loser}"
+    data, selector = (shares.share(term).show(".0%") for term in (DATA, SELECTOR))
+    detail = f"{verdict}: the data has {data} and the selector {selector}."
+    return f"{sentence} {detail}" if rest else f"For {in_words(measure)}: {detail}"
+
+
+def _relations(table: pd.DataFrame) -> Iterator[str]:
+    for stability in MEASURES[1:]:
+        relation = Relation.of(table, stability, "recall", "replicate")
+        if relation is None:
+            continue
+        verdict = {1: "rises with", -1: "falls with", 0: "has no clear tie to"}[relation.sign]
+        sentence = f"{_sentence_case(stability)} {verdict} recall"
+        if relation.n_units < MIN_REPLICATES:
+            sentence = f"How {in_words(stability)} relates to recall: {NOT_ENOUGH}"
+        sentence += f" (rank correlation {relation.correlation.show()})."
+        if stability == "nogueira":
+            yield f"{sentence} It is measured over resamples, without the truth, as on real data."
+            continue
+        sentence += (
+            f" In {table['reference_is_truth'].mean():.0%} of runs that holds by construction, "
+            "since the reference selection is the truth."
+        )
+        has_resamples = "nogueira" in table
+        yield sentence + ("" if has_resamples else " Add resampling=bootstrap for a fair test.")
+
+
+def _sentence_case(measure: str) -> str:
+    words = in_words(measure)
+    return words[0].upper() + words[1:]
+
+
+def _term(term: str) -> str:
+    names = {"n_samples": "sample size", "n_features": "the number of features"}
+    return " × ".join(names.get(f, in_words(f)) for f in term.split(" × "))  # noqa: RUF001
+
+
+def _effects_table(effects: dict[str, list[Effect]]) -> Table:
+    def verdict(effect: Effect) -> str:
+        if effect.n_replicates < MIN_REPLICATES:
+            return NOT_ENOUGH
+        return "has an effect" if effect.is_shown else "no effect shown"
+
+    def change(effect: Effect) -> str:
+        is_enough = effect.n_replicates >= MIN_REPLICATES
+        return effect.change.show("+.3f") if is_enough else f"{effect.change.value:+.3f}"
+
+    rows = [
+        (in_words(measure), _term(effect.factor), _change(effect), change(effect), verdict(effect))
+        for measure, its_effects in effects.items()
+        for effect in its_effects
+    ]
+    return Table(
+        "effects",
+        "Each characteristic's largest effect, averaged over the others and the selectors. For "
+        "each measure, the 95% intervals hold together over all pairs of levels.",
+        pd.DataFrame(rows, columns=["measure", "characteristic", "from", "change", "verdict"]),
+    )
+
+
+def _largest_terms(shares: dict[str, VarianceShares]) -> list[str]:
+    first = next(iter(shares.values()))
+    return sorted(first.terms, key=lambda term: -first.share(term).value)
+
+
+def _shares_chart(shares: dict[str, VarianceShares]) -> Chart:
+    terms = _largest_terms(shares)[:MAX_TERMS]
+    panels = [
+        (in_words(measure), {_term(term): each.share(term) for term in terms if term in each.terms})
+        for measure, each in shares.items()
+    ]
+    return Chart(
+        "variance_shares",
+        "The largest shares of the variance among dataset settings and selectors. They describe "
+        f"the chosen levels only: wider levels give a larger share. From {MIN_REPLICATES} "
+        "replicates on, lines give 95% intervals.",
+        lambda: facets(panels, plot_shares, n_columns=len(panels), height=0.9 + 0.24 * len(terms)),
+    )
+
+
+def _shares_table(shares: dict[str, VarianceShares]) -> Table:
+    first = next(iter(shares.values()))
+    terms = [*([DATA, BOTH] if SELECTOR in first.factors else []), *_largest_terms(shares)]
+    columns = {
+        in_words(measure): [
+            each.share(term).show(".1%") if each.has(term) else "" for term in terms
+        ]
+        for measure, each in shares.items()
+    }
+    rows = pd.DataFrame({"term": [_term(term) for term in terms], **columns})
+    return Table("variance_shares", "All shares of variance", rows, is_folded=True)

@@ -1,0 +1,210 @@
+"""The figures of each score over a study's own axes."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from simbench.analysis.columns import in_words
+from simbench.analysis.scores import Scores
+from simbench.analysis.summary import CONDITIONAL, OVER_REPLICATES
+from simbench.report.content import Chart, listed
+from simbench.report.plots.curves import levels_of, plot_bars, plot_curves
+from simbench.report.plots.heatmap import plot_heatmap
+from simbench.report.plots.panels import MAX_PANELS, Panel, facets, split
+from simbench.report.plots.style import legend_handles, styles_for
+from simbench.report.plots.tradeoff import plot_tradeoff
+
+MAX_PAGES = 4
+MEANINGS = {
+    "recall": "Recall: the share of the relevant features that are in the top k",
+    "exact_recovery": "Exact recovery: how often the top k holds every relevant feature",
+    "reference_stability": "Nogueira stability of the top k against that on the clean reference",
+    "nogueira": "Nogueira stability of the top k over resamples, where 0 is chance",
+    "dice": "Stability of selection: the mean Dice overlap of two resamples' top k",
+    "footrule": "Stability of ranking: the partial-list footrule between two resamples' top k",
+    "accuracy": "Balanced accuracy of a classifier on the top k, on rows the selector never saw",
+}
+
+
+class ScoreCharts:
+    """Chooses what goes on the x axis and what makes the panels, and draws accordingly."""
+
+    def __init__(self, scores: Scores) -> None:
+        self.scores, self.factors = scores, scores.design.factors
+        self.styles = styles_for(scores.design.series)
+        numeric = [f for f in self.factors if self._is_numeric(f)]
+        most_levels = sorted(numeric, key=lambda factor: -scores.main[factor].nunique())
+        chosen = [x for x in scores.study.x_axes if x in self.factors or scores.has(x)]
+        self.x_axes = chosen or (most_levels or self.factors or ["dataset"])[:1]
+        #: The factor that the main figures run over.
+        self.lead = next(
+            iter([x for x in self.x_axes if x in self.factors] or most_levels or self.factors), None
+        )
+
+    def _is_numeric(self, column: str) -> bool:
+        return self.scores.main[column].dtype.kind in "iuf"
+
+    def others(self, x: str) -> list[str]:
+        """Return the factors that make the panels. A measured x follows the lead factor."""
+        return [f for f in self.factors if f != (x if x in self.factors else self.lead)]
+
+    def over_axes(self, measure: str) -> Iterator[Chart]:
+        """Yield a measure's figure for each x axis."""
+        for place, x in enumerate(self.x_axes if self.scores.has(measure) else ()):
+            name = measure if place == 0 else f"{measure}_by_{x}"
+            yield from self.charts(name, self.scores.main, x, measure, self.others(x))
+
+    def over_k(self, measure: str) -> Iterator[Chart]:
+        """Yield a measure's figure against k, if it was scored at several."""
+        table = self.scores.curves
+        if self.scores.has(measure):
+            table = table.dropna(subset=measure)
+            if table["cell"].duplicated().any():
+                yield from self.charts(f"{measure}_by_k", table, "k", measure, self.factors)
+
+    def charts(
+        self, name: str, table: pd.DataFrame, x: str, measure: str, by: list[str]
+    ) -> Iterator[Chart]:
+        table = table.dropna(subset=measure)
+        is_curve = self._is_numeric(x)
+        meaning = MEANINGS.get(measure, f"The {in_words(measure)} stability over resamples")
+        caption = f"{meaning}{'' if x == 'k' else _at_k(table)}, by {in_words(x)}."
+        caption += _interval_note(table, measure)
+        if is_curve:
+            caption += " Selectors are shifted slightly sideways, so that equal curves show."
+        if has_floor := _has(table, f"{measure}_floor"):
+            mark = "Dotted lines" if is_curve else "Black dashes"
+            caption += f" {mark} give the floor: the same with shuffled labels."
+        if has_theory := is_curve and x in self.factors and len(self._theory(table, measure)) > 0:
+            caption += " The wide pale line is the F-test's closed form for the same centres."
+
+        def draw(panels: list[Panel]) -> Figure:
+            present = {n: style for n, style in self.styles.items() if n in set(table["series"])}
+            legend = legend_handles(present, lines=is_curve)
+            if has_floor:
+                style = ":" if is_curve else "-"
+                legend.append(Line2D([], [], color="black", ls=style, label="shuffled labels"))
+            if has_theory:
+                legend.append(Line2D([], [], **self._theory_style, label="F-test, in theory"))
+
+            def panel(rows: pd.DataFrame, ax: Axes) -> None:
+                (plot_curves if is_curve else plot_bars)(rows, x, measure, ax=ax, styles=present)
+                if has_theory and len(theory := self._theory(rows, measure).sort_values(x)):
+                    places = theory[x].map(levels_of(rows[x]).index)
+                    ax.plot(places, theory[f"f_test_{measure}"], **self._theory_style, zorder=1)
+                ax.set_ylim(_limits(table, measure, from_zero=not is_curve))
+
+            is_wide = not is_curve and table[x].nunique() * len(present) > 20
+            return facets(panels, panel, legend, n_columns=1 if is_wide else None)
+
+        yield from paged(name, caption, split(table, by), draw)
+
+    @property
+    def _theory_style(self) -> dict[str, Any]:
+        return {"color": self.styles["anova"].colour, "linewidth": 6, "alpha": 0.2}
+
+    def _theory(self, table: pd.DataFrame, measure: str) -> pd.DataFrame:
+        """Return the F-test's rows to which the closed form applies."""
+        if f"f_test_{measure}" not in table or table["n_true"].isna().all():
+            return table.iloc[:0]
+        cells = [self.scores.study.cells[number] for number in table["cell"]]
+        is_plain = [
+            cell.resampling.method in ("none", "fresh")
+            and not (cell.preprocessing.log or cell.preprocessing.prefilter or cell.source.perturb)
+            for cell in cells
+        ]
+        applies = (table["series"] == "anova") & (table["k"] == table["n_true"]) & np.array(is_plain)
+        return table[applies].dropna(subset=f"f_test_{measure}")
+
+    def heatmap(self) -> Iterator[Chart]:
+        """Yield recall over two axes, a panel per selector."""
+        table = self.scores.main
+        axes = list(self.scores.study.heatmap_axes)
+        if len(axes) < 2 and self.lead:
+            axes = [self.lead, *sorted(self.others(self.lead), key=lambda f: -table[f].nunique())]
+        if len(axes) < 2 or not self.scores.has("recall"):
+            return
+        x, y = axes[:2]
+        rest = [in_words(factor) for factor in self.factors if factor not in (x, y)]
+        caption = f"Mean recall by {in_words(x)} and {in_words(y)}"
+        caption += f", averaged over {listed(rest)}." if rest else "."
+        caption += (
+            " The red line is the 90% contour: it parts the cells that reach 0.9 from the rest."
+        )
+        height = min(3.0, 0.9 + 0.3 * table[y].nunique())
+        yield from paged(
+            "recall_heatmap",
+            caption,
+            split(table, ["series"]),
+            partial(facets, draw=lambda rows, ax: plot_heatmap(rows, x, y, ax=ax), height=height),
+        )
+
+    def tradeoff(self, y: str) -> Iterator[Chart]:
+        """Yield stability against accuracy or recall."""
+        if not (self.scores.has("nogueira") and self.scores.has(y)):
+            return
+        table = self.scores.main.dropna(subset=["nogueira", y])
+        caption = (
+            f"Stability against {in_words(y)}{_at_k(table)}. Rings mark the Pareto front: the "
+            f"selectors that no other beats on both.{_interval_note(table, 'nogueira')}"
+        )
+        legend = legend_handles(self.styles, lines=False)
+        legend.append(Line2D([], [], color="black", marker="o", mfc="none", label="Pareto front"))
+        if _has(table, f"{y}_floor"):
+            caption += " Hollow markers give the floor: the same with shuffled labels."
+
+        def panel(rows: pd.DataFrame, ax: Axes) -> None:
+            plot_tradeoff(rows, "nogueira", y, ax=ax, styles=self.styles)
+            ax.set(xlim=_limits(table, "nogueira"), ylim=_limits(table, y))
+
+        panels = split(table, self.factors)
+        yield from paged(
+            f"nogueira_against_{y}", caption, panels, lambda p: facets(p, panel, legend)
+        )
+
+
+def paged(
+    name: str, caption: str, panels: list[Panel], draw: Callable[[list[Panel]], Figure]
+) -> Iterator[Chart]:
+    """Yield as many figures as the panels need, up to a limit."""
+    pages = [panels[start : start + MAX_PANELS] for start in range(0, len(panels), MAX_PANELS)]
+    for number, page in enumerate(pages[:MAX_PAGES], 1):
+        part = f" Part {number} of {len(pages)}." if len(pages) > 1 else ""
+        if number == MAX_PAGES < len(pages):
+            part += " The later parts are not drawn; summary.csv has their values."
+        yield Chart(
+            name if number == 1 else f"{name}_{number}", caption + part, partial(draw, page)
+        )
+
+
+def _has(table: pd.DataFrame, column: str) -> bool:
+    return column in table and bool(table[column].notna().any())
+
+
+def _at_k(table: pd.DataFrame) -> str:
+    return f" (k = {table['k'].iloc[0]})" if table["k"].nunique() == 1 else ""
+
+
+def _interval_note(table: pd.DataFrame, measure: str) -> str:
+    if not _has(table, f"{measure}_low"):
+        return ""
+    if measure == "accuracy" and table["is_real"].all():
+        return " Thin bars are 95% intervals for the number of test rows."
+    kinds = [kind for kind in (OVER_REPLICATES, CONDITIONAL) if kind in set(table["intervals"])]
+    return f" Thin bars are 95% intervals, {' or '.join(kinds)}."
+
+
+def _limits(table: pd.DataFrame, measure: str, *, from_zero: bool = False) -> tuple[float, float]:
+    """Show 0 to 1, or less where all values are low or are accuracies."""
+    values = table.filter(items=[measure + end for end in ("", "_low", "_high", "_floor")])
+    least, most = np.nanmin(values.to_numpy(float)), np.nanmax(values.to_numpy(float))
+    low = least if measure == "accuracy" and not from_zero else min(0, least)
+    high = max(1, most) if most > 0.6 else max(0.2, most * 1.1)
+    margin = 0.04 * (high - low) or 0.04
+    return (0 if from_zero and low == 0 else low - margin), high + margin

@@ -1,0 +1,192 @@
+"""Run jobs on a dask cluster, whose workers need share no disk with this machine.
+
+Each thread of a dask worker drives one of our own worker processes. Crashes and timeouts are
+thus handled as they are locally, and the numbers are the same.
+"""
+
+import logging
+import pickle
+import tempfile
+import threading
+import time
+import uuid
+import warnings
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from simbench.errors import InputError, SimbenchWarning
+from simbench.runner.batches import Batches
+from simbench.runner.local import Outcomes
+from simbench.runner.plan import Job
+from simbench.runner.records import Outcome
+from simbench.runner.work import failure
+from simbench.runner.worker import Context, Worker
+
+BATCH_SECONDS = 1.0  # dask spends about 11 ms on each of its tasks.
+CONNECT_SECONDS = 15
+IDLE_SECONDS = 30  # A remote worker process ends after this long unused, as its client may be gone.
+
+
+def run_on_cluster(
+    jobs: list[Job], context: Context, n_workers: int, address: str | None, files: dict[str, bytes]
+) -> Outcomes:
+    """Yield outcomes as they come. `files` holds the plug-ins' source, by relative path."""
+    try:
+        import distributed
+    except ImportError:
+        raise InputError(
+            "backend=dask needs dask, which is not installed. In the simbench checkout, run: "
+            "pip install '.[dask]'"
+        ) from None
+
+    batches = Batches(jobs, BATCH_SECONDS)
+    run_id = uuid.uuid4().hex
+    with ExitStack() as stack:
+        client = _connect(stack, address, n_workers)
+        stack.callback(client.run, _end_run, run_id, on_error="ignore")
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            # A task, unlike scattered data, survives the loss of the workers that hold it.
+            parcel = client.submit(
+                bytes, cloudpickle.dumps((context, files, version("simbench-fs")))
+            )
+        running: dict[Any, list[Job]] = {}
+        while True:
+            # Asked anew each time, since a batch system adds workers as they leave its queue.
+            room = 2 * max(1, sum(client.nthreads().values()))
+            while len(running) < room and (batch := batches.take()):
+                packed = cloudpickle.dumps(batch)
+                running[client.submit(_run_batch, run_id, parcel, packed, pure=False)] = batch
+            if not running:
+                return
+            with suppress(TimeoutError):
+                distributed.wait(list(running), timeout=2, return_when="FIRST_COMPLETED")
+            yield [
+                outcome
+                for future in [future for future in running if future.done()]
+                for outcome in _collect(future, running.pop(future), batches)
+            ]
+
+
+def _connect(stack: ExitStack, address: str | None, n_workers: int) -> Any:
+    from distributed import Client, LocalCluster
+
+    if address is None:
+        cluster = LocalCluster(
+            n_workers=n_workers,
+            threads_per_worker=1,
+            processes=False,  # The fits run in processes of their own in any case.
+            protocol="tcp",
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            worker_dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            memory_limit=0,
+            silence_logs=logging.ERROR,
+        )
+        return stack.enter_context(Client(stack.enter_context(cluster), set_as_default=False))
+    try:
+        client = stack.enter_context(Client(address, timeout=CONNECT_SECONDS, set_as_default=False))
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No dask scheduler answers at backend.address={address} ({error}). Start one with "
+            "`dask scheduler`, or leave the address out for a cluster on this machine."
+        ) from None
+    if not client.nthreads():
+        warnings.warn("The cluster has no workers yet: waiting.", SimbenchWarning, stacklevel=1)
+    return client
+
+
+def _collect(future: Any, batch: list[Job], batches: Batches) -> list[Outcome]:
+    from concurrent.futures import CancelledError
+
+    from distributed import KilledWorker
+
+    try:
+        outcomes, seconds = future.result()
+    except KilledWorker as error:
+        return [failure(job, "failed", f"Its dask worker died. {error}") for job in batch]
+    except (CancelledError, OSError) as error:
+        raise InputError(
+            f"The dask scheduler was lost ({error}). What was stored is kept: start the cluster "
+            "and run the same command again."
+        ) from None
+    for job in batch:
+        batches.learn(job, seconds / len(batch))
+    return list(outcomes)
+
+
+class _Slot:
+    """One dask thread's worker process, with the plug-ins unpacked for it."""
+
+    def __init__(self, parcel: bytes) -> None:
+        context, files, client_version = pickle.loads(parcel)
+        if client_version != version("simbench-fs"):
+            raise InputError(
+                f"A dask worker has simbench {version('simbench-fs')}, but this machine has "
+                f"{client_version}. Install the same version on both."
+            )
+        self._folder = tempfile.TemporaryDirectory(prefix="simbench-")
+        for name, source in files.items():
+            path = Path(self._folder.name, name)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(source)
+        self.worker = Worker(replace(context, plugin_dirs=(self._folder.name,)))
+        self.idle_timer: threading.Timer | None = None
+
+    def close(self) -> None:
+        self.worker.close()
+        self._folder.cleanup()
+
+
+_slots: dict[tuple[str, int], _Slot] = {}
+_slots_lock = threading.Lock()
+
+
+def _run_batch(run_id: str, parcel: bytes, packed: bytes) -> tuple[list[Outcome], float]:
+    from distributed import get_worker
+
+    key = run_id, threading.get_ident()
+    with _slots_lock:  # Only idle slots are listed, so no timer can close this one in use.
+        slot = _slots.pop(key, None)
+    slot = slot or _Slot(parcel)
+    if slot.idle_timer is not None:
+        slot.idle_timer.cancel()
+
+    dask_worker = get_worker()
+    task = dask_worker.state.tasks[dask_worker.get_current_task()]
+    finished = threading.Event()
+
+    def end_if_abandoned() -> None:
+        # dask cannot stop a running task; it only marks it when no client wants it any more.
+        while not finished.wait(0.5):
+            if task.state == "cancelled":
+                slot.close()
+
+    threading.Thread(target=end_if_abandoned, daemon=True).start()
+    started, batch = time.perf_counter(), pickle.loads(packed)
+    try:
+        outcomes = list(slot.worker.run(batch))
+    finally:
+        finished.set()
+    if len(outcomes) < len(batch):
+        from distributed import Reschedule
+
+        raise Reschedule  # Should the client want the batch after all, it must be whole.
+    slot.idle_timer = threading.Timer(IDLE_SECONDS, _end_run, [run_id, key[1]])
+    slot.idle_timer.daemon = True
+    with _slots_lock:
+        _slots[key] = slot
+    slot.idle_timer.start()
+    return outcomes, time.perf_counter() - started
+
+
+def _end_run(run_id: str, thread: int | None = None) -> None:
+    with _slots_lock:
+        for key in [key for key in _slots if key[0] == run_id and thread in (None, key[1])]:
+            _slots.pop(key).close()

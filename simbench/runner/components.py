@@ -1,0 +1,94 @@
+"""Turn the `_target_` nodes of a study into live objects, users' own among them."""
+
+import importlib
+import inspect
+import random
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+
+from simbench.runner.study import Method, Node
+
+
+def is_node(value: Any) -> bool:
+    return isinstance(value, dict) and "_target_" in value
+
+
+def arguments_of(node: Node) -> dict[str, Any]:
+    """Return a node's keyword arguments, without the keys that are Hydra's own."""
+    return {name: value for name, value in node.items() if name[0] + name[-1] != "__"}
+
+
+def build(value: Any) -> Any:
+    """Instantiate every node within `value`, as Hydra would.
+
+    One thing differs: a function that still lacks arguments, such as `score(X, y)`, is returned
+    with the given ones bound, and needs no `_partial_`.
+    """
+    if isinstance(value, list):
+        return [build(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if not is_node(value):
+        return {name: build(item) for name, item in value.items()}
+    target = resolve_name(value["_target_"])
+    positional = build(value.get("_args_", []))
+    keywords = {name: build(item) for name, item in arguments_of(value).items()}
+    if not value.get("_partial_") and (
+        inspect.isclass(target) or _is_complete(target, positional, keywords)
+    ):
+        return target(*positional, **keywords)
+    return partial(target, *positional, **keywords) if positional or keywords else target
+
+
+def _is_complete(function: Any, positional: list[Any], keywords: dict[str, Any]) -> bool:
+    try:
+        inspect.signature(function).bind(*positional, **keywords)
+    except TypeError:
+        return False
+    return True
+
+
+def build_method(method: Method) -> Any:
+    """Return the selector or classifier that a study names."""
+    return build(method.node) if method.instance is None else method.instance
+
+
+@contextmanager
+def plugins_importable(folders: Sequence[str]) -> Iterator[None]:
+    """Let modules be imported from users' folders, and forget them after, as they may be edited."""
+    added = [folder for folder in folders if folder not in sys.path]
+    sys.path += added  # Last, so that a stray random.py there hides nothing.
+    importlib.invalidate_caches()
+    known, wrote_bytecode = set(sys.modules), sys.dont_write_bytecode
+    # Cached bytecode is judged by size and whole seconds, and would hide a quick edit.
+    sys.dont_write_bytecode = wrote_bytecode or bool(folders)
+    try:
+        yield
+    finally:
+        sys.dont_write_bytecode = wrote_bytecode
+        sys.path[:] = [folder for folder in sys.path if folder not in added]
+        for name in sys.modules.keys() - known:
+            stems = tuple(str(Path(folder, *name.split("."))) for folder in folders)
+            file = getattr(sys.modules[name], "__file__", None) or ""
+            if file.startswith(stems) and not name.startswith("simbench."):
+                del sys.modules[name]
+
+
+@contextmanager
+def seeded_globals(seed: int) -> Iterator[None]:
+    """Make code that draws from the global generators repeatable, then put them back."""
+    states = random.getstate(), np.random.get_state()  # noqa: NPY002
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+    try:
+        yield
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])  # noqa: NPY002

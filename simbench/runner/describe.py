@@ -1,0 +1,53 @@
+"""Record what the analysis needs to know of a dataset, so that it never draws it again."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from simbench import measures
+from simbench.data.dataset import Dataset
+from simbench.data.preprocess import impute
+from simbench.errors import InputError
+from simbench.runner.plan import DescribeJob
+from simbench.runner.records import Description, content_hash
+from simbench.seeds import derive_seed
+
+
+def describe(dataset: Dataset, held_out: Dataset | None, job: DescribeJob) -> Description:
+    """Return the names, truth, class sizes and complexity of one replicate's training rows."""
+    order = np.arange(dataset.X.shape[1])
+    if dataset.truth is not None:
+        order = np.argsort(dataset.feature_names)
+    in_order = dataset.take_rows(order[:0]).take_columns(order)
+    return Description(
+        names=in_order.feature_names,
+        roles=in_order.truth.roles if in_order.truth else (),
+        stands_for=in_order.truth.stands_for if in_order.truth else (),
+        places=np.argsort(order).tolist(),
+        class_sizes=_class_sizes(dataset),
+        held_out_sizes=_class_sizes(held_out) if held_out else {},
+        n_missing=int(np.isnan(dataset.X).sum()),
+        checksum=content_hash(dataset),
+        facts=_facts(dataset, job) if job.cell.purpose == "study" else {},
+    )
+
+
+def _class_sizes(dataset: Dataset) -> dict[str, int]:
+    labels, sizes = np.unique(dataset.y, return_counts=True)
+    return dict(zip(map(str, labels), sizes.tolist(), strict=True))
+
+
+def _facts(dataset: Dataset, job: DescribeJob) -> dict[str, float]:
+    facts = dataset.population.facts(dataset) if dataset.population else {}
+    if not job.complexity:
+        return facts
+    X = impute(dataset.X, dataset.X[:0])[0]
+    views = {"": X}
+    if dataset.truth is not None and len(dataset.truth.relevant):
+        views["_relevant"] = X[:, dataset.truth.relevant]
+    seed = derive_seed(job.cell.seed, "complexity", job.replicate)
+    for suffix, columns in views.items():
+        with suppress(InputError):  # Undefined, as when noise leaves a class one row: left empty.
+            values = measures.complexity(columns, dataset.y, job.complexity, random_state=seed)
+            facts |= {f"{name}{suffix}": float(value) for name, value in values.items()}
+    return facts

@@ -1,0 +1,125 @@
+"""What jobs produce, in the compact form that travels from a worker and rests in the store."""
+
+import io
+import json
+import zlib
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simbench.data.dataset import Dataset
+
+
+def pack(values: NDArray[Any]) -> bytes:
+    """Compress an array after one byte that names its type. zlib also guards against damage."""
+    if values.dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            return b"f" + zlib.compress(values.astype("<f4").tobytes(), 0)
+    code = "H" if values.max(initial=0) < 2**16 else "I"
+    # A ranking is as good as random, so only lists with many zeros repay the time.
+    level = 1 if np.count_nonzero(values) < len(values) - 1 else 0
+    return code.encode() + zlib.compress(values.astype("<" + code).tobytes(), level)
+
+
+def unpack(blob: bytes) -> NDArray[Any]:
+    """Undo `pack`."""
+    return np.frombuffer(zlib.decompress(blob[1:]), dtype="<" + chr(blob[0]))
+
+
+class Fit(NamedTuple):
+    """A row of the store. The arrays are packed, and None unless the status is "ok".
+
+    `order` lists the columns, best first; `scores` is by column; `natural` lists the columns of
+    the natural subset. The message of a fit that is ok holds its warnings.
+    """
+
+    status: str
+    message: str = ""
+    seconds: float | None = None
+    order: bytes | None = None
+    scores: bytes | None = None
+    n_by_lot: bytes | None = None
+    natural: bytes | None = None
+
+
+@dataclass(frozen=True)
+class Description:
+    """One replicate's dataset, less its numbers.
+
+    `names`, `roles` and `stands_for` are sorted by name for simulated data, so that replicates
+    have them in common; `places[j]` says where column j stands in them.
+    """
+
+    names: tuple[str, ...]
+    roles: tuple[str, ...]
+    stands_for: tuple[str, ...]
+    places: list[int]
+    class_sizes: dict[str, int]
+    held_out_sizes: dict[str, int]
+    n_missing: int
+    checksum: str
+    facts: dict[str, float]
+
+    def to_bytes(self) -> bytes:
+        return zlib.compress(json.dumps(vars(self)).encode(), 1)
+
+    @classmethod
+    def from_bytes(cls, blob: bytes) -> "Description":
+        fields = json.loads(zlib.decompress(blob))
+        for name in ("names", "roles", "stands_for"):
+            fields[name] = tuple(fields[name])
+        return cls(**fields)
+
+
+@dataclass(slots=True)
+class Outcome:
+    """What one job adds to the store. `error` is set if any part of it went wrong."""
+
+    key: str
+    fit: Fit | None = None
+    #: Classifier key, k and balanced accuracy.
+    accuracies: list[tuple[str, int, float]] = field(default_factory=list)
+    description: bytes | None = None
+    error: str | None = None
+
+
+def _arrays(dataset: Dataset) -> dict[str, NDArray[Any]]:
+    arrays = {
+        "X": np.ascontiguousarray(dataset.X, dtype="<f8"),
+        "y": dataset.y,
+        "feature_names": np.array(dataset.feature_names),
+        "groups": dataset.groups,
+        "held_out": dataset.held_out,
+    }
+    return {
+        name: values.astype(str) if values.dtype == object else values
+        for name, values in arrays.items()
+        if values is not None
+    }
+
+
+def content_hash(dataset: Dataset) -> str:
+    """Return a hash of all that a selector or a classifier could see of a dataset."""
+    content = blake2b(digest_size=16)
+    for name, values in _arrays(dataset).items():
+        content.update(f"{name} {values.shape}".encode())
+        content.update(values.data if name == "X" else json.dumps(values.tolist()).encode())
+    return content.hexdigest()
+
+
+def table_to_bytes(dataset: Dataset) -> bytes:
+    """Return real data in NumPy's own format, which needs no pickle to read."""
+    buffer = io.BytesIO()
+    arrays: dict[str, Any] = _arrays(dataset)
+    np.savez(buffer, **arrays)
+    return buffer.getvalue()
+
+
+def table_from_bytes(blob: bytes) -> Dataset:
+    """Undo `table_to_bytes`."""
+    with np.load(io.BytesIO(blob)) as archive:
+        arrays = dict(archive)
+    return Dataset(**{**arrays, "feature_names": tuple(arrays["feature_names"].tolist())})

@@ -1,0 +1,213 @@
+"""The SQLite file that holds every result. docs/architecture.md describes its format."""
+
+import math
+import sqlite3
+import weakref
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from simbench.data.dataset import Dataset
+from simbench.errors import InputError
+from simbench.runner.records import Description, Fit, Outcome, table_from_bytes, table_to_bytes
+from simbench.runner.study import Study
+
+FILE_NAME = "results.sqlite"
+FORMAT = 1
+APPLICATION_ID = int.from_bytes(b"SBFS")
+PART_BYTES = 2**27  # SQLite refuses a value past 1 GB.
+SCHEMA = (
+    """CREATE TABLE fits (task TEXT PRIMARY KEY, status TEXT NOT NULL, message TEXT NOT NULL,
+        seconds REAL, ranking BLOB, scores BLOB, n_by_lot BLOB, natural_subset BLOB,
+        study INTEGER NOT NULL)""",
+    """CREATE TABLE accuracies (task TEXT, classifier TEXT, k INTEGER, value REAL,
+        PRIMARY KEY (task, classifier, k)) WITHOUT ROWID""",
+    "CREATE TABLE descriptions (key TEXT PRIMARY KEY, description BLOB NOT NULL)",
+    "CREATE TABLE errors (key TEXT PRIMARY KEY, message TEXT NOT NULL)",
+    "CREATE TABLE tables (hash TEXT, part INTEGER, bytes BLOB NOT NULL, PRIMARY KEY (hash, part))",
+    "CREATE TABLE studies (id INTEGER PRIMARY KEY, study BLOB NOT NULL UNIQUE, turn INTEGER)",
+    "CREATE TABLE exports (name TEXT PRIMARY KEY)",
+    f"PRAGMA application_id = {APPLICATION_ID}",
+    f"PRAGMA user_version = {FORMAT}",
+)
+
+
+class Store:
+    """Results by task key. Several processes may use one file at once.
+
+    It keeps SQLite's rollback journal, since WAL does not work on a cluster's network disks.
+    """
+
+    def __init__(self, path: Path | None = None, *, create: bool = True) -> None:
+        """Open the file at `path`, or with no path a store that lives in memory."""
+        self.path = path
+        if path is not None and not create and not path.is_file():
+            raise InputError(
+                f"{path.parent} holds no {path.name}. Name the output folder of a simbench run."
+            )
+        with self.guard():
+            self._db = sqlite3.connect(
+                path or ":memory:", timeout=600, isolation_level=None, check_same_thread=False
+            )
+            weakref.finalize(self, self._db.close)
+            if create and not self._value("SELECT count(*) FROM sqlite_schema"):
+                with self._transaction():
+                    if not self._value("SELECT count(*) FROM sqlite_schema"):
+                        for statement in SCHEMA:
+                            self._db.execute(statement)
+            self._check_format()
+
+    def _check_format(self) -> None:
+        if self._value("PRAGMA application_id") != APPLICATION_ID:
+            raise sqlite3.DatabaseError("it was not written by simbench")
+        if (found := self._value("PRAGMA user_version")) > FORMAT:
+            raise InputError(
+                f"{self.path} has store format {found}, which is newer than this simbench reads "
+                f"({FORMAT}). It was left as it is. Upgrade simbench, or choose another output=DIR."
+            )
+        if self._value("PRAGMA quick_check(1)") != "ok":
+            raise sqlite3.DatabaseError("its pages are inconsistent")
+
+    @contextmanager
+    def guard(self) -> Iterator[None]:
+        """Turn a fault of the disk or of the file's contents into one message."""
+        try:
+            yield
+        except (sqlite3.DatabaseError, zlib.error) as error:
+            code = (getattr(error, "sqlite_errorcode", None) or 0) & 0xFF
+            if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+                problem = "could not be written, most likely because the disk is full"
+                cure = "What was stored is kept: free some space and run the same command again"
+            elif code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_PERM):
+                problem = "is not writable"
+                cure = "Check the folder's permissions, or choose another output=DIR"
+            elif code == sqlite3.SQLITE_BUSY:
+                problem, cure = "is held by another program", "Close that program and try again"
+            else:
+                problem = "is damaged or is no simbench store"
+                cure = "It was left as it is. Restore a copy, or choose another output=DIR"
+            raise InputError(f"{self.path} {problem} ({error}). {cure}.") from error
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        with self.guard(), self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            yield
+
+    def _value(self, query: str, *arguments: Any) -> Any:
+        with self.guard():
+            rows = self._db.execute(query, arguments).fetchall()
+        return rows[0][0] if rows else None
+
+    def _lookup(self, query: str, keys: Iterable[str]) -> Iterator[Any]:
+        """Run a query whose `{}` stands for the keys, in short reads that let writers in."""
+        remaining = iter(keys)
+        while some := list(islice(remaining, 500)):
+            with self.guard():
+                rows = self._db.execute(query.format(",".join("?" * len(some))), some).fetchall()
+            yield from rows
+
+    def save(self, outcomes: list[Outcome], study_id: int) -> None:
+        """Add outcomes, all or none. A fit that is ok is never replaced."""
+        with self._transaction():
+            for outcome in outcomes:
+                key = outcome.key
+                if outcome.fit is not None:
+                    self._db.execute("DELETE FROM fits WHERE task = ? AND status != 'ok'", [key])
+                    self._db.execute(
+                        "INSERT OR IGNORE INTO fits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                        [key, *outcome.fit, study_id],
+                    )
+                if outcome.description is not None:
+                    self._db.execute(
+                        "INSERT OR IGNORE INTO descriptions VALUES (?, ?)",
+                        [key, outcome.description],
+                    )
+                self._db.executemany(
+                    "INSERT OR IGNORE INTO accuracies VALUES (?, ?, ?, ?)",
+                    [(key, *accuracy) for accuracy in outcome.accuracies],
+                )
+                self._db.execute("DELETE FROM errors WHERE key = ?", [key])
+                if outcome.error is not None:
+                    self._db.execute("INSERT INTO errors VALUES (?, ?)", [key, outcome.error])
+
+    def fitted(self, keys: Iterable[str]) -> set[str]:
+        """Return those of the tasks whose fit is stored and ok."""
+        query = "SELECT task FROM fits WHERE task IN ({}) AND status = 'ok'"
+        return {key for (key,) in self._lookup(query, keys)}
+
+    def fits(self, keys: Iterable[str]) -> Iterator[tuple[str, Fit]]:
+        """Yield the stored fits among these tasks, in no particular order."""
+        for key, *fields, _ in self._lookup("SELECT * FROM fits WHERE task IN ({})", keys):
+            yield key, Fit(*fields)
+
+    def accuracies(self, keys: Iterable[str]) -> dict[tuple[str, str, int], float]:
+        """Return the stored accuracies of these tasks, by task, classifier and k."""
+        rows = self._lookup("SELECT * FROM accuracies WHERE task IN ({})", keys)
+        return {row[:3]: math.nan if row[3] is None else row[3] for row in rows}
+
+    def described(self, keys: Iterable[str]) -> set[str]:
+        """Return those of the keys whose description is stored."""
+        query = "SELECT key FROM descriptions WHERE key IN ({})"
+        return {key for (key,) in self._lookup(query, keys)}
+
+    def descriptions(self, keys: Iterable[str]) -> Iterator[tuple[str, Description]]:
+        """Yield the stored descriptions among these keys, in no particular order."""
+        for key, blob in self._lookup("SELECT * FROM descriptions WHERE key IN ({})", keys):
+            with self.guard():
+                description = Description.from_bytes(blob)
+            yield key, description
+
+    def errors(self) -> dict[str, str]:
+        """Return the reason for each job whose last try went wrong."""
+        with self.guard():
+            return dict(self._db.execute("SELECT * FROM errors").fetchall())
+
+    def save_table(self, content_hash: str, dataset: Dataset) -> None:
+        """Keep real data, so that results can be traced after its file has moved or changed."""
+        with self._transaction():
+            if not self._value("SELECT count(*) FROM tables WHERE hash = ?", content_hash):
+                blob = memoryview(table_to_bytes(dataset))
+                for part, start in enumerate(range(0, len(blob), PART_BYTES)):
+                    self._db.execute(
+                        "INSERT INTO tables VALUES (?, ?, ?)",
+                        [content_hash, part, blob[start : start + PART_BYTES]],
+                    )
+
+    def table(self, content_hash: str) -> Dataset:
+        """Return the real data that was saved under this hash."""
+        rows = self._lookup(
+            "SELECT bytes FROM tables WHERE hash = {} ORDER BY part", [content_hash]
+        )
+        return table_from_bytes(b"".join(part for (part,) in rows))
+
+    def save_study(self, study: Study) -> int:
+        """Record a study as the latest, and return the number that its fits will carry."""
+        blob = zlib.compress(TypeAdapter(Study).dump_json(study))
+        with self._transaction():
+            turn = (self._value("SELECT max(turn) FROM studies") or 0) + 1
+            self._db.execute("INSERT OR IGNORE INTO studies (study) VALUES (?)", [blob])
+            self._db.execute("UPDATE studies SET turn = ? WHERE study = ?", [turn, blob])
+            return int(self._value("SELECT id FROM studies WHERE turn = ?", turn))
+
+    def latest_study(self) -> Study:
+        """Return the study of the latest command."""
+        blob = self._value("SELECT study FROM studies ORDER BY turn DESC LIMIT 1")
+        if blob is None:
+            raise InputError(f"{self.path} holds no study yet. Run the command that made it again.")
+        with self.guard():
+            return TypeAdapter(Study).validate_json(zlib.decompress(blob))
+
+    def replace_exports(self, names: Iterable[str]) -> set[str]:
+        """Record the files just written beside the store, and return those now out of date."""
+        current = set(names)
+        with self._transaction():
+            before = {name for (name,) in self._db.execute("SELECT name FROM exports")}
+            self._db.execute("DELETE FROM exports")
+            self._db.executemany("INSERT INTO exports VALUES (?)", [(name,) for name in current])
+        return before - current
