@@ -84,16 +84,16 @@ class RFECVSelector(RankingSelector):
             y = self.labels_[y]  # Its settings, such as class_weight, may name the classes.
 
         self._ranking = _rank_by_elimination(fit(X, y), sizes, rng)
-        curves = []
-        for train, test in folds:
-            model, held_out = fit(X[train], y[train]), X[test].T.copy()
-            curves.append([model.score(held_out, y[test]) for _ in _eliminate(model, sizes, rng)])
+        curves = [
+            _score_each_size(fit(X[train], y[train]), sizes, rng, X[test], y[test])
+            for train, test in folds
+        ]
         mean = np.mean(curves, axis=0)[::-1]
         self.cv_results_ = {"n_features": np.array(sizes[::-1]), "mean_test_score": mean}
         best_size = sizes[::-1][np.argmax(mean >= np.nanmax(mean) - TIE_TOLERANCE)]
         place = self._ranking.order.argsort()
         self.natural_support_ = place < best_size
-        return len(place) - 1.0 - place
+        return (len(place) - 1 - place).astype(np.float64)
 
     def _rank(self, rng: np.random.Generator) -> Ranking:
         return self._ranking
@@ -170,6 +170,13 @@ def _eliminate(
         yield ranking, n_staying
         if n_staying:
             model.drop(ranking.order[n_staying:])
+
+
+def _score_each_size(
+    model: _Model, sizes: list[int], rng: np.random.Generator, X: Matrix, y: Codes
+) -> list[float]:
+    columns = X.T.copy()
+    return [model.score(columns, y) for _ in _eliminate(model, sizes, rng)]
 
 
 def _rank_by_elimination(model: _Model, sizes: list[int], rng: np.random.Generator) -> Ranking:

@@ -13,14 +13,14 @@ from simbench.selectors.svm.problems import Problems, pair_problems, settle_plan
 
 MOST_PRIMAL_FEATURES = 16
 # The Gram matrix is worth it up to this many rows per feature,
-GRAM_ROWS_PER_FEATURE = 20
-# and beyond this many rows only if it is at most twice the size of the data.
-SMALL_GRAM_ROWS = 3000
+GRAM_ROWS_PER_FEATURE = 10
+# and beyond this many rows (800 MB) only if it is at most twice the size of the data.
+MOST_GRAM_ROWS = 10_000
 
 
 def suits_gram(n_rows: int, n_features: int) -> bool:
     """Whether the dual solver is the better one for data of this shape."""
-    most_rows = max(2 * n_features, min(GRAM_ROWS_PER_FEATURE * n_features, SMALL_GRAM_ROWS))
+    most_rows = max(2 * n_features, min(GRAM_ROWS_PER_FEATURE * n_features, MOST_GRAM_ROWS))
     return n_features > MOST_PRIMAL_FEATURES and n_rows <= most_rows
 
 
@@ -43,7 +43,8 @@ class Machine:
 
     def __init__(self, X: Floats, y: Indices, n_classes: int, C: float) -> None:
         by_class = np.argsort(y, kind="stable")
-        columns = np.ascontiguousarray(X[by_class].T)
+        columns = np.empty(X.T.shape)
+        columns[:, by_class.argsort()] = X.T
         self._origin = columns[:, 0].copy()
         columns -= self._origin[:, None]  # Unlike the mean, this leaves a constant at exactly 0.
         mean = columns.mean(axis=1)
@@ -143,6 +144,7 @@ class _GramSolver:
         # Subtraction keeps the rounding errors of the larger matrix, so start afresh in time.
         refactor = bool(self._gram.trace() < self._fresh_trace / 4)
         if refactor:
+            del self._gram  # Never hold two at once.
             self._gram = columns.T @ columns
             self._scale, self._fresh_trace = self._gram.diagonal().max(), self._gram.trace()
         if not 0 < self._scale < np.inf:

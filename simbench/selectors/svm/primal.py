@@ -332,12 +332,12 @@ def _line_search(
     meets the margin. `met` receives the rows passed and then the one that stops the step.
     """
     # Positive floats order as their bits do, and a maximum of integers vectorises.
-    fastest = 0
+    fastest = np.int64(0)
     for i in range(n):
         value = side[i] * rate[i] / max(side[i] * slack[i], 1e-30)
         speed[i] = value
-        fastest = max(fastest, np.float64(value).view(np.int64))
-    threshold = np.int64(fastest).view(np.float64)
+        fastest = np.maximum(fastest, np.float64(value).view(np.int64))
+    threshold = float(np.int64(fastest).view(np.float64))
     if not (threshold * limit > 1 and threshold < np.inf and descent > 0):
         return 1.0, 0, -1
     while True:  # Look further until the slope has turned; most rows are never reached.
