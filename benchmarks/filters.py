@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
-from harness import CASES, Case, Record, timed
 from scipy import special, stats
 from sklearn.feature_selection import mutual_info_classif
 
+from benchmarks.harness import CASES, Case, Record, timed
 from simbench import selectors
 from simbench.data import load_public
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 from celer import celer_path
-from harness import CASES, Case, Record, timed
 from sklearn import linear_model
 from sklearn.exceptions import ConvergenceWarning
 
+from benchmarks.harness import CASES, Case, Record, timed
 from simbench.selectors import LassoSelector
 from simbench.selectors.folds import inner_folds
 

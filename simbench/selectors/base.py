@@ -20,7 +20,8 @@ DEFAULT_K = 10
 _LABEL_KINDS = "biuU"  # Arrays of these kinds are always valid class labels.
 
 Matrix = NDArray[np.float64]
-Scores = NDArray[np.float64]
+Values = NDArray[np.float64]
+Scores = Values
 Codes = NDArray[np.intp]
 Seed = int | np.random.RandomState | None
 

@@ -12,7 +12,7 @@ class RandomSelector(RankingSelector):
     sees_labels = False
 
     def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
-        return rng.random(X.shape[1])
+        return rng.random(X.shape[1:])
 
 
 class VarianceSelector(RankingSelector):

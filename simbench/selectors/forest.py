@@ -1,12 +1,9 @@
 """Gini importances of extremely randomised trees, which are grown but never stored."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from simbench.jit import kernel
-from simbench.selectors.base import Codes, Matrix, Scores
-
-Values = NDArray[np.float64]
+from simbench.selectors.base import Codes, Matrix, Scores, Values
 
 
 def forest_importances(

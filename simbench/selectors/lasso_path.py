@@ -9,14 +9,11 @@ import warnings
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
 from simbench.jit import kernel
-from simbench.selectors.base import Codes, Matrix, Scores
+from simbench.selectors.base import Codes, Matrix, Scores, Values
 from simbench.selectors.moments import centred
-
-Values = NDArray[np.float64]
 
 _COLLINEAR = 1e-11  # A column with less of its square outside the active span cannot enter.
 _PARALLEL = 1e-10  # A covariance that falls as fast as the penalty never meets it.

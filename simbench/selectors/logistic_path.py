@@ -4,13 +4,10 @@ import warnings
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
 from simbench.jit import kernel
-from simbench.selectors.base import Codes, Matrix
-
-Values = NDArray[np.float64]
+from simbench.selectors.base import Codes, Matrix, Values
 
 _TOLERANCE = 1e-4  # Of the optimality conditions, as a share of the Lasso penalty.
 _MAX_NEWTON_STEPS = 200

@@ -1,18 +1,15 @@
 """Mutual information between a feature and the class, from nearest neighbours."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import digamma
 
 from simbench.jit import kernel
 from simbench.parameters import Count
-from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed
+from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed, Values
 from simbench.selectors.rows import merge_copies
 
 _BLOCK_CELLS = 2**16  # Columns are sorted in blocks that stay in the cache.
 _ROUNDING = 1e-12
-
-Values = NDArray[np.float64]
 
 
 class MutualInfoSelector(RankingSelector):
@@ -117,8 +114,7 @@ def _neighbour_terms(
             # Equal values share their counts, which keeps discrete columns linear in time.
             if radius != last_radius or x != by_class[slot - 1]:
                 n_class = _count_within(by_class, low, high, x, radius)
-                place = place_in_line[slot]
-                n_all = _count_within(line, place - 1, place + 1, x, radius)
+                n_all = _count_around(line, place_in_line[slot], radius)
                 last_radius = radius
             k, m = n_class - 1, n_all - 1
             if end - first > 1:
@@ -138,3 +134,17 @@ def _count_within(line: Values, low: int, high: int, x: float, radius: float) ->
     while line[np.uintp(high)] - x <= radius:
         high += 1
     return high - low - 1
+
+
+@kernel(inline="always")
+def _count_around(line: Values, place: int, radius: float) -> int:
+    """Count the sorted values near the one at `place`: in strides of 32, then by bisection."""
+    x, low, high, last = line[np.uintp(place)], place, place, len(line) - 1
+    while x - line[np.uintp(max(low - 32, 0))] <= radius:
+        low -= 32
+    while line[np.uintp(min(high + 32, last))] - x <= radius:
+        high += 32
+    for bit in range(4, -1, -1):
+        low -= (x - line[np.uintp(max(low - (1 << bit), 0))] <= radius) << bit
+        high += (line[np.uintp(min(high + (1 << bit), last))] - x <= radius) << bit
+    return high - low + 1

@@ -53,3 +53,8 @@ def test_controls_are_at_chance_on_standardised_data(control):
     fits = [control(3, random_state=seed).fit(X, y) for seed in range(200)]
     assert np.mean([fit.get_support() for fit in fits], axis=0) == pytest.approx(0.15, abs=0.08)
     assert {fit.n_by_lot_[2] for fit in fits} == {3 if control is VarianceSelector else 0}
+
+
+def test_variance_control_scores_the_variance():
+    X = default_rng(0).normal(5, [1, 2, 3], size=(20, 3))
+    assert VarianceSelector().fit(X, np.arange(20) % 2).scores_ == pytest.approx(X.var(axis=0))

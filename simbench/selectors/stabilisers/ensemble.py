@@ -54,7 +54,7 @@ class _Ensemble(Stabiliser):
             case "exponential":
                 return _credits(blocks, np.exp(-ranks / cutoff)).mean(axis=0)
             case "threshold":
-                return _credits(blocks, 1.0 * (ranks <= cutoff)).mean(axis=0)
+                return _credits(blocks, (ranks <= cutoff).astype(np.float64)).mean(axis=0)
 
     def _rank(self, rng: np.random.Generator) -> Ranking:
         return rank_by_score(self.scores_, rng, then=self._mean_standing)
