@@ -1,5 +1,6 @@
 """Read `key=value` words with Hydra's grammar, and list the values that each stands for."""
 
+import csv
 import re
 from dataclasses import dataclass
 from itertools import islice
@@ -23,6 +24,7 @@ TAKEN_AS_TYPED = (
     "data.label_file",
     "data.group",
     "data.sheet",
+    "data.ignore",
 )
 _WORD = re.compile(r"(?P<prefix>~|\+{0,2})(?P<key>[\w./@-]+)(=(?P<value>.*))?", re.DOTALL)
 
@@ -82,6 +84,8 @@ def _as_typed(key: str, text: str, multirun: bool) -> list[Any]:
         return [None]
     if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
         text = text[1:-1]  # Quoted for Hydra, out of habit.
+    if key == "data.ignore" and text.startswith("[") and text.endswith("]"):
+        return [next(csv.reader([text[1:-1].replace("'", '"')], skipinitialspace=True))]
     texts = [text]
     if multirun and key == "data.path" and not Path(text).expanduser().exists():
         texts = text.split(",")

@@ -45,8 +45,8 @@ def shown(table: pd.DataFrame, measure: str) -> list[str]:
 
 def listed(names: Iterable[object]) -> str:
     """Join names as "a, b and c"."""
-    *most, last = list(map(str, names))
-    return f"{', '.join(most)} and {last}" if most else last
+    words = list(map(str, names))
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def counted(n: int, noun: str) -> str:

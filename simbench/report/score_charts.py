@@ -119,7 +119,9 @@ class ScoreCharts:
             and not (cell.preprocessing.log or cell.preprocessing.prefilter or cell.source.perturb)
             for cell in cells
         ]
-        applies = (table["series"] == "anova") & (table["k"] == table["n_true"]) & np.array(is_plain)
+        applies = (
+            (table["series"] == "anova") & (table["k"] == table["n_true"]) & np.array(is_plain)
+        )
         return table[applies].dropna(subset=f"f_test_{measure}")
 
     def heatmap(self) -> Iterator[Chart]:

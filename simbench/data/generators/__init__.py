@@ -4,6 +4,7 @@ from simbench.data.generators.blobs import make_blobs
 from simbench.data.generators.classical import make_corral, make_friedman1, make_led, make_monk3
 from simbench.data.generators.correlated import make_correlated
 from simbench.data.generators.hypercube import make_classification, make_madelon
+from simbench.data.generators.planted import make_planted
 from simbench.data.generators.shapes import make_moons, make_parity, make_rings, make_xor
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "make_monk3",
     "make_moons",
     "make_parity",
+    "make_planted",
     "make_rings",
     "make_xor",
 ]

@@ -1,0 +1,10 @@
+# @package _global_
+# Which selector finds the truth on data like yours, and with how many samples: data.path=F data.label=NAME
+defaults:
+  - override /data: planted
+  - override /selectors: [anova, mutual_info, tree, lasso, random]
+
+title: Feature selection on data like yours
+replicates: 20
+complexity: []
+x_axis: n_samples
