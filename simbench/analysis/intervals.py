@@ -25,7 +25,8 @@ class Estimate(NamedTuple):
         """Return text such as "0.42 (0.38 to 0.47)"."""
         if np.isnan(self.value):
             return "undefined"
-        value, low, high = (format(each, "z" + style) for each in self)
+        unsigned_zero = style.replace(".", "z.")
+        value, low, high = (format(each, unsigned_zero) for each in self)
         return value if np.isnan(self.low) else f"{value} ({low} to {high})"
 
 

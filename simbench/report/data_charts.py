@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from simbench.analysis.columns import in_words
-from simbench.analysis.intervals import bounded_mean_interval
+from simbench.analysis.intervals import t_estimate
 from simbench.analysis.scores import Scores
 from simbench.errors import InputError
 from simbench.report.content import Chart
@@ -93,8 +93,8 @@ def complexity_chart(charts: ScoreCharts) -> Iterator[Chart]:
     )
     groups = long.groupby(keys, sort=False, dropna=False)
     table = groups[["complexity", "n_rows"]].mean()
-    values = groups["complexity"]
-    low, high = bounded_mean_interval(values.count(), values.mean(), values.var(ddof=0))
+    estimates = [t_estimate(rows["complexity"], 1 / rows["n_rows"].max()) for _, rows in groups]
+    _, low, high = np.clip(estimates, 0, 1).T
     table = table.assign(complexity_low=low, complexity_high=high).reset_index()
     table["series"] = table["series"].map(in_words)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from simbench.analysis.columns import in_words
 from simbench.analysis.scores import Scores
 from simbench.analysis.summary import CONDITIONAL, OVER_REPLICATES
 from simbench.report.content import Chart, listed
-from simbench.report.plots.curves import levels_of, plot_bars, plot_curves
+from simbench.report.plots.curves import THEORY_LINE, plot_bars, plot_curves
 from simbench.report.plots.heatmap import plot_heatmap
 from simbench.report.plots.panels import MAX_PANELS, Panel, facets, split
 from simbench.report.plots.style import legend_handles, styles_for
@@ -71,7 +70,7 @@ class ScoreCharts:
     def charts(
         self, name: str, table: pd.DataFrame, x: str, measure: str, by: list[str]
     ) -> Iterator[Chart]:
-        table = table.dropna(subset=measure)
+        table = table.assign(theory=self._theory(table, measure)).dropna(subset=measure)
         is_curve = self._is_numeric(x)
         meaning = MEANINGS.get(measure, f"The {in_words(measure)} stability over resamples")
         caption = f"{meaning}{'' if x == 'k' else _at_k(table)}, by {in_words(x)}."
@@ -81,7 +80,7 @@ class ScoreCharts:
         if has_floor := _has(table, f"{measure}_floor"):
             mark = "Dotted lines" if is_curve else "Black dashes"
             caption += f" {mark} give the floor: the same with shuffled labels."
-        if has_theory := is_curve and x in self.factors and len(self._theory(table, measure)) > 0:
+        if has_theory := is_curve and _has(table, "theory"):
             caption += " The wide pale line is the F-test's closed form for the same centres."
 
         def draw(panels: list[Panel]) -> Figure:
@@ -91,13 +90,13 @@ class ScoreCharts:
                 style = ":" if is_curve else "-"
                 legend.append(Line2D([], [], color="black", ls=style, label="shuffled labels"))
             if has_theory:
-                legend.append(Line2D([], [], **self._theory_style, label="F-test, in theory"))
+                colour = present["anova"].colour
+                legend.append(
+                    Line2D([], [], color=colour, label="F-test, in theory", **THEORY_LINE)
+                )
 
             def panel(rows: pd.DataFrame, ax: Axes) -> None:
                 (plot_curves if is_curve else plot_bars)(rows, x, measure, ax=ax, styles=present)
-                if has_theory and len(theory := self._theory(rows, measure).sort_values(x)):
-                    places = theory[x].map(levels_of(rows[x]).index)
-                    ax.plot(places, theory[f"f_test_{measure}"], **self._theory_style, zorder=1)
                 ax.set_ylim(_limits(table, measure, from_zero=not is_curve))
 
             is_wide = not is_curve and table[x].nunique() * len(present) > 20
@@ -105,24 +104,18 @@ class ScoreCharts:
 
         yield from paged(name, caption, split(table, by), draw)
 
-    @property
-    def _theory_style(self) -> dict[str, Any]:
-        return {"color": self.styles["anova"].colour, "linewidth": 6, "alpha": 0.2}
-
-    def _theory(self, table: pd.DataFrame, measure: str) -> pd.DataFrame:
-        """Return the F-test's rows to which the closed form applies."""
-        if f"f_test_{measure}" not in table or table["n_true"].isna().all():
-            return table.iloc[:0]
+    def _theory(self, table: pd.DataFrame, measure: str) -> pd.Series:
+        """Return the closed form in those of the F-test's rows to which it applies."""
+        if f"f_test_{measure}" not in table:
+            return pd.Series(np.nan, table.index)
         cells = [self.scores.study.cells[number] for number in table["cell"]]
         is_plain = [
             cell.resampling.method in ("none", "fresh")
-            and not (cell.preprocessing.log or cell.preprocessing.prefilter or cell.source.perturb)
+            and not (cell.preprocessing.log or cell.preprocessing.prefilter)
             for cell in cells
         ]
-        applies = (
-            (table["series"] == "anova") & (table["k"] == table["n_true"]) & np.array(is_plain)
-        )
-        return table[applies].dropna(subset=f"f_test_{measure}")
+        applies = (table["series"] == "anova") & (table["k"] == table["n_true"])
+        return table[f"f_test_{measure}"].where(applies & np.array(is_plain))
 
     def heatmap(self) -> Iterator[Chart]:
         """Yield recall over two axes, a panel per selector."""

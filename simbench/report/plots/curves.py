@@ -13,6 +13,7 @@ from simbench.errors import InputError, suggest
 from simbench.measures.catalogue import COMPLEXITY_MEASURES
 from simbench.report.plots.style import Styles, axes_or_new, hue_of, legend_handles, styles_for
 
+THEORY_LINE: dict[str, Any] = {"linewidth": 6, "alpha": 0.2, "zorder": 1}
 MAX_EVEN_LEVELS = 12
 MEASURED = {*COMPLEXITY_MEASURES, "bayes_error"}  # These have a scale, and no levels.
 
@@ -44,6 +45,9 @@ def plot_curves(
     if f"{y}_floor" in table:
         for name, rows in table.sort_values("position").groupby(hue):
             ax.plot(rows["position"], rows[f"{y}_floor"], ":", color=styles[name].colour, lw=1)
+    if "theory" in table:
+        for name, rows in table.dropna(subset="theory").sort_values("position").groupby(hue):
+            ax.plot(rows["position"], rows["theory"], color=styles[name].colour, **THEORY_LINE)
     sns.lineplot(
         table,
         x="position",

@@ -17,7 +17,7 @@ BLUE, ORANGE, GREEN, PINK, RED, SKY = (
 )  # fmt: skip
 INDIGO, WINE, OLIVE, FOREST = "#332288", "#882255", "#999933", "#117733"
 COLOURS = (BLUE, ORANGE, GREEN, PINK, RED, SKY, INDIGO, WINE, OLIVE, FOREST)
-MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "p", "h")
+MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "p", "d")
 DASHES = ("", (5, 1.5), (3, 1, 1, 1), (7, 2), (2.5, 1))
 
 
