@@ -50,7 +50,8 @@ class Machine:
         mean = columns.mean(axis=1)
         columns -= mean[:, None]
         self._origin += mean
-        self._columns, self._C = columns, float(C)
+        self._columns: Floats = columns
+        self._C = float(C)
         self._problems = pair_problems(y[by_class], n_classes, [np.arange(len(y))])
         n_pairs = len(self._problems.offsets) - 1
         self._dual = np.zeros(len(self._problems.rows))
