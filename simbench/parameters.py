@@ -5,11 +5,12 @@ The config layer checks a user's settings with the same annotations before any w
 
 import inspect
 from collections.abc import Callable, Mapping
+from dataclasses import is_dataclass
 from functools import cache, wraps
 from typing import Annotated, Any, ParamSpec, TypeVar, get_type_hints
 
 import numpy as np
-from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter, ValidationError
 
 from simbench.errors import InputError
 
@@ -20,6 +21,16 @@ Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
 OpenShare = Annotated[float, Field(gt=0, lt=1)]
+
+
+def _no_mere_name(value: Any) -> Any:
+    if isinstance(value, str | int | float | dict | list):
+        raise ValueError("be an object, which a config writes as {_target_: module.Name, ...}")
+    return value
+
+
+#: An estimator, a selector or a function within another, or None.
+Component = Annotated[Any, AfterValidator(_no_mere_name)]
 
 _STRICT = ConfigDict(strict=True, arbitrary_types_allowed=True, allow_inf_nan=False)
 P = ParamSpec("P")
@@ -37,7 +48,8 @@ def annotations_of(target: Any) -> dict[str, Any]:
 
 @cache
 def _validator(target: Any, name: str) -> TypeAdapter[Any]:
-    return TypeAdapter(annotations_of(target).get(name, Any), config=_STRICT)
+    annotation = annotations_of(target).get(name, Any)
+    return TypeAdapter(Any if is_dataclass(annotation) else annotation, config=_STRICT)
 
 
 def check_arguments(target: Any, arguments: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -1,6 +1,11 @@
+import json
 import os
+import shlex
+import textwrap
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import settings
 
@@ -16,3 +21,73 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("The real data sets are absent: set SIMBENCH_DATA to their folder.")
     return folder
+
+
+@pytest.fixture(scope="session")
+def scored():
+    """Run a command's tasks in this process, with no report, and return its scores."""
+    from simbench.analysis.scores import Scores
+    from simbench.config.build import build_run
+    from simbench.config.command import parse_command
+    from simbench.runner.components import plugins_importable
+    from simbench.runner.execute import Backend, execute
+    from simbench.runner.plan import make_plan
+    from simbench.runner.store import Store
+
+    def run(line, store=None, backend=None):
+        job = build_run(parse_command(shlex.split(line)))
+        store = store or Store()
+        plan = make_plan(job.study, store)
+        with plugins_importable(job.study.plugin_dirs):
+            execute(job.study, plan, job.tables, store, backend or Backend())
+        scores = Scores(job.study, store)
+        scores.n_computed = plan.n_left
+        return scores
+
+    return run
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Run the command in this process, in an empty folder; return its status, output and errors."""
+    from simbench.cli.main import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(line):
+        status = main(shlex.split(line))
+        return status, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def plugins(tmp_path):
+    """Write a user's own module and config files, and return the flag that names their folder."""
+    folder = tmp_path / "mine"
+    folder.mkdir()
+
+    def write(source, selectors=None, data=None):
+        (folder / "own.py").write_text(textwrap.dedent(source))
+        for group, nodes in (("selectors", selectors), ("data", data)):
+            (folder / group).mkdir(exist_ok=True)
+            for name, node in (nodes or {}).items():
+                header = f"# @package selectors.{name}\n" if group == "selectors" else ""
+                node = {"_target_": node} if isinstance(node, str) else node
+                (folder / group / f"{name}.yaml").write_text(header + json.dumps(node))
+        return f"--config-dir {shlex.quote(str(folder))}"
+
+    return write
+
+
+@pytest.fixture
+def expression_file(tmp_path):
+    """A table of 40 samples and 30 genes, of which the first 3 differ by status."""
+    rng = np.random.default_rng(0)
+    status = np.repeat(["ill", "well"], 20)
+    values = rng.normal(8, 1, (40, 30)).round(3)
+    values[status == "ill", :3] += 2
+    table = pd.DataFrame(values).add_prefix("gene").assign(status=status)
+    table.insert(0, "sample", [f"s{number}" for number in range(40)])
+    table.to_csv(tmp_path / "counts.csv", index=False)
+    return tmp_path / "counts.csv"

@@ -1,7 +1,7 @@
 # Gaussian blobs: the 40 datasets of the class-overlap study
 _target_: simbench.data.generators.make_blobs
-sigma: [0.4, 1, 3, 6, 12] # the spread within a class
 n_samples: [100, 1000] # before under-sampling
+sigma: [0.4, 1, 3, 6, 12] # the spread within a class
 n_features: [50, 1000]
 imbalanced: [false, true]
 undersample_to: "25:10:20:5" # when imbalanced; quoted, or YAML reads a base-60 number

@@ -65,6 +65,7 @@ class VarianceShares:
             return values.mean(axis=tuple(a for a in axes if a not in kept), keepdims=True)
 
         grand = mean_keeping()
+        parts: dict[tuple[int, ...], NDArray[np.float64]]
         parts = {(axis,): mean_keeping(axis) - grand for axis in axes}
         for a, b in combinations(axes, 2):
             parts[a, b] = mean_keeping(a, b) - parts[a,] - parts[b,] - grand

@@ -124,7 +124,7 @@ class Reader:
     ) -> Iterator[Block]:
         """Yield the tasks of one of a cell's `fits`, in order."""
         start = 0
-        for features, run in groupby(replicates, key=lambda each: each and each.features):
+        for features, run in groupby(replicates, key=lambda each: each.features if each else None):
             stop = start + len(list(run))
             step = max(1, BLOCK_VALUES // (cell.resampling.count * (cell.source.shape[1] + 200)))
             for first in range(start, stop, step):

@@ -231,7 +231,7 @@ def _keep_axes(cells: list[Cell], listed: set[str]) -> list[Cell]:
 
 def _check_resampling_keys(job: Job, cells: list[Cell]) -> None:
     """Refuse a typed setting that no chosen scheme reads."""
-    methods = {cell.resampling.method for cell in cells}
+    methods = {str(cell.resampling.method) for cell in cells}
     needs = {"fraction": {"subsample"}, "repeats": {"kfold"}, "n": methods - {"none"}}
     for name, readers in needs.items():
         if f"resampling.{name}" in job.typed and not readers & methods:

@@ -74,7 +74,8 @@ def _compose_groups(
     chosen: list[Assignment], folders: tuple[Path, ...]
 ) -> tuple[DictConfig, dict[str, Any]]:
     paths = (QuotedString(f"file://{folder}", Quote.double).with_quotes() for folder in folders)
-    words, additions = [f"hydra.searchpath=[{','.join(paths)}]"], []
+    words = [f"hydra.searchpath=[{','.join(paths)}]"]
+    additions: list[str] = []
     for change, value in chosen:
         if change.prefix == "~":
             raise InputError(f"{change.key} cannot be removed. Choose an option of it instead.")

@@ -140,7 +140,7 @@ class Sources:
         return Source(
             _name(node) + changes,
             generator=without_defaults(node),
-            table=like and self._table(like),
+            table=self._table(like) if like else None,
             perturb=perturb,
             version=self._fingerprints.of(node),
         )

@@ -89,9 +89,9 @@ def _connect(stack: ExitStack, address: str | None, n_workers: int) -> Any:
             memory_limit=0,
             silence_logs=logging.ERROR,
         )
-        return stack.enter_context(Client(stack.enter_context(cluster), set_as_default=False))
+        return stack.enter_context(Client(stack.enter_context(cluster)))
     try:
-        client = stack.enter_context(Client(address, timeout=CONNECT_SECONDS, set_as_default=False))
+        client = stack.enter_context(Client(address, timeout=CONNECT_SECONDS))
     except (OSError, ValueError) as error:
         raise InputError(
             f"No dask scheduler answers at backend.address={address} ({error}). Start one with "

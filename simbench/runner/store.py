@@ -133,7 +133,14 @@ class Store:
                     [(key, *accuracy) for accuracy in outcome.accuracies],
                 )
                 self._db.execute("DELETE FROM errors WHERE key = ?", [key])
-                if outcome.error is not None:
+                # Another command on this folder may have succeeded where this one failed.
+                is_moot = (
+                    outcome.error
+                    and outcome.fit
+                    and outcome.fit.status != "ok"
+                    and self.fitted([key])
+                )
+                if outcome.error is not None and not is_moot:
                     self._db.execute("INSERT INTO errors VALUES (?, ?)", [key, outcome.error])
 
     def fitted(self, keys: Iterable[str]) -> set[str]:

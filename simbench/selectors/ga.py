@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import cross_val_score
 
-from simbench.parameters import AtLeastTwo, Count, CountOrZero, Positive, Share
+from simbench.parameters import AtLeastTwo, Component, Count, CountOrZero, Positive, Share
 from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed
 from simbench.selectors.estimators import seeded_copy
 from simbench.selectors.evolution import FixedSize, FreeSize, Subset, evolve, merit
@@ -62,7 +62,7 @@ class GASelector(RankingSelector):
         self,
         k: Count | None = None,
         *,
-        estimator: Any = None,
+        estimator: Component = None,
         free_size: bool = False,
         population: AtLeastTwo = 50,
         generations: CountOrZero = 40,

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from simbench.errors import InputError
-from simbench.parameters import AtLeastTwo, Count, OpenShare, Positive
+from simbench.parameters import AtLeastTwo, Component, Count, OpenShare, Positive
 from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed
 from simbench.selectors.estimators import seeded_copy
 from simbench.selectors.folds import inner_folds
@@ -59,7 +59,7 @@ class RFECVSelector(RankingSelector):
         self,
         k: Count | None = None,
         *,
-        estimator: Any = None,
+        estimator: Component = None,
         step: Count | OpenShare = 0.1,
         fine_below: Count = 50,
         cv: AtLeastTwo = 5,

@@ -14,9 +14,9 @@ def plot_critical_difference(ranks: pd.Series, gap: float, ax: Axes, styles: Sty
     n, values = len(ranks), ranks.to_numpy()
     reach = np.searchsorted(values, values + gap) - 1
     cliques = [(i, j) for i, j in enumerate(reach) if j > i and (i == 0 or j > reach[i - 1])]
-    for depth, (first, last) in enumerate(cliques):
+    for row, (first, last) in enumerate(cliques):
         ends = values[first] - 0.04, values[last] + 0.04
-        ax.hlines(0.5 + 0.4 * depth, *ends, color="black", linewidth=3, zorder=3)
+        ax.hlines(0.5 + 0.4 * row, *ends, color="black", linewidth=3, zorder=3)
     top = 0.4 * len(cliques) + 0.9
     for place, (name, rank) in enumerate(ranks.items()):
         is_left = place < (n + 1) // 2

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from simbench.parameters import Count
+from simbench.parameters import Component, Count
 from simbench.selectors.adapter import as_selector
 from simbench.selectors.anova import AnovaSelector
 from simbench.selectors.base import Codes, Matrix, RankingSelector, Seed
@@ -15,7 +15,7 @@ class Stabiliser(RankingSelector):
     """A selector that works through others. It sets their `k` and `random_state`."""
 
     def __init__(
-        self, selector: Any = None, k: Count | None = None, *, random_state: Seed = None
+        self, selector: Component = None, k: Count | None = None, *, random_state: Seed = None
     ) -> None:
         super().__init__(k, random_state=random_state)
         self.selector = selector

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from simbench.errors import InputError
-from simbench.parameters import Count, CountOrZero
+from simbench.parameters import Component, Count, CountOrZero
 from simbench.selectors.anova import AnovaSelector
 from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed
 from simbench.selectors.mutual_info import MutualInfoSelector
@@ -80,7 +80,7 @@ class EnsembleSelector(_Ensemble):
 
     def __init__(
         self,
-        selector: Any = None,
+        selector: Component = None,
         k: Count | None = None,
         *,
         n_resamples: Count = 20,
@@ -109,7 +109,7 @@ class HeterogeneousEnsembleSelector(_Ensemble):
 
     def __init__(
         self,
-        selectors: Sequence[Any] | None = None,
+        selectors: Sequence[Component] | None = None,
         k: Count | None = None,
         *,
         n_resamples: CountOrZero = 0,

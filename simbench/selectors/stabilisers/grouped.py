@@ -1,10 +1,8 @@
 """Group-based selection: clusters of correlated features stand or fall together."""
 
-from typing import Any
-
 import numpy as np
 
-from simbench.parameters import Count, OpenShare
+from simbench.parameters import Component, Count, OpenShare
 from simbench.selectors.base import Codes, Matrix, Scores, Seed
 from simbench.selectors.moments import centred, unit_columns
 from simbench.selectors.ranking import Ranking, count_by_lot, rank_by_score
@@ -34,7 +32,7 @@ class GroupedSelector(Stabiliser):
 
     def __init__(
         self,
-        selector: Any = None,
+        selector: Component = None,
         k: Count | None = None,
         *,
         min_correlation: OpenShare = 0.7,

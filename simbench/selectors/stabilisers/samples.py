@@ -1,13 +1,13 @@
 """Stabilisers that change the rows before the selector sees them."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import ndtri
 
 from simbench.errors import InputError
-from simbench.parameters import Count, Positive
+from simbench.parameters import Component, Count, Positive
 from simbench.selectors.base import Codes, Matrix, Scores, Seed
 from simbench.selectors.ranking import TIE_TOLERANCE, Ranking
 from simbench.selectors.relieff import margins
@@ -67,7 +67,7 @@ class MarginWeightedSelector(_RowStabiliser):
 
     def __init__(
         self,
-        selector: Any = None,
+        selector: Component = None,
         k: Count | None = None,
         *,
         n_neighbors: Count = 10,
@@ -115,7 +115,7 @@ class OutliersRemovedSelector(_RowStabiliser):
 
     def __init__(
         self,
-        selector: Any = None,
+        selector: Component = None,
         k: Count | None = None,
         *,
         threshold: Positive = 3.5,
@@ -161,7 +161,7 @@ class RebalancedSelector(_RowStabiliser):
 
     def __init__(
         self,
-        selector: Any = None,
+        selector: Component = None,
         k: Count | None = None,
         *,
         method: Literal["over", "under", "smote"] = "over",

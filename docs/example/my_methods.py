@@ -1,0 +1,20 @@
+"""A selector and a generator of your own. docs/extending.md walks through them."""
+
+import numpy as np
+
+
+def median_gap(X, y, spread="mad"):
+    """Score each feature by the range of its class medians, in units of its spread."""
+    medians = np.array([np.median(X[y == label], axis=0) for label in np.unique(y)])
+    deviations = np.abs(X - np.median(X, axis=0))
+    unit = np.median(deviations, axis=0) if spread == "mad" else X.std(axis=0)
+    return np.ptp(medians, axis=0) / unit
+
+
+def heavy_tails(n_samples, n_features, degrees, random_state):
+    """Two classes that differ in the first five features, with Student's t noise throughout."""
+    rng = np.random.default_rng(random_state)
+    y = np.arange(n_samples) % 2
+    X = rng.standard_t(degrees, (n_samples, n_features))
+    X[:, :5] += y[:, None]
+    return X, y, [0, 1, 2, 3, 4]

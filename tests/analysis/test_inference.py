@@ -1,0 +1,132 @@
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+from statsmodels.formula.api import ols
+from statsmodels.stats.anova import anova_lm
+
+from simbench.analysis.advice import size_reaching
+from simbench.analysis.claims import Claim
+from simbench.analysis.comparison import Comparison
+from simbench.analysis.effects import DATA, SELECTOR, VarianceShares, factor_effects
+from simbench.analysis.intervals import Estimate
+from simbench.analysis.pareto import pareto_front
+from simbench.analysis.relation import Relation
+
+CELLS = pd.DataFrame(
+    product([1, 2, 3], [10, 20], ["a", "b", "c"]), columns=["sigma", "n", "series"]
+)
+CELLS = CELLS.assign(cell=range(18), k=600)
+SIGMA, IS_A = CELLS["sigma"].to_numpy(), (CELLS["series"] == "a").to_numpy()
+TRUE = 0.9 - 0.2 * SIGMA + 0.1 * IS_A * SIGMA
+
+
+def study(means, n_replicates, rng, noise=0.1):
+    """Cells of one replicate share much of their noise, as they share their draws."""
+    shared = rng.normal(size=(n_replicates, 3))[:, pd.factorize(CELLS["series"])[0]]
+    values = means + noise * (shared + rng.normal(size=(n_replicates, 18)))
+    table = pd.concat(
+        [CELLS.assign(replicate=each) for each in range(n_replicates)], ignore_index=True
+    )
+    return table.assign(recall=values.ravel())
+
+
+def shares_of(table):
+    return VarianceShares.of(table, "recall", ["sigma", "n"])
+
+
+def test_without_noise_the_shares_are_those_of_statsmodels_anova():
+    table = study(np.random.default_rng(0).random(18), 6, np.random.default_rng(), noise=0)
+    squares = anova_lm(ols("recall ~ (C(sigma) + C(n) + series) ** 2", table).fit())["sum_sq"]
+    shares = shares_of(table)
+    for term in shares.terms:
+        name = ":".join(
+            f if f == "series" else f"C({f})" for f in term.split(" \N{MULTIPLICATION SIGN} ")
+        )
+        assert shares.share(term).value == pytest.approx(squares[name] / squares.sum())
+
+
+def test_the_intervals_of_the_shares_cover_despite_noise():
+    rng = np.random.default_rng(0)
+    exact = shares_of(study(TRUE, 5, rng, noise=0))
+    found = [shares_of(study(TRUE, 10, rng)) for _ in range(150)]
+    for term in ("sigma", "n", SELECTOR, DATA):
+        truth = exact.share(term).value
+        estimates = np.array([shares.share(term) for shares in found])
+        assert estimates[:, 0].mean() == pytest.approx(truth, abs=0.025)
+        assert np.mean((estimates[:, 1] <= truth + 1e-9) & (truth <= estimates[:, 2] + 1e-9)) >= 0.9
+
+
+def test_a_real_effect_is_shown_and_an_absent_one_is_not():
+    sigma, n = factor_effects(study(TRUE, 10, np.random.default_rng(0)), "recall", ["sigma", "n"])
+    assert (sigma.start, sigma.end, sigma.is_shown, n.is_shown) == (1, 3, True, False)
+    assert sigma.change.low < -1 / 3 < sigma.change.high
+
+
+def test_equal_selectors_are_seldom_told_apart_though_cells_share_draws():
+    rng = np.random.default_rng(0)
+    found = [Comparison.of(study(0.5, 10, rng), "recall", ["sigma", "n"]) for _ in range(200)]
+    assert np.mean([each.friedman_p < 0.05 for each in found]) < 0.09
+    assert (
+        np.mean([any(each.difference(*pair).low > 0 for pair in each.pairs) for each in found])
+        < 0.09
+    )
+
+
+def test_the_critical_difference_is_demsars():
+    comparison = Comparison.of(study(TRUE, 12, np.random.default_rng(0)), "recall", ["sigma", "n"])
+    assert comparison.critical_difference == pytest.approx(
+        2.343 * np.sqrt(3 * 4 / (6 * 12)), abs=1e-3
+    )
+    assert comparison.mean_ranks.index[0] == "a"
+
+
+def test_the_replicates_needed_give_that_precision():
+    rng = np.random.default_rng(0)
+    needed = Comparison.of(study(TRUE, 60, rng), "recall", ["sigma", "n"]).replicates_needed(0.02)
+    _, low, high = Comparison.of(study(TRUE, needed, rng), "recall", ["sigma", "n"]).difference(
+        "a", "b"
+    )
+    assert (high - low) / 2 == pytest.approx(0.02, rel=0.25)
+
+
+def test_few_replicates_give_no_verdict_however_clear():
+    table = study(TRUE, 4, np.random.default_rng(0), noise=0.001)
+    comparison = Comparison.of(table, "recall", ["sigma", "n"])
+    assert np.isnan([comparison.friedman_p, comparison.difference("a", "b").low]).all()
+    assert np.isnan(shares_of(table).share("sigma").low)
+    assert not factor_effects(table, "recall", ["sigma"])[0].is_shown
+    assert Relation.of(table.assign(twin=table["recall"]), "twin", "recall", "replicate").sign == 0
+
+
+def test_a_failed_task_drops_its_whole_replicate_from_a_comparison():
+    table = study(TRUE, 8, np.random.default_rng(0))
+    table.loc[20, "recall"] = np.nan
+    assert list(Comparison.of(table, "recall", ["sigma", "n"]).means.index) == [0, 2, 3, 4, 5, 6, 7]
+
+
+@pytest.mark.parametrize(
+    ("ends", "verdict"),
+    [((0.1, 0.3), "holds"), ((-0.1, 0.3), "unclear"), ((-0.3, -0.1), "does not hold")],
+)
+def test_a_claim_is_as_strong_as_its_weakest_part(ends, verdict):
+    estimates = {"strong": Estimate(0.9, 0.8, 1), "weak": Estimate(np.mean(ends), *ends)}
+    assert Claim("", "", estimates).verdict == verdict
+    assert Claim("", "", estimates).figure.startswith("weak")
+    mirrored = {name: Estimate(-e.value, -e.high, -e.low) for name, e in estimates.items()}
+    assert Claim("", "", mirrored, is_above=False).verdict == verdict
+    assert Claim("", "", estimates, has_evidence=False).verdict == "unclear"
+
+
+def test_the_pareto_front_keeps_ties_and_drops_the_beaten():
+    table = pd.DataFrame({"x": [1, 2, 2, 3, 1], "y": [3, 2, 2, 1, 2]})
+    assert pareto_front(table, "x", "y").index.tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("recalls", "size"),
+    [([0.5, 0.7, 0.9], "200"), ([0.9, 1, 1], "25 or fewer"), ([0.1, 0.2, 0.3], "more than 400")],
+)
+def test_the_size_needed_is_interpolated_and_never_extrapolated(recalls, size):
+    assert size_reaching(np.array([25, 100, 400]), np.array(recalls)) == size

@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from statsmodels.stats.proportion import proportion_confint
+
+from simbench.analysis import intervals
+
+TRIALS = 4000
+
+
+def coverage(low, high, truth):
+    return np.mean((low <= truth) & (truth <= high))
+
+
+@pytest.mark.parametrize(("hits", "n"), [(0, 3), (2, 10), (10, 10), (17, 40)])
+def test_intervals_of_a_share_equal_those_of_statsmodels(hits, n):
+    share = hits / n
+    ours = {
+        "wilson": intervals.wilson(n, share),
+        "beta": intervals.clopper_pearson(n, share),
+        "agresti_coull": intervals.bounded_mean_interval(n, share, share * (1 - share)),
+    }
+    for method, interval in ours.items():
+        assert interval == pytest.approx(proportion_confint(hits, n, method=method), abs=1e-9)
+
+
+@pytest.mark.parametrize("n", [2, 3, 10, 30, 200])
+@pytest.mark.parametrize(
+    "chances",  # Of finding 0, 1, ..., 6 of six features.
+    [
+        [0, 0, 0, 0, 0, 0.1, 0.9],
+        [0.1, 0, 0, 0, 0, 0.9, 0],
+        [0.03, 0, 0, 0.97, 0, 0, 0],
+        [0.3, 0, 0, 0, 0, 0, 0.7],
+        stats.binom.pmf(range(7), 6, 0.5),
+        stats.binom.pmf(range(7), 6, 0.02),
+        np.full(7, 1 / 7),
+    ],
+)
+def test_the_interval_of_recall_covers(chances, n):
+    values = np.arange(7) / 6
+    recalls = np.random.default_rng(n).choice(values, (TRIALS, n), p=chances)
+    low, high = intervals.bounded_mean_interval(n, recalls.mean(axis=1), recalls.var(axis=1))
+    # Like any interval of a discrete score, it dips a little below 95% at some sizes.
+    assert coverage(low, high, values @ chances) >= (0.93 if n > 2 else 0.9)
+
+
+def test_the_intervals_of_a_real_study_cover_its_long_run_means(scored):
+    line = "data.sigma=[3,12] data.n_samples=100 data.n_features=50 data.imbalanced=true"
+    cells = scored(f"{line} selectors=anova complexity=[] replicates=300").replicates.groupby(
+        "cell"
+    )
+    for _, cell in cells:
+        for measure, lowest in (("recall", 0), ("reference_stability", -6 / 44)):
+            studies = np.random.default_rng(0).choice(cell[measure], (TRIALS, 5))
+            ends = intervals.bounded_mean_interval(
+                5, studies.mean(axis=1), studies.var(axis=1), lowest
+            )
+            assert coverage(*ends, cell[measure].mean()) >= 0.95
+        hits = np.random.default_rng(0).choice(cell["exact_recovery"], (TRIALS, 5)).mean(axis=1)
+        assert coverage(*intervals.clopper_pearson(5, hits), cell["exact_recovery"].mean()) >= 0.95
+
+
+@pytest.mark.parametrize("n", [5, 10, 30])
+@pytest.mark.parametrize("chance", [0.02, 0.1, 0.3])
+def test_the_interval_of_a_difference_covers_when_most_are_zero(n, chance):
+    differences = np.random.default_rng(0).binomial(2, chance, (1000, n)) / 6
+    _, low, high = np.array([intervals.t_estimate(each, step=1 / 6) for each in differences]).T
+    assert coverage(low, high, chance / 3) >= 0.94
+
+
+def test_with_a_fine_step_the_interval_is_students():
+    values = np.random.default_rng(0).normal(size=8)
+    expected = stats.ttest_1samp(values, 0).confidence_interval()
+    assert intervals.t_estimate(values, step=0)[1:] == pytest.approx(tuple(expected))
+
+
+@given(st.lists(st.sampled_from(np.arange(7) / 6), min_size=2, max_size=50))
+def test_an_interval_holds_its_mean_and_has_some_width(values):
+    low, high = intervals.bounded_mean_interval(len(values), np.mean(values), np.var(values))
+    assert 0 <= low <= np.mean(values) <= high <= 1
+    assert high - low > 0.02

@@ -1,0 +1,94 @@
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+import yaml
+
+import simbench
+
+ONE = "data.n_samples=100 data.n_features=50 data.imbalanced=false"
+
+
+def test_a_sweep_ends_in_one_set_of_files_and_resumes(cli, tmp_path):
+    line = f"-m {ONE} data.sigma=1,6 selectors=anova,random output=out"
+    assert cli(f"{line} dry_run=true")[1] == "6 tasks: 0 stored, 6 left.\n"
+    assert not (tmp_path / "out").exists()
+
+    status, out, _ = cli(line)
+    assert status == 0
+    assert "replicates=10" in out
+    assert out.endswith("Report: out/report.html\n")
+    runs = pd.read_csv("out/runs.csv")
+    assert set(zip(runs["dataset"], runs["selector"], strict=True)) == {
+        (dataset, selector)
+        for dataset in ("Dataset_5", "Dataset_13")
+        for selector in ("anova", "random")
+    }
+    assert {"recall.png", "recall.svg", "classes.png", "complexity.svg"} <= {
+        path.name for path in (tmp_path / "out/figures").iterdir()
+    }
+    assert len(list(yaml.safe_load_all((tmp_path / "out/config.yaml").read_text()))) == 4
+    provenance = json.loads((tmp_path / "out/provenance.json").read_text())
+    assert provenance["versions"]["pandas"] == pd.__version__
+    assert cli(f"{line} replicates=2 dry_run=true")[1] == "12 tasks: 6 stored, 6 left.\n"
+
+    (tmp_path / "out/figures/mine.png").write_text("")
+    assert "0 left" in cli(f"{ONE} data.sigma=1 selectors=anova output=out")[1]
+    assert len(pd.read_csv("out/runs.csv")) == len(simbench.load_results("out").runs) == 1
+    assert not (tmp_path / "out/figures/complexity.png").exists()
+    assert (tmp_path / "out/figures/mine.png").exists()
+
+    before = (tmp_path / "out/report.html").read_bytes()
+    (tmp_path / "out/report.html").unlink()
+    assert cli("report out")[0] == 0
+    assert (tmp_path / "out/report.html").read_bytes() == before
+
+
+def test_the_config_is_shown_without_running(cli):
+    config = yaml.safe_load(cli("--cfg job experiment=overlap_fair k=3")[1])
+    assert (config["k"], config["data"]["scale"]) == (3, "standard")
+    assert "lasso" in config["selectors"]
+
+
+def test_the_list_names_selectors_experiments_and_measures(cli):
+    out = cli("list")[1]
+    assert all(name in out for name in ("rfecv", "bootstrap_bias", "intersection_mbm", "N4"))
+
+
+@pytest.mark.parametrize("word", ["--help", "list"])
+def test_help_and_list_load_no_numeric_library(word):
+    code = (
+        f"import sys, simbench.cli.main as m; m.main([{word!r}]); sys.exit('numpy' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
+
+
+def test_inspect_shows_what_was_understood_and_the_complexity(cli, expression_file):
+    status, out, _ = cli("inspect counts.csv data.label=status")
+    assert status == 0
+    assert all(word in out for word in ("40", "30", "ill", "sample", "hubs"))
+
+
+def test_selections_made_elsewhere_are_scored(cli, tmp_path):
+    (tmp_path / "runs.txt").write_text("a,b,c\nb,d,e\n")
+    lines = {
+        line.split()[0]: line
+        for line in cli("stability runs.txt n_features=5")[1].splitlines()
+        if line
+    }
+    assert "-0.6667" in lines["nogueira"]
+    assert "0.3333" in lines["dice"]
+    assert "0.1667" in lines["footrule"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [("", "n_features is missing"), ("n_features=4", "5 different features")],
+)
+def test_the_number_of_features_is_never_guessed(cli, tmp_path, settings, message):
+    (tmp_path / "runs.txt").write_text("a,b,c\nb,d,e\n")
+    status, _, err = cli(f"stability runs.txt {settings}")
+    assert status == 2
+    assert message in err

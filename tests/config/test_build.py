@@ -1,0 +1,135 @@
+import shlex
+
+import pytest
+from hydra import initialize_config_dir
+from hydra.core.global_hydra import GlobalHydra
+
+from simbench.config.build import build_run
+from simbench.config.command import parse_command
+from simbench.config.folders import find_options
+
+SMALL = "data.n_samples=100 data.n_features=50 data.imbalanced=false selectors=anova"
+OPTIONS = find_options()
+
+
+def build(line):
+    return build_run(parse_command(shlex.split(line)))
+
+
+def levels(line, column):
+    return list(dict.fromkeys(cell.settings[column] for cell in build(line).study.cells))
+
+
+def test_the_bare_command_is_the_papers_grid_under_its_names():
+    cells = build("").study.cells
+    assert len(cells) == 40 * 8
+    named = {cell.source.name: cell for cell in cells}
+    assert list(named) == [f"Dataset_{number}" for number in range(1, 41)]
+    for name, sigma, shape in [
+        ("Dataset_1", 0.4, (100, 50)),
+        ("Dataset_4", 0.4, (60, 1000)),
+        ("Dataset_15", 6, (100, 1000)),
+        ("Dataset_22", 0.4, (600, 50)),
+        ("Dataset_39", 12, (1000, 1000)),
+    ]:
+        assert (named[name].settings["sigma"], named[name].source.shape) == (sigma, shape)
+    assert {cell.reference.name for cell in cells} == {"Dataset_1"}
+    assert {cell.ks for cell in cells} == {(6,)}
+
+
+@pytest.mark.parametrize(
+    "sweep",
+    [
+        "data.sigma=[1,3,5]",
+        "data.sigma=1,3,5",
+        "-m data.sigma=1,3,5",
+        "data.sigma=1,3,5 --multirun",
+        "-m data.sigma=range(1,7,2)",
+        "-m data.sigma=choice(1,3,5,3.0)",
+    ],
+)
+def test_every_way_of_writing_a_sweep_gives_the_same_cells(sweep):
+    cells = build(f"{SMALL} {sweep}").study.cells
+    assert [cell.settings["sigma"] for cell in cells] == [1, 3, 5]
+    assert cells[2].source.name.startswith("blobs(sigma=5,")
+
+
+def test_a_glob_sweeps_a_group_and_a_plus_adds_to_it():
+    def names(line):
+        return {cell.selector.name for cell in build(f"experiment=quick {line}").study.cells}
+
+    assert names("-m selectors=glob(lasso*)") == {"lasso", "lasso_codes"}
+    assert names("selectors=anova +selectors=gini") == {"anova", "gini"}
+
+
+def test_a_selectors_list_is_an_axis_of_that_selector_alone():
+    cells = build(
+        f"{SMALL} data.sigma=1 selectors=[anova,rfecv] selectors.rfecv.step=[1,0.2]"
+    ).study.cells
+    assert [cell.settings.get("rfecv.step") for cell in cells] == [None, 1, 0.2]
+
+
+def test_a_setting_may_belong_to_only_some_jobs_of_a_sweep():
+    assert (
+        len(build("experiment=quick -m selectors=anova,rfecv selectors.rfecv.step=1").study.cells)
+        == 12
+    )
+
+
+def test_a_ratio_is_one_value_and_several_ratios_are_an_axis():
+    two = f"{SMALL} data.sigma=1 data.n_classes=2 data.class_ratio="
+    assert len(build(two + "[9,1]").study.cells) == len(build(two + "9:1").study.cells) == 1
+    assert levels(two + "[9:1,3:1]", "class_ratio") == ["9:1", "3:1"]
+
+
+def test_a_target_takes_the_place_of_sigma():
+    assert len(build(f"{SMALL} data.target_bayes_error=[0.1,0.3]").study.cells) == 2
+
+
+def test_a_fraction_multiplies_subsamples_only():
+    cells = build(f"{SMALL} data.sigma=1 resampling=all").study.cells
+    assert [cell.resampling.method for cell in cells].count("bootstrap") == 1
+    assert [cell.resampling.method for cell in cells].count("subsample") == 3
+
+
+def test_real_data_inherits_nothing_from_the_blobs():
+    cell = build("data=wine selectors=anova").study.cells[0]
+    assert (cell.reference, cell.resampling.method, cell.ks) == (None, "bootstrap", (3,))
+    assert "sigma" not in cell.settings
+
+
+@pytest.mark.parametrize(
+    "name", ["data (1).csv", "Größe.csv", "a,b.csv", "2024_01.csv", "${x}.csv"]
+)
+def test_paths_and_labels_are_taken_as_typed(name, expression_file):
+    path = expression_file.rename(expression_file.with_name(name))
+    path.write_text(path.read_text().replace("status", "2024_01"))
+    job = build_run(parse_command(["experiment=file", f"data.path={path}", "data.label=2024_01"]))
+    assert job.study.cells[0].source.name == name
+    assert job.output.name == f"file_{path.stem}"
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [
+        f"{group}={name}"
+        for group in ("selectors", "resampling", "classifier", "backend")
+        for name in OPTIONS[group]
+    ]
+    + [f"data={name}" for name in sorted(OPTIONS["data"].keys() - {"file", "planted", "genomics"})]
+    + [
+        f"experiment={name}"
+        for name in sorted(OPTIONS["experiment"].keys() - {"file", "planted", "genomics"})
+    ],
+)
+def test_every_shipped_option_builds(choice):
+    assert build(
+        f"experiment=quick {choice}".replace("experiment=quick experiment", "experiment")
+    ).study.cells
+
+
+def test_a_calling_programs_own_hydra_is_left_alone(tmp_path):
+    with initialize_config_dir(str(tmp_path), version_base=None):
+        theirs = GlobalHydra.instance().hydra
+        build(f"{SMALL} data.sigma=1")
+        assert GlobalHydra.instance().hydra is theirs

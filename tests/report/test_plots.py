@@ -1,0 +1,66 @@
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+
+from simbench import InputError
+from simbench.config.folders import find_options
+from simbench.report import plot_bars, plot_curves, plot_heatmap, plot_tradeoff
+from simbench.report.plots.style import styles_for
+
+SUMMARY = pd.DataFrame(
+    {
+        "selector": ["anova"] * 3 + ["tree"] * 3,
+        "sigma": [1, 3, 12] * 2,
+        "recall": [1, 1, 0.5, 1, 1, 0.4],
+        "recall_low": [0.8, 0.8, 0.3] * 2,
+        "recall_high": [1, 1, 0.7] * 2,
+    }
+)
+
+
+@pytest.fixture
+def ax():
+    return Figure().subplots()
+
+
+def test_curves_show_the_values_and_coinciding_ones_stay_apart(ax):
+    anova, tree = plot_curves(SUMMARY, "sigma", ax=ax).lines
+    assert (anova.get_ydata().tolist(), tree.get_ydata().tolist()) == ([1, 1, 0.5], [1, 1, 0.4])
+    assert (tree.get_xdata() > anova.get_xdata()).all()
+    assert [label.get_text() for label in ax.get_xticklabels()] == ["1", "3", "12"]
+    assert [segment[:, 1].tolist() for segment in ax.collections[0].get_segments()][2] == [0.3, 0.7]
+
+
+def test_each_bar_stands_under_its_own_marker_and_floor(ax):
+    plot_bars(SUMMARY.assign(recall_floor=0.1), "sigma", "recall", ax=ax)
+    bars = [(bar.get_center()[0], bar.get_height()) for bar in ax.patches]
+    np.testing.assert_allclose(bars, np.vstack([line.get_xydata() for line in ax.lines]))
+    assert {segment[0, 1] for segment in ax.collections[-1].get_segments()} == {0.1}
+
+
+def test_the_contour_runs_between_the_cells_above_and_below_90_percent(ax):
+    plot_heatmap(SUMMARY, "sigma", "selector", ax=ax)
+    upright, level = (each.get_segments() for each in ax.collections[1:])
+    assert ([segment[0, 0] for segment in upright], level) == ([2, 2], [])
+
+
+def test_the_tradeoff_rings_the_pareto_front(ax):
+    table = pd.DataFrame(
+        {"selector": list("abc"), "nogueira": [0.2, 0.5, 0.1], "accuracy": [0.9, 0.8, 0.7]}
+    )
+    assert plot_tradeoff(table, ax=ax).lines[0].get_xydata().tolist() == [[0.2, 0.9], [0.5, 0.8]]
+
+
+def test_rows_that_would_be_mixed_up_are_refused(ax):
+    with pytest.raises(InputError, match="several rows"):
+        plot_curves(pd.concat([SUMMARY, SUMMARY]), "sigma", ax=ax)
+
+
+def test_each_selector_has_one_style_of_its_own_and_the_controls_are_grey():
+    styles = styles_for([*find_options()["selectors"], "mine", "yours"])
+    assert len({style[:2] for style in styles.values()}) == len(styles)
+    assert styles_for(["tree"])["tree"] == styles["tree"]
+    greys = {name for name, style in styles.items() if len(set(to_rgb(style.colour))) == 1}
+    assert greys == {"random", "variance"}

@@ -1,0 +1,140 @@
+import csv
+import shutil
+
+import pandas as pd
+import pytest
+
+from simbench.report.content import Chart, Table
+from simbench.report.export import export, to_latex
+from simbench.report.sections import build_sections
+
+HOSTILE = ["=1+1", "<img src=x onerror=alert(1)>", "$\\frac{$"]
+GRID = "data.sigma=[1,12] data.n_samples=100 data.n_features=20 selectors=[anova,gini,tree,random]"
+
+
+def findings(scores):
+    return " ".join(finding for section in build_sections(scores) for finding in section.findings)
+
+
+def charts(scores):
+    parts = [part for section in build_sections(scores) for part in section.parts]
+    return {part.name: part for part in parts if isinstance(part, Chart)}
+
+
+@pytest.fixture(scope="module")
+def grid(scored):
+    return scored(f"{GRID} replicates=8")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if path is None:
+        pytest.skip("Chromium is not on the PATH.")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=path)
+
+
+def test_verdicts_come_only_with_enough_replicates(grid, scored):
+    assert "sigma matters most" in findings(grid)
+    assert "by construction" in findings(grid)
+    few = findings(scored(f"{GRID} replicates=2"))
+    assert "not enough evidence" in few
+    assert "matters most" not in few
+    assert "ahead" not in few
+
+
+def test_the_papers_grid_has_eight_panels_with_the_closed_form(scored):
+    found = charts(scored("selectors=anova data.n_samples=[40,80] data.n_features=[10,20]"))
+    figure = found["recall"].draw()
+    assert len(figure.axes) == len(found["reference_stability"].draw().axes) == 8
+    assert all(len(ax.lines) == 2 for ax in figure.axes)
+    assert len(found["classes"].draw().axes) == 10
+
+
+def test_a_complexity_measure_can_be_the_x_axis(scored):
+    scores = scored(
+        f"{GRID} data.imbalanced=false selectors=anova complexity=[N1] x_axis=N1_relevant"
+    )
+    line = charts(scores)["recall"].draw().axes[0].lines[-1]
+    assert line.get_xdata().tolist() == sorted(scores.summary["N1_relevant"])
+
+
+def test_real_data_gets_floors_and_no_recovery(scored):
+    found = charts(scored("data=wine selectors=[anova,gini] resampling.n=6 shuffles.n=2"))
+    assert {"frequencies", "nogueira_against_accuracy", "accuracy_by_k"} <= found.keys()
+    assert "recall" not in found
+    for name in ("nogueira", "dice", "footrule", "nogueira_by_k", "nogueira_against_accuracy"):
+        assert "shuffled labels" in found[name].caption
+
+
+def test_advice_ranks_selectors_and_states_its_assumptions(scored, expression_file):
+    line = (
+        f"experiment=planted data.path={expression_file} data.n_relevant=3 selectors=[anova,random]"
+    )
+    text = findings(scored(f"{line} replicates=5"))
+    assert "anova finds the most" in text
+    assert all(
+        words in text for words in ("80% recall", "sparse signal", "Gaussian", "extrapolation")
+    )
+
+
+def test_remedies_are_compared_with_what_they_wrap(scored):
+    line = "experiment=stabilisers selectors=[anova,outliers_removed] data.imbalanced=false"
+    text = findings(scored(f"{line} perturb.outliers=0.1 perturb.redundant=0 replicates=15"))
+    assert "Raises stability: outliers_removed" in text
+
+
+def test_the_page_works_offline_on_a_phone_and_in_print(grid, browser, tmp_path):
+    export(grid, tmp_path)
+    page, requests, errors = browser.new_page(viewport={"width": 375, "height": 700}), [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("pageerror", errors.append)
+    page.goto((tmp_path / "report.html").as_uri())
+    assert [url for url in requests if not url.startswith("data:")] == [page.url]
+    assert page.locator("h2").first.inner_text() == "Findings"
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    widths = page.evaluate("[...document.images].map((image) => image.naturalWidth)")
+    assert len(widths) == page.locator("figcaption").count() >= 6
+    assert min(widths) > 1000
+
+    table = page.locator("table").first
+    for is_descending in (False, True):
+        table.get_by_role("button", name="recall").click()
+        values = [
+            float(text.split()[0]) for text in table.locator("td:nth-child(2)").all_inner_texts()
+        ]
+        assert values == sorted(values, reverse=is_descending)
+    page.set_viewport_size({"width": 718, "height": 1000})
+    page.emulate_media(media="print")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 718
+    assert errors == []
+
+
+def test_users_names_stay_text_everywhere(scored, expression_file, browser, tmp_path):
+    table = pd.read_csv(expression_file).rename(
+        columns={f"gene{n}": name for n, name in enumerate(HOSTILE)}
+    )
+    path = tmp_path / "=$\\frac{$<b>.csv"
+    table.to_csv(path, index=False)
+    scores = scored(
+        f"experiment=file 'data.path={path}' selectors=anova resampling.n=5 shuffles.n=1"
+    )
+    export(scores, tmp_path)
+
+    for name in ("runs", "summary", "features", "datasets"):
+        with (tmp_path / f"{name}.csv").open() as file:
+            assert not any(cell.startswith("=") for row in csv.reader(file) for cell in row)
+    assert set(HOSTILE) <= set(scores.features["feature"])
+    assert "=$\\frac{$&lt;b&gt;.csv" in (tmp_path / "figures/nogueira.svg").read_text()
+    page = browser.new_page()
+    page.goto((tmp_path / "report.html").as_uri())
+    assert page.locator("b, img[onerror]").count() == 0
+    assert HOSTILE[1] in page.locator("td").all_inner_texts()
+
+
+def test_latex_tables_escape_their_text():
+    latex = to_latex(Table("t", "caption", pd.DataFrame({"a_b": ["[x]_1"], "share": ["5% & $"]})))
+    assert r"a\_b & share" in latex
+    assert r"{[x]\_1} & 5\% \& \$" in latex

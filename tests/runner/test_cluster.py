@@ -1,0 +1,86 @@
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from simbench.analysis.scores import Scores
+from simbench.config.build import build_run
+from simbench.config.command import parse_command
+from simbench.runner.execute import Backend, execute
+from simbench.runner.plan import make_plan
+from simbench.runner.store import Store
+
+distributed = pytest.importorskip("distributed")
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+SLOW = """
+    import time
+    def slow(X, y):
+        time.sleep(0.1)
+        return X[0] - X[1]
+    def hangs(X, y): time.sleep(600)
+"""
+
+
+@pytest.fixture
+def cluster(tmp_path_factory):
+    """A scheduler and two worker processes, in a folder that holds nothing of the user's."""
+    folder = tmp_path_factory.mktemp("cluster")
+    address_file = ["--scheduler-file", str(folder / "scheduler.json")]
+
+    def dask(*words):
+        command = [sys.executable, "-m", "dask", *words, *LOOPBACK, *address_file]
+        return subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL)
+
+    scheduler = dask("scheduler", "--port", "0")
+    workers = [dask("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
+    try:
+        with distributed.Client(
+            scheduler_file=address_file[1], timeout=120, set_as_default=False
+        ) as client:
+            client.wait_for_workers(2, timeout=120)
+            address = client.scheduler.address
+        yield address, workers
+    finally:
+        for process in (*workers, scheduler):
+            process.kill()
+            process.wait()
+
+
+def test_losing_a_worker_changes_nothing_and_no_disk_is_shared(
+    cluster, scored, plugins, expression_file
+):
+    address, workers = cluster
+    line = (
+        f"{plugins(SLOW, {'slow': 'own.slow'})} experiment=file data.path={expression_file} "
+        "selectors=[slow,tree] resampling.n=40 shuffles.n=0"
+    )
+    local = scored(line)
+    job = build_run(parse_command(f"{line} backend=dask backend.address={address}".split()))
+    expression_file.unlink()
+    (expression_file.parent / "mine/own.py").unlink()
+
+    store, arrived = Store(), []
+
+    def kill_one_midway(n_jobs):
+        arrived.append(n_jobs)
+        if sum(arrived) >= 10:
+            workers[0].kill()
+
+    execute(job.study, make_plan(job.study, store), job.tables, store, job.backend, kill_one_midway)
+    assert workers[0].poll() is not None
+    remote = Scores(job.study, store)
+    pd.testing.assert_frame_equal(
+        remote.runs.drop(columns="seconds"), local.runs.drop(columns="seconds")
+    )
+
+
+def test_a_local_cluster_gives_the_same_numbers_and_stops_a_hung_task(scored, plugins, tmp_path):
+    flag = plugins(SLOW, {"hangs": "own.hangs"})
+    line = f"{flag} data=xor data.n_samples=40 selectors=[tree"
+    backend = Backend(
+        "dask", 2, timeout=3, plugin_files={"own.py": (tmp_path / "mine/own.py").read_bytes()}
+    )
+    runs = scored(f"{line},hangs]", backend=backend).runs
+    assert runs["status"].tolist() == ["ok", "timeout"]
+    assert runs["top_k"][0] == scored(f"{line}]").runs["top_k"][0]

@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+from sklearn import feature_selection as fs
+from sklearn.decomposition import PCA
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from simbench import InputError, SimbenchWarning
+from simbench.selectors import AnovaSelector
+from simbench.selectors.adapter import as_selector
+
+y = np.repeat(["a", "b"], 30)
+X = np.random.default_rng(0).normal(size=(60, 8))
+X[:, 0] = 1
+X[:30, [3, 6]] += [3, 1.5]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "candidate",
+    [
+        fs.SelectKBest(),
+        fs.SelectFdr(),
+        fs.f_classif,
+        fs.mutual_info_classif,
+        fs.RFE(LogisticRegression()),
+        fs.RFECV(LogisticRegression(), min_features_to_select=3),
+        fs.SelectFromModel(LogisticRegression()),
+        LogisticRegression(),
+        RandomForestClassifier(30),
+        GridSearchCV(LogisticRegression(), {"C": [0.1, 1]}),
+        make_pipeline(fs.VarianceThreshold(), StandardScaler(), LogisticRegression()),
+        make_pipeline(fs.VarianceThreshold(), fs.SelectKBest(), KNeighborsClassifier()),
+        make_pipeline(StandardScaler(), AnovaSelector()),
+    ],
+    ids=lambda candidate: " ".join(str(candidate).split())[:40],
+)
+def test_anything_that_scores_features_ranks_the_original_columns(candidate):
+    selector = as_selector(candidate, 2, 0).fit(X, y)
+    assert selector.ranking_[[3, 6]].tolist() == [1, 2]
+    assert sorted(selector.ranking_) == list(range(1, 9))
+    assert selector.get_support().sum() == 2
+
+
+def test_a_selector_with_a_support_alone_keeps_it():
+    forward = fs.SequentialFeatureSelector(KNeighborsClassifier(), n_features_to_select=2)
+    ours = as_selector(forward, 2, 0).fit(X, y).get_support()
+    assert ours.tolist() == forward.fit(X, y).get_support().tolist()
+
+
+def test_a_foreign_selectors_ties_are_decided_by_lot_and_not_by_position():
+    flat = fs.SelectKBest(lambda X, y: np.zeros(X.shape[1]))
+    fits = [as_selector(flat, 2, seed).fit(X, y) for seed in range(40)]
+    assert np.array([fit.get_support() for fit in fits]).any(axis=0).all()
+    assert fits[0].n_by_lot_[1] == 2
+
+
+def test_a_function_that_writes_to_its_input_spoils_nothing():
+    def spoil(X, y):
+        X[:] = 0
+        return X[0]
+
+    original = X.copy()
+    as_selector(spoil, 2, 0).fit(original, y)
+    assert (original == X).all()
+
+
+def test_groups_are_passed_on_or_their_loss_is_told():
+    groups = np.arange(60) // 2
+    selector = as_selector(lambda X, y, groups: np.arange(8) * groups.max(), 1, 0)
+    assert selector.fit(X, y, groups).scores_[1] == 29
+    with pytest.warns(SimbenchWarning, match="takes no `groups`"):
+        as_selector(LogisticRegression(), 1, 0).fit(X, y, groups)
+
+
+@pytest.mark.parametrize(
+    ("candidate", "cause"),
+    [
+        (make_pipeline(PCA(3), LogisticRegression()), "makes new features"),
+        (KNeighborsClassifier(), "says nothing of its features"),
+        (lambda X, y: [1, 2], "one number per feature"),
+        (LogisticRegression, "Give an instance"),
+        ("anova", "cannot rank features"),
+    ],
+)
+def test_what_cannot_rank_the_columns_says_why(candidate, cause):
+    with pytest.raises(InputError, match=cause):
+        as_selector(candidate, 2, 0).fit(X, y)
