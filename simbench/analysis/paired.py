@@ -25,8 +25,10 @@ def complete(table: pd.DataFrame, measure: str) -> pd.DataFrame:
 
 def level_means(table: pd.DataFrame, measure: str, column: str) -> pd.DataFrame:
     """Return a row per replicate, and a column per level with its mean over all else."""
-    groups = table.groupby(["replicate", column], sort=False, dropna=False)
-    return groups[measure].mean().unstack(sort=False)
+    # Numbered levels keep their order through a sort. unstack(sort=False) mislabels values.
+    codes, levels = pd.factorize(table[column], use_na_sentinel=False)
+    means = table[measure].groupby([table["replicate"], codes]).mean().unstack()
+    return means.set_axis(levels, axis="columns")
 
 
 def least_step(table: pd.DataFrame, measure: str, n_levels: int = 1) -> float:

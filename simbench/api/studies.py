@@ -64,7 +64,7 @@ def carry_out(job: Run, watch: Watcher = lambda plan: nullcontext(lambda n: None
         execute(job.study, plan, job.tables, store, job.backend, advance)
     del plan  # A large one would add to the peak of memory.
     scores = Scores(job.study, store)
-    export(scores, job.output)
+    export(scores, job.output, job.backend.workers)
     return scores
 
 

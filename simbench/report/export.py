@@ -2,24 +2,22 @@
 
 import json
 import re
-import warnings
 from pathlib import Path
 
 import pandas as pd
 
 from simbench.analysis.scores import Scores
 from simbench.report.content import Chart, Table
+from simbench.report.figures import save_charts
 from simbench.report.folder import CONFIG_HEADER, replacing_files
 from simbench.report.page import render_page
-from simbench.report.plots.style import themed
 from simbench.report.sections import build_sections
 
-DPI = 160
 # A spreadsheet runs a cell that starts like this, unless it is a plain number.
 _FORMULA = re.compile(r"(?![-+]?[\d.]+$)[-=+@\t\r]")
 
 
-def export(scores: Scores, output: Path) -> None:
+def export(scores: Scores, output: Path, n_processes: int = 1) -> None:
     """Replace the files of `output` with those of this study."""
     study = scores.study
     tables = {name: getattr(scores, name) for name in ("runs", "summary", "datasets", "features")}
@@ -27,23 +25,21 @@ def export(scores: Scores, output: Path) -> None:
     parts = [part for section in sections for part in section.parts]
     with replacing_files(output, scores.store) as folder:
         scores.store.save_study(study)  # The latest study is the one whose tables these are.
-        for name, table in tables.items():
-            if not table.empty:
-                write_csv(table, folder / f"{name}.csv")
+        for name, rows in tables.items():
+            if not rows.empty:
+                write_csv(rows, folder / f"{name}.csv")
         header = CONFIG_HEADER + " ".join(study.command.splitlines())
         (folder / "config.yaml").write_text(f"{header}\n{study.config}", encoding="utf-8")
         (folder / "provenance.json").write_text(_provenance(scores), encoding="utf-8")
 
         (folder / "tables").mkdir()
-        (folder / "figures").mkdir()
-        pngs = {}
-        for part in parts:
-            if isinstance(part, Table):
-                (folder / "tables" / f"{part.name}.tex").write_text(
-                    to_latex(part), encoding="utf-8"
-                )
-            elif isinstance(part, Chart):
-                pngs[part.name] = _save_chart(part, folder / "figures")
+        for table in (part for part in parts if isinstance(part, Table)):
+            (folder / "tables" / f"{table.name}.tex").write_text(to_latex(table), encoding="utf-8")
+        figures = folder / "figures"
+        figures.mkdir()
+        charts = [part for part in parts if isinstance(part, Chart)]
+        save_charts(charts, figures, n_processes)
+        pngs = {chart.name: (figures / f"{chart.name}.png").read_bytes() for chart in charts}
         page = render_page(scores, sections, pngs)
         (folder / "report.html").write_text(page, encoding="utf-8")
 
@@ -69,19 +65,6 @@ def to_latex(table: Table) -> str:
     environment = "longtable" if len(rows) > 45 else None
     body = style.to_latex(column_format=widths, hrules=True, environment=environment)
     return f"% {' '.join(table.caption.split())}\n{body}"
-
-
-def _save_chart(chart: Chart, folder: Path) -> bytes:
-    with themed(), warnings.catch_warnings():
-        # A name in a script that the font lacks still stands as text in the SVG.
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = chart.draw()
-        if engine := figure.get_layout_engine():  # Laid out once, for both formats.
-            engine.execute(figure)
-            figure.set_layout_engine("none")
-        figure.savefig(folder / f"{chart.name}.png", dpi=DPI)
-        figure.savefig(folder / f"{chart.name}.svg", dpi=DPI, metadata={"Date": None})
-    return (folder / f"{chart.name}.png").read_bytes()
 
 
 def _provenance(scores: Scores) -> str:

@@ -65,3 +65,5 @@ def run_on_workers(jobs: list[Job], context: Context, n_workers: int) -> Outcome
         stopped.set()
         for worker in workers:
             worker.close()
+        for thread in filter(threading.Thread.is_alive, threads):
+            thread.join()

@@ -11,6 +11,7 @@ from simbench.analysis.claims import Claim
 from simbench.analysis.comparison import Comparison
 from simbench.analysis.effects import DATA, SELECTOR, VarianceShares, factor_effects
 from simbench.analysis.intervals import Estimate
+from simbench.analysis.paired import level_means
 from simbench.analysis.pareto import pareto_front
 from simbench.analysis.relation import Relation
 
@@ -130,3 +131,25 @@ def test_the_pareto_front_keeps_ties_and_drops_the_beaten():
 )
 def test_the_size_needed_is_interpolated_and_never_extrapolated(recalls, size):
     assert size_reaching(np.array([25, 100, 400]), np.array(recalls)) == size
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_level_means_do_not_depend_on_the_order_of_the_rows(seed):
+    table = study(TRUE, 7, np.random.default_rng(0))
+    for rows in (table.sort_values(["cell", "replicate"]), table.sample(frac=1, random_state=seed)):
+        means = level_means(rows, "recall", "series")
+        for (replicate, series), cells in table.groupby(["replicate", "series"]):
+            assert means.loc[replicate, series] == pytest.approx(cells["recall"].mean())
+
+
+def test_differences_and_effects_of_a_real_study_equal_those_of_its_summary(scored):
+    scores = scored("experiment=quick selectors=[tree,anova,mutual_info] replicates=6")
+    table, summary = scores.replicates, scores.summary
+    by_selector = summary.groupby("selector")["recall"].mean()
+    comparison = Comparison.of(table, "recall", scores.design.factors)
+    for first, second in comparison.pairs:
+        expected = by_selector[first] - by_selector[second]
+        assert comparison.difference(first, second).value == pytest.approx(expected)
+    for effect in factor_effects(table, "recall", scores.design.factors):
+        by_level = summary.groupby(effect.factor)["recall"].mean()
+        assert effect.change.value == pytest.approx(by_level[effect.end] - by_level[effect.start])

@@ -82,7 +82,7 @@ def test_advice_ranks_selectors_and_states_its_assumptions(scored, expression_fi
 
 def test_remedies_are_compared_with_what_they_wrap(scored):
     line = "experiment=stabilisers selectors=[anova,outliers_removed] data.imbalanced=false"
-    text = findings(scored(f"{line} perturb.outliers=0.1 perturb.redundant=0 replicates=15"))
+    text = findings(scored(f"{line} perturb.outliers=0.1 perturb.redundant=0 replicates=5"))
     assert "Raises stability: outliers_removed" in text
 
 

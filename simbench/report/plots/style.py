@@ -90,6 +90,8 @@ def themed() -> Iterator[None]:
         "grid.color": "#E6E6E6",
         "text.parse_math": False,  # A $ in a user's name stays a $.
         "text.usetex": False,
+        "figure.autolayout": False,
+        "figure.constrained_layout.use": False,
         "svg.fonttype": "none",
         "svg.hashsalt": "simbench",  # The same results then give the same file.
     }
