@@ -19,7 +19,7 @@ MAX_ROWS, MAX_CELLS = 3000, 5_000_000
 def main(words: list[str]) -> int:
     keys = [f"data.{name}" for name in inspect.signature(read_file).parameters if name != "path"]
     path, settings = file_and_settings(
-        words, [*keys, "complexity"], "simbench inspect counts.csv data.label=status"
+        words, [*keys, "complexity"], "simbench inspect samples.csv data.label=status"
     )
     asked = settings.pop("complexity", None)
     names = list(measures.COMPLEXITY_MEASURES) if asked is None else as_list(asked)
