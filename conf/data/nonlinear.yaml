@@ -1,7 +1,8 @@
 # Four problems that no straight line solves
 _target_:
   - simbench.data.generators.make_xor
-  - simbench.data.generators.make_parity
+  - _target_: simbench.data.generators.make_parity
+    n_copies: 0
   - simbench.data.generators.make_rings
   - simbench.data.generators.make_moons
 n_samples: [50, 100, 200, 400]

@@ -33,7 +33,7 @@ RESULT_COLUMNS = ("task", "seed", "k", "dataset", "cell", "series", "bayes_error
 WORDS = {
     "recall": "recall",
     "exact_recovery": "exact recovery",
-    "reference_stability": "stability against the reference",
+    "reference_stability": "reference stability",
     "nogueira": "Nogueira stability",
     "dice": "Dice stability",
     "footrule": "footrule stability",

@@ -43,6 +43,7 @@ def factor_effects(table: pd.DataFrame, measure: str, factors: list[str]) -> lis
             first, last = (0, levels.shape[1] - 1) if first == last else (first, last)
             step = least_step(table, measure, levels.shape[1])
             change = t_estimate(levels.iloc[:, last] - levels.iloc[:, first], step, n_pairs)
+            change = Estimate(*np.clip(change, -1, 1).tolist())
             start, end = levels.columns[first], levels.columns[last]
             effects.append(Effect(factor, start, end, change, len(levels)))
     return effects

@@ -81,8 +81,9 @@ class Sources:
         if not is_node(data):
             raise InputError("data has no _target_. Name a generator function under that key.")
         if isinstance(data["_target_"], list):  # Several generators, with settings in common.
-            for target in data["_target_"]:
-                yield from self.points(data | {"_target_": target}, perturb)
+            for each in data["_target_"]:
+                own = each if is_node(each) else {"_target_": each}
+                yield from self.points(data | own, perturb)
             return
         data = dict(data)
         reference = data.pop("reference", None)

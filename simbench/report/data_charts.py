@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from scipy.spatial.distance import pdist
 
 from simbench.analysis.columns import in_words
 from simbench.analysis.intervals import t_estimate
@@ -23,19 +25,20 @@ from simbench.report.score_charts import ScoreCharts, paged
 
 MAX_POINTS = 1000
 MAX_DATASETS = 6
+MAX_CANDIDATES = 6
 
 
 def class_scatter(charts: ScoreCharts) -> Iterator[Chart]:
     """Yield the classes on two relevant features, at each level of the lead factor."""
     scores, lead = charts.scores, charts.lead
-    table = scores.main
-    if not scores.has("n_true") or table["n_true"].min() < 2:
+    if not scores.has("n_true") or scores.main["n_true"].min() < 2:
         return
+    table = scores.main.dropna(subset="n_rows")
     by = ["problem"] if "problem" in charts.factors else ["n_samples", lead]
     by = [f for f in dict.fromkeys(by) if f in charts.factors and f != "scheme"]
     try:
         panels = [
-            (title, scores.draw(scores.study.cells[rows["cell"].iloc[0]]))
+            (title, scores.draw(scores.study.cells[rows["cell"][rows["n_rows"].idxmax()]]))
             for title, rows in split(table, by)[:15]
         ]
     except (InputError, ImportError, AttributeError):  # The plug-in that made it has gone.
@@ -49,8 +52,14 @@ def class_scatter(charts: ScoreCharts) -> Iterator[Chart]:
         }
 
         def panel(dataset: Any, ax: Axes) -> None:
-            x, y = sorted(dataset.truth.relevant, key=dataset.feature_names.__getitem__)[:2]
+            # The levels of one problem show the same two features, if they all have them.
+            names = _telling_pair(panels[0][1])
+            if "problem" in by or not set(names) <= set(dataset.feature_names):
+                names = _telling_pair(dataset)
+            x, y = (dataset.feature_names.index(name) for name in names)
             points = dataset.X[:MAX_POINTS]
+            if len(np.unique(points[:, x])) <= 5:  # Discrete values would hide each other.
+                points = points + np.random.default_rng(0).normal(0, 0.06, points.shape)
             labels = [f"class {label}" for label in dataset.y[:MAX_POINTS]]
             sns.scatterplot(
                 x=points[:, x],
@@ -74,8 +83,22 @@ def class_scatter(charts: ScoreCharts) -> Iterator[Chart]:
         height = min(3.6, 0.4 + 7 / n_columns)
         return facets(panels, panel, legend, n_columns=n_columns, height=height, share=False)
 
-    caption = "The classes on two of the relevant features, in the first replicate."
-    yield Chart("classes", caption + " Each panel has its own scale.", draw)
+    caption = (
+        "The classes on the two relevant features that part them best, in the first replicate."
+    )
+    yield Chart(
+        "classes",
+        caption + " Each panel has its own scale, and discrete values are jittered.",
+        draw,
+    )
+
+
+def _telling_pair(dataset: Any) -> tuple[str, ...]:
+    """Return the two relevant features on which the closest two classes are farthest apart."""
+    columns = sorted(dataset.truth.relevant, key=dataset.feature_names.__getitem__)[:MAX_CANDIDATES]
+    means = pd.DataFrame(dataset.X[:, columns], columns=columns).groupby(dataset.y).mean()
+    pair = max(combinations(columns, 2), key=lambda pair: pdist(means[list(pair)]).min())
+    return tuple(dataset.feature_names[column] for column in pair)
 
 
 def complexity_chart(charts: ScoreCharts) -> Iterator[Chart]:

@@ -72,7 +72,7 @@ def _selection(scores: Scores) -> Iterator[str]:
     cells, design = scores.study.cells, scores.design
     selectors = [name for name in design.series if name not in design.controls]
     ks = listed(sorted({k for cell in cells for k in cell.ks}))
-    controls = f", beside the label-blind controls {listed(design.controls)}"
+    controls = f", with the label-blind {listed(design.controls)} as a control"
     yield (
         f"Features were ranked by {listed(selectors or design.controls)}"
         f"{controls if selectors and design.controls else ''}, and the top k = {ks} were kept; "
@@ -101,11 +101,13 @@ def _measures(scores: Scores) -> Iterator[str]:
     if scores.has("reference_stability"):
         references = dict.fromkeys(cell.reference.name for cell in cells if cell.reference)
         yield (
-            "Stability against the reference is the measure of Nogueira et al. (2018) between the "
+            "Reference stability is the measure of Nogueira et al. (2018) between the "
             f"top k and that of a separate fit on {listed(references)}."
         )
     if measured := [name for name in scores.study.stability if scores.has(name)]:
-        cited = (f"{name} [{STABILITY_MEASURES[name].source}]" for name in measured)
+        cited = (
+            f"{name} ({STABILITY_MEASURES[name].source.replace(' (', ', ')}" for name in measured
+        )
         yield f"Stability over resamples was measured by {listed(cited)}."
     if shuffled := next(filter(None, (cell.shuffled_cell for cell in cells)), None):
         yield (

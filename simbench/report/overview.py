@@ -11,7 +11,6 @@ from simbench.report.content import shown
 
 MAX_ROWS = 40
 HEADINGS = {
-    "reference_stability": "reference stability",
     "nogueira": "Nogueira",
     "nogueira_floor": "shuffled",
     "dice": "Dice",

@@ -18,6 +18,14 @@ from simbench.report.plots.panels import facets
 MEASURES = ("recall", "reference_stability", "nogueira")
 NOT_ENOUGH = "not enough evidence"
 MAX_TERMS = 9
+TERMS = {
+    "n_samples": "sample size",
+    "n_features": "feature count",
+    "redundant": "redundancy",
+    "outliers": "outlier rate",
+    "problem": "the problem",
+    "scheme": "resampling",
+}
 
 
 def questions_section(scores: Scores) -> Section:
@@ -69,7 +77,13 @@ def _change(effect: Effect) -> str:
 def _which_affect(measure: str, effects: list[Effect]) -> Iterator[str]:
     shown = sorted((e for e in effects if e.is_shown), key=lambda e: -abs(e.change.value))
     changes = [
-        f"by {e.change.show('+.2f')} as {_term(e.factor)} goes from {_change(e)}" for e in shown
+        f"by {e.change.show('+.2f')} "
+        + (
+            f"with {_term(e.factor)}"
+            if _change(e) == "False to True"
+            else f"as {_term(e.factor)} goes from {_change(e)}"
+        )
+        for e in shown
     ]
     sentence = f"{_sentence_case(measure)} changes {'; '.join(changes)}." if shown else ""
     if rest := [_term(effect.factor) for effect in effects if not effect.is_shown]:
@@ -87,7 +101,7 @@ def _which_most(measure: str, shares: VarianceShares) -> str:
     )
     size = f"{shares.share(first).show('.0%')} of the variance among the chosen levels"
     close = [_term(rival) for rival in rest if not shares.lead(first, rival, len(rest)).low > 0]
-    sentence = f"For {in_words(measure)}, {_term(first)} matters most: {size}."
+    sentence = f"For {in_words(measure)}, {_term(first)} matters most in the data: {size}."
     if close:
         sentence = (
             f"For {in_words(measure)}, {_term(first)} has the largest share, {size}, but its lead "
@@ -114,7 +128,7 @@ def _relations(table: pd.DataFrame) -> Iterator[str]:
         sentence = f"{_sentence_case(stability)} {verdict} recall"
         if relation.n_units < MIN_REPLICATES:
             sentence = f"How {in_words(stability)} relates to recall: {NOT_ENOUGH}"
-        sentence += f" (rank correlation {relation.correlation.show()})."
+        sentence += f"; their rank correlation is {relation.correlation.show()}."
         if stability == "nogueira":
             yield f"{sentence} It is measured over resamples, without the truth, as on real data."
             continue
@@ -132,8 +146,7 @@ def _sentence_case(measure: str) -> str:
 
 
 def _term(term: str) -> str:
-    names = {"n_samples": "sample size", "n_features": "the number of features"}
-    return " × ".join(names.get(f, in_words(f)) for f in term.split(" × "))  # noqa: RUF001
+    return " × ".join(TERMS.get(f, in_words(f)) for f in term.split(" × "))  # noqa: RUF001
 
 
 def _effects_table(effects: dict[str, list[Effect]]) -> Table:

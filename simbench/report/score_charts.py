@@ -115,7 +115,8 @@ class ScoreCharts:
             for cell in cells
         ]
         applies = (table["series"] == "anova") & (table["k"] == table["n_true"])
-        return table[f"f_test_{measure}"].where(applies & np.array(is_plain))
+        theory = table[f"f_test_{measure}"].where(applies & np.array(is_plain))
+        return theory if theory.count() > 1 else theory * np.nan  # One point makes no line.
 
     def heatmap(self) -> Iterator[Chart]:
         """Yield recall over two axes, a panel per selector."""

@@ -13,6 +13,7 @@ from simbench.report.data_charts import class_scatter, complexity_chart, frequen
 from simbench.report.overview import headline_measures, overview, score_table
 from simbench.report.questions import questions_section
 from simbench.report.remedies import remedies_section
+from simbench.report.resampling_bias import bias_section
 from simbench.report.score_charts import ScoreCharts
 from simbench.report.selector_sections import advice_section, comparison_section, real_data_section
 
@@ -43,6 +44,7 @@ def build_sections(scores: Scores) -> list[Section]:
         Section("Accuracy", [*accuracy]),
         real_data,
         remedies_section(scores),
+        bias_section(scores),
         comparison_section(charts),
         *([] if advice else [questions_section(scores)]),
         _claims(scores),

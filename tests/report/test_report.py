@@ -86,6 +86,14 @@ def test_remedies_are_compared_with_what_they_wrap(scored):
     assert "Raises stability: outliers_removed" in text
 
 
+def test_resampling_schemes_are_compared_with_fresh_samples(scored):
+    line = "experiment=bootstrap_bias data.sigma=1000 data.n_features=50 selectors=anova"
+    scores = scored(f"{line} resampling.fraction=0.9 resampling.n=4 replicates=5")
+    stability = scores.main.set_index("scheme")["nogueira"]
+    gap = stability["subsample 0.9"] - stability["fresh"]
+    assert f"subsample 0.9 {gap:+.2f} to {gap:+.2f}" in findings(scores)
+
+
 def test_the_page_works_offline_on_a_phone_and_in_print(grid, browser, tmp_path):
     export(grid, tmp_path)
     page, requests, errors = browser.new_page(viewport={"width": 375, "height": 700}), [], []

@@ -37,7 +37,7 @@ def plot_curves(
     if is_measured and pd.api.types.is_numeric_dtype(table[x]):
         position, room = table[x].astype(float), 0.04 * (np.ptp(levels) or 1)
     else:
-        position, room = table[x].map(levels.index).astype(float), min(0.5, 0.1 * len(levels))
+        position, room = table[x].map(levels.index).astype(float), min(0.4, 0.08 * len(levels))
         ax.set_xticks(range(len(levels)), [level_text(level) for level in levels])
     shifts = np.linspace(-room / 2, room / 2, len(styles)) if len(styles) > 1 else [0.0]
     table = table.assign(position=position + table[hue].map(dict(zip(styles, shifts, strict=True))))
@@ -106,7 +106,7 @@ def plot_bars(
         ends = table["position"] - 0.45 * width, table["position"] + 0.45 * width
         ax.hlines(table[f"{y}_floor"], *ends, color="black", linewidth=1.6, zorder=4)
     texts = [level_text(level) for level in levels]
-    tilt: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, texts)) > 60 else {}
+    tilt: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, texts)) > 75 else {}
     ax.set_xticks(range(len(levels)), texts, **tilt)
     ax.set(xlabel=in_words(x), ylabel=in_words(y))
     return ax

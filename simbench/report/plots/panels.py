@@ -1,6 +1,7 @@
 """Lay out small multiples."""
 
 import math
+import re
 import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -42,6 +43,12 @@ def _level_title(factor: str, rows: pd.DataFrame) -> str:
     return f"{in_words(factor)} {level_text(level)}"
 
 
+def _wrapped(title: str, width: int) -> str:
+    """Break a long title after its commas."""
+    glued = re.sub(r"(?<!,) ", "\N{NO-BREAK SPACE}", title)
+    return textwrap.fill(glued, width, break_on_hyphens=False)
+
+
 def facets(
     panels: Sequence[Panel],
     draw: Callable[[Any, Axes], object],
@@ -66,7 +73,10 @@ def facets(
     for place, (ax, (title, content)) in enumerate(zip(axes, panels, strict=False)):
         draw(content, ax)
         if title:
-            ax.set_title(textwrap.fill(title, 104 // n_columns), size=9 if n_columns < 4 else 8)
+            ax.set_title(
+                _wrapped(title, 104 // n_columns if n_columns < 5 else 17),
+                size=9 if n_columns < 4 else 8,
+            )
         if place + n_columns < len(panels):
             ax.set_xlabel("")
         if place % n_columns:
