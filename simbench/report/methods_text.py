@@ -40,6 +40,12 @@ def _data(scores: Scores) -> Iterator[str]:
         truth = f" with {listed(map(level_text, sizes))} relevant features" if any(sizes) else ""
         replicates = counted(max(cell.replicates for cell in cells), "independent replicate")
         yield f"We simulated data ({listed(generators)}){truth}, in {replicates}."
+    if "planted" in generators:
+        yield (
+            "New rows were drawn from a normal law with the class ratio and the Ledoit-Wolf "
+            "covariance of our own data, and class differences were planted in its top features; "
+            "estimated effects were shrunk until the simulated top F values matched the observed."
+        )
     settings = [
         f"{in_words(axis)} ({', '.join(map(level_text, levels_of(table[axis].dropna())))})"
         for axis in scores.design.axes

@@ -1,5 +1,7 @@
 """Which selector to trust: on simulated data, on real data, and on data like the user's."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from simbench.analysis.advice import WANTED_RECALL, Advice
@@ -173,7 +175,10 @@ def advice_section(charts: ScoreCharts, advice: Advice) -> Section:
             f"Selectors, best first. The 95% intervals allow for {doubt}.",
             advice_table(advice),
         ),
-        *charts.charts("advice", advice.curve, "n_samples", "recall", []),
+        *(
+            replace(chart, caption=f"Recall by sample size. The 95% intervals allow for {doubt}.")
+            for chart in charts.charts("advice", advice.curve, "n_samples", "recall", [])
+        ),
     ]
     section.findings.append(assumptions(charts.scores, advice))
     return section
@@ -200,6 +205,8 @@ def assumptions(scores: Scores, advice: Advice) -> str:
         f"This assumes a sparse signal, of {scores.main['n_true'].max():.0f} features that differ "
         f"in their class means at {strength}, on a Gaussian background with your file's class "
         "ratio and shrunk correlations, and independent rows. Heavy tails, batch effects or many "
-        f"weak features would make the real task harder. Sizes past your {advice.own_size} rows "
+        "weak features would make the real task harder. A feature that is only correlated with "
+        "the signal counts as a miss, though it may help a multivariate model to predict. "
+        f"Sizes past your {advice.own_size} rows "
         "are an extrapolation: they depend on features too weak for the file to show."
     )

@@ -1,6 +1,6 @@
 """Data like a user's own, with a known signal planted in it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Literal
 
@@ -67,7 +67,7 @@ def make_planted(
     columns = np.hstack(
         [X[:, model.columns], X[:, others], np.tile(model.constants, (n_samples, 1))]
     )
-    return assemble(
+    dataset = assemble(
         columns,
         y,
         ["relevant"] * n_relevant + ["noise"] * (columns.shape[1] - n_relevant),
@@ -76,6 +76,7 @@ def make_planted(
         draw=draw,
         population=_Planted(float(np.median(_cohens_f(effects, model.sizes)))),
     )
+    return replace(dataset, notes=model.notes)
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,9 @@ class _Model:
     def __init__(self, like: Dataset, n_relevant: int, log_first: bool) -> None:
         if log_first and (like.X < 0).any():
             raise InputError("data.log_first is on, but the file has negative values. Turn it off.")
+        self.notes = like.notes
+        if n_missing := np.isnan(like.X).sum():
+            self.notes += (f"The file's {n_missing:,} missing cells took their feature's median.",)
         X = Preprocessing(log=log_first).take_log(like.X)
         X = impute(X, X[:0])[0]
         varies = (X[0] != X).any(axis=0)
