@@ -3,31 +3,23 @@
 import platform
 import re
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from importlib.metadata import version
-from itertools import product
 from pathlib import Path
 from typing import Any
 
 import joblib
 
-from simbench.analysis.columns import RESULT_COLUMNS, recorded_facts
+from simbench.analysis.columns import recorded_facts
 from simbench.analysis.design import Design
 from simbench.config import limits
-from simbench.config.cells import check_sampling, make_cell, preprocessing_steps, resampling_schemes
 from simbench.config.command import Command
 from simbench.config.compose import Job, compose_jobs, to_yaml
 from simbench.config.fingerprint import Fingerprints
-from simbench.config.methods import (
-    DEFAULT_CLASSIFIER,
-    Variant,
-    classifier_variants,
-    selector_variants,
-)
+from simbench.config.grid import JobGrid
 from simbench.config.nodes import is_ours, nodes_within
-from simbench.config.settings import BackendChoice, Settings, Shuffles, as_list, make, read_settings
-from simbench.config.sources import ALWAYS_SHOWN, DataPoint, Sources, is_reader
+from simbench.config.settings import BackendChoice, Settings, as_list, make, read_settings
+from simbench.config.sources import ALWAYS_SHOWN, Sources
 from simbench.errors import InputError, suggest
 from simbench.runner.components import plugins_importable
 from simbench.runner.execute import Backend
@@ -74,13 +66,13 @@ def build_run(command: Command) -> Run:
     fingerprints = Fingerprints(plugin_dirs)
     sources = Sources(fingerprints)
     with plugins_importable(plugin_dirs):
-        designs = [
-            _Design(job, each, sources, fingerprints)
+        grids = [
+            JobGrid(job, each, sources, fingerprints)
             for job, each in zip(jobs, settings, strict=True)
         ]
-        limits.check_task_count(sum(design.least_tasks for design in designs))
-        cells = _merge([cell for design in designs for cell in design.cells()])
-    cells = _keep_axes(cells, {axis for design in designs for axis in design.axes})
+        limits.check_task_count(sum(grid.least_tasks for grid in grids))
+        cells = _merge([cell for grid in grids for cell in grid.cells()])
+    cells = _keep_axes(cells, {axis for grid in grids for axis in grid.axes})
     _check_resampling_keys(jobs[0], cells)
 
     def union(key: str) -> tuple[str, ...]:
@@ -112,90 +104,6 @@ def build_run(command: Command) -> Run:
 def package_versions() -> dict[str, str]:
     """Return the versions of what the numbers depend on."""
     return {"python": platform.python_version()} | {name: version(name) for name in PACKAGES}
-
-
-class _Design:
-    """One job's grid: checked on creation, and drawn only when its cells are asked for."""
-
-    def __init__(
-        self, job: Job, settings: Settings, sources: Sources, prints: Fingerprints
-    ) -> None:
-        self._settings, self._sources = settings, sources
-        data = dict(settings.data)
-        self._steps, step_axes = preprocessing_steps(settings.preprocess, data.pop("scale", "raw"))
-        self._points = list(sources.points(data, settings.perturb))
-        self._selectors = list(selector_variants(settings.selectors, prints))
-        self._shuffles = make(Shuffles, settings.shuffles, "shuffles.")
-        is_real = is_reader(self._points[0].node)
-        self._schemes, scheme_axes = resampling_schemes(settings.resampling, is_real)
-
-        classifier, name = dict(settings.classifier), job.choices["classifier"]
-        if (
-            classifier.pop("auto", False)
-            and "_target_" not in classifier
-            and (is_real or classifier)
-        ):
-            classifier, name = DEFAULT_CLASSIFIER | classifier, "linear_svm"
-        elif name in ("auto", "none") and classifier:
-            name = str(classifier.get("_target_")).rpartition(".")[2]
-        self._classifiers: list[Variant | None] = [None]
-        if classifier:
-            self._classifiers = list(classifier_variants(classifier, name, prints))
-
-        variants = [*self._selectors, *filter(None, self._classifiers)]
-        self.axes = {_column(axis) for axis in self._points[0].axes} | step_axes | scheme_axes
-        self.axes |= {axis for variant in variants for axis in variant.axes}
-        n_fits = len(self._points) * len(self._steps) * len(self._selectors) * settings.replicates
-        self.least_tasks = n_fits * sum(scheme.count for scheme in self._schemes)
-
-    def cells(self) -> Iterator[Cell]:
-        for point in self._points:
-            yield from self._cells_on(point)
-
-    def _cells_on(self, point: DataPoint) -> Iterator[Cell]:
-        settings = self._settings
-        probe = self._sources.probe(point.node, point.perturb, point.like, settings.seed)
-        reference = None
-        if point.reference is not None:
-            try:
-                reference = self._sources.probe(
-                    point.reference, {}, point.like, settings.seed
-                ).source
-            except InputError as error:
-                raise InputError(
-                    f"The clean reference cannot be made. {error} Its settings are under "
-                    "data.reference; data.reference=null does without it."
-                ) from None
-        data_settings = {_column(name): value for name, value in point.settings.items()}
-        for steps, (scheme, scheme_settings) in product(self._steps, self._schemes.items()):
-            check_sampling(probe, scheme, steps)
-            if probe.source.is_real and scheme.method == "none" and not probe.has_held_out:
-                classifiers: list[Variant | None] = [None]  # No row is left to test on.
-            else:
-                classifiers = self._classifiers
-            shared = data_settings | asdict(steps) | scheme_settings | {"root_seed": settings.seed}
-            for classifier, selector in product(classifiers, self._selectors):
-                yield make_cell(
-                    probe,
-                    selector.method,
-                    scheme,
-                    steps,
-                    k=settings.k,
-                    k_curve=settings.k_curve,
-                    shuffles=self._shuffles,
-                    classifier=classifier.method if classifier else None,
-                    reference=reference,
-                    seed=settings.seed,
-                    replicates=settings.replicates,
-                    settings=shared
-                    | (classifier.settings if classifier else {})
-                    | selector.settings,
-                )
-
-
-def _column(parameter: str) -> str:
-    """Keep a generator's parameter from taking the column of a result."""
-    return f"data.{parameter}" if parameter in RESULT_COLUMNS else parameter
 
 
 def _merge(cells: list[Cell]) -> list[Cell]:
