@@ -5,10 +5,22 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from simbench.analysis.comparison import Comparison
 from simbench.analysis.intervals import MIN_REPLICATES, Estimate
 from simbench.analysis.scores import Scores
 
 WANTED_RECALL = 0.8
+ESTIMATED = {"low", "estimate", "high"}
+
+
+def advice_factors(scores: Scores) -> list[str] | None:
+    """Return the factors whose levels each get their own advice, or None if nothing is planted."""
+    sources = (cell.source for cell in scores.study.cells)
+    if not (all(each.generator and each.table for each in sources) and scores.has("recall")):
+        return None
+    is_interval = "strength" in scores.main and set(scores.main["strength"]) == ESTIMATED
+    within = ("n_samples", "strength") if is_interval else ("n_samples",)
+    return [factor for factor in scores.design.factors if factor not in within]
 
 
 @dataclass(frozen=True)
@@ -16,24 +28,17 @@ class Advice:
     """`curve` has recall by selector and size, with intervals that allow for the strength."""
 
     curve: pd.DataFrame
-    own_size: int
-    is_estimated: bool
+    #: The simulated size that is closest to the file's own, and the selectors compared there.
+    size: int
+    comparison: Comparison | None
+    has_strength_interval: bool
     has_evidence: bool
 
     @classmethod
-    def of(cls, scores: Scores) -> "Advice | None":
-        """Return advice for a planted study whose only axes are size and strength."""
-        source = scores.study.cells[0].source
-        table, factors = scores.main, set(scores.design.factors)
-        is_planted = source.generator is not None and source.table is not None
-        if not (is_planted and scores.has("recall") and factors <= {"n_samples", "strength"}):
-            return None
-        strengths = set(table["strength"]) if "strength" in table else set()
-        is_estimated = strengths == {"low", "estimate", "high"}
-        if len(strengths) > 1 and not is_estimated:
-            return None
+    def of(cls, scores: Scores, table: pd.DataFrame) -> "Advice":
+        """Use rows of `scores.main` that differ only in selector, size and strength."""
         curve = table
-        if is_estimated:
+        if has_interval := "strength" in table and set(table["strength"]) == ESTIMATED:
             recall = table.pivot(index=["series", "n_samples"], columns="strength", values="recall")
             curve = table[table["strength"] == "estimate"].join(recall, on=["series", "n_samples"])
             # The doubts about the strength and about the simulation are independent.
@@ -43,22 +48,20 @@ class Advice:
                 recall_low=(curve["recall"] - down).clip(lower=0),
                 recall_high=(curve["recall"] + up).clip(upper=1),
             )
-        return cls(
-            curve.dropna(subset="recall").sort_values("n_samples", kind="stable"),
-            own_size=len(scores.store.table(str(source.table)).y),
-            is_estimated=is_estimated,
-            has_evidence=bool(table["n_runs"].min() >= MIN_REPLICATES),
-        )
-
-    @property
-    def nearest_size(self) -> int:
-        """The simulated size that is closest to the file's own."""
-        return int(min(self.curve["n_samples"], key=lambda size: abs(size - self.own_size)))
+        source = scores.study.cells[table["cell"].iloc[0]].source
+        own_size = len(scores.store.table(str(source.table)).y)
+        size = int(min(table["n_samples"], key=lambda size: abs(size - own_size)))
+        curve = curve.dropna(subset="recall").sort_values("n_samples", kind="stable")
+        replicates = scores.replicates[scores.replicates["cell"].isin(curve["cell"])]
+        at_size = replicates[(replicates["n_samples"] == size) & ~replicates["is_control"]]
+        fewest = replicates.groupby("cell")["recall"].count().min()
+        comparison = Comparison.of(at_size, "recall", [])
+        return cls(curve, size, comparison, has_interval, bool(fewest >= MIN_REPLICATES))
 
     @property
     def ranking(self) -> dict[str, Estimate]:
         """Each selector's recall at the file's size, best first."""
-        rows = self.curve[self.curve["n_samples"] == self.nearest_size]
+        rows = self.curve[self.curve["n_samples"] == self.size]
         rows = rows.sort_values("recall", ascending=False, kind="stable")
         return {
             r.series: Estimate(r.recall, r.recall_low, r.recall_high) for r in rows.itertuples()

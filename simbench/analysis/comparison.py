@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import stats
 
 from simbench.analysis.intervals import ALPHA, MIN_REPLICATES, Estimate, t_estimate
-from simbench.analysis.paired import complete, least_step, level_means
+from simbench.analysis.paired import complete, crossed, least_step, level_means
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,7 @@ class Comparison:
     @classmethod
     def of(cls, table: pd.DataFrame, measure: str, factors: list[str]) -> "Comparison | None":
         """Compare the selectors on the datasets that all of them have, if there are any."""
-        table = complete(table, measure)
-        if factors:
-            n_series = table.groupby(factors, dropna=False)["series"].transform("nunique")
-            table = table[n_series == table["series"].nunique()]
+        table = crossed(complete(table, measure), "series", factors)
         if table["series"].nunique() < 2:
             return None
         means = level_means(table, measure, "series")

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from simbench.analysis.intervals import MIN_REPLICATES, Estimate, around, t_estimate
-from simbench.analysis.paired import complete, least_step, level_means
+from simbench.analysis.paired import complete, crossed, least_step, level_means
 
 DATA, SELECTOR, BOTH = "all data characteristics", "series", "selector with data"
 
@@ -24,8 +24,12 @@ class Effect:
     n_replicates: int
 
     @property
+    def is_enough(self) -> bool:
+        return self.n_replicates >= MIN_REPLICATES
+
+    @property
     def is_shown(self) -> bool:
-        return self.n_replicates >= MIN_REPLICATES and self.change.low * self.change.high > 0
+        return self.is_enough and self.change.low * self.change.high > 0
 
 
 def factor_effects(table: pd.DataFrame, measure: str, factors: list[str]) -> list[Effect]:
@@ -34,14 +38,15 @@ def factor_effects(table: pd.DataFrame, measure: str, factors: list[str]) -> lis
     The intervals hold together over all pairs of levels, so picking the largest does no harm.
     """
     table = complete(table, measure)
-    means = {factor: level_means(table, measure, factor) for factor in factors if len(table)}
+    tables = {f: crossed(table, f, [o for o in (*factors, SELECTOR) if o != f]) for f in factors}
+    means = {f: level_means(rows, measure, f) for f, rows in tables.items() if len(rows)}
     n_pairs = sum(levels.shape[1] * (levels.shape[1] - 1) // 2 for levels in means.values())
     effects = []
     for factor, levels in means.items():
         if levels.shape[1] > 1:
             first, last = sorted((levels.mean().argmax(), levels.mean().argmin()))
             first, last = (0, levels.shape[1] - 1) if first == last else (first, last)
-            step = least_step(table, measure, levels.shape[1])
+            step = least_step(tables[factor], measure, levels.shape[1])
             change = t_estimate(levels.iloc[:, last] - levels.iloc[:, first], step, n_pairs)
             change = Estimate(*np.clip(change, -1, 1).tolist())
             start, end = levels.columns[first], levels.columns[last]

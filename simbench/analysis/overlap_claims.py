@@ -32,6 +32,8 @@ def overlap_claims(scores: Scores) -> list[Claim]:
     table = table[table["series"].isin({*SELECTORS, lasso})]
     if set(scores.design.factors) != set(FACTORS) or (table["k"] != 6).any():
         return []
+    if table["cell"].nunique() != 40 * 6:
+        return []
     has_evidence = table["replicate"].nunique() >= MIN_REPLICATES
     claims = (*_on_levels(table, lasso), *_on_factors(table), *_on_selectors(table, lasso))
     return [replace(claim, has_evidence=has_evidence) for claim in claims]

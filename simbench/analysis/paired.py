@@ -23,6 +23,17 @@ def complete(table: pd.DataFrame, measure: str) -> pd.DataFrame:
     return known[n_cells == known["cell"].nunique()]
 
 
+def crossed(table: pd.DataFrame, column: str, others: list[str]) -> pd.DataFrame:
+    """Keep the combinations of `others` that have every level of `column`.
+
+    Otherwise a selector that fails on large data, say, would pass for an effect of size.
+    """
+    if not others:
+        return table
+    n_levels = table.groupby(others, dropna=False)[column].transform("nunique", dropna=False)
+    return table[n_levels == table[column].nunique(dropna=False)]
+
+
 def level_means(table: pd.DataFrame, measure: str, column: str) -> pd.DataFrame:
     """Return a row per replicate, and a column per level with its mean over all else."""
     # Numbered levels keep their order through a sort. unstack(sort=False) mislabels values.

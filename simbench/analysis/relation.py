@@ -1,5 +1,7 @@
 """Whether stability goes with recovery, or with accuracy."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,17 +20,23 @@ class Relation:
     n_units: int
 
     @classmethod
-    def of(cls, table: pd.DataFrame, x: str, y: str, unit: str) -> "Relation | None":
-        """Correlate within each `unit`: a replicate of a simulation, or a real dataset."""
+    def of(
+        cls, table: pd.DataFrame, x: str, y: str, unit: str, within: Sequence[str] = ()
+    ) -> "Relation | None":
+        """Correlate within each `unit`: a replicate of a simulation, or a real dataset.
+
+        Cells that differ in the columns `within` are correlated apart, and averaged in their unit.
+        """
         if x not in table or y not in table:
             return None
-        correlations = [
-            cells[x].round(12).corr(cells[y].round(12), method="spearman")
-            for _, cells in table.dropna(subset=[x, y]).groupby(unit)
-            if len(cells) >= MIN_CELLS and (np.ptp(cells[[x, y]].to_numpy(), axis=0) > 1e-9).all()
-        ]
-        if not correlations:
+        by_unit = defaultdict(list)
+        for key, cells in table.dropna(subset=[x, y]).groupby([unit, *within], dropna=False):
+            values = cells[[x, y]].round(12)
+            if len(values) >= MIN_CELLS and (values.nunique() > 1).all():
+                by_unit[key[0]].append(values[x].corr(values[y], method="spearman"))
+        if not by_unit:
             return None
+        correlations = [np.mean(each) for each in by_unit.values()]
         estimate = t_estimate(correlations, step=0.01)
         return cls(Estimate(*np.clip(estimate, -1, 1).tolist()), len(correlations))
 

@@ -102,7 +102,7 @@ class Reader:
         distinct: dict[Features, Features] = {}
         for key, found in self.store.descriptions(numbers):
             features = Features(found.names, found.roles, found.stands_for)
-            tested = found.held_out_sizes or found.class_sizes
+            tested = found.tested_sizes
             facts = {
                 "n_rows": sum(found.class_sizes.values()),
                 "n_columns": len(found.names),
@@ -110,7 +110,7 @@ class Reader:
                 "n_missing": found.n_missing,
                 "class_sizes": ":".join(map(str, found.class_sizes.values())),
                 # As many rows as would give plain accuracy the variance of balanced accuracy.
-                "n_tested": len(tested) ** 2 / sum(1 / size for size in tested.values()),
+                "n_tested": len(tested) ** 2 / sum(1 / size for size in tested),
                 **found.facts,
             }
             places = np.array(found.places, dtype=np.int32)

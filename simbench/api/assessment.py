@@ -23,7 +23,7 @@ from simbench.runner.records import content_hash
 from simbench.runner.store import Store
 from simbench.runner.study import Method, Source, Study
 from simbench.selectors import LinearSVM
-from simbench.selectors.adapter import as_selector
+from simbench.selectors.adapter import as_selector, own_k
 
 RESAMPLES_PER_SHUFFLE = 10
 
@@ -83,9 +83,7 @@ def assess(
     if classifier is not None and not hasattr(classifier, "predict"):
         raise InputError(f"classifier is {classifier!r}. Give a scikit-learn classifier, or None.")
     ranker = as_selector(selector, 1, seed)
-    if k is None and hasattr(selector, "get_support"):
-        own = getattr(selector, "k", None) or getattr(selector, "n_features_to_select", None)
-        k = own if isinstance(own, int) else None
+    k = own_k(selector) if k is None else k
     cell = make_cell(
         probe,
         _method(selector, depends_on_k=ranker.depends_on_k, is_control=not ranker.sees_labels),

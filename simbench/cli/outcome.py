@@ -3,27 +3,26 @@
 import sys
 from pathlib import Path
 
-from simbench.analysis.advice import Advice
 from simbench.analysis.cautions import cautions
 from simbench.analysis.scores import Scores
 from simbench.cli.terminal import print_table
+from simbench.report.advice_section import TITLE, advice_table, all_advice, assumptions
 from simbench.report.overview import overview
-from simbench.report.selector_sections import advice_table, assumptions
 
 MAX_LISTED = 20
 
 
 def print_outcome(scores: Scores, output: Path) -> None:
     """Print the short table, the warnings, the failures and where the report is."""
-    advice = Advice.of(scores)
+    advice = all_advice(scores)
     if advice:
-        caption, rows = "Advice for data like yours", advice_table(advice)
+        caption, rows = TITLE, advice_table(advice)
     else:
         caption, rows = overview(scores, intervals=False)
     print_table(caption, list(rows.columns), rows.itertuples(index=False))
     print()
     if advice:
-        print(assumptions(scores, advice))
+        print(assumptions(scores))
     if all(cell.replicates == 1 and not cell.source.is_real for cell in scores.study.cells):
         print("One replicate gives no intervals. For 95% intervals, add replicates=10.")
     for caution in cautions(scores):

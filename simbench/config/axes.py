@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import product
 from typing import Annotated, Any, NamedTuple, get_args, get_origin
 
@@ -10,7 +10,6 @@ from simbench.config.nodes import find_target
 from simbench.errors import InputError
 from simbench.parameters import annotations_of
 from simbench.runner.components import is_node
-from simbench.runner.study import Setting
 
 MAX_COMBINATIONS = 10_000
 # Lists by nature, in scikit-learn and in Hydra, though no default or annotation says so.
@@ -71,22 +70,3 @@ def _allows_list(annotation: Any) -> bool:
     if origin is Annotated:
         return _allows_list(get_args(annotation)[0])
     return origin in (list, tuple, Sequence) or any(map(_allows_list, get_args(annotation)))
-
-
-def flatten(section: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Setting]]:
-    """Yield a section's values as table cells, under dotted names."""
-    for name, value in section.items():
-        if name == "_target_":
-            continue
-        yield prefix + name, as_setting(value)
-        if is_node(value):
-            yield from flatten(value, f"{prefix}{name}.")
-
-
-def as_setting(value: Any) -> Setting:
-    """Return a scalar as it is, and anything else as short text."""
-    if is_node(value):
-        return str(value["_target_"]).rpartition(".")[2]
-    if isinstance(value, list | tuple):
-        return f"[{','.join(str(as_setting(item)) for item in value)}]"
-    return str(value) if isinstance(value, dict) else value

@@ -71,12 +71,17 @@ def check_sampling(probe: Probe, resampling: Resampling, preprocessing: Preproce
         Resampler(resampling, probe.y, probe.groups).check()
 
 
+def auto_k(width: int) -> int:
+    """Return the k for data without a truth: a fifth of its features."""
+    return min(MAX_AUTO_K, math.ceil(width / 5))
+
+
 def sizes_to_keep(k: Any, probe: Probe, preprocessing: Preprocessing) -> tuple[int, ...]:
     """Return the values of k for a dataset, or refuse one that it has too few features for."""
     n_features = probe.source.shape[1]
     width = preprocessing.n_kept(n_features)
     if k == "auto":
-        k = probe.n_relevant or min(MAX_AUTO_K, math.ceil(width / 5))
+        k = probe.n_relevant or auto_k(width)
     ks = tuple(sorted(as_list(k)))
     if ks[-1] > width:
         after = " after preprocess.prefilter" if width < n_features else ""

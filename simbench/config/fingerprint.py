@@ -4,13 +4,13 @@ import ast
 import sys
 import sysconfig
 from collections.abc import Iterator
+from contextlib import suppress
 from hashlib import file_digest
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 from simbench.config.nodes import is_ours, nodes_within
-from simbench.runner.components import arguments_of
 from simbench.runner.study import digest
 
 
@@ -32,7 +32,7 @@ class Fingerprints:
                 self._known[name] = self._version(name)
             parts.append(self._known[name])
             if not is_ours(name):
-                parts += [_hash(Path(a)) for a in arguments_of(node).values() if _is_file(a)]
+                parts += [_hash(path) for path in _files_named(node)]
         return digest(parts)
 
     def _version(self, name: str) -> Any:
@@ -52,11 +52,14 @@ class Fingerprints:
         return [own_version, {path: source.hex() for path, source in sources.items()}]
 
 
-def _is_file(argument: Any) -> bool:
-    try:
-        return isinstance(argument, str) and Path(argument).is_file()
-    except OSError:  # Too long to be a path.
-        return False
+def _files_named(value: Any) -> Iterator[Path]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _files_named(item)
+    elif isinstance(value, str):
+        with suppress(OSError, RuntimeError):  # Too long to be a path, or an unknown ~user.
+            if (path := Path(value).expanduser()).is_file():
+                yield path
 
 
 def _hash(path: Path) -> str:

@@ -1,21 +1,28 @@
 """The grid of one job: its datasets, by its ways of sampling, by its selectors."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import product
+from typing import Any
 
 from simbench.analysis.columns import RESULT_COLUMNS
-from simbench.config.cells import check_sampling, make_cell, preprocessing_steps, resampling_schemes
+from simbench.config.cells import (
+    auto_k,
+    check_sampling,
+    make_cell,
+    preprocessing_steps,
+    resampling_schemes,
+)
 from simbench.config.compose import Job
 from simbench.config.fingerprint import Fingerprints
 from simbench.config.methods import (
-    DEFAULT_CLASSIFIER,
     Variant,
     classifier_variants,
     selector_variants,
 )
 from simbench.config.settings import Settings, Shuffles, make
-from simbench.config.sources import DataPoint, Sources, is_reader
+from simbench.config.sources import DataPoint, Probe, Sources, is_reader
 from simbench.errors import InputError
 from simbench.runner.study import Cell
 
@@ -35,18 +42,9 @@ class JobGrid:
         is_real = is_reader(self._points[0].node)
         self._schemes, scheme_axes = resampling_schemes(settings.resampling, is_real)
 
-        classifier, name = dict(settings.classifier), job.choices["classifier"]
-        if (
-            classifier.pop("auto", False)
-            and "_target_" not in classifier
-            and (is_real or classifier)
-        ):
-            classifier, name = DEFAULT_CLASSIFIER | classifier, "linear_svm"
-        elif name in ("auto", "none") and classifier:
-            name = str(classifier.get("_target_")).rpartition(".")[2]
-        self._classifiers: list[Variant | None] = [None]
-        if classifier:
-            self._classifiers = list(classifier_variants(classifier, name, prints))
+        self._classifiers = classifier_variants(
+            settings.classifier, job.choices["classifier"], is_real, prints
+        )
 
         variants = [*self._selectors, *filter(None, self._classifiers)]
         self.axes = {_column(axis) for axis in self._points[0].axes} | step_axes | scheme_axes
@@ -55,12 +53,22 @@ class JobGrid:
         self.least_tasks = n_fits * sum(scheme.count for scheme in self._schemes)
 
     def cells(self) -> Iterator[Cell]:
-        for point in self._points:
-            yield from self._cells_on(point)
+        seed = self._settings.seed
+        probes = [self._sources.probe(p.node, p.perturb, p.like, seed) for p in self._points]
+        # The levels of one problem share their k, or its curves would compare unlike things.
+        widths: dict[Any, list[int]] = defaultdict(list)
+        for point, probe in zip(self._points, probes, strict=True):
+            widths[point.settings["problem"]] += [
+                s.n_kept(probe.source.shape[1]) for s in self._steps
+            ]
+        for point, probe in zip(self._points, probes, strict=True):
+            k = self._settings.k
+            if k == "auto" and not probe.n_relevant:
+                k = auto_k(min(widths[point.settings["problem"]]))
+            yield from self._cells_on(point, probe, k)
 
-    def _cells_on(self, point: DataPoint) -> Iterator[Cell]:
+    def _cells_on(self, point: DataPoint, probe: Probe, k: Any) -> Iterator[Cell]:
         settings = self._settings
-        probe = self._sources.probe(point.node, point.perturb, point.like, settings.seed)
         reference = None
         if point.reference is not None:
             try:
@@ -86,7 +94,7 @@ class JobGrid:
                     selector.method,
                     scheme,
                     steps,
-                    k=settings.k,
+                    k=k,
                     k_curve=settings.k_curve,
                     shuffles=self._shuffles,
                     classifier=classifier.method if classifier else None,

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from simbench.config.axes import expand, flatten
+from simbench.config.axes import expand
 from simbench.config.fingerprint import Fingerprints
 from simbench.config.nodes import (
     build_or_explain,
@@ -14,7 +14,7 @@ from simbench.config.nodes import (
     without_defaults,
 )
 from simbench.errors import InputError
-from simbench.runner.components import is_node
+from simbench.runner.components import flatten, is_node
 from simbench.runner.study import Method, Node, Setting
 from simbench.selectors.adapter import as_selector
 
@@ -53,14 +53,21 @@ def selector_variants(section: dict[str, Any], fingerprints: Fingerprints) -> It
 
 
 def classifier_variants(
-    section: dict[str, Any], name: str, fingerprints: Fingerprints
-) -> Iterator[Variant]:
-    """Yield the classifier at each combination of its listed parameters."""
-    for checked, settings, axes in _points(section, "classifier", "classifier"):
+    section: dict[str, Any], name: str, is_real: bool, fingerprints: Fingerprints
+) -> list[Variant | None]:
+    """Return the classifier at each combination of its listed parameters, or else only None."""
+    node = {key: value for key, value in section.items() if key != "auto"}
+    if section.get("auto") and not is_node(node) and (is_real or node):
+        node, name = DEFAULT_CLASSIFIER | node, "linear_svm"
+    elif name in ("auto", "none"):
+        name = str(node.get("_target_")).rpartition(".")[2]
+    variants: list[Variant | None] = []
+    for checked, settings, axes in _points(node, "classifier", "classifier") if node else ():
         if not hasattr(build_or_explain(checked, "classifier"), "predict"):
             raise InputError(f"classifier._target_ is {checked['_target_']}, which has no predict.")
         method = Method(name, without_defaults(checked), fingerprints.of(checked))
-        yield Variant(method, {"classifier": name, **settings}, axes)
+        variants.append(Variant(method, {"classifier": name, **settings}, axes))
+    return variants or [None]
 
 
 def _points(

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from simbench.config.axes import as_setting, expand, flatten
+from simbench.config.axes import expand
 from simbench.config.fingerprint import Fingerprints
 from simbench.config.nodes import (
     changed,
@@ -23,7 +23,7 @@ from simbench.data import Dataset, load_public, read_dataset
 from simbench.data.foreign import as_dataset
 from simbench.data.generators.assemble import check_size
 from simbench.errors import InputError
-from simbench.runner.components import arguments_of, build, is_node
+from simbench.runner.components import arguments_of, as_setting, build, flatten, is_node
 from simbench.runner.records import content_hash
 from simbench.runner.samples import draw_dataset
 from simbench.runner.study import Node, Setting, Source, digest
@@ -75,6 +75,7 @@ class Sources:
         self._fingerprints = fingerprints
         self._read: dict[str, str] = {}
         self._probes: dict[str, Probe] = {}
+        self._paths: dict[str, str] = {}
 
     def points(self, data: dict[str, Any], perturb: dict[str, Any]) -> Iterator[DataPoint]:
         """Yield each combination of the data's and the perturbations' listed parameters."""
@@ -94,24 +95,25 @@ class Sources:
         if "like" in parameters:
             reading = {key: data.pop(key) for key in READER_KEYS if key in data}
             like = check_node({"_target_": "simbench.data.read_dataset", **reading}, "data")
-            if data.get("n_samples") == "auto":
-                data["n_samples"] = _sizes_around(self.tables[self._table(like)])
+            data["n_samples"] = _planted_sizes(
+                data.get("n_samples"), self.tables[self._table(like)]
+            )
         elif "path" in data and "path" not in parameters and is_ours(data["_target_"]):
             raise InputError("data.path is for your own file. Add experiment=file to the command.")
-        if data.get("target_bayes_error") is not None or data.get("target_n4") is not None:
-            data.pop("sigma", None)  # It is solved for, replicate by replicate.
 
         nodes, axes = expand(data, "data")
         changes, perturb_axes = _perturbations(perturb)
         for node in nodes:
             node = check_node(node, "data")
+            if node.get("target_bayes_error") is not None or node.get("target_n4") is not None:
+                node.pop("sigma", None)  # It is solved for, replicate by replicate.
             size = [node.get("n_samples"), node.get("n_features")]
             if all(isinstance(side, int) for side in size):
                 check_size(*size)  # type: ignore[arg-type]
             clean = None if reference is None else check_node(node | reference, "data.reference")
             for change, shown in changes:
                 settings = {
-                    "problem": _problem(node),
+                    "problem": self._problem(node, like),
                     **dict(flatten(node)),
                     **dict(flatten(shown)),
                 }
@@ -137,14 +139,27 @@ class Sources:
     def _source(self, node: Node, perturb: dict[str, Any], like: Node | None) -> Source:
         changes = _bracketed(perturb)
         if is_reader(node):
-            return Source(_problem(node) + changes, table=self._table(node), perturb=perturb)
+            return Source(
+                self._problem(node, like) + changes, table=self._table(node), perturb=perturb
+            )
         return Source(
-            _name(node) + changes,
+            _name(node, self._problem(node, like)) + changes,
             generator=without_defaults(node),
             table=self._table(like) if like else None,
             perturb=perturb,
             version=self._fingerprints.of(node),
         )
+
+    def _problem(self, node: Node, like: Node | None) -> str:
+        """Return the name of a file, a public set or a generator."""
+        if not is_reader(node):
+            generator = str(node["_target_"]).rpartition(".")[2].removeprefix("make_")
+            return f"{generator} {self._problem(like, None)}" if like else generator
+        if "path" not in node:
+            return str(node["name"])
+        name, path = Path(node["path"]).name, str(node["path"])
+        # A second file of the same name goes by its path.
+        return name if self._paths.setdefault(name, path) == path else path
 
     def _table(self, node: Node) -> str:
         key = digest(node)
@@ -187,14 +202,19 @@ def _perturbations(
     return [(changed(perturb, point), point) for point in checked], axes
 
 
-def _sizes_around(dataset: Dataset) -> list[int]:
+def _planted_sizes(asked: Any, dataset: Dataset) -> Any:
+    """Make `auto` and null definite: sizes around the file's, and the file's own."""
+    if isinstance(asked, list):
+        return [len(dataset.y) if size is None else size for size in asked]
+    if asked != "auto":
+        return len(dataset.y) if asked is None else asked
     smallest_class = np.unique(dataset.y, return_counts=True)[1].min()
     return [
         round(len(dataset.y) * by) for by in PLANTED_SIZES if by >= 1 or smallest_class * by >= 5
     ]
 
 
-def _name(node: Node) -> str:
+def _name(node: Node, problem: str) -> str:
     """Return the paper's name on its grid, else one that no other level of the study changes."""
     special = arguments_of(without_defaults(node))
     if node["_target_"] == "simbench.data.generators.make_blobs" and special.keys() <= {
@@ -204,14 +224,7 @@ def _name(node: Node) -> str:
         if levels in PAPER_NAMES:
             return PAPER_NAMES[levels]
     shown = {name: node[name] for name in ALWAYS_SHOWN if name in node} | special
-    return _problem(node) + _bracketed(shown)
-
-
-def _problem(node: Node) -> str:
-    """Return the name of a file, a public set or a generator."""
-    if is_reader(node):
-        return Path(node["path"]).name if "path" in node else str(node["name"])
-    return str(node["_target_"]).rpartition(".")[2].removeprefix("make_")
+    return problem + _bracketed(shown)
 
 
 def _bracketed(arguments: dict[str, Any]) -> str:

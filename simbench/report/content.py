@@ -8,6 +8,8 @@ from matplotlib.figure import Figure
 
 from simbench.analysis.intervals import Estimate
 
+NOT_ENOUGH = "not enough evidence"
+
 
 @dataclass(frozen=True)
 class Chart:
@@ -51,3 +53,10 @@ def listed(names: Iterable[object]) -> str:
 
 def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def k_in_words(table: pd.DataFrame) -> str:
+    """Say which k the rows of a table have."""
+    if table["k"].nunique() > 1 and "n_true" in table and (table["k"] == table["n_true"]).all():
+        return "k = the number of relevant features"
+    return f"k = {listed(sorted(table['k'].unique()))}"

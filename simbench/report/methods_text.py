@@ -10,6 +10,7 @@ from simbench.measures.catalogue import STABILITY_MEASURES
 from simbench.report.content import counted, listed
 from simbench.report.plots.curves import levels_of
 from simbench.resampling import Resampling
+from simbench.runner.components import flatten
 from simbench.runner.study import Cell
 
 
@@ -54,6 +55,9 @@ def _data(scores: Scores) -> Iterator[str]:
     if settings:
         yield f"The settings were {listed(settings)}."
 
+    if fixed := list(_fixed_settings(scores)):
+        yield f"Other settings were at their defaults, except {listed(fixed)}."
+
     steps = []
     if any(cell.preprocessing.log for cell in cells):
         steps.append("values were log2-transformed")
@@ -72,6 +76,22 @@ def _data(scores: Scores) -> Iterator[str]:
         if steps
         else "Features were left on their own scale."
     )
+
+
+def _fixed_settings(scores: Scores) -> Iterator[str]:
+    """Yield each argument that is not its default and is no axis, once."""
+    seen = set(scores.design.axes)
+    for cell in scores.study.cells:
+        nodes = {
+            "": (cell.source.generator or {}) | cell.source.perturb,
+            f"{cell.selector.name}.": cell.selector.node,
+            "classifier.": cell.classifier.node if cell.classifier else {},
+        }
+        for prefix, node in nodes.items():
+            for name, value in flatten(node, prefix):
+                if name not in seen:
+                    seen.add(name)
+                    yield f"{name} = {value}"
 
 
 def _selection(scores: Scores) -> Iterator[str]:

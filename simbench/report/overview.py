@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from simbench.analysis.columns import in_words
-from simbench.analysis.intervals import bounded_mean_interval
+from simbench.analysis.intervals import bounded_mean_interval, clopper_pearson
 from simbench.analysis.paired import complete
 from simbench.analysis.scores import Scores
-from simbench.report.content import shown
+from simbench.report.content import k_in_words, shown
 
 MAX_ROWS = 40
 HEADINGS = {
@@ -46,12 +46,20 @@ def overview(scores: Scores, *, intervals: bool) -> tuple[str, pd.DataFrame]:
         values = whole.mean().groupby("series")
         lowest = np.minimum(0, values.min())
         ends = bounded_mean_interval(values.count(), values.mean(), values.var(ddof=0), lowest)
+        if measure == "exact_recovery":
+            ends = clopper_pearson(values.count(), values.mean())
         means[measure] = values.mean().combine_first(means[measure])
-        means[f"{measure}_low"], means[f"{measure}_high"] = ends
+        for side, end in zip(("low", "high"), ends, strict=True):
+            means[f"{measure}_{side}"] = pd.Series(np.asarray(end), values.mean().index)
     rows = score_table(means.reset_index(), ["series"], measures)
     seconds = (table["seconds"] * table["n_runs"]).groupby(table["series"]).sum()
     seconds = seconds.reindex(means.index)
     rows["seconds"] = [f"{each:.1f}" for each in seconds]
     rows["share of time"] = [f"{each:.0%}" for each in seconds / (seconds.sum() or 1)]
     n_datasets = len(table) // len(means)
-    return f"Means over {n_datasets} dataset settings" if n_datasets > 1 else "Results", rows
+    caption = f"Means over {n_datasets} dataset settings" if n_datasets > 1 else "Results"
+    caption += f", at {k_in_words(table)}"
+    if table["n_missing_runs"].any():
+        rows["missing runs"] = table.groupby("series")["n_missing_runs"].sum()[means.index].tolist()
+        caption += "; a selector with missing runs may lack whole datasets"
+    return caption, rows

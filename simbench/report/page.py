@@ -6,7 +6,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from simbench.analysis.cautions import cautions
 from simbench.analysis.scores import Scores
-from simbench.report.content import Chart, Section, Table, counted, listed
+from simbench.report.content import Chart, Section, Table, counted, k_in_words, listed
 from simbench.report.methods_text import methods_paragraph
 
 MAX_TABLE_ROWS = 500
@@ -31,6 +31,7 @@ def render_page(scores: Scores, sections: list[Section], pngs: dict[str, bytes])
         counted(len(scores.design.series), "selector"),
         counted(max(cell.replicates for cell in study.cells), "replicate"),
         counted(scores.runs["task"].nunique(), "fit"),
+        f"findings at {k_in_words(scores.main)}",
     ]
     return environment.get_template("report.html").render(
         title=study.title or f"Feature selection on {subject}",

@@ -8,15 +8,14 @@ from simbench.analysis.columns import in_words
 from simbench.analysis.design import level_text
 from simbench.analysis.effects import BOTH, DATA, SELECTOR, Effect, VarianceShares, factor_effects
 from simbench.analysis.intervals import MIN_REPLICATES
-from simbench.analysis.paired import selectors_only
+from simbench.analysis.paired import complete, selectors_only
 from simbench.analysis.relation import Relation
 from simbench.analysis.scores import Scores
-from simbench.report.content import Chart, Section, Table, counted, listed
+from simbench.report.content import NOT_ENOUGH, Chart, Section, Table, counted, listed
 from simbench.report.plots.inference import plot_shares
 from simbench.report.plots.panels import facets
 
 MEASURES = ("recall", "reference_stability", "nogueira")
-NOT_ENOUGH = "not enough evidence"
 MAX_TERMS = 9
 TERMS = {
     "n_samples": "sample size",
@@ -40,7 +39,8 @@ def questions_section(scores: Scores) -> Section:
     shares = {measure: each for measure, each in found.items() if each is not None}
     relations = list(_relations(table))
 
-    if table["replicate"].nunique() >= MIN_REPLICATES:
+    n_replicates = complete(table, measures[0])["replicate"].nunique()
+    if n_replicates >= MIN_REPLICATES:
         # At the top, one stability is enough; the tables have both.
         for measure in measures[:1] + measures[1:][-1:]:
             section.findings += _which_affect(measure, effects[measure])
@@ -50,13 +50,14 @@ def questions_section(scores: Scores) -> Section:
     elif factors:
         section.findings.append(
             "Which data characteristics matter, and whether they matter more than the selector: "
-            f"{NOT_ENOUGH} from {counted(table['replicate'].nunique(), 'replicate')}. "
+            f"{NOT_ENOUGH} from {counted(n_replicates, 'complete replicate')}. "
             f"A verdict needs {MIN_REPLICATES}; add replicates=10 to the command."
         )
-    if factors:
+    if any(effects.values()):
         section.parts += [
             "The replicate is the unit of every comparison here, since the datasets of one "
-            "replicate share their random draws. The controls are left out.",
+            "replicate share their random draws. The controls are left out, and so are "
+            "selectors and settings that lack a result at some level of the characteristic.",
             _effects_table(effects),
         ]
     if shares:
@@ -86,7 +87,9 @@ def _which_affect(measure: str, effects: list[Effect]) -> Iterator[str]:
         for e in shown
     ]
     sentence = f"{_sentence_case(measure)} changes {'; '.join(changes)}." if shown else ""
-    if rest := [_term(effect.factor) for effect in effects if not effect.is_shown]:
+    if rest := [
+        _term(effect.factor) for effect in effects if effect.is_enough and not effect.is_shown
+    ]:
         sentence += f" No effect of {listed(rest)} on {in_words(measure)} is shown."
     if sentence:
         yield sentence.strip()
@@ -151,13 +154,12 @@ def _term(term: str) -> str:
 
 def _effects_table(effects: dict[str, list[Effect]]) -> Table:
     def verdict(effect: Effect) -> str:
-        if effect.n_replicates < MIN_REPLICATES:
+        if not effect.is_enough:
             return NOT_ENOUGH
         return "has an effect" if effect.is_shown else "no effect shown"
 
     def change(effect: Effect) -> str:
-        is_enough = effect.n_replicates >= MIN_REPLICATES
-        return effect.change.show("+.3f") if is_enough else f"{effect.change.value:+.3f}"
+        return effect.change.show("+.3f") if effect.is_enough else f"{effect.change.value:+.3f}"
 
     rows = [
         (in_words(measure), _term(effect.factor), _change(effect), change(effect), verdict(effect))

@@ -7,8 +7,7 @@ from simbench.analysis.comparison import Comparison
 from simbench.analysis.intervals import t_estimate
 from simbench.analysis.paired import selectors_only
 from simbench.analysis.scores import Scores
-from simbench.report.content import Section, Table, listed
-from simbench.report.questions import NOT_ENOUGH
+from simbench.report.content import NOT_ENOUGH, Section, Table, listed
 
 
 def remedies_section(scores: Scores) -> Section:

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from simbench.analysis.intervals import MIN_REPLICATES, t_estimate
-from simbench.analysis.paired import complete, least_step, level_means, selectors_only
+from simbench.analysis.paired import complete, crossed, least_step, level_means, selectors_only
 from simbench.analysis.scores import Scores
 from simbench.report.content import Section, Table
 from simbench.report.plots.panels import split
@@ -22,6 +22,9 @@ def bias_section(scores: Scores) -> Section:
 
     rows, biases = [], {}
     for title, cells in split(table, [f for f in scores.design.factors if f != "scheme"]):
+        cells = crossed(cells, "scheme", ["series"])
+        if cells.empty:
+            continue
         means = level_means(cells, "nogueira", "scheme").reindex(columns=["fresh", *schemes])
         step = least_step(cells, "nogueira", len(schemes) + 1)
         gaps = {s: t_estimate(means[s] - means["fresh"], step, len(schemes)) for s in schemes}

@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from simbench.analysis.columns import in_words
 from simbench.analysis.scores import Scores
 from simbench.analysis.summary import CONDITIONAL, OVER_REPLICATES
-from simbench.report.content import Chart, listed
+from simbench.report.content import Chart, k_in_words, listed
 from simbench.report.plots.curves import THEORY_LINE, plot_bars, plot_curves
 from simbench.report.plots.heatmap import plot_heatmap
 from simbench.report.plots.panels import MAX_PANELS, Panel, facets, split
@@ -184,14 +184,14 @@ def _has(table: pd.DataFrame, column: str) -> bool:
 
 
 def _at_k(table: pd.DataFrame) -> str:
-    return f" (k = {table['k'].iloc[0]})" if table["k"].nunique() == 1 else ""
+    return f" ({k_in_words(table)})"
 
 
 def _interval_note(table: pd.DataFrame, measure: str) -> str:
     if not _has(table, f"{measure}_low"):
         return ""
     if measure == "accuracy" and table["is_real"].all():
-        return " Thin bars are 95% intervals for the number of test rows."
+        return " Thin bars are 95% intervals for the number of test rows or groups."
     kinds = [kind for kind in (OVER_REPLICATES, CONDITIONAL) if kind in set(table["intervals"])]
     return f" Thin bars are 95% intervals, {' or '.join(kinds)}."
 

@@ -2,25 +2,26 @@
 
 import pandas as pd
 
-from simbench.analysis.advice import Advice
 from simbench.analysis.columns import in_words
 from simbench.analysis.design import level_text
 from simbench.analysis.genomics_claims import genomics_claims
 from simbench.analysis.overlap_claims import overlap_claims
 from simbench.analysis.scores import Scores
+from simbench.report.advice_section import advice_section, all_advice
+from simbench.report.comparison_section import comparison_section
 from simbench.report.content import Section, Table, counted, listed
 from simbench.report.data_charts import class_scatter, complexity_chart, frequency_chart
 from simbench.report.overview import headline_measures, overview, score_table
 from simbench.report.questions import questions_section
+from simbench.report.real_data_section import real_data_section
 from simbench.report.remedies import remedies_section
 from simbench.report.resampling_bias import bias_section
 from simbench.report.score_charts import ScoreCharts
-from simbench.report.selector_sections import advice_section, comparison_section, real_data_section
 
 
 def build_sections(scores: Scores) -> list[Section]:
     """Return the sections that have something to say, in reading order."""
-    charts, advice = ScoreCharts(scores), Advice.of(scores)
+    charts, advice = ScoreCharts(scores), all_advice(scores)
     stabilities = ["reference_stability", *scores.study.stability]
     real_data = real_data_section(scores)
     real_data.parts[:0] = frequency_chart(charts)

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from simbench.runner.study import Method, Node
+from simbench.runner.study import Method, Node, Setting
 
 
 def is_node(value: Any) -> bool:
@@ -23,6 +23,25 @@ def is_node(value: Any) -> bool:
 def arguments_of(node: Node) -> dict[str, Any]:
     """Return a node's keyword arguments, without the keys that are Hydra's own."""
     return {name: value for name, value in node.items() if name[0] + name[-1] != "__"}
+
+
+def flatten(section: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Setting]]:
+    """Yield a section's values as table cells, under dotted names."""
+    for name, value in section.items():
+        if name == "_target_":
+            continue
+        yield prefix + name, as_setting(value)
+        if is_node(value):
+            yield from flatten(value, f"{prefix}{name}.")
+
+
+def as_setting(value: Any) -> Setting:
+    """Return a scalar as it is, and anything else as short text."""
+    if is_node(value):
+        return str(value["_target_"]).rpartition(".")[2]
+    if isinstance(value, list | tuple):
+        return f"[{','.join(str(as_setting(item)) for item in value)}]"
+    return str(value) if isinstance(value, dict) else value
 
 
 def build(value: Any) -> Any:

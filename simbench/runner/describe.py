@@ -25,7 +25,7 @@ def describe(dataset: Dataset, held_out: Dataset | None, job: DescribeJob) -> De
         stands_for=in_order.truth.stands_for if in_order.truth else (),
         places=np.argsort(order).tolist(),
         class_sizes=_class_sizes(dataset),
-        held_out_sizes=_class_sizes(held_out) if held_out else {},
+        tested_sizes=_units_per_class(held_out or dataset),
         n_missing=int(np.isnan(dataset.X).sum()),
         checksum=content_hash(dataset),
         facts=_facts(dataset, job) if job.cell.purpose == "study" else {},
@@ -35,6 +35,11 @@ def describe(dataset: Dataset, held_out: Dataset | None, job: DescribeJob) -> De
 def _class_sizes(dataset: Dataset) -> dict[str, int]:
     labels, sizes = np.unique(dataset.y, return_counts=True)
     return dict(zip(map(str, labels), sizes.tolist(), strict=True))
+
+
+def _units_per_class(dataset: Dataset) -> list[int]:
+    units = np.arange(len(dataset.y)) if dataset.groups is None else dataset.groups
+    return [len(np.unique(units[dataset.y == label])) for label in np.unique(dataset.y)]
 
 
 def _facts(dataset: Dataset, job: DescribeJob) -> dict[str, float]:

@@ -58,7 +58,8 @@ class Description:
     stands_for: tuple[str, ...]
     places: list[int]
     class_sizes: dict[str, int]
-    held_out_sizes: dict[str, int]
+    #: Per class, the independent units that accuracy is tested on: groups, or else rows.
+    tested_sizes: list[int]
     n_missing: int
     checksum: str
     facts: dict[str, float]

@@ -75,6 +75,7 @@ class Sampler:
         self.tables = tables
         self._dataset: dict[tuple[str, int], tuple[Dataset, Dataset | None]] = {}
         self._resampler: dict[tuple[str, int], Resampler] = {}
+        self._clean: Sampler | None = None
         self._sample: dict[tuple[str, int, int, bool], Sample] = {}
 
     def split(self, cell: Cell, replicate: int) -> tuple[Dataset, Dataset | None]:
@@ -132,8 +133,21 @@ class Sampler:
         if not tested:
             return train, dataset.take_rows(unseen[:0])
         if test is None and method in ("none", "fresh") and not cell.source.is_real:
-            # Like held-out rows, a new sample is judged by its true labels.
-            perturb = {n: v for n, v in cell.source.perturb.items() if n != "label_noise"}
-            source = replace(cell.source, perturb=perturb)
+            source = _without_label_noise(cell.source)
             test = draw_dataset(source, self.tables, cell.seed, replicate, draw=1)
-        return train, dataset.take_rows(unseen) if test is None else test
+        if test is None:
+            test = self._truly_labelled(cell, replicate).take_rows(unseen)
+        return train, test
+
+    def _truly_labelled(self, cell: Cell, replicate: int) -> Dataset:
+        if "label_noise" not in cell.source.perturb or cell.purpose == "shuffled":
+            return self.split(cell, replicate)[0]
+        self._clean = self._clean or Sampler(self.tables)
+        return self._clean.split(
+            replace(cell, source=_without_label_noise(cell.source)), replicate
+        )[0]
+
+
+def _without_label_noise(source: Source) -> Source:
+    """Test rows are judged by their true labels, wherever they come from."""
+    return replace(source, perturb={n: v for n, v in source.perturb.items() if n != "label_noise"})

@@ -148,12 +148,10 @@ class Cell:
         """The same fits with no signal: each replicate is one shuffle of the labels."""
         if not self.n_shuffles or self.resampling.method == "none":
             return None
-        if self.resampling.method == "kfold":
-            fewer = replace(self.resampling, repeats=1)
-        else:
-            # Even, since disjoint halves come in pairs.
-            n = self.resamples_per_shuffle + self.resamples_per_shuffle % 2
-            fewer = replace(self.resampling, n=min(n, self.resampling.n))
+        # Even, since disjoint halves come in pairs. Fewer folds or repeats would overlap less.
+        n = min(self.resamples_per_shuffle + self.resamples_per_shuffle % 2, self.resampling.n)
+        is_kfold = self.resampling.method == "kfold"
+        fewer = self.resampling if is_kfold else replace(self.resampling, n=n)
         return replace(
             self,
             purpose="shuffled",

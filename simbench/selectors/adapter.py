@@ -36,6 +36,13 @@ def as_selector(candidate: Any, k: int | None, random_state: Seed) -> RankingSel
     return ForeignSelector(candidate, k, random_state=random_state)
 
 
+def own_k(candidate: Any) -> int | None:
+    """Return how many features a selector or pipeline is set to keep, if it says."""
+    name = _size_parameter(candidate)
+    size = candidate.get_params()[name] if name else None
+    return size if isinstance(size, int) else None
+
+
 class ForeignSelector(RankingSelector):
     """Rank features by what someone else's estimator or `score(X, y)` function says of them.
 

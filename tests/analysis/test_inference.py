@@ -153,3 +153,16 @@ def test_differences_and_effects_of_a_real_study_equal_those_of_its_summary(scor
     for effect in factor_effects(table, "recall", scores.design.factors):
         by_level = summary.groupby(effect.factor)["recall"].mean()
         assert effect.change.value == pytest.approx(by_level[effect.end] - by_level[effect.start])
+
+
+def test_a_selector_that_fails_at_one_level_makes_no_effect():
+    table = study(0.2 + 0.7 * IS_A, 8, np.random.default_rng(0), noise=0)
+    table.loc[(table["series"] != "a") & (table["n"] == 20), "recall"] = np.nan
+    effects = factor_effects(table, "recall", ["sigma", "n"])
+    assert [effect.change.value for effect in effects] == pytest.approx([0, 0])
+
+
+def test_levels_that_belong_to_different_generators_are_not_compared(scored):
+    scores = scored("-m data=xor,blobs_small selectors=anova replicates=5")
+    effects = factor_effects(scores.replicates, "recall", scores.design.factors)
+    assert "sigma" not in [effect.factor for effect in effects]

@@ -187,3 +187,18 @@ def test_golub_is_as_stable_as_a_separate_computation_found(scored, shared_data,
     summary = scored(f"{line} k_curve=[]").summary
     assert summary["dice"].tolist() == pytest.approx([0.32, 0.38], abs=0.025)
     assert summary["dice_floor"].between(0.08, 0.18).all()
+
+
+def test_the_floor_of_repeated_folds_is_the_stability_of_noise(scored, expression_file):
+    line = f"experiment=file data.path={expression_file} data.ignore=[gene0,gene1,gene2] k=10"
+    line += " selectors=anova classifier=none resampling=kfold resampling.n=2 resampling.repeats=20"
+    row = scored(f"{line} shuffles.n=10").summary.iloc[0]
+    assert row["nogueira_floor"] > 0.04
+    assert row["nogueira_floor"] == pytest.approx(row["nogueira"], abs=0.08)
+
+
+@pytest.mark.parametrize("resampling", ["none", "bootstrap resampling.n=3"])
+def test_under_label_noise_accuracy_is_against_the_true_labels(scored, resampling):
+    line = f"{SMALL} data.n_samples=400 data.sigma=1 perturb.label_noise=0.3 selectors=anova"
+    summary = scored(f"{line} classifier=logistic resampling={resampling}").summary
+    assert summary["accuracy"][0] > 0.95

@@ -5,7 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import simbench
 from simbench.selectors import AnovaSelector, TreeSelector
@@ -93,3 +96,23 @@ def test_a_pipeline_and_an_estimator_come_from_yaml_alone(scored, plugins):
     assert set(runs["status"]) == {"ok"}
     assert runs["top_k"][0] == runs["top_k"][1] == runs["top_k"][2]
     assert runs["ridge.alpha"].dropna().tolist() == [1, 100]
+
+
+@pytest.mark.filterwarnings("ignore::simbench.SimbenchWarning")
+def test_the_interval_of_accuracy_counts_patients_and_not_their_rows():
+    groups, misses = np.arange(120) // 10, 0
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(12, 20))[groups] + rng.normal(0, 0.1, (120, 20))
+        row = simbench.assess(
+            AnovaSelector(3), X, groups % 2, groups=groups, n_resamples=15, n_shuffles=0
+        ).summary.iloc[0]
+        misses += not row["accuracy_low"] <= 0.5 <= row["accuracy_high"]
+    assert misses <= 2
+
+
+@pytest.mark.filterwarnings("ignore::simbench.SimbenchWarning")
+def test_assess_takes_a_pipelines_own_k():
+    X, y = np.random.default_rng(0).normal(size=(30, 8)), np.arange(30) % 2
+    pipeline = make_pipeline(StandardScaler(), SelectKBest(k=3))
+    assert simbench.assess(pipeline, X, y, n_resamples=2).summary["k"][0] == 3

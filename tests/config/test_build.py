@@ -133,3 +133,22 @@ def test_a_calling_programs_own_hydra_is_left_alone(tmp_path):
         theirs = GlobalHydra.instance().hydra
         build(f"{SMALL} data.sigma=1")
         assert GlobalHydra.instance().hydra is theirs
+
+
+def test_sigma_still_holds_where_no_target_is_set():
+    cells = build(f"{SMALL} data.sigma=9 data.target_bayes_error=[null,0.2]").study.cells
+    assert [cell.source.generator.get("sigma") for cell in cells] == [9, None]
+
+
+def test_the_levels_of_one_dataset_share_an_automatic_k():
+    cells = build("data=wine selectors=anova perturb.irrelevant=[0,100]").study.cells
+    assert [cell.ks for cell in cells] == [(3,), (3,)]
+
+
+@pytest.mark.parametrize("experiment", ["file", "planted data.n_samples=null data.strength=1"])
+def test_two_files_of_one_name_are_told_apart(experiment, expression_file, tmp_path):
+    (tmp_path / "b").mkdir()
+    twin = tmp_path / "b/counts.csv"
+    twin.write_text(expression_file.read_text().replace("gene9", "other"))
+    line = f"-m experiment={experiment} selectors=anova data.path={expression_file},{twin}"
+    assert len({cell.source.name for cell in build(line).study.cells}) == 2

@@ -6,6 +6,7 @@ import pytest
 
 from simbench.report.content import Chart, Table
 from simbench.report.export import export, to_latex
+from simbench.report.methods_text import methods_paragraph
 from simbench.report.sections import build_sections
 
 HOSTILE = ["=1+1", "<img src=x onerror=alert(1)>", "$\\frac{$"]
@@ -74,7 +75,7 @@ def test_advice_ranks_selectors_and_states_its_assumptions(scored, expression_fi
         f"experiment=planted data.path={expression_file} data.n_relevant=3 selectors=[anova,random]"
     )
     text = findings(scored(f"{line} replicates=5"))
-    assert "anova finds the most" in text
+    assert "anova has recall" in text
     assert all(
         words in text for words in ("80% recall", "sparse signal", "Gaussian", "extrapolation")
     )
@@ -146,3 +147,27 @@ def test_latex_tables_escape_their_text():
     latex = to_latex(Table("t", "caption", pd.DataFrame({"a_b": ["[x]_1"], "share": ["5% & $"]})))
     assert r"a\_b & share" in latex
     assert r"{[x]\_1} & 5\% \& \$" in latex
+
+
+def test_each_assumption_gets_its_own_advice_and_one_replicate_none(scored, expression_file):
+    line = f"experiment=planted data.path={expression_file} data.strength=3 data.n_samples=null"
+    line += " data.n_relevant=[3,5] selectors=[anova,pearson]"
+    text = findings(scored(f"{line} replicates=5"))
+    assert text.count("It cannot be told apart from pearson") == 2
+    text = findings(scored(f"{line} replicates=1 resampling=bootstrap resampling.n=5"))
+    assert text.count("not enough evidence for advice") == 2
+
+
+def test_findings_on_real_data_keep_the_schemes_apart(scored):
+    line = "data=wine selectors=anova resampling=subsample resampling.fraction=[0.3,0.5,0.9]"
+    text = findings(scored(f"{line} resampling.n=5 shuffles.n=0"))
+    assert all(f"wine, fraction {fraction}" in text for fraction in (0.3, 0.5, 0.9))
+    assert "rank correlation" not in text
+
+
+def test_the_methods_name_every_setting_that_is_not_a_default(scored):
+    line = f"{GRID} perturb.label_noise=0.3 selectors.tree.max_depth=2 data.n_relevant=4"
+    text = methods_paragraph(scored(line))
+    assert all(
+        each in text for each in ("label_noise = 0.3", "tree.max_depth = 2", "n_relevant = 4")
+    )

@@ -98,3 +98,12 @@ def test_results_do_not_depend_on_workers_order_or_global_random_state(scored, p
             *(numbers(each).set_index("task").sort_index() for each in (here, there))
         )
     assert (here.runs.groupby("selector")["top_k"].nunique() == 3).all()
+
+
+def test_a_file_that_any_argument_names_is_part_of_the_key(scored, plugins, tmp_path):
+    source = "def score(X, y, files): return X[int(open(files['rows'][0]).read())]"
+    node = {"_target_": "own.score", "files": {"rows": [str(tmp_path / "row.txt")]}}
+    line, store = f"{plugins(source, {'mine': node})} {BASE} data.sigma=6 selectors=mine", Store()
+    for row, n_new in (("0", 1), ("0", 0), ("1", 1)):
+        (tmp_path / "row.txt").write_text(row)
+        assert scored(line, store).n_computed == n_new

@@ -37,7 +37,7 @@ X[:30, [3, 6]] += [3, 1.5]
         make_pipeline(fs.VarianceThreshold(), fs.SelectKBest(), KNeighborsClassifier()),
         make_pipeline(StandardScaler(), AnovaSelector()),
     ],
-    ids=lambda candidate: " ".join(str(candidate).split())[:40],
+    ids=lambda candidate: getattr(candidate, "__name__", type(candidate).__name__),
 )
 def test_anything_that_scores_features_ranks_the_original_columns(candidate):
     selector = as_selector(candidate, 2, 0).fit(X, y)

@@ -1,0 +1,92 @@
+"""Which selector finds the truth on data like a file's, and with how many samples."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from simbench.analysis.advice import WANTED_RECALL, Advice, advice_factors
+from simbench.analysis.intervals import MIN_REPLICATES
+from simbench.analysis.scores import Scores
+from simbench.report.content import NOT_ENOUGH, Section, Table, listed
+from simbench.report.plots.panels import split
+from simbench.report.score_charts import ScoreCharts
+
+TITLE = "Advice for data like yours"
+
+
+def all_advice(scores: Scores) -> dict[str, Advice]:
+    """Return advice for each file and assumption, by a title; none unless a signal was planted."""
+    factors = advice_factors(scores)
+    if factors is None:
+        return {}
+    return {title: Advice.of(scores, rows) for title, rows in split(scores.main, factors)}
+
+
+def advice_section(charts: ScoreCharts, advices: dict[str, Advice]) -> Section:
+    section = Section(TITLE)
+    for title, advice in advices.items():
+        section.findings += _finding(title, advice, charts.scores.design.controls)
+    doubt = "the simulation's noise alone"
+    if all(advice.has_strength_interval for advice in advices.values()):
+        doubt = "the simulation's noise and the uncertainty in the signal's strength"
+    intervals = f"The 95% intervals allow for {doubt}."
+    curves = pd.concat([advice.curve for advice in advices.values()])
+    by = advice_factors(charts.scores) or []
+    section.parts += [
+        Table("advice", f"Selectors, best first. {intervals}", advice_table(advices)),
+        *(
+            replace(chart, caption=f"Recall by sample size. {intervals}")
+            for chart in charts.charts("advice", curves, "n_samples", "recall", by)
+        ),
+    ]
+    section.findings.append(assumptions(charts.scores))
+    return section
+
+
+def _finding(title: str, advice: Advice, controls: list[str]) -> list[str]:
+    best = next((name for name in advice.ranking if name not in controls), None)
+    if best is None:
+        return []
+    start = f"On data like yours ({title})" if title else "On data like yours"
+    if not advice.has_evidence:
+        return [f"{start}: {NOT_ENOUGH} for advice. Set replicates to {MIN_REPLICATES} or more."]
+    recall = f"recall {advice.ranking[best].show()} with {advice.size} samples"
+    sentence = f"{start}, {best} has {recall}."
+    if comparison := advice.comparison:
+        rivals = [name for name in comparison.means.columns if name != best]
+        level = [name for name in rivals if not comparison.difference(best, name).low > 0]
+        sentence = (
+            f"{sentence} It cannot be told apart from {listed(level)}."
+            if level
+            else f"{start}, {best} finds the most of a planted signal: {recall}."
+        )
+    needed = advice.samples_needed(best)
+    return [f"{sentence} Samples that it needs for {WANTED_RECALL:.0%} recall: {needed}."]
+
+
+def advice_table(advices: dict[str, Advice]) -> pd.DataFrame:
+    """Return the selectors, best first, with their recall and the samples that they need."""
+    rows = [
+        (title, name, advice.size, recall.show(), advice.samples_needed(name))
+        for title, advice in advices.items()
+        for name, recall in advice.ranking.items()
+    ]
+    needed = f"samples for {WANTED_RECALL:.0%} recall"
+    table = pd.DataFrame(rows, columns=["case", "selector", "samples", "recall", needed])
+    return table if len(advices) > 1 else table.drop(columns="case")
+
+
+def assumptions(scores: Scores) -> str:
+    """Say what planted data takes for granted, and where it extrapolates."""
+    sizes = " or ".join(f"{n:.0f}" for n in sorted(scores.main["n_true"].dropna().unique()))
+    strengths = {(c.source.generator or {}).get("strength", "estimate") for c in scores.study.cells}
+    is_estimated = any(isinstance(strength, str) for strength in strengths)
+    strength = "a strength estimated from the file" if is_estimated else "the chosen strength"
+    return (
+        f"This assumes a sparse signal, of {sizes} features that differ in their class means at "
+        f"{strength}, on a Gaussian background with your file's class ratio and shrunk "
+        "correlations, and independent rows. Heavy tails, batch effects or many weak features "
+        "would make the real task harder. A feature that is only correlated with the signal counts "
+        "as a miss, though it may help a multivariate model to predict. Sizes past your file's are "
+        "an extrapolation: they depend on features too weak for the file to show."
+    )

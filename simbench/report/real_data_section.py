@@ -1,0 +1,79 @@
+"""How stable the selections on real data are, and whether that predicts accuracy."""
+
+import pandas as pd
+
+from simbench.analysis.intervals import MIN_REPLICATES
+from simbench.analysis.pareto import pareto_front
+from simbench.analysis.relation import Relation
+from simbench.analysis.scores import Scores
+from simbench.report.content import NOT_ENOUGH, Section, Table, counted, listed, shown
+from simbench.report.plots.panels import split
+
+MAX_FINDINGS = 8
+TOP_FEATURES = 15
+
+
+def real_data_section(scores: Scores) -> Section:
+    """Say how stable each real dataset's selections are, and whether that predicts accuracy."""
+    section = Section("Features that were kept most often")
+    table = scores.main[scores.main["is_real"] & ~scores.main["is_control"]]
+    if table.empty or not scores.has("nogueira"):
+        return section
+    table = table.dropna(subset="nogueira")
+    signatures = []
+    others = [factor for factor in scores.design.factors if factor not in ("problem", "dataset")]
+    # Selectors are compared only under one scheme, classifier and so on, which the title names.
+    cases = split(table, ["dataset", *others])
+    for dataset, rows in cases[:MAX_FINDINGS]:
+        section.findings.append(_most_stable(dataset, rows))
+        best = rows.loc[rows["nogueira"].idxmax()]
+        features = scores.tables.features
+        top = features[(features["cell"] == best["cell"]) & (features["k"] == best["k"])]
+        signatures.append(top.head(TOP_FEATURES).assign(dataset=dataset, selector=best["series"]))
+    if len(cases) > MAX_FINDINGS:
+        section.findings.append(f"The tables have the other {len(cases) - MAX_FINDINGS} settings.")
+    if signatures:
+        top = pd.concat(signatures)
+        columns = top[["dataset", "selector", "feature"]].assign(
+            frequency=shown(top, "frequency"),
+            **{"mean rank": top["mean_rank"].map("{:.1f}".format)},
+        )
+        caption = (
+            "The features that each dataset's most stable selector kept most often, with 95% "
+            "intervals conditional on the dataset. features.csv has them all."
+        )
+        section.parts.append(Table("features", caption, columns, is_folded=len(signatures) > 1))
+
+    # Perturbed copies of one dataset are no new evidence, so they share a unit.
+    table = table.assign(origin=[scores.study.cells[cell].source.table for cell in table["cell"]])
+    if relation := Relation.of(table, "nogueira", "accuracy", "origin", ["dataset", *others]):
+        verdict = {1: "yes", -1: "it goes the other way", 0: "no tie is shown"}[relation.sign]
+        if relation.n_units < MIN_REPLICATES:
+            verdict = f"{NOT_ENOUGH} from {counted(relation.n_units, 'dataset')}"
+        section.findings.append(
+            f"Whether stability predicts accuracy: {verdict}. Among a dataset's selectors, their "
+            f"rank correlation is {relation.correlation.show()}."
+        )
+    return section
+
+
+def _most_stable(dataset: str, rows: pd.DataFrame) -> str:
+    best = rows.loc[[rows["nogueira"].idxmax()]]
+    name, k = best["series"].iloc[0], best["k"].iloc[0]
+    subject = f"the most stable top {k} is that of {name}" if len(rows) > 1 else f"{name}'s top {k}"
+    sentence = (
+        f"On {dataset}, {subject}: Nogueira stability "
+        f"{shown(best, 'nogueira')[0]}, conditional on this dataset"
+    )
+    if "nogueira_floor" in best and best["nogueira_floor"].notna().all():
+        sentence += f", against {best['nogueira_floor'].iloc[0]:.2f} with shuffled labels"
+    sentence += "."
+    near = rows[(rows["nogueira_high"] >= best["nogueira_low"].iloc[0]) & (rows["series"] != name)]
+    if len(near):
+        sentence += f" Its interval overlaps with {listed(near['series'].unique())}."
+    if "accuracy" in best and best["accuracy"].notna().all():
+        front = pareto_front(rows, "nogueira", "accuracy")["series"].unique()
+        sentence += f" Its balanced accuracy is {shown(best, 'accuracy')[0]}."
+        if len(rows) > 1:
+            sentence += f" The Pareto front holds {listed(front)}."
+    return sentence
