@@ -24,7 +24,7 @@ COMMANDS = [
     for line in block.splitlines()
     if line.startswith("simbench")
 ] + re.findall(
-    r"^  (simbench(?: [^A-Z\[\n]\S*)*)$", (ROOT / "simbench/cli/help.txt").read_text(), re.M
+    r"^  (simbench(?: [^A-Z\[\s]\S*)*)$", (ROOT / "simbench/cli/help.txt").read_text(), re.M
 )
 
 

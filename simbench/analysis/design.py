@@ -43,9 +43,10 @@ class Design:
             is_real=[cell.source.is_real for cell in cells],
         )
         if self._varies("resampling"):
+            schemes = (cell.resampling for cell in cells)
             table["scheme"] = [
-                " ".join(str(cell.settings[name]) for name in _SCHEME if name in cell.settings)
-                for cell in cells
+                f"subsample {s.fraction:g}" if s.method == "subsample" else s.method
+                for s in schemes
             ]
         return table.rename_axis("cell")
 

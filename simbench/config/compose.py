@@ -105,7 +105,7 @@ def _apply(config: DictConfig, change: Change, value: Any) -> bool:
     if path[0] == "selectors" and path[1] not in config.selectors:
         return False
     if change.prefix != "~":
-        if change.key in TAKEN_AS_TYPED and value:
+        if change.key in TAKEN_AS_TYPED and isinstance(value, str):
             # Backslashes keep OmegaConf from reading ${...} as an interpolation.
             value = re.sub(r"(\\*)\$\{", r"\1\1\\${", value)
         OmegaConf.update(config, change.key, value, force_add=True)

@@ -34,7 +34,7 @@ import pytest
         ("selectors.rfecv.stepp=1", "selectors.rfecv.step"),
         ("selectors.rfecv.step=0", "selectors.rfecv.step is 0"),
         ("selectors.rfecv.estimator=forest", "estimator"),
-        ("selectors.rfecv.estimator._target_=sklearn.svm.LinearSCV", "mean 'LinearSVC'"),
+        ("selectors.rfecv.estimator._target_=sklearn.svm.LinarSVC", "mean 'LinearSVC'"),
         ("selectors.anova.k=3", "top-level k"),
         ("selectors.lasso.n_folds=3", r"\+selectors=lasso"),
         ("k=0", "k is 0"),
