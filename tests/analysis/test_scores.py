@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sklearn.feature_selection import f_classif
 from sklearn.metrics import balanced_accuracy_score
+from sklearn.model_selection import RepeatedStratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -192,9 +193,16 @@ def test_golub_is_as_stable_as_a_separate_computation_found(scored, shared_data,
 def test_the_floor_of_repeated_folds_is_the_stability_of_noise(scored, expression_file):
     line = f"experiment=file data.path={expression_file} data.ignore=[gene0,gene1,gene2] k=10"
     line += " selectors=anova classifier=none resampling=kfold resampling.n=2 resampling.repeats=20"
-    row = scored(f"{line} shuffles.n=10").summary.iloc[0]
-    assert row["nogueira_floor"] > 0.04
-    assert row["nogueira_floor"] == pytest.approx(row["nogueira"], abs=0.08)
+    floor = scored(f"{line} shuffles.n=10").summary["nogueira_floor"][0]
+
+    def on_noise(seed):
+        X, y = np.random.default_rng(seed).normal(size=(40, 27)), np.arange(40) % 2
+        folds = RepeatedStratifiedKFold(n_splits=2, n_repeats=20, random_state=seed).split(X, y)
+        tops = [np.argsort(-f_classif(X[rows], y[rows])[0])[:10] for rows, _ in folds]
+        return simbench.stability(tops, 27)
+
+    # One dataset of noise gives 0.13 +- 0.06, and a single split into halves would give 0.
+    assert floor == pytest.approx(np.mean([on_noise(seed) for seed in range(20)]), abs=0.05)
 
 
 @pytest.mark.parametrize("resampling", ["none", "bootstrap resampling.n=3"])
