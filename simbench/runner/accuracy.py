@@ -1,5 +1,7 @@
 """How well a classifier does on a selection, on rows that the selector never saw."""
 
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -8,12 +10,14 @@ from sklearn.base import clone
 
 from simbench.data.preprocess import standardise
 from simbench.resampling import by_appearance
-from simbench.runner.components import seeded_globals
+from simbench.runner.components import seed_globals
 from simbench.runner.samples import Sample
 
 
-def balanced_accuracy(classifier: Any, sample: Sample, top: NDArray[Any], seed: int) -> float:
-    """Train on the standardised `top` columns, and return the mean recall of the classes.
+def balanced_accuracies(
+    classifier: Any, sample: Sample, order: NDArray[Any], ks: Sequence[int], seed: int
+) -> Iterator[float]:
+    """For each k, train on the standardised top k columns and yield the mean recall of the classes.
 
     It is NaN if the test rows lack a class, since chance would then lie elsewhere.
     """
@@ -22,12 +26,15 @@ def balanced_accuracy(classifier: Any, sample: Sample, top: NDArray[Any], seed: 
     classes = sample.train.y[np.unique(y, return_index=True)[1]]
     is_class = sample.test_y[:, None] == classes
     if not is_class.any(axis=0).all():
-        return np.nan
-    columns = top if sample.kept is None else np.searchsorted(sample.kept, top)
-    X, test_X = standardise(sample.train.X[:, columns], sample.test_X[:, columns])
+        yield from (np.nan for _ in ks)
+        return
     model = clone(classifier)
-    model.set_params(**{name: seed for name in model.get_params() if name.endswith("random_state")})
-    with seeded_globals(seed):
-        predicted = model.fit(X, y).predict(test_X)
-    hits = is_class & (predicted[:, None] == np.arange(len(classes)))
-    return float(np.mean(hits.sum(axis=0) / is_class.sum(axis=0)))
+    if seeds := {name: seed for name in model.get_params() if name.endswith("random_state")}:
+        model.set_params(**seeds)
+    for k in ks:
+        columns = order[:k] if sample.kept is None else np.searchsorted(sample.kept, order[:k])
+        X, test_X = standardise(sample.train.X[:, columns], sample.test_X[:, columns])
+        seed_globals(seed)
+        predicted = deepcopy(model).fit(X, y).predict(test_X)
+        hits = is_class & (predicted[:, None] == np.arange(len(classes)))
+        yield float(np.mean(hits.sum(axis=0) / is_class.sum(axis=0)))

@@ -100,12 +100,16 @@ def plugins_importable(folders: Sequence[str]) -> Iterator[None]:
                 del sys.modules[name]
 
 
-@contextmanager
-def seeded_globals(seed: int) -> Iterator[None]:
-    """Make code that draws from the global generators repeatable, then put them back."""
-    states = random.getstate(), np.random.get_state()  # noqa: NPY002
+def seed_globals(seed: int) -> None:
+    """Make code that draws from the global generators repeatable."""
     random.seed(seed)
     np.random.seed(seed)  # noqa: NPY002
+
+
+@contextmanager
+def globals_restored() -> Iterator[None]:
+    """Put the global generators back afterwards, where the process is the user's own."""
+    states = random.getstate(), np.random.get_state()  # noqa: NPY002
     try:
         yield
     finally:

@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from simbench.runner.batches import Batches
 from simbench.runner.clock import Clock
+from simbench.runner.components import globals_restored
 from simbench.runner.plan import Job
 from simbench.runner.records import Outcome
 from simbench.runner.work import Workbench
@@ -21,7 +22,7 @@ Outcomes = Generator[list[Outcome], None, None]
 def run_in_process(jobs: list[Job], context: Context) -> Outcomes:
     """Do the jobs here and now, with no guard against a crash or a hang."""
     bench = Workbench(context.tables, Clock())
-    with threadpool_limits(1):
+    with threadpool_limits(1), globals_restored():
         for job in jobs:
             yield [bench.do(job)]
 

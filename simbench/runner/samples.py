@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from simbench.data.dataset import Dataset
 from simbench.data.foreign import as_dataset
 from simbench.resampling import Resampler, shuffled_labels
-from simbench.runner.components import arguments_of, build, seeded_globals
+from simbench.runner.components import arguments_of, build, globals_restored, seed_globals
 from simbench.runner.study import Cell, Source
 from simbench.seeds import derive_seed, stream
 
@@ -64,7 +64,8 @@ def _generate(source: Source, tables: Tables, seed: int, draw: int) -> Dataset:
         arguments[name] = seed
     if source.table is not None:
         arguments["like"] = tables[source.table]
-    with seeded_globals(draw_seed):
+    with globals_restored():
+        seed_globals(draw_seed)
         return as_dataset(generator(**arguments), node["_target_"])
 
 

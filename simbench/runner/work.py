@@ -1,14 +1,16 @@
 """Do one job: fit a selector and test its selection, or describe a dataset."""
 
 import warnings
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 from numba.core import event
 
-from simbench.runner.accuracy import balanced_accuracy
+from simbench.runner.accuracy import balanced_accuracies
 from simbench.runner.clock import Clock
-from simbench.runner.components import build_method, seeded_globals
+from simbench.runner.components import build_method, seed_globals
 from simbench.runner.describe import describe
 from simbench.runner.plan import DescribeJob, FitJob, Job, Task
 from simbench.runner.records import Fit, Outcome, pack, unpack
@@ -70,10 +72,12 @@ class Workbench:
             outcome.fit = self._fit(task, sample, seed)
         order = unpack(job.stored_order or (outcome.fit and outcome.fit.order) or b"")
         try:
-            for classifier, k in job.accuracies:
-                self._clock.restart()
-                value = balanced_accuracy(self._build(classifier), sample, order[:k], seed)
-                outcome.accuracies.append((classifier.key, k, value))
+            for classifier, wanted in groupby(job.accuracies, itemgetter(0)):
+                ks = [k for _, k in wanted]
+                values = balanced_accuracies(self._build(classifier), sample, order, ks, seed)
+                for k in ks:
+                    self._clock.restart()
+                    outcome.accuracies.append((classifier.key, k, next(values)))
         except Exception as error:
             outcome.error = f"The classifier failed. {_reason(error)}"
         return outcome
@@ -82,7 +86,8 @@ class Workbench:
         # Any k serves a fit that does not depend on it; a fixed one keeps it the same for all.
         selector = as_selector(self._build(task.cell.selector), task.k or 1, seed)
         train = sample.train
-        with seeded_globals(seed), warnings.catch_warnings(record=True) as caught:
+        seed_globals(seed)
+        with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             self._clock.restart()
             selector.fit(train.X, train.y, train.groups)

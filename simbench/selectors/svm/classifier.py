@@ -1,6 +1,6 @@
 """The fast linear SVM as a scikit-learn classifier."""
 
-from typing import Any, Self
+from typing import Any, Self, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -41,11 +41,16 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit a plane to each pair of classes."""
         check_arguments(LinearSVM, {"C": self.C})
-        plain = _is_plain(X) and isinstance(y, np.ndarray) and y.dtype.kind in "biuU"
-        matrix, labels = validate_data(
-            self, X, y, dtype=np.float64, skip_check_array=plain and np.shape(y) == np.shape(X)[:1]
-        )
-        if not plain:
+        if (
+            _is_plain(X)
+            and isinstance(y, np.ndarray)
+            and y.dtype.kind in "biuU"
+            and y.shape == X.shape[:1]
+        ):
+            matrix, labels, self.n_features_in_ = X, y, X.shape[1]
+            self.__dict__.pop("feature_names_in_", None)
+        else:
+            matrix, labels = validate_data(self, X, y, dtype=np.float64)
             check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if len(self.classes_) == 1:
@@ -56,10 +61,12 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """Return the class that wins most pairs; in a draw, the first."""
-        check_is_fitted(self)
-        matrix = validate_data(
-            self, X, dtype=np.float64, reset=False, skip_check_array=_is_plain(X)
-        )
+        is_fitted_on_array = hasattr(self, "coef_") and not hasattr(self, "feature_names_in_")
+        if is_fitted_on_array and _is_plain(X) and X.shape[1] == self.n_features_in_:
+            matrix = X
+        else:
+            check_is_fitted(self)
+            matrix = validate_data(self, X, dtype=np.float64, reset=False)
         planes = np.ascontiguousarray(self._sign * np.column_stack([self.coef_, self.intercept_]))
         return self.classes_[vote(matrix.T.copy(), planes, len(self.classes_))]
 
@@ -69,7 +76,7 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
         return -1 if len(self.classes_) == 2 else 1
 
 
-def _is_plain(X: ArrayLike) -> bool:
+def _is_plain(X: ArrayLike) -> TypeGuard[NDArray[np.float64]]:
     """Whether X can skip scikit-learn's checks, which take longer than a small fit."""
     return (
         type(X) is np.ndarray
