@@ -42,7 +42,10 @@ def remedies_section(scores: Scores) -> Section:
     caption = "Paired changes from the plain selector. A column's 95% intervals hold together."
     section.parts.append(Table("remedies", caption, pd.DataFrame(rows, columns=columns)))
     tally = (f"{verdict.capitalize()}: {listed(names)}." for verdict, names in verdicts.items())
-    section.findings.append(f"The remedies, against the selector that they wrap. {' '.join(tally)}")
+    section.findings.append(
+        "The remedies, against the selector that they wrap, averaged over the datasets. "
+        + " ".join(tally)
+    )
     return section
 
 
