@@ -115,7 +115,7 @@ def read_mat(
         }
         variable = _choose_matrix(list(shapes), variable, path.name)
         check_size(math.prod(shapes[variable]), path.name)
-        content = loadmat(file, squeeze_me=True)
+        content = loadmat(file, squeeze_me=True, spmatrix=False)
     matrix = dense(content[variable], path.name)
     if matrix.dtype.kind not in "biuf":
         raise InputError(f"{variable} in {path.name} is not a matrix of real numbers. Give one.")
