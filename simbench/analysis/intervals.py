@@ -25,8 +25,9 @@ class Estimate(NamedTuple):
         """Return text such as "0.42 (0.38 to 0.47)"."""
         if np.isnan(self.value):
             return "undefined"
-        unsigned_zero = style.replace(".", "z.")
-        value, low, high = (format(each, unsigned_zero) for each in self)
+        texts = (format(each, style) for each in self)
+        # What rounds to zero gets no sign: "-0.06 to +0.00" would seem to cross it.
+        value, low, high = (text if text.strip("+-0.%") else text.lstrip("+-") for text in texts)
         return value if np.isnan(self.low) else f"{value} ({low} to {high})"
 
 

@@ -82,3 +82,8 @@ def test_an_interval_holds_its_mean_and_has_some_width(values):
     low, high = intervals.bounded_mean_interval(len(values), np.mean(values), np.var(values))
     assert 0 <= low <= np.mean(values) <= high <= 1
     assert high - low > 0.02
+
+
+def test_an_end_that_rounds_to_zero_has_no_sign():
+    assert intervals.Estimate(-0.03, -0.06, -0.003).show("+.2f") == "-0.03 (-0.06 to 0.00)"
+    assert intervals.Estimate(0.001, -0.001, 0.1).show("+.0%") == "0% (0% to +10%)"
