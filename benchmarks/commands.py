@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
+from itertools import count
 from typing import NamedTuple
 
 import psutil
@@ -39,9 +40,14 @@ def measure(line: str, folder: str) -> Usage:
     process = psutil.Popen(
         command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     )
-    while process.poll() is None:
+    children: list[psutil.Process] = []
+    for tick in count():
+        if process.poll() is not None:
+            break
         with suppress(psutil.Error):
-            for each in (process, *process.children()):
+            if tick % 10 == 0:  # Listing them reads all processes, which would slow the command.
+                children = process.children()
+            for each in (process, *children):
                 is_worker = each is not process
                 peaks[is_worker] = max(peaks[is_worker], each.memory_info().rss / 1e6)
         time.sleep(0.05)
