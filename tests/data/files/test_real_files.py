@@ -48,8 +48,8 @@ def test_files_read_as_described(shared_data, name, label, label_file, shape, cl
 def test_values_and_names_equal_those_of_pandas(shared_data, name, label_file, options):
     folder = shared_data / "formats"
     data = read_dataset(folder / name, label_file=label_file and folder / label_file)
-    frame = pd.read_csv(folder / name, float_precision="round_trip", **options)
-    assert (data.X == frame.to_numpy().T).all()
+    frame = pd.read_csv(folder / name, dtype=str, **options)
+    assert (data.X == frame.map(float).to_numpy().T).all()
     assert data.feature_names == tuple(map(str, frame.index))
 
 
