@@ -40,7 +40,7 @@ def test_files_read_as_described(shared_data, name, label, label_file, shape, cl
 @pytest.mark.parametrize(
     ("name", "label_file", "options"),
     [
-        ("Data2HM.csv", "targets.csv", {"sep": ";", "decimal": ",", "index_col": 0}),
+        ("Data2HM.csv", "targets.csv", {"sep": ";", "index_col": 0}),
         (ZELLER.format("feat"), ZELLER.format("label"), {"sep": "\t"}),
         ("GSE27174_series_matrix.txt.gz", None, {"sep": "\t", "comment": "!", "index_col": 0}),
     ],
@@ -49,7 +49,8 @@ def test_values_and_names_equal_those_of_pandas(shared_data, name, label_file, o
     folder = shared_data / "formats"
     data = read_dataset(folder / name, label_file=label_file and folder / label_file)
     frame = pd.read_csv(folder / name, dtype=str, **options)
-    assert (data.X == frame.map(float).to_numpy().T).all()
+    numbers = frame.map(lambda text: float(text.replace(",", ".")))  # Python's parser is exact.
+    assert (data.X == numbers.to_numpy().T).all()
     assert data.feature_names == tuple(map(str, frame.index))
 
 
