@@ -14,10 +14,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from simbench.errors import InputError
 from simbench.parameters import Count, check_arguments
+from simbench.selectors.plain_input import LABEL_KINDS, has_finite_squares, take_as_is
 from simbench.selectors.ranking import Ranking, rank_by_score
 
 DEFAULT_K = 10
-_LABEL_KINDS = "biuU"  # Arrays of these kinds are always valid class labels.
 
 Matrix = NDArray[np.float64]
 Values = NDArray[np.float64]
@@ -89,15 +89,12 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         return self
 
     def _validated(self, X: ArrayLike, y: ArrayLike) -> tuple[Matrix, NDArray[Any]]:
-        # scikit-learn's validation takes longer than a whole filter, so clean arrays skip it.
-        if type(X) is np.ndarray and type(y) is np.ndarray and _is_clean(X, y):
-            self.n_features_in_ = X.shape[1]
-            self.__dict__.pop("feature_names_in_", None)
-            return X, y
+        if plain := take_as_is(self, X, y):
+            return np.ascontiguousarray(plain[0]), plain[1]
         matrix, labels = validate_data(
             self, X, y, dtype=np.float64, order="C", ensure_min_samples=2
         )
-        if not _has_finite_squares(matrix):
+        if not has_finite_squares(matrix):
             raise InputError(
                 f"X holds values as large as {np.abs(matrix).max():.3g}, whose squares overflow. "
                 "Rescale it, and mark missing values as NaN before imputing them."
@@ -131,24 +128,6 @@ def _parameter_names(selector_class: type) -> tuple[str, ...]:
     return tuple(inspect.signature(selector_class).parameters)
 
 
-def _is_clean(X: NDArray[Any], y: NDArray[Any]) -> bool:
-    return (
-        X.dtype == np.float64
-        and X.ndim == 2
-        and X.flags.c_contiguous
-        and y.dtype.kind in _LABEL_KINDS
-        and y.shape == X.shape[:1]
-        and len(X) >= 2
-        and X.size > 0
-        and _has_finite_squares(X)
-    )
-
-
-def _has_finite_squares(X: Matrix) -> bool:
-    with np.errstate(over="ignore", invalid="ignore"):
-        return bool(np.isfinite(np.vdot(X, X)))
-
-
 def _encode(values: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
     distinct, first, codes = np.unique(values, return_index=True, return_inverse=True)
     appearance = np.argsort(first)
@@ -156,7 +135,7 @@ def _encode(values: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
 
 
 def _encode_classes(labels: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
-    if labels.dtype.kind not in _LABEL_KINDS:
+    if labels.dtype.kind not in LABEL_KINDS:
         check_classification_targets(labels)
     classes, codes = _encode(labels)
     if len(classes) == 1:

@@ -1,6 +1,6 @@
 """The fast linear SVM as a scikit-learn classifier."""
 
-from typing import Any, Self, TypeGuard
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from simbench.errors import InputError
 from simbench.parameters import Positive, check_arguments
+from simbench.selectors.plain_input import is_plain, take_as_is
 from simbench.selectors.svm.machine import Machine
 from simbench.selectors.svm.problems import vote
 
@@ -41,14 +42,8 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit a plane to each pair of classes."""
         check_arguments(LinearSVM, {"C": self.C})
-        if (
-            _is_plain(X)
-            and isinstance(y, np.ndarray)
-            and y.dtype.kind in "biuU"
-            and y.shape == X.shape[:1]
-        ):
-            matrix, labels, self.n_features_in_ = X, y, X.shape[1]
-            self.__dict__.pop("feature_names_in_", None)
+        if plain := take_as_is(self, X, y):
+            matrix, labels = plain
         else:
             matrix, labels = validate_data(self, X, y, dtype=np.float64)
             check_classification_targets(labels)
@@ -62,7 +57,7 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """Return the class that wins most pairs; in a draw, the first."""
         is_fitted_on_array = hasattr(self, "coef_") and not hasattr(self, "feature_names_in_")
-        if is_fitted_on_array and _is_plain(X) and X.shape[1] == self.n_features_in_:
+        if is_fitted_on_array and is_plain(X) and X.shape[1] == self.n_features_in_:
             matrix = X
         else:
             check_is_fitted(self)
@@ -74,14 +69,3 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
     def _sign(self) -> int:
         """With two classes, scikit-learn makes the second one positive; with more, the first."""
         return -1 if len(self.classes_) == 2 else 1
-
-
-def _is_plain(X: ArrayLike) -> TypeGuard[NDArray[np.float64]]:
-    """Whether X can skip scikit-learn's checks, which take longer than a small fit."""
-    return (
-        type(X) is np.ndarray
-        and X.dtype == np.float64
-        and X.ndim == 2
-        and X.size > 0
-        and bool(np.isfinite(X).all())
-    )

@@ -1,0 +1,37 @@
+"""Input that can skip scikit-learn's validation, which takes longer than a small fit."""
+
+from typing import Any, TypeGuard
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
+
+LABEL_KINDS = "biuU"  # Arrays of these kinds are always valid class labels.
+
+
+def take_as_is(
+    estimator: BaseEstimator, X: ArrayLike, y: ArrayLike
+) -> tuple[NDArray[np.float64], NDArray[Any]] | None:
+    """Return plain X and y, recording their columns as `validate_data` would; else None."""
+    if not (is_plain(X) and len(X) >= 2 and type(y) is np.ndarray):
+        return None
+    if y.dtype.kind not in LABEL_KINDS or y.shape != X.shape[:1]:
+        return None
+    estimator.n_features_in_ = X.shape[1]
+    estimator.__dict__.pop("feature_names_in_", None)
+    return X, y
+
+
+def is_plain(X: ArrayLike) -> TypeGuard[NDArray[np.float64]]:
+    return (
+        type(X) is np.ndarray
+        and X.dtype == np.float64
+        and X.ndim == 2
+        and X.size > 0
+        and has_finite_squares(X)
+    )
+
+
+def has_finite_squares(X: NDArray[np.float64]) -> bool:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return bool(np.isfinite(np.vdot(X, X)))
