@@ -43,6 +43,11 @@ class Comparison:
         estimate = t_estimate(self.means[first] - self.means[second], self.step, len(self.pairs))
         return estimate if self.is_enough else Estimate(estimate.value)
 
+    def not_behind(self, leader: str) -> list[str]:
+        """Return the other selectors that `leader` is not shown to be ahead of."""
+        rivals = (name for name in self.means.columns if name != leader)
+        return [name for name in rivals if not self.difference(leader, name).low > 0]
+
     @property
     def mean_ranks(self) -> pd.Series:
         # Rounded, so that equal means summed in another order still tie.

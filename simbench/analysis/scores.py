@@ -102,6 +102,11 @@ class Scores:
         return measure in self.main and bool(self.main[measure].notna().any())
 
     @property
+    def main_stability(self) -> str:
+        """The stability that selectors are compared on: over resamples, where there are any."""
+        return "nogueira" if self.has("nogueira") else "reference_stability"
+
+    @property
     def complexity_columns(self) -> list[str]:
         return [name for name in recorded_facts(self.study) if self.has(name)]
 

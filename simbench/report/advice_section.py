@@ -53,8 +53,7 @@ def _finding(title: str, advice: Advice, controls: list[str]) -> list[str]:
     recall = f"recall {advice.ranking[best].show()} with {advice.size} samples"
     sentence = f"{start}, {best} has {recall}."
     if comparison := advice.comparison:
-        rivals = [name for name in comparison.means.columns if name != best]
-        level = [name for name in rivals if not comparison.difference(best, name).low > 0]
+        level = comparison.not_behind(best)
         sentence = (
             f"{sentence} It cannot be told apart from {listed(level)}."
             if level

@@ -17,8 +17,7 @@ PRECISIONS = (0.1, 0.05, 0.02, 0.01)
 def comparison_section(charts: ScoreCharts) -> Section:
     """Compare the selectors over the replicates of simulated data."""
     scores, section = charts.scores, Section("Selectors compared")
-    stability = "nogueira" if scores.has("nogueira") else "reference_stability"
-    for measure in ("recall", stability):
+    for measure in ("recall", scores.main_stability):
         comparison = Comparison.of(selectors_only(scores), measure, scores.design.factors)
         if comparison is None:
             continue
@@ -35,7 +34,7 @@ def _who_leads(comparison: Comparison) -> str:
     if not comparison.is_enough:
         replicates = counted(len(comparison.means), "replicate")
         return f"{start}, but there is {NOT_ENOUGH} in {replicates} to rank the selectors."
-    level = [name for name in rest if not comparison.difference(best, name).low > 0]
+    level = comparison.not_behind(best)
     if not level:
         lead = comparison.difference(best, rest[0]).show()
         return f"{start}: ahead of the next, {rest[0]}, by {lead}."

@@ -13,7 +13,7 @@ from simbench.report.content import NOT_ENOUGH, Section, Table, listed
 def remedies_section(scores: Scores) -> Section:
     """Say whether each remedy raises stability, and what it costs in recovery and time."""
     section, table, bases = Section("Remedies"), selectors_only(scores), _bases(scores)
-    stability = "nogueira" if scores.has("nogueira") else "reference_stability"
+    stability = scores.main_stability
     steadiness, recovery = (
         Comparison.of(table, measure, scores.design.factors) for measure in (stability, "recall")
     )
