@@ -52,6 +52,14 @@ def scored():
     return run
 
 
+@pytest.fixture(scope="session")
+def results(scored):
+    """Run a command in this process, with no report, and return its public results."""
+    from simbench import Results
+
+    return lambda line: Results(scored(line))
+
+
 @pytest.fixture
 def cli(capsys, tmp_path, monkeypatch):
     """Run the command in this process, in an empty folder; return its status, output and errors."""

@@ -4,38 +4,20 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis.extra.numpy import arrays
 from hypothesis.strategies import integers
 
-import simbench
 from simbench.runner.records import Fit, Outcome, pack, unpack
 from simbench.runner.store import Store
 
-FORMAT_1 = Path(__file__).parent / "format_1"
+FORMAT_1 = Path(__file__).parent / "format_1/mixed"
 
 
 @pytest.fixture
 def folder(tmp_path):
     return Path(shutil.copytree(FORMAT_1, tmp_path / "out"))
-
-
-def test_a_store_of_format_1_opens_whole(folder):
-    results = simbench.load_results(folder)
-    for name in ("runs", "summary"):
-        then = pd.read_csv(folder / f"{name}.csv").dropna(axis=1, how="all")
-        now = getattr(results, name)[then.columns]
-        pd.testing.assert_frame_equal(now.replace("", None).fillna(np.nan), then, check_dtype=False)
-    for task in results.runs.drop_duplicates("dataset")["task"]:
-        assert len(results.dataset(task).y) > 0
-
-
-def test_a_store_of_format_1_gives_its_report_and_is_resumed(folder, cli):
-    command = (folder / "command.txt").read_text().removeprefix("simbench")
-    assert "0 left" in cli(f"{command} dry_run=true")[1]
-    assert cli("report out")[0] == 0
 
 
 def make_newer(path):

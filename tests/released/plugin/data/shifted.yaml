@@ -1,0 +1,2 @@
+_target_: frozen.shifted
+n_samples: 40

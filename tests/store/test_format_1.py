@@ -1,0 +1,47 @@
+"""Stores that version 0.1.0 wrote, each beside its command and the tables that it gave."""
+
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import simbench
+
+STORES = Path(__file__).parent / "format_1"
+SAMPLES = Path(__file__).parents[1] / "released/samples.csv"
+
+
+@pytest.fixture(params=["simulated", "file", "planted", "mixed"])
+def folder(request, tmp_path):
+    return Path(shutil.copytree(STORES / request.param, tmp_path / "out"))
+
+
+def test_it_opens_whole_without_its_data_file_and_stays_as_it_is(folder):
+    before = (folder / "results.sqlite").read_bytes()
+    results = simbench.load_results(folder)
+    for path in folder.glob("*.csv"):
+        then = pd.read_csv(path, dtype={"class_sizes": str}).dropna(axis=1, how="all")
+        now = getattr(results, path.stem)[then.columns]
+        now = now.mask(now.isna() | (now == ""), np.nan).infer_objects()
+        pd.testing.assert_frame_equal(now, then, check_dtype=False)
+    for run in results.runs.drop_duplicates("dataset").itertuples():
+        assert results.dataset(run.task).X.shape[1] >= run.k
+    assert (folder / "results.sqlite").read_bytes() == before
+
+
+def test_its_command_has_no_task_left(folder, cli):
+    shutil.copy(SAMPLES, folder.parent)
+    command = (folder / "command.txt").read_text().removeprefix("simbench")
+    status, out, _ = cli(f"{command} dry_run=true")
+    assert status == 0
+    assert re.fullmatch(r"([1-9]\d*) tasks: \1 stored, 0 left\.\n", out)
+
+
+@pytest.mark.slow
+def test_its_report_has_the_figures_and_tables_that_it_had(folder, cli):
+    assert cli("report out")[0] == 0
+    then = (folder / "files.txt").read_text().split()
+    assert [name for name in then if not (folder / name).is_file()] == []
