@@ -1,5 +1,8 @@
 """Seeds that depend on names alone, never on order, workers or global state."""
 
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
 from hashlib import blake2b
 
 import numpy as np
@@ -14,3 +17,20 @@ def derive_seed(*names: int | str) -> int:
 def stream(*names: int | str) -> np.random.Generator:
     """Return the random stream that belongs to a root seed and some names."""
     return np.random.default_rng(derive_seed(*names))
+
+
+def seed_globals(seed: int) -> None:
+    """Make code that draws from the global generators repeatable."""
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+
+
+@contextmanager
+def globals_restored() -> Iterator[None]:
+    """Put the global generators back afterwards, where the process is the user's own."""
+    states = random.getstate(), np.random.get_state()  # noqa: NPY002
+    try:
+        yield
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])  # noqa: NPY002

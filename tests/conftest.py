@@ -34,17 +34,17 @@ def scored():
     from simbench.analysis.scores import Scores
     from simbench.config.build import build_run
     from simbench.config.command import parse_command
-    from simbench.runner.components import plugins_importable
-    from simbench.runner.execute import Backend, execute
-    from simbench.runner.plan import make_plan
-    from simbench.runner.store import Store
+    from simbench.execution.execute import Backend, execute
+    from simbench.execution.plan import make_plan
+    from simbench.store.database import Store
+    from simbench.study.plugins import plugins_importable
 
     def run(line, store=None, backend=None):
         job = build_run(parse_command(shlex.split(line)))
         store = store or Store()
         plan = make_plan(job.study, store)
         with plugins_importable(job.study.plugin_dirs):
-            execute(job.study, plan, job.tables, store, backend or Backend())
+            execute(job.study, plan, job.real_data, store, backend or Backend())
         scores = Scores(job.study, store)
         scores.n_computed = plan.n_left
         return scores

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from simbench.analysis.design import Design
 from simbench.analysis.scores import Scores
+from simbench.study.design import Design
 
 MAX_SHARED_ROWS = 0.65  # Just past the bootstrap's share.
 MAX_BY_LOT = 0.1

@@ -1,6 +1,6 @@
 """The columns of the result tables, and their names in plain words."""
 
-from simbench.runner.study import Study
+from simbench.study.model import Study
 
 RECOVERY = (
     "recall",

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from simbench import measures
 from simbench.analysis.intervals import bounded_mean_interval, wilson
-from simbench.analysis.stored import Block, Reader, sampler_for
+from simbench.analysis.stored import Block, Reader, task_data_of
 from simbench.data.preprocess import impute
 from simbench.errors import SimbenchWarning
 from simbench.measures.catalogue import STABILITY_MEASURES
-from simbench.runner.study import Cell
+from simbench.study.model import Cell
 
 MIN_RUNS_FOR_NOGUEIRA = 50  # With fewer, her own interval covers too seldom.
 MAX_PAIRWISE_RUNS = 1000  # Measures other than Nogueira's compare all pairs, so they stop here.
@@ -59,8 +59,8 @@ class StabilityScorer:
             return options
         key = cell.sample_key, replicate
         if key not in self._similarity:
-            with sampler_for(self._reader.study, self._reader.store, cell) as sampler:
-                X = cell.preprocessing.take_log(sampler.split(cell, replicate)[0].X)
+            with task_data_of(self._reader.study, self._reader.store, cell) as cache:
+                X = cell.preprocessing.take_log(cache.split(cell, replicate)[0].X)
             X = impute(X, X[:0])[0][:, np.argsort(block.places[block.ok[runs[0]]])]
             self._similarity = {key: measures.correlation_similarity(X)}
         return options | {"similarity": self._similarity[key]}

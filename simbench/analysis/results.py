@@ -6,11 +6,11 @@ from pathlib import Path
 import pandas as pd
 
 from simbench.analysis.scores import Scores
-from simbench.analysis.stored import sampler_for
+from simbench.analysis.stored import task_data_of
 from simbench.data.dataset import Dataset
 from simbench.errors import InputError
-from simbench.runner.plan import Task, all_tasks, descriptions_of
-from simbench.runner.records import content_hash
+from simbench.store.records import content_hash
+from simbench.study.tasks import Task, all_tasks, descriptions_of
 
 
 class Results:
@@ -51,9 +51,9 @@ class Results:
             raise InputError(f"There is no task {task!r} here. Give a value of runs['task'].")
         _, cell, replicate, resample, _ = self._tasks[task]
         study, store = self._scores.study, self._scores.store
-        with sampler_for(study, store, cell) as sampler:
-            drawn = content_hash(sampler.split(cell, replicate)[0])
-            sample = sampler.sample(cell, replicate, resample, tested=False)
+        with task_data_of(study, store, cell) as cache:
+            drawn = content_hash(cache.split(cell, replicate)[0])
+            sample = cache.task_data(cell, replicate, resample, tested=False)
         for _, stored in store.descriptions([descriptions_of(study, cell)[replicate].key]):
             if stored.checksum != drawn:
                 raise InputError(

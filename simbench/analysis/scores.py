@@ -5,14 +5,14 @@ from functools import cached_property
 import pandas as pd
 
 from simbench.analysis.columns import RUN_COLUMNS, recorded_facts
-from simbench.analysis.design import Design
-from simbench.analysis.stored import sampler_for
+from simbench.analysis.stored import task_data_of
 from simbench.analysis.summary import by_replicate, difficulty, summarise
 from simbench.analysis.tables import Tables, read_tables
 from simbench.data.dataset import Dataset
-from simbench.runner.plan import all_tasks, descriptions_of
-from simbench.runner.store import Store
-from simbench.runner.study import Cell, Study
+from simbench.store.database import Store
+from simbench.study.design import Design
+from simbench.study.model import Cell, Study
+from simbench.study.tasks import all_tasks, descriptions_of
 
 _INTERNAL = ["cell", "column", "is_asked", "reference_is_truth", "n_true"]
 
@@ -94,8 +94,8 @@ class Scores:
 
     def draw(self, cell: Cell, replicate: int = 0) -> Dataset:
         """Return the training rows of a replicate's dataset, drawn anew."""
-        with sampler_for(self.study, self.store, cell) as sampler:
-            return sampler.split(cell, replicate)[0]
+        with task_data_of(self.study, self.store, cell) as cache:
+            return cache.split(cell, replicate)[0]
 
     def has(self, measure: str) -> bool:
         """Whether any cell has a value for a measure."""

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from simbench.runner.components import plugins_importable
-from simbench.runner.plan import Task, descriptions_of, tasks_of
-from simbench.runner.records import Fit, unpack
-from simbench.runner.samples import Sampler
-from simbench.runner.store import Store
-from simbench.runner.study import Cell, Study
+from simbench.execution.task_data import TaskDataCache
+from simbench.store.database import Store
+from simbench.store.records import Fit, unpack
+from simbench.study.model import Cell, Study
+from simbench.study.plugins import plugins_importable
+from simbench.study.tasks import Task, descriptions_of, tasks_of
 
 BLOCK_VALUES = 4_000_000  # Rankings are read about this many features at a time.
 NOT_RUN = Fit("skipped", "It has not been run yet.")
@@ -73,11 +73,11 @@ class Block:
 
 
 @contextmanager
-def sampler_for(study: Study, store: Store, cell: Cell) -> Iterator[Sampler]:
+def task_data_of(study: Study, store: Store, cell: Cell) -> Iterator[TaskDataCache]:
     """Make a cell's data again, from its generator or from the store's copy of its file."""
     table = cell.source.table
     with plugins_importable(study.plugin_dirs):
-        yield Sampler({table: store.table(table)} if table else {})
+        yield TaskDataCache({table: store.table(table)} if table else {})
 
 
 class Reader:

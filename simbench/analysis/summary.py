@@ -6,7 +6,7 @@ import pandas as pd
 from simbench.analysis.columns import RECOVERY, recorded_facts
 from simbench.analysis.intervals import bounded_mean_interval, clopper_pearson, wilson
 from simbench.analysis.tables import Tables
-from simbench.runner.study import Study
+from simbench.study.model import Study
 
 ALWAYS = ("recall", "exact_recovery", "reference_stability")
 BOUNDED = (*RECOVERY, "reference_stability", "accuracy", "natural_recall", "natural_precision")

@@ -10,8 +10,8 @@ import pandas as pd
 from simbench.analysis.resample_scores import StabilityScorer, count_features, feature_frequencies
 from simbench.analysis.stored import Reader
 from simbench.analysis.task_scores import reference_fits, score_tasks
-from simbench.runner.store import Store
-from simbench.runner.study import Cell, Study
+from simbench.store.database import Store
+from simbench.study.model import Cell, Study
 
 
 @dataclass(frozen=True)

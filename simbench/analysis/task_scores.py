@@ -8,7 +8,7 @@ import numpy as np
 
 from simbench.analysis.stored import Block, Features, Reader
 from simbench.measures.recovery import recovery
-from simbench.runner.study import Cell
+from simbench.study.model import Cell
 
 _json = json.JSONEncoder(ensure_ascii=False).encode
 

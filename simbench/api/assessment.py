@@ -15,15 +15,15 @@ from simbench.config.sources import probe_of
 from simbench.data.files import from_arrays
 from simbench.data.preprocess import Preprocessing
 from simbench.errors import InputError, SimbenchWarning
+from simbench.execution.execute import Backend, execute
+from simbench.execution.plan import make_plan
 from simbench.parameters import AtLeastTwo, Count, CountOrZero, OpenShare, checked
 from simbench.resampling import Resampling, Scheme
-from simbench.runner.execute import Backend, execute
-from simbench.runner.plan import make_plan
-from simbench.runner.records import content_hash
-from simbench.runner.store import Store
-from simbench.runner.study import Method, Source, Study
 from simbench.selectors import LinearSVM
 from simbench.selectors.adapter import as_selector, own_k
+from simbench.store.database import Store
+from simbench.store.records import content_hash
+from simbench.study.model import EstimatorSpec, Source, Study
 
 RESAMPLES_PER_SHUFFLE = 10
 
@@ -107,6 +107,6 @@ def assess(
     return Results(scores)
 
 
-def _method(instance: Any, **facts: bool) -> Method:
+def _method(instance: Any, **facts: bool) -> EstimatorSpec:
     name = getattr(instance, "__name__", type(instance).__name__)
-    return Method(name, {"_target_": name}, "", instance=instance, **facts)
+    return EstimatorSpec(name, {"_target_": name}, "", instance=instance, **facts)

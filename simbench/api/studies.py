@@ -11,11 +11,11 @@ from simbench.analysis.scores import Scores
 from simbench.config.build import Run, build_run
 from simbench.config.command import parse_command
 from simbench.errors import SimbenchWarning
+from simbench.execution.execute import execute
+from simbench.execution.plan import Plan, make_plan
 from simbench.report.export import export
 from simbench.report.folder import claim
-from simbench.runner.execute import execute
-from simbench.runner.plan import Plan, make_plan
-from simbench.runner.store import FILE_NAME, Store
+from simbench.store.database import FILE_NAME, Store
 
 Watcher = Callable[[Plan], AbstractContextManager[Callable[[int], None]]]
 
@@ -61,7 +61,7 @@ def carry_out(job: Run, watch: Watcher = lambda plan: nullcontext(lambda n: None
     store = Store(job.output / FILE_NAME)
     plan = make_plan(job.study, store)
     with watch(plan) as advance:
-        execute(job.study, plan, job.tables, store, job.backend, advance)
+        execute(job.study, plan, job.real_data, store, job.backend, advance)
     del plan  # A large one would add to the peak of memory.
     scores = Scores(job.study, store)
     export(scores, job.output, job.backend.workers)

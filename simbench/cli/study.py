@@ -17,7 +17,7 @@ def main(words: list[str]) -> int:
     from simbench.cli.outcome import print_outcome
     from simbench.cli.terminal import progress_bar
     from simbench.config.build import build_run
-    from simbench.runner.plan import Plan, make_plan
+    from simbench.execution.plan import Plan, make_plan
 
     job = build_run(command)
     if job.dry_run:
@@ -26,7 +26,7 @@ def main(words: list[str]) -> int:
 
     def watch(plan: Plan) -> AbstractContextManager[Callable[[int], None]]:
         print(plan_in_words(plan), flush=True)
-        return progress_bar(len(plan.jobs))
+        return progress_bar(len(plan.items))
 
     scores = carry_out(job, watch)
     print_outcome(scores, job.output)

@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple, get_args, get_origin
 from simbench.config.nodes import find_target
 from simbench.errors import InputError
 from simbench.parameters import annotations_of
-from simbench.runner.components import is_node
+from simbench.study.nodes import is_node
 
 MAX_COMBINATIONS = 10_000
 # Lists by nature, in scikit-learn and in Hydra, though no default or annotation says so.

@@ -11,7 +11,6 @@ from typing import Any
 import joblib
 
 from simbench.analysis.columns import recorded_facts
-from simbench.analysis.design import Design
 from simbench.config import limits
 from simbench.config.command import Command
 from simbench.config.compose import Job, compose_jobs, to_yaml
@@ -21,10 +20,11 @@ from simbench.config.nodes import is_ours, nodes_within
 from simbench.config.settings import BackendChoice, Settings, as_list, make, read_settings
 from simbench.config.sources import ALWAYS_SHOWN, Sources
 from simbench.errors import InputError, suggest
-from simbench.runner.components import plugins_importable
-from simbench.runner.execute import Backend
-from simbench.runner.samples import Tables
-from simbench.runner.study import Cell, Study
+from simbench.execution.execute import Backend
+from simbench.study.design import Design
+from simbench.study.drawing import RealData
+from simbench.study.model import Cell, Study
+from simbench.study.plugins import plugins_importable
 
 PACKAGES = (
     "simbench-fs",
@@ -44,7 +44,7 @@ class Run:
     """A checked study, the real data that it needs, and where and how to run it."""
 
     study: Study
-    tables: Tables
+    real_data: RealData
     backend: Backend
     output: Path
     dry_run: bool
@@ -98,7 +98,7 @@ def build_run(command: Command) -> Run:
     workers = joblib.cpu_count() if first.workers == "auto" else first.workers
     limits.check_study(study, workers if choice.address is None else 1)
     backend = Backend(choice.name, workers, first.timeout, choice.address, fingerprints.files)
-    return Run(study, sources.tables, backend, _output(first, name), first.dry_run)
+    return Run(study, sources.real_data, backend, _output(first, name), first.dry_run)
 
 
 def package_versions() -> dict[str, str]:

@@ -11,7 +11,7 @@ from simbench.config.sources import Probe
 from simbench.data.preprocess import Preprocessing
 from simbench.errors import InputError
 from simbench.resampling import Resampler, Resampling
-from simbench.runner.study import Cell, Method, Setting, Source
+from simbench.study.model import Cell, EstimatorSpec, Setting, Source
 
 MAX_AUTO_K = 100
 CURVE_STEPS = (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)
@@ -94,14 +94,14 @@ def sizes_to_keep(k: Any, probe: Probe, preprocessing: Preprocessing) -> tuple[i
 
 def make_cell(
     probe: Probe,
-    selector: Method,
+    selector: EstimatorSpec,
     resampling: Resampling,
     preprocessing: Preprocessing,
     *,
     k: Any,
     k_curve: Any,
     shuffles: Shuffles,
-    classifier: Method | None,
+    classifier: EstimatorSpec | None,
     reference: Source | None = None,
     **fields: Any,
 ) -> Cell:

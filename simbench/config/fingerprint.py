@@ -11,7 +11,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from simbench.config.nodes import is_ours, nodes_within
-from simbench.runner.study import digest
+from simbench.study.model import digest
 
 
 class Fingerprints:

@@ -24,7 +24,7 @@ from simbench.config.methods import (
 from simbench.config.settings import Settings, Shuffles, make
 from simbench.config.sources import DataPoint, Probe, Sources, is_reader
 from simbench.errors import InputError
-from simbench.runner.study import Cell
+from simbench.study.model import Cell
 
 
 class JobGrid:

@@ -3,7 +3,7 @@
 import psutil
 
 from simbench.errors import InputError
-from simbench.runner.study import Study
+from simbench.study.model import Study
 
 MAX_TASKS = 1_000_000
 MAX_STORE_BYTES = 100e9

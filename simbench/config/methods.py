@@ -14,9 +14,9 @@ from simbench.config.nodes import (
     without_defaults,
 )
 from simbench.errors import InputError
-from simbench.runner.components import flatten, is_node
-from simbench.runner.study import Method, Node, Setting
 from simbench.selectors.adapter import as_selector
+from simbench.study.model import EstimatorSpec, Node, Setting
+from simbench.study.nodes import flatten, is_node
 
 DEFAULT_CLASSIFIER = {"_target_": "simbench.selectors.LinearSVM"}
 
@@ -24,7 +24,7 @@ DEFAULT_CLASSIFIER = {"_target_": "simbench.selectors.LinearSVM"}
 class Variant(NamedTuple):
     """A method at one point of its own axes."""
 
-    method: Method
+    method: EstimatorSpec
     settings: dict[str, Setting]
     axes: set[str]
 
@@ -42,7 +42,7 @@ def selector_variants(section: dict[str, Any], fingerprints: Fingerprints) -> It
         where = f"selectors.{name}"
         for checked, settings, axes in _points(_with_placeholder_k(node, where), name, where):
             selector = as_selector(build_or_explain(checked, where), 1, 0)
-            method = Method(
+            method = EstimatorSpec(
                 name,
                 without_defaults(checked),
                 fingerprints.of(checked),
@@ -65,7 +65,7 @@ def classifier_variants(
     for checked, settings, axes in _points(node, "classifier", "classifier") if node else ():
         if not hasattr(build_or_explain(checked, "classifier"), "predict"):
             raise InputError(f"classifier._target_ is {checked['_target_']}, which has no predict.")
-        method = Method(name, without_defaults(checked), fingerprints.of(checked))
+        method = EstimatorSpec(name, without_defaults(checked), fingerprints.of(checked))
         variants.append(Variant(method, {"classifier": name, **settings}, axes))
     return variants or [None]
 

@@ -9,8 +9,8 @@ from typing import Any
 from simbench.config.settings import check_keys
 from simbench.errors import InputError, suggest
 from simbench.parameters import check_arguments
-from simbench.runner.components import arguments_of, build, is_node
-from simbench.runner.study import Node
+from simbench.study.model import Node
+from simbench.study.nodes import arguments_of, build, is_node
 
 # The runner gives these to each task, so a config may not.
 SET_BY_RUNNER = ("k", "random_state", "draw", "like", "dataset")

@@ -23,12 +23,12 @@ from simbench.data import Dataset, load_public, read_dataset
 from simbench.data.foreign import as_dataset
 from simbench.data.generators.assemble import check_size
 from simbench.errors import InputError
-from simbench.runner.components import arguments_of, as_setting, build, flatten, is_node
-from simbench.runner.records import content_hash
-from simbench.runner.samples import draw_dataset
-from simbench.runner.study import Node, Setting, Source, digest
+from simbench.store.records import content_hash
+from simbench.study.drawing import draw_dataset
+from simbench.study.model import Node, Setting, Source, digest
+from simbench.study.nodes import arguments_of, as_setting, build, flatten, is_node
 
-# These have a column in the tables, and a place in a dataset's name, even when they do not vary.
+# These have a column in the real_data, and a place in a dataset's name, even when they do not vary.
 ALWAYS_SHOWN = ("sigma", "n_samples", "n_features", "imbalanced")
 PAPER_GRID = {
     "n_samples": (100, 1000),
@@ -71,7 +71,7 @@ class Sources:
     """Reads each file once, and draws each dataset once to see that its settings work."""
 
     def __init__(self, fingerprints: Fingerprints) -> None:
-        self.tables: dict[str, Dataset] = {}
+        self.real_data: dict[str, Dataset] = {}
         self._fingerprints = fingerprints
         self._read: dict[str, str] = {}
         self._probes: dict[str, Probe] = {}
@@ -96,7 +96,7 @@ class Sources:
             reading = {key: data.pop(key) for key in READER_KEYS if key in data}
             like = check_node({"_target_": "simbench.data.read_dataset", **reading}, "data")
             data["n_samples"] = _planted_sizes(
-                data.get("n_samples"), self.tables[self._table(like)]
+                data.get("n_samples"), self.real_data[self._table(like)]
             )
         elif "path" in data and "path" not in parameters and is_ours(data["_target_"]):
             raise InputError("data.path is for your own file. Add experiment=file to the command.")
@@ -125,7 +125,7 @@ class Sources:
         if key not in self._probes:
             source = self._source(node, perturb, like)
             try:
-                dataset = draw_dataset(source, self.tables, seed, replicate=0)
+                dataset = draw_dataset(source, self.real_data, seed, replicate=0)
             except InputError:
                 raise
             except Exception as error:
@@ -167,7 +167,7 @@ class Sources:
             reader = find_target(node["_target_"], "data")
             dataset = as_dataset(reader(**build(arguments_of(node))), node["_target_"])
             self._read[key] = content_hash(dataset)
-            self.tables[self._read[key]] = dataset
+            self.real_data[self._read[key]] = dataset
         return self._read[key]
 
 

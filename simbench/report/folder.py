@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from simbench.errors import InputError
-from simbench.runner.store import FILE_NAME, Store
+from simbench.store.database import FILE_NAME, Store
 
 CONFIG_HEADER = "# The resolved config of: "
 OUR_FILES = (

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 from simbench.analysis.columns import in_words
-from simbench.analysis.design import level_text
 from simbench.analysis.scores import Scores
 from simbench.analysis.summary import CONDITIONAL, OVER_REPLICATES
 from simbench.measures.catalogue import STABILITY_MEASURES
 from simbench.report.content import counted, listed
 from simbench.report.plots.curves import levels_of
 from simbench.resampling import Resampling
-from simbench.runner.components import flatten
-from simbench.runner.study import Cell
+from simbench.study.design import level_text
+from simbench.study.model import Cell
+from simbench.study.nodes import flatten
 
 
 def methods_paragraph(scores: Scores) -> str:

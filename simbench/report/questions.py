@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import pandas as pd
 
 from simbench.analysis.columns import in_words
-from simbench.analysis.design import level_text
 from simbench.analysis.effects import BOTH, DATA, SELECTOR, Effect, VarianceShares, factor_effects
 from simbench.analysis.intervals import MIN_REPLICATES
 from simbench.analysis.paired import complete, selectors_only
@@ -14,6 +13,7 @@ from simbench.analysis.scores import Scores
 from simbench.report.content import NOT_ENOUGH, Chart, Section, Table, counted, listed
 from simbench.report.plots.inference import plot_shares
 from simbench.report.plots.panels import facets
+from simbench.study.design import level_text
 
 MEASURES = ("recall", "reference_stability", "nogueira")
 MAX_TERMS = 9

@@ -3,7 +3,6 @@
 import pandas as pd
 
 from simbench.analysis.columns import in_words
-from simbench.analysis.design import level_text
 from simbench.analysis.genomics_claims import genomics_claims
 from simbench.analysis.overlap_claims import overlap_claims
 from simbench.analysis.scores import Scores
@@ -17,6 +16,7 @@ from simbench.report.real_data_section import real_data_section
 from simbench.report.remedies import remedies_section
 from simbench.report.resampling_bias import bias_section
 from simbench.report.score_charts import ScoreCharts
+from simbench.study.design import level_text
 
 
 def build_sections(scores: Scores) -> list[Section]:

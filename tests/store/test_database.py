@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis.extra.numpy import arrays
 from hypothesis.strategies import integers
 
-from simbench.runner.records import Fit, Outcome, pack, unpack
-from simbench.runner.store import Store
+from simbench.store.database import Store
+from simbench.store.records import Fit, WorkResult, pack, unpack
 
 FORMAT_1 = Path(__file__).parent / "format_1/mixed"
 
@@ -68,7 +68,9 @@ def test_a_fit_that_is_ok_is_never_replaced_but_a_failure_is():
         Fit("failed", "third"),
         Fit("ok", "last"),
     ):
-        store.save([Outcome("task", fit, error=fit.message if fit.status == "failed" else None)], 1)
+        store.save(
+            [WorkResult("task", fit, error=fit.message if fit.status == "failed" else None)], 1
+        )
         assert len(list(store.fits(["task"]))) == 1
         assert ("task" in store.errors()) == (fit.message == "first")
     assert dict(store.fits(["task"]))["task"].message == "second"

@@ -8,10 +8,10 @@ import seaborn as sns
 from matplotlib.axes import Axes
 
 from simbench.analysis.columns import in_words
-from simbench.analysis.design import level_text
 from simbench.errors import InputError, suggest
 from simbench.measures.catalogue import COMPLEXITY_MEASURES
 from simbench.report.plots.style import Styles, axes_or_new, hue_of, legend_handles, styles_for
+from simbench.study.design import level_text
 
 THEORY_LINE: dict[str, Any] = {"linewidth": 6, "alpha": 0.2, "zorder": 1}
 MAX_EVEN_LEVELS = 12

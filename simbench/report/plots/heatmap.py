@@ -6,9 +6,9 @@ import seaborn as sns
 from matplotlib.axes import Axes
 
 from simbench.analysis.columns import in_words
-from simbench.analysis.design import level_text
 from simbench.report.plots.curves import check_columns, levels_of
 from simbench.report.plots.style import RED, axes_or_new
+from simbench.study.design import level_text
 
 CONTOUR = 0.9
 

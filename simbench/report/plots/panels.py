@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from simbench.analysis.columns import in_words
-from simbench.analysis.design import level_text
+from simbench.study.design import level_text
 
 WIDTH = 7.6  # Inches: a page's width, which also suits a phone better than a wide row of panels.
 MAX_PANELS = 12

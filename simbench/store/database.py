@@ -14,8 +14,8 @@ from pydantic import TypeAdapter
 
 from simbench.data.dataset import Dataset
 from simbench.errors import InputError
-from simbench.runner.records import Description, Fit, Outcome, table_from_bytes, table_to_bytes
-from simbench.runner.study import Study
+from simbench.store.records import Description, Fit, WorkResult, table_from_bytes, table_to_bytes
+from simbench.study.model import Study
 
 FILE_NAME = "results.sqlite"
 FORMAT = 1
@@ -112,36 +112,33 @@ class Store:
                 rows = self._db.execute(query.format(",".join("?" * len(some))), some).fetchall()
             yield from rows
 
-    def save(self, outcomes: list[Outcome], study_id: int) -> None:
-        """Add outcomes, all or none. A fit that is ok is never replaced."""
+    def save(self, results: list[WorkResult], study_id: int) -> None:
+        """Add results, all or none. A fit that is ok is never replaced."""
         with self._transaction():
-            for outcome in outcomes:
-                key = outcome.key
-                if outcome.fit is not None:
+            for result in results:
+                key = result.key
+                if result.fit is not None:
                     self._db.execute("DELETE FROM fits WHERE task = ? AND status != 'ok'", [key])
                     self._db.execute(
                         "INSERT OR IGNORE INTO fits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                        [key, *outcome.fit, study_id],
+                        [key, *result.fit, study_id],
                     )
-                if outcome.description is not None:
+                if result.description is not None:
                     self._db.execute(
                         "INSERT OR IGNORE INTO descriptions VALUES (?, ?)",
-                        [key, outcome.description],
+                        [key, result.description],
                     )
                 self._db.executemany(
                     "INSERT OR IGNORE INTO accuracies VALUES (?, ?, ?, ?)",
-                    [(key, *accuracy) for accuracy in outcome.accuracies],
+                    [(key, *accuracy) for accuracy in result.accuracies],
                 )
                 self._db.execute("DELETE FROM errors WHERE key = ?", [key])
                 # Another command on this folder may have succeeded where this one failed.
                 is_moot = (
-                    outcome.error
-                    and outcome.fit
-                    and outcome.fit.status != "ok"
-                    and self.fitted([key])
+                    result.error and result.fit and result.fit.status != "ok" and self.fitted([key])
                 )
-                if outcome.error is not None and not is_moot:
-                    self._db.execute("INSERT INTO errors VALUES (?, ?)", [key, outcome.error])
+                if result.error is not None and not is_moot:
+                    self._db.execute("INSERT INTO errors VALUES (?, ?)", [key, result.error])
 
     def fitted(self, keys: Iterable[str]) -> set[str]:
         """Return those of the tasks whose fit is stored and ok."""
@@ -171,7 +168,7 @@ class Store:
             yield key, description
 
     def errors(self) -> dict[str, str]:
-        """Return the reason for each job whose last try went wrong."""
+        """Return the reason for each item whose last try went wrong."""
         with self.guard():
             return dict(self._db.execute("SELECT * FROM errors").fetchall())
 

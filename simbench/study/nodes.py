@@ -1,19 +1,12 @@
 """Turn the `_target_` nodes of a study into live objects, users' own among them."""
 
-import importlib
 import inspect
-import random
-import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-import numpy as np
-
-from simbench.runner.study import Method, Node, Setting
+from simbench.study.model import EstimatorSpec, Node, Setting
 
 
 def is_node(value: Any) -> bool:
@@ -74,44 +67,6 @@ def _is_complete(function: Any, positional: list[Any], keywords: dict[str, Any])
     return True
 
 
-def build_method(method: Method) -> Any:
+def build_estimator(method: EstimatorSpec) -> Any:
     """Return the selector or classifier that a study names."""
     return build(method.node) if method.instance is None else method.instance
-
-
-@contextmanager
-def plugins_importable(folders: Sequence[str]) -> Iterator[None]:
-    """Let modules be imported from users' folders, and forget them after, as they may be edited."""
-    added = [folder for folder in folders if folder not in sys.path]
-    sys.path += added  # Last, so that a stray random.py there hides nothing.
-    importlib.invalidate_caches()
-    known, wrote_bytecode = set(sys.modules), sys.dont_write_bytecode
-    # Cached bytecode is judged by size and whole seconds, and would hide a quick edit.
-    sys.dont_write_bytecode = wrote_bytecode or bool(folders)
-    try:
-        yield
-    finally:
-        sys.dont_write_bytecode = wrote_bytecode
-        sys.path[:] = [folder for folder in sys.path if folder not in added]
-        for name in sys.modules.keys() - known:
-            stems = tuple(str(Path(folder, *name.split("."))) for folder in folders)
-            file = getattr(sys.modules[name], "__file__", None) or ""
-            if file.startswith(stems) and not name.startswith("simbench."):
-                del sys.modules[name]
-
-
-def seed_globals(seed: int) -> None:
-    """Make code that draws from the global generators repeatable."""
-    random.seed(seed)
-    np.random.seed(seed)  # noqa: NPY002
-
-
-@contextmanager
-def globals_restored() -> Iterator[None]:
-    """Put the global generators back afterwards, where the process is the user's own."""
-    states = random.getstate(), np.random.get_state()  # noqa: NPY002
-    try:
-        yield
-    finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])  # noqa: NPY002

@@ -1,4 +1,4 @@
-"""What jobs produce, in the compact form that travels from a worker and rests in the store."""
+"""What items produce, in the compact form that travels from a worker and rests in the store."""
 
 import io
 import json
@@ -76,8 +76,8 @@ class Description:
 
 
 @dataclass(slots=True)
-class Outcome:
-    """What one job adds to the store. `error` is set if any part of it went wrong."""
+class WorkResult:
+    """What one item adds to the store. `error` is set if any part of it went wrong."""
 
     key: str
     fit: Fit | None = None

@@ -7,9 +7,9 @@ import pytest
 from simbench.analysis.scores import Scores
 from simbench.config.build import build_run
 from simbench.config.command import parse_command
-from simbench.runner.execute import Backend, execute
-from simbench.runner.plan import make_plan
-from simbench.runner.store import Store
+from simbench.execution.execute import Backend, execute
+from simbench.execution.plan import make_plan
+from simbench.store.database import Store
 
 distributed = pytest.importorskip("distributed")
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -67,7 +67,9 @@ def test_losing_a_worker_changes_nothing_and_no_disk_is_shared(
         if sum(arrived) >= 10:
             workers[0].kill()
 
-    execute(job.study, make_plan(job.study, store), job.tables, store, job.backend, kill_one_midway)
+    execute(
+        job.study, make_plan(job.study, store), job.real_data, store, job.backend, kill_one_midway
+    )
     assert workers[0].poll() is not None
     remote = Scores(job.study, store)
     pd.testing.assert_frame_equal(

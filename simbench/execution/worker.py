@@ -1,4 +1,4 @@
-"""A child process that does jobs, so that a crash or a hang costs only the task at hand.
+"""A child process that does items, so that a crash or a hang costs only the task at hand.
 
 It is a plain subprocess that speaks pickle over its standard streams. Unlike a process pool's,
 it reports each task as it finishes, never runs the user's script again, and can be started
@@ -21,12 +21,12 @@ from typing import IO, Any
 import cloudpickle
 import psutil
 
-from simbench.runner.clock import Clock
-from simbench.runner.components import plugins_importable
-from simbench.runner.plan import Job
-from simbench.runner.records import Outcome
-from simbench.runner.samples import Tables
-from simbench.runner.work import Workbench, failure
+from simbench.execution.clock import Clock
+from simbench.execution.task_runner import TaskRunner
+from simbench.execution.work import WorkItem, failure
+from simbench.store.records import WorkResult
+from simbench.study.drawing import RealData
+from simbench.study.plugins import plugins_importable
 
 # Threads within a worker would fight the other workers, and change sums in their last digits.
 THREAD_LIMITS = (
@@ -40,10 +40,10 @@ PR_SET_PDEATHSIG = 1
 
 
 @dataclass(frozen=True)
-class Context:
-    """What every job of a run may need."""
+class WorkerContext:
+    """What every item of a run may need."""
 
-    tables: Tables
+    real_data: RealData
     plugin_dirs: tuple[str, ...] = ()
     timeout: float | None = None
 
@@ -51,23 +51,23 @@ class Context:
 class Worker:
     """The parent's handle on one child, which is started again whenever it is lost."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: WorkerContext) -> None:
         self._context = context
         self._process: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
         self._closed = False
 
-    def run(self, batch: list[Job]) -> Iterator[Outcome]:
-        """Yield each job's outcome in turn, until the batch is done or the worker is closed."""
+    def run(self, chunk: list[WorkItem]) -> Iterator[WorkResult]:
+        """Yield each item's result in turn, until the chunk is done or the worker is closed."""
         done = 0
-        while done < len(batch) and (process := self._ready_process()):
+        while done < len(chunk) and (process := self._ready_process()):
             alarm = Alarm(process)
             try:
-                _send(process.stdin, batch[done:])
-                while done < len(batch):
+                _send(process.stdin, chunk[done:])
+                while done < len(chunk):
                     message = _receive(process.stdout)
                     alarm.cancel()
-                    if isinstance(message, Outcome):
+                    if isinstance(message, WorkResult):
                         done += 1
                         yield message
                     elif message is not None and self._context.timeout:
@@ -79,9 +79,9 @@ class Worker:
                     return
                 if alarm.rang:
                     reason = f"It ran past timeout={self._context.timeout:g} seconds."
-                    yield failure(batch[done], "timeout", reason)
+                    yield failure(chunk[done], "timeout", reason)
                 else:
-                    yield failure(batch[done], "failed", f"Its process died ({_cause(code)}).")
+                    yield failure(chunk[done], "failed", f"Its process died ({_cause(code)}).")
                 done += 1
             finally:
                 alarm.cancel()
@@ -101,7 +101,7 @@ class Worker:
             if self._process is not None and self._process.poll() is None:
                 return self._process
             process = self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "simbench.runner.worker", str(os.getpid())],
+                [sys.executable, "-P", "-m", "simbench.execution.worker", str(os.getpid())],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env=os.environ
@@ -195,21 +195,21 @@ def _die_with(parent: int) -> None:
 
 
 def serve(parent: int) -> None:
-    """Do the batches that arrive on standard input, until it closes."""
+    """Do the chunks that arrive on standard input, until it closes."""
     _die_with(parent)
     # The pipes move to private descriptors, so that a plug-in's print cannot garble them.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     with suppress(EOFError, BrokenPipeError):
-        context: Context = _receive(requests)
+        context: WorkerContext = _receive(requests)
         clock = Clock(lambda used: _send(replies, used)) if context.timeout else Clock()
-        bench = Workbench(context.tables, clock)
+        runner = TaskRunner(context.real_data, clock)
         with plugins_importable(context.plugin_dirs):
             _send(replies, "ready")
             while True:
-                for job in _receive(requests):
-                    _send(replies, bench.do(job))
+                for item in _receive(requests):
+                    _send(replies, runner.do(item))
 
 
 if __name__ == "__main__":

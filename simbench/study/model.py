@@ -25,7 +25,7 @@ def digest(*parts: Any) -> str:
 
 
 @dataclass(frozen=True)
-class Method:
+class EstimatorSpec:
     """A selector or a classifier.
 
     `node` leaves out arguments that have their default value, so that a release which adds a
@@ -71,13 +71,13 @@ class Cell:
     """One selector on one dataset: its fits over all replicates and resamples."""
 
     source: Source
-    selector: Method
+    selector: EstimatorSpec
     ks: tuple[int, ...]
     seed: int = 0
     replicates: int = 1
     resampling: Resampling = field(default_factory=Resampling)
     preprocessing: Preprocessing = field(default_factory=Preprocessing)
-    classifier: Method | None = None
+    classifier: EstimatorSpec | None = None
     #: Further sizes, scored only for the curves against k.
     curve_ks: tuple[int, ...] = ()
     reference: Source | None = None

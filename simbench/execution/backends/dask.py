@@ -1,4 +1,4 @@
-"""Run jobs on a dask cluster, whose workers need share no disk with this machine.
+"""Run items on a dask cluster, whose workers need share no disk with this machine.
 
 Each thread of a dask worker drives one of our own worker processes. Crashes and timeouts are
 thus handled as they are locally, and the numbers are the same.
@@ -20,22 +20,25 @@ from typing import Any
 import cloudpickle
 
 from simbench.errors import InputError, SimbenchWarning
-from simbench.runner.batches import Batches
-from simbench.runner.local import Outcomes
-from simbench.runner.plan import Job
-from simbench.runner.records import Outcome
-from simbench.runner.work import failure
-from simbench.runner.worker import Context, Worker
+from simbench.execution.backends.chunks import ChunkQueue
+from simbench.execution.backends.local import Arrivals
+from simbench.execution.work import WorkItem, failure
+from simbench.execution.worker import Worker, WorkerContext
+from simbench.store.records import WorkResult
 
-BATCH_SECONDS = 1.0  # dask spends about 11 ms on each of its tasks.
+CHUNK_SECONDS = 1.0  # dask spends about 11 ms on each of its tasks.
 CONNECT_SECONDS = 15
 IDLE_SECONDS = 30  # A remote worker process ends after this long unused, as its client may be gone.
 
 
 def run_on_cluster(
-    jobs: list[Job], context: Context, n_workers: int, address: str | None, files: dict[str, bytes]
-) -> Outcomes:
-    """Yield outcomes as they come. `files` holds the plug-ins' source, by relative path."""
+    items: list[WorkItem],
+    context: WorkerContext,
+    n_workers: int,
+    address: str | None,
+    files: dict[str, bytes],
+) -> Arrivals:
+    """Yield results as they come. `files` holds the plug-ins' source, by relative path."""
     try:
         import distributed
     except ImportError:
@@ -44,7 +47,7 @@ def run_on_cluster(
             "pip install '.[dask]'"
         ) from None
 
-    batches = Batches(jobs, BATCH_SECONDS)
+    chunks = ChunkQueue(items, CHUNK_SECONDS)
     run_id = uuid.uuid4().hex
     with ExitStack() as stack:
         client = _connect(stack, address, n_workers)
@@ -52,24 +55,24 @@ def run_on_cluster(
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             # A task, unlike scattered data, survives the loss of the workers that hold it.
-            parcel = client.submit(
+            payload = client.submit(
                 bytes, cloudpickle.dumps((context, files, version("simbench-fs")))
             )
-        running: dict[Any, list[Job]] = {}
+        running: dict[Any, list[WorkItem]] = {}
         while True:
             # Asked anew each time, since a batch system adds workers as they leave its queue.
             room = 2 * max(1, sum(client.nthreads().values()))
-            while len(running) < room and (batch := batches.take()):
-                packed = cloudpickle.dumps(batch)
-                running[client.submit(_run_batch, run_id, parcel, packed, pure=False)] = batch
+            while len(running) < room and (chunk := chunks.take()):
+                packed = cloudpickle.dumps(chunk)
+                running[client.submit(_run_chunk, run_id, payload, packed, pure=False)] = chunk
             if not running:
                 return
             with suppress(TimeoutError):
                 distributed.wait(list(running), timeout=2, return_when="FIRST_COMPLETED")
             yield [
-                outcome
+                result
                 for future in [future for future in running if future.done()]
-                for outcome in _collect(future, running.pop(future), batches)
+                for result in _collect(future, running.pop(future), chunks)
             ]
 
 
@@ -102,30 +105,30 @@ def _connect(stack: ExitStack, address: str | None, n_workers: int) -> Any:
     return client
 
 
-def _collect(future: Any, batch: list[Job], batches: Batches) -> list[Outcome]:
+def _collect(future: Any, chunk: list[WorkItem], chunks: ChunkQueue) -> list[WorkResult]:
     from concurrent.futures import CancelledError
 
     from distributed import KilledWorker
 
     try:
-        outcomes, seconds = future.result()
+        results, seconds = future.result()
     except KilledWorker as error:
-        return [failure(job, "failed", f"Its dask worker died. {error}") for job in batch]
+        return [failure(item, "failed", f"Its dask worker died. {error}") for item in chunk]
     except (CancelledError, OSError) as error:
         raise InputError(
             f"The dask scheduler was lost ({error}). What was stored is kept: start the cluster "
             "and run the same command again."
         ) from None
-    for job in batch:
-        batches.learn(job, seconds / len(batch))
-    return list(outcomes)
+    for item in chunk:
+        chunks.learn(item, seconds / len(chunk))
+    return list(results)
 
 
 class _Slot:
     """One dask thread's worker process, with the plug-ins unpacked for it."""
 
-    def __init__(self, parcel: bytes) -> None:
-        context, files, client_version = pickle.loads(parcel)
+    def __init__(self, payload: bytes) -> None:
+        context, files, client_version = pickle.loads(payload)
         if client_version != version("simbench-fs"):
             raise InputError(
                 f"A dask worker has simbench {version('simbench-fs')}, but this machine has "
@@ -148,13 +151,13 @@ _slots: dict[tuple[str, int], _Slot] = {}
 _slots_lock = threading.Lock()
 
 
-def _run_batch(run_id: str, parcel: bytes, packed: bytes) -> tuple[list[Outcome], float]:
+def _run_chunk(run_id: str, payload: bytes, packed: bytes) -> tuple[list[WorkResult], float]:
     from distributed import get_worker
 
     key = run_id, threading.get_ident()
     with _slots_lock:  # Only idle slots are listed, so no timer can close this one in use.
         slot = _slots.pop(key, None)
-    slot = slot or _Slot(parcel)
+    slot = slot or _Slot(payload)
     if slot.idle_timer is not None:
         slot.idle_timer.cancel()
 
@@ -169,21 +172,21 @@ def _run_batch(run_id: str, parcel: bytes, packed: bytes) -> tuple[list[Outcome]
                 slot.close()
 
     threading.Thread(target=end_if_abandoned, daemon=True).start()
-    started, batch = time.perf_counter(), pickle.loads(packed)
+    started, chunk = time.perf_counter(), pickle.loads(packed)
     try:
-        outcomes = list(slot.worker.run(batch))
+        results = list(slot.worker.run(chunk))
     finally:
         finished.set()
-    if len(outcomes) < len(batch):
+    if len(results) < len(chunk):
         from distributed import Reschedule
 
-        raise Reschedule  # Should the client want the batch after all, it must be whole.
+        raise Reschedule  # Should the client want the chunk after all, it must be whole.
     slot.idle_timer = threading.Timer(IDLE_SECONDS, _end_run, [run_id, key[1]])
     slot.idle_timer.daemon = True
     with _slots_lock:
         _slots[key] = slot
     slot.idle_timer.start()
-    return outcomes, time.perf_counter() - started
+    return results, time.perf_counter() - started
 
 
 def _end_run(run_id: str, thread: int | None = None) -> None:

@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
-from simbench.runner.execute import Backend
-from simbench.runner.store import Store
+from simbench.execution.execute import Backend
+from simbench.store.database import Store
 
 BASE = "data.n_samples=40 data.n_features=12 data.imbalanced=false data.reference=null"
 

@@ -8,12 +8,12 @@ from simbench import measures
 from simbench.data.dataset import Dataset
 from simbench.data.preprocess import impute
 from simbench.errors import InputError
-from simbench.runner.plan import DescribeJob
-from simbench.runner.records import Description, content_hash
 from simbench.seeds import derive_seed
+from simbench.store.records import Description, content_hash
+from simbench.study.tasks import DescriptionItem
 
 
-def describe(dataset: Dataset, held_out: Dataset | None, job: DescribeJob) -> Description:
+def describe(dataset: Dataset, held_out: Dataset | None, item: DescriptionItem) -> Description:
     """Return the names, truth, class sizes and complexity of one replicate's training rows."""
     order = np.arange(dataset.X.shape[1])
     if dataset.truth is not None:
@@ -28,7 +28,7 @@ def describe(dataset: Dataset, held_out: Dataset | None, job: DescribeJob) -> De
         tested_sizes=_units_per_class(held_out or dataset),
         n_missing=int(np.isnan(dataset.X).sum()),
         checksum=content_hash(dataset),
-        facts=_facts(dataset, job) if job.cell.purpose == "study" else {},
+        facts=_facts(dataset, item) if item.cell.purpose == "study" else {},
     )
 
 
@@ -42,17 +42,17 @@ def _units_per_class(dataset: Dataset) -> list[int]:
     return [len(np.unique(units[dataset.y == label])) for label in np.unique(dataset.y)]
 
 
-def _facts(dataset: Dataset, job: DescribeJob) -> dict[str, float]:
+def _facts(dataset: Dataset, item: DescriptionItem) -> dict[str, float]:
     facts = dataset.population.facts(dataset) if dataset.population else {}
-    if not job.complexity:
+    if not item.complexity:
         return facts
     X = impute(dataset.X, dataset.X[:0])[0]
     views = {"": X}
     if dataset.truth is not None and len(dataset.truth.relevant):
         views["_relevant"] = X[:, dataset.truth.relevant]
-    seed = derive_seed(job.cell.seed, "complexity", job.replicate)
+    seed = derive_seed(item.cell.seed, "complexity", item.replicate)
     for suffix, columns in views.items():
         with suppress(InputError):  # Undefined, as when noise leaves a class one row: left empty.
-            values = measures.complexity(columns, dataset.y, job.complexity, random_state=seed)
+            values = measures.complexity(columns, dataset.y, item.complexity, random_state=seed)
             facts |= {f"{name}{suffix}": float(value) for name, value in values.items()}
     return facts

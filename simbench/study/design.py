@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from simbench.runner.study import Study
+from simbench.study.model import Study
 
 # These say which dataset it is, as `problem` does.
 _NAMING = ("name", "path")

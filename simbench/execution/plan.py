@@ -1,0 +1,60 @@
+"""From a study and the store's contents to the work that is left."""
+
+from dataclasses import dataclass
+
+from simbench.execution.work import FitItem, WorkItem
+from simbench.store.database import Store
+from simbench.study.model import Cell, Study
+from simbench.study.tasks import DescriptionItem, descriptions_of, tasks_of
+
+
+@dataclass
+class Plan:
+    """The items that are left, in the order to run them, and the count of tasks behind them."""
+
+    items: list[WorkItem]
+    n_tasks: int
+    n_left: int
+
+
+def make_plan(study: Study, store: Store) -> Plan:
+    """Find what the store lacks. A task that failed counts as lacking."""
+    wanted: dict[str, FitItem] = {}
+    for cell in study.planned_cells():
+        for fit_k, ks in cell.fits.items():
+            accuracies = [(cell.classifier, k) for k in ks] if cell.classifier else []
+            for task in tasks_of(cell, fit_k):
+                item = wanted.setdefault(task.key, FitItem(task))
+                item.accuracies += [each for each in accuracies if each not in item.accuracies]
+
+    fitted = store.fitted(wanted)
+    scored = store.accuracies(key for key in fitted if wanted[key].accuracies)
+    for key in fitted:
+        item = wanted[key]
+        item.accuracies = [(c, k) for c, k in item.accuracies if (key, c.key, k) not in scored]
+    for key, fit in store.fits(key for key in fitted if wanted[key].accuracies):
+        wanted[key].stored_order = fit.order
+    fit_items = [item for key, item in wanted.items() if key not in fitted or item.accuracies]
+
+    longest: dict[tuple[str, str], Cell] = {}
+    for cell in sorted(study.planned_cells(), key=lambda cell: cell.replicates):
+        if cell.purpose != "shuffled":
+            longest[cell.data_key, cell.purpose] = cell
+    describing = {
+        item.key: item for cell in longest.values() for item in descriptions_of(study, cell)
+    }
+    described = store.described(describing)
+    items: list[WorkItem] = [item for key, item in describing.items() if key not in described]
+    return Plan(sorted([*items, *fit_items], key=_run_order), len(wanted), len(fit_items))
+
+
+def _run_order(item: WorkItem) -> tuple[int, str, str, int]:
+    """Keep the items of one sample together, so that a worker draws it once.
+
+    Replicates finish one by one, which makes a partial run useful. Datasets come in the
+    arbitrary order of their keys, which makes the pace so far a fair guide to the time left.
+    """
+    if isinstance(item, DescriptionItem):
+        return item.replicate, item.cell.data_key, "", 0
+    task = item.task
+    return task.replicate, task.cell.data_key, task.cell.sample_key, task.resample

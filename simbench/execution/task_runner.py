@@ -1,0 +1,115 @@
+"""Do one item: fit a selector and test its selection, or describe a dataset."""
+
+import warnings
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+from numba.core import event
+
+from simbench.execution.accuracy import balanced_accuracies
+from simbench.execution.clock import Clock
+from simbench.execution.describe import describe
+from simbench.execution.task_data import TaskData, TaskDataCache
+from simbench.execution.work import FitItem, WorkItem, failure
+from simbench.seeds import seed_globals, stream
+from simbench.selectors.adapter import as_selector
+from simbench.store.records import Fit, WorkResult, pack, unpack
+from simbench.study.drawing import RealData
+from simbench.study.model import EstimatorSpec
+from simbench.study.nodes import build_estimator
+from simbench.study.tasks import Task
+
+MAX_MESSAGE = 2000
+
+
+class TaskRunner:
+    """Does items one after another, and keeps what neighbouring items share."""
+
+    def __init__(self, real_data: RealData, clock: Clock) -> None:
+        self._cache = TaskDataCache(real_data)
+        self._clock = clock
+        self._built: dict[str, Any] = {}
+
+    def do(self, item: WorkItem) -> WorkResult:
+        """Return an item's result, which holds the reason if the item raised."""
+        try:
+            with event.install_listener("numba:compiler_lock", self._clock):
+                if isinstance(item, FitItem):
+                    return self._fit_and_test(item)
+                self._clock.restart()
+                dataset, held_out = self._cache.split(item.cell, item.replicate)
+                self._clock.stop()  # The limit is for users' code, not for our own measures.
+                return WorkResult(
+                    item.key, description=describe(dataset, held_out, item).to_bytes()
+                )
+        except (Exception, SystemExit) as error:
+            return failure(item, "failed", _reason(error))
+        finally:
+            self._clock.stop()
+
+    def _build(self, method: EstimatorSpec) -> Any:
+        if method.key not in self._built:
+            self._built[method.key] = build_estimator(method)
+        return self._built[method.key]
+
+    def _fit_and_test(self, item: FitItem) -> WorkResult:
+        task, seed = item.task, item.task.seed
+        # Built before the clock starts, since the first build imports a plug-in's modules.
+        for method in (task.cell.selector, *(classifier for classifier, _ in item.accuracies)):
+            self._build(method)
+        self._clock.restart()
+        data = self._cache.task_data(
+            task.cell, task.replicate, task.resample, tested=bool(item.accuracies)
+        )
+        result = WorkResult(task.key)
+        if item.stored_order is None:
+            result.fit = self._fit(task, data, seed)
+        order = unpack(item.stored_order or (result.fit and result.fit.order) or b"")
+        try:
+            for classifier, wanted in groupby(item.accuracies, itemgetter(0)):
+                ks = [k for _, k in wanted]
+                values = balanced_accuracies(self._build(classifier), data, order, ks, seed)
+                for k in ks:
+                    self._clock.restart()
+                    result.accuracies.append((classifier.key, k, next(values)))
+        except Exception as error:
+            result.error = f"The classifier failed. {_reason(error)}"
+        return result
+
+    def _fit(self, task: Task, data: TaskData, seed: int) -> Fit:
+        # Any k serves a fit that does not depend on it; a fixed one keeps it the same for all.
+        selector = as_selector(self._build(task.cell.selector), task.k or 1, seed)
+        train = data.train
+        seed_globals(seed)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            self._clock.restart()
+            selector.fit(train.X, train.y, train.groups)
+            seconds = self._clock.seconds()
+        noteworthy = (
+            str(warning.message)
+            for warning in caught
+            if not issubclass(warning.category, DeprecationWarning | ResourceWarning)
+        )
+        message = " | ".join(dict.fromkeys(noteworthy))[:MAX_MESSAGE]
+
+        order = np.empty_like(selector.ranking_)
+        order[selector.ranking_ - 1] = np.arange(len(order))
+        scores, n_by_lot = selector.scores_, selector.n_by_lot_
+        support = selector.natural_support_
+        natural = None if support is None else np.flatnonzero(support)
+        if data.kept is not None:
+            dropped = stream(seed).permutation(np.delete(np.arange(data.n_features), data.kept))
+            order = np.append(data.kept[order], dropped)
+            n_by_lot = np.append(n_by_lot, np.arange(1, len(dropped) + 1))
+            natural = None if natural is None else data.kept[natural]
+            scores = np.full(data.n_features, np.nan)
+            scores[data.kept] = selector.scores_
+        arrays = (order, scores.astype(np.float64), n_by_lot, natural)
+        return Fit("ok", message, seconds, *(None if a is None else pack(a) for a in arrays))
+
+
+def _reason(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"[:MAX_MESSAGE]

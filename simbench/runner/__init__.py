@@ -1,1 +1,0 @@
-"""Plan the tasks of a study, run those that are missing, and store what they produce."""

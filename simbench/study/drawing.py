@@ -1,0 +1,55 @@
+"""Draw the dataset of a replicate."""
+
+import inspect
+from collections.abc import Mapping
+from pkgutil import resolve_name
+
+import numpy as np
+
+from simbench.data.dataset import Dataset
+from simbench.data.foreign import as_dataset
+from simbench.seeds import derive_seed, globals_restored, seed_globals, stream
+from simbench.study.model import Source
+from simbench.study.nodes import arguments_of, build
+
+#: Datasets that were read and not generated, by their content hash.
+RealData = Mapping[str, Dataset]
+
+
+def draw_dataset(
+    source: Source, real_data: RealData, root_seed: int, replicate: int, draw: int = 0
+) -> Dataset:
+    """Return one replicate's dataset. Its seed knows no axis, so that levels are paired."""
+    seed = derive_seed(root_seed, "data", replicate)
+    if source.generator is None:
+        dataset = real_data[str(source.table)]
+    else:
+        dataset = _generate(source, real_data, seed, draw)
+    if source.perturb:
+        from simbench.data.perturb import perturb
+
+        dataset = perturb(dataset, **source.perturb, random_state=seed, draw=draw)
+    if dataset.truth is not None:
+        # Whatever made the data, a selector that favours some positions must gain nothing.
+        by_name = np.argsort(dataset.feature_names)
+        dataset = dataset.take_columns(stream(seed, "layout").permutation(by_name))
+    return dataset
+
+
+def _generate(source: Source, real_data: RealData, seed: int, draw: int) -> Dataset:
+    node = source.generator or {}
+    generator = resolve_name(node["_target_"])
+    arguments = build(arguments_of(node))
+    accepted = inspect.signature(generator).parameters
+    draw_seed = derive_seed(seed, draw) if draw else seed
+    if "draw" in accepted:
+        arguments["draw"] = draw
+    else:
+        seed = draw_seed
+    for name in {"random_state", "seed"} & accepted.keys():
+        arguments[name] = seed
+    if source.table is not None:
+        arguments["like"] = real_data[source.table]
+    with globals_restored():
+        seed_globals(draw_seed)
+        return as_dataset(generator(**arguments), node["_target_"])
