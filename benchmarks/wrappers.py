@@ -15,13 +15,13 @@ from sklearn.model_selection import cross_validate
 from sklearn.svm import SVC
 
 from benchmarks.harness import CASES, N_CLASSES, N_RELEVANT, Case, Record, timed
+from simbench.selectors._helpers.folds import Fold, inner_folds
+from simbench.selectors._kernels.svm.machine import Machine
+from simbench.selectors._kernels.svm.validation import SubsetAccuracy
 from simbench.selectors.base import Codes, Matrix
-from simbench.selectors.folds import Fold, inner_folds
 from simbench.selectors.ga import GASelector
 from simbench.selectors.rfecv import RFECVSelector
 from simbench.selectors.svm import LinearSVM
-from simbench.selectors.svm.machine import Machine
-from simbench.selectors.svm.validation import SubsetAccuracy
 
 SEED = 0
 # libsvm stops at a tolerance of 1e-3, so its weights and decision values are not exact.

@@ -101,8 +101,8 @@ def perturb(
         is_outlier = streams("outlier rows").random((len(dataset.y), 1)) < outliers
         dataset = _blur(dataset, np.where(is_outlier, outlier_scale, 0.0), streams("outliers"))
     if missing:
-        lots = streams("missing").random(dataset.X.T.shape).T
-        dataset = replace(dataset, X=np.where(lots < missing, np.nan, dataset.X))
+        draws = streams("missing").random(dataset.X.T.shape).T
+        dataset = replace(dataset, X=np.where(draws < missing, np.nan, dataset.X))
     if label_noise:
         dataset = _flip_labels(dataset, label_noise, streams("label noise"))
 

@@ -37,8 +37,8 @@ class Preprocessing:
         train, test = impute(train, test)
         kept = None
         if (n_kept := self.n_kept(train.shape[1])) < train.shape[1]:
-            lots = rng.permutation(train.shape[1])
-            kept = np.sort(np.lexsort((lots, -train.var(axis=0)))[:n_kept])
+            tie_breakers = rng.permutation(train.shape[1])
+            kept = np.sort(np.lexsort((tie_breakers, -train.var(axis=0)))[:n_kept])
             train, test = train.take(kept, axis=1), test.take(kept, axis=1)
         if self.scale == "standard":
             train, test = standardise(train, test)

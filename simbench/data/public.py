@@ -156,11 +156,11 @@ def _rows(path: Path, separator: str = ",") -> list[list[str]]:
 
 
 def _draw_per_class(y: NDArray[np.str_], count: int, name: str) -> NDArray[np.bool_]:
-    lots = stream("held out", name).random(len(y))
+    draws = stream("held out", name).random(len(y))
     drawn = np.zeros(len(y), dtype=bool)
     for label in np.unique(y):
         rows = np.flatnonzero(y == label)
-        drawn[rows[np.argsort(lots[rows])[:count]]] = True
+        drawn[rows[np.argsort(draws[rows])[:count]]] = True
     return drawn
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from simbench.selectors._kernels.moments import class_moments, ratio
 from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores
-from simbench.selectors.moments import class_moments, ratio
 
 
 class AnovaSelector(RankingSelector):

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from simbench.errors import InputError
 from simbench.parameters import Count, check_arguments
-from simbench.selectors.plain_input import LABEL_KINDS, has_finite_squares, take_as_is
+from simbench.selectors._helpers.plain_input import LABEL_KINDS, has_finite_squares, take_as_is
 from simbench.selectors.ranking import Ranking, rank_by_score
 
 DEFAULT_K = 10
@@ -37,7 +37,7 @@ class RankingSelector(SelectorMixin, BaseEstimator):
     k : int or None
         How many features to keep. None keeps 10, or all if there are fewer.
     random_state : int, RandomState or None
-        Decides the lots, and whatever else is random.
+        Decides how ties break, and whatever else is random.
 
     Attributes
     ----------

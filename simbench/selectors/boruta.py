@@ -4,10 +4,10 @@ import numpy as np
 from scipy.special import bdtr
 
 from simbench.parameters import Count, OpenShare
+from simbench.selectors._helpers.rows import merge_copies
+from simbench.selectors._kernels.forest import forest_importances
 from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed
-from simbench.selectors.forest import forest_importances
 from simbench.selectors.ranking import Ranking, rank_by_score
-from simbench.selectors.rows import merge_copies
 
 _FEWEST_SHADOWS = 5
 _REJECTED, _TENTATIVE, _CONFIRMED = -1, 0, 1

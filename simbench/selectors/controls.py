@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from simbench.selectors._kernels.moments import centred
 from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores
-from simbench.selectors.moments import centred
 
 
 class RandomSelector(RankingSelector):
@@ -18,7 +18,7 @@ class RandomSelector(RankingSelector):
 class VarianceSelector(RankingSelector):
     """Rank the features by variance: what their scale alone gives away.
 
-    Standardised features all tie, and the lot decides.
+    Standardised features all tie, and rank at random.
     """
 
     sees_labels = False

@@ -7,10 +7,10 @@ import numpy as np
 from simbench.errors import InputError
 from simbench.jit import kernel
 from simbench.parameters import Count
+from simbench.selectors._helpers.one_vs_rest import OneVsRestFilter, n_comparisons
+from simbench.selectors._kernels.moments import class_moments, ratio
+from simbench.selectors._kernels.sorting import Flags, Integers, sort_columns
 from simbench.selectors.base import Codes, Matrix, Scores, Seed
-from simbench.selectors.moments import class_moments, ratio
-from simbench.selectors.one_vs_rest import OneVsRestFilter, n_comparisons
-from simbench.selectors.sorting import Flags, Integers, sort_columns
 
 
 class TTestSelector(OneVsRestFilter):

@@ -6,11 +6,11 @@ import numpy as np
 from pydantic import Field
 
 from simbench.parameters import AtLeastTwo, Count, OpenShare
+from simbench.selectors._helpers.folds import Fold, inner_folds
+from simbench.selectors._helpers.one_vs_rest import indicators
+from simbench.selectors._kernels.logistic_path import logistic_path
+from simbench.selectors._kernels.moments import centred
 from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed
-from simbench.selectors.folds import Fold, inner_folds
-from simbench.selectors.logistic_path import logistic_path
-from simbench.selectors.moments import centred
-from simbench.selectors.one_vs_rest import indicators
 from simbench.selectors.ranking import Ranking, rank_by_score
 
 

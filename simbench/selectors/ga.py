@@ -9,18 +9,18 @@ from numpy.typing import NDArray
 from sklearn.model_selection import cross_val_score
 
 from simbench.parameters import AtLeastTwo, Component, Count, CountOrZero, Positive, Share
+from simbench.selectors._helpers.estimators import seeded_copy
+from simbench.selectors._helpers.evolution import FixedSize, FreeSize, Subset, evolve, merit
+from simbench.selectors._helpers.folds import Fold, inner_folds
+from simbench.selectors._kernels.svm.validation import SubsetAccuracy
 from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed
-from simbench.selectors.estimators import seeded_copy
-from simbench.selectors.evolution import FixedSize, FreeSize, Subset, evolve, merit
-from simbench.selectors.folds import Fold, inner_folds
 from simbench.selectors.ranking import Ranking, rank_by_score
-from simbench.selectors.svm.validation import SubsetAccuracy
 
 
 class GASelector(RankingSelector):
     """Evolve subsets of the features, with cross-validated accuracy as their fitness.
 
-    The best subset ranks first, chosen by lot if several are equally fit. The other features
+    The best subset ranks first, drawn at random if several are equally fit. The other features
     follow by `scores_`, and then by the mean fitness of the subsets that held them.
 
     Parameters
@@ -46,7 +46,7 @@ class GASelector(RankingSelector):
     C : float
         The linear SVM's cost of a row inside the margin. Unused with `estimator`.
     random_state : int, RandomState or None
-        Decides the folds, the search, the lots, and the seed of an `estimator` that has none.
+        Decides the folds, the search, how ties break, and the seed of an `estimator` that has none.
 
     Attributes
     ----------
@@ -142,7 +142,7 @@ def _rank_features(
 
     level = np.unique(best, return_inverse=True)[1] + chosen + in_every_winner
     order, n_by_lot = rank_by_score(level.astype(float), rng, then=mean)
-    # Among equally fit subsets the lot chose one, and with it all that they do not share.
+    # Among equally fit subsets chance chose one, and with it all that they do not share.
     n_sure, n_chosen = in_every_winner.sum(), chosen.sum()
     n_by_lot[n_sure:n_chosen] = np.arange(1, n_chosen - n_sure + 1)
     return Ranking(order, n_by_lot), np.where(n_trials > 0, best, np.nan), chosen

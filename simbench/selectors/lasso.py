@@ -5,10 +5,10 @@ from typing import Literal
 import numpy as np
 
 from simbench.parameters import AtLeastTwo, Count, OpenShare
+from simbench.selectors._helpers.folds import Fold, inner_folds
+from simbench.selectors._helpers.one_vs_rest import indicators
+from simbench.selectors._kernels.lasso_path import LassoProblem
 from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed
-from simbench.selectors.folds import Fold, inner_folds
-from simbench.selectors.lasso_path import LassoProblem
-from simbench.selectors.one_vs_rest import indicators
 from simbench.selectors.ranking import Ranking, rank_by_score
 
 
@@ -59,7 +59,7 @@ class LassoSelector(RankingSelector):
         targets = indicators(y)
         if self.target == "class_codes":
             targets = self.labels_.argsort().argsort()[None, y].astype(np.float64)
-        # Of identical columns the Lasso keeps the first, so the lot says which that is.
+        # Of identical columns the Lasso keeps the first, so a shuffle says which that is.
         shuffle = rng.permutation(X.shape[1])
         X, restore = X.take(shuffle, axis=1), shuffle.argsort()
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from simbench.selectors._kernels.moments import unit_columns
 from simbench.selectors.anova import f_statistic
 from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores
-from simbench.selectors.moments import unit_columns
-from simbench.selectors.ranking import Ranking, are_tied, count_by_lot, rank_by_score
+from simbench.selectors.ranking import Ranking, are_tied, count_tie_broken, rank_by_score
 
 _LEAST_CORRELATION = 0.001  # Keeps the quotient finite for an uncorrelated feature.
 
@@ -49,4 +49,4 @@ class MRMRSelector(RankingSelector):
         position = order.argsort()
         worst_position = np.arange(len(order))
         worst_position[: len(picked)] = [position[tie].max() for tie in self._ties]
-        return Ranking(order, n_by_lot + count_by_lot(worst_position))
+        return Ranking(order, n_by_lot + count_tie_broken(worst_position))

@@ -5,8 +5,8 @@ from scipy.special import digamma
 
 from simbench.jit import kernel
 from simbench.parameters import Count
+from simbench.selectors._helpers.rows import merge_copies
 from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed, Values
-from simbench.selectors.rows import merge_copies
 
 _BLOCK_CELLS = 2**16  # Columns are sorted in blocks that stay in the cache.
 _ROUNDING = 1e-12

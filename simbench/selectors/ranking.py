@@ -13,14 +13,14 @@ Indices = NDArray[np.intp]
 
 
 class Ranking(NamedTuple):
-    """Columns, best first, and how many of each top k were decided by lot (at index k - 1)."""
+    """Columns, best first, and how many of each top k won a random tie-break (at index k - 1)."""
 
     order: Indices
     n_by_lot: Indices
 
 
 def rank_by_score(scores: Floats, rng: np.random.Generator, then: Floats | None = None) -> Ranking:
-    """Rank the highest score first and NaN last. Break ties by `then`, if given, and by lot.
+    """Rank the highest score first and NaN last. Break ties by `then`, if given, or at random.
 
     Ties settled by column order would repeat in every run and pass for stability.
     """
@@ -31,14 +31,14 @@ def rank_by_score(scores: Floats, rng: np.random.Generator, then: Floats | None 
         return Ranking(order, np.zeros(len(order), dtype=np.intp))
     tie_start = _tie_starts(tied_with_next)
     n_by_lot = (np.arange(1, len(order) + 1) - tie_start) * tied_with_next
-    return Ranking(_draw_lots(order, tie_start, rng), n_by_lot)
+    return Ranking(_shuffle_ties(order, tie_start, rng), n_by_lot)
 
 
 def merge_in_turn(scores: Floats, rng: np.random.Generator) -> Ranking:
     """Merge the rankings that the rows of `scores` give, without duplicates.
 
     Round r takes the r-th column of every ranking, the higher score first. A column won its
-    place by lot if the worst lot in each of its ties would have put it behind the cut.
+    place in a tie-break if the worst draw in each of its ties would have put it behind the cut.
     """
     n_lists, n_features = scores.shape
     if n_lists == 1:
@@ -51,17 +51,17 @@ def merge_in_turn(scores: Floats, rng: np.random.Generator) -> Ranking:
         turns = n_lists * np.arange(n_features) + (offers > offer * (1 + TIE_TOLERANCE)).sum(axis=0)
         last_turns = turns
         if tied_with_next.any():
-            order = _draw_lots(order, _tie_starts(tied_with_next), rng)
+            order = _shuffle_ties(order, _tie_starts(tied_with_next), rng)
             last_turns = np.minimum.accumulate(np.where(tied_with_next, never, turns)[::-1])[::-1]
         np.minimum.at(turn, order, turns)
         np.minimum.at(worst_turn, order, last_turns)
-    order = _draw_lots(np.arange(n_features), turn, rng)
+    order = _shuffle_ties(np.arange(n_features), turn, rng)
     n_up_to_turn = np.bincount(turn, minlength=never).cumsum()
-    return Ranking(order, count_by_lot(n_up_to_turn[worst_turn[order]] - 1))
+    return Ranking(order, count_tie_broken(n_up_to_turn[worst_turn[order]] - 1))
 
 
-def count_by_lot(worst_position: Indices) -> Indices:
-    """Count the members of each top k that another lot could have put outside it.
+def count_tie_broken(worst_position: Indices) -> Indices:
+    """Count the members of each top k that another tie-break could have put outside it.
 
     `worst_position` gives, best column first, the last position at which it could have stood.
     """
@@ -99,7 +99,7 @@ def _levels(scores: Floats) -> Indices:
     return levels
 
 
-def _draw_lots(columns: Indices, level: Indices, rng: np.random.Generator) -> Indices:
+def _shuffle_ties(columns: Indices, level: Indices, rng: np.random.Generator) -> Indices:
     """Order `columns` by their `level`, and at random within one level."""
-    lots = rng.integers(2**32, size=len(columns))
-    return columns[np.argsort((level << 32) + lots[columns])]
+    tie_breakers = rng.integers(2**32, size=len(columns))
+    return columns[np.argsort((level << 32) + tie_breakers[columns])]

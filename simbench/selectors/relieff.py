@@ -5,9 +5,9 @@ from scipy.spatial.distance import cdist
 
 from simbench.jit import kernel
 from simbench.parameters import Count
+from simbench.selectors._helpers.rows import Distinct, merge_copies, row_blocks
 from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed
 from simbench.selectors.ranking import TIE_TOLERANCE
-from simbench.selectors.rows import Distinct, merge_copies, row_blocks
 
 
 class ReliefFSelector(RankingSelector):

@@ -10,12 +10,12 @@ from sklearn.pipeline import Pipeline
 
 from simbench.errors import InputError
 from simbench.parameters import AtLeastTwo, Component, Count, OpenShare, Positive
+from simbench.selectors._helpers.estimators import seeded_copy
+from simbench.selectors._helpers.folds import inner_folds
+from simbench.selectors._kernels.svm.machine import Machine
+from simbench.selectors._kernels.svm.problems import vote
 from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed
-from simbench.selectors.estimators import seeded_copy
-from simbench.selectors.folds import inner_folds
 from simbench.selectors.ranking import TIE_TOLERANCE, Ranking, rank_by_score
-from simbench.selectors.svm.machine import Machine
-from simbench.selectors.svm.problems import vote
 
 
 class RFECVSelector(RankingSelector):
@@ -38,7 +38,7 @@ class RFECVSelector(RankingSelector):
     C : float
         The linear SVM's cost of a row inside the margin. Unused with `estimator`.
     random_state : int, RandomState or None
-        Decides the folds, the lots, and the seed of an `estimator` that has none.
+        Decides the folds, how ties break, and the seed of an `estimator` that has none.
 
     Attributes
     ----------

@@ -7,9 +7,9 @@ from scipy.special import xlogy
 
 from simbench.jit import kernel
 from simbench.parameters import Count
+from simbench.selectors._helpers.one_vs_rest import OneVsRestFilter, n_comparisons
+from simbench.selectors._kernels.sorting import Flags, Integers, sort_columns
 from simbench.selectors.base import Codes, Matrix, Scores, Seed
-from simbench.selectors.one_vs_rest import OneVsRestFilter, n_comparisons
-from simbench.selectors.sorting import Flags, Integers, sort_columns
 
 _ROUNDING = 1e-13
 

@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from simbench.parameters import Count, Share
+from simbench.selectors._helpers.one_vs_rest import indicators
+from simbench.selectors._helpers.rows import GroupSampler
+from simbench.selectors._kernels.lasso_path import LassoProblem
+from simbench.selectors._kernels.moments import unit_columns
 from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed
-from simbench.selectors.lasso_path import LassoProblem
-from simbench.selectors.moments import unit_columns
-from simbench.selectors.one_vs_rest import indicators
 from simbench.selectors.ranking import Ranking, rank_by_score
-from simbench.selectors.rows import GroupSampler
 
 _ALPHA_RATIO = 0.001  # A path that has not filled its places by this share of alpha stops.
 
@@ -60,7 +60,7 @@ class StabilitySelector(RankingSelector):
         picks, self._priority = np.zeros((2, n_features))
         for _ in range(self.n_pairs):
             for rows in filter(len, sampler.halves(rng)):
-                # Of identical columns the Lasso keeps the first, so the lot says which that is.
+                # Of identical columns the Lasso keeps the first, so a shuffle says which that is.
                 shuffle = rng.permutation(n_features)
                 half = X[rows].take(shuffle, axis=1)
                 entry, priority = _first_entries(half, targets[:, rows], n_selected)

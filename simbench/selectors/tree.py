@@ -3,9 +3,9 @@
 import numpy as np
 
 from simbench.parameters import Count
+from simbench.selectors._helpers.rows import merge_copies
+from simbench.selectors._kernels.forest import forest_importances
 from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed
-from simbench.selectors.forest import forest_importances
-from simbench.selectors.rows import merge_copies
 
 
 class TreeSelector(RankingSelector):

@@ -15,7 +15,7 @@ from simbench.selectors import (
     SpearmanSelector,
     TTestSelector,
 )
-from simbench.selectors.sorting import sort_columns
+from simbench.selectors._kernels.sorting import sort_columns
 
 FIVE = [TTestSelector, PearsonSelector, SpearmanSelector, InformationGainSelector, GiniSelector]
 SPLITS = [(InformationGainSelector, "entropy"), (GiniSelector, "gini")]

@@ -9,9 +9,9 @@ from sklearn.linear_model import LassoCV, LogisticRegression, lars_path
 from sklearn.metrics import log_loss
 
 from simbench.selectors import ElasticNetSelector, LassoSelector, StabilitySelector, lasso_path
-from simbench.selectors.folds import inner_folds
-from simbench.selectors.lasso_path import LassoProblem
-from simbench.selectors.logistic_path import logistic_path
+from simbench.selectors._helpers.folds import inner_folds
+from simbench.selectors._kernels.lasso_path import LassoProblem
+from simbench.selectors._kernels.logistic_path import logistic_path
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
 

@@ -45,7 +45,7 @@ def complexity(
         Gower's distance is the mean of |difference| / range. "scaled_euclidean" divides each
         feature by its range too; "euclidean" takes the features as they are.
     random_state : int
-        Seeds the points of N4 and L3, and the lots between equal distances in N1.
+        Seeds the points of N4 and L3, and the tie-breaks between equal distances in N1.
     """
     check_arguments(complexity, {"metric": metric, "random_state": random_state})
     if measures is None:

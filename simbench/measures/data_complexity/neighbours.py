@@ -113,17 +113,17 @@ def _spanning_tree(problem: Problem) -> Indices:
     """Return the edges as columns, some twice, by the method of Borůvka, which suits blocks.
 
     Each round joins every part of the tree to its nearest other part. Equal distances go by the
-    lots of their two rows: one order for all edges, so no cycle can form.
+    random tie-breakers of their two rows: one order for all edges, so no cycle can form.
     """
     n = len(problem)
-    lots = stream(problem.random_state, "N1").permutation(n)
+    tie_breakers = stream(problem.random_state, "N1").permutation(n)
     edges = np.empty((2, 0), dtype=np.intp)
     n_parts, parts = n, np.arange(n)
     nearest, lengths = np.empty(n, dtype=np.intp), np.empty(n)
     while n_parts > 1:
         for rows, block in problem.distances():
-            _nearest_outside(block, parts[rows], parts, lots, nearest[rows], lengths[rows])
-        ends = np.sort([lots, lots[nearest]], axis=0)
+            _nearest_outside(block, parts[rows], parts, tie_breakers, nearest[rows], lengths[rows])
+        ends = np.sort([tie_breakers, tie_breakers[nearest]], axis=0)
         ranked = np.lexsort((ends[1], ends[0], lengths))
         best = ranked[np.unique(parts[ranked], return_index=True)[1]]
         edges = np.hstack([edges, [best, nearest[best]]])
@@ -135,7 +135,12 @@ def _spanning_tree(problem: Problem) -> Indices:
 
 @kernel
 def _nearest_outside(
-    block: Floats, own: Indices, parts: Indices, lots: Indices, nearest: Indices, lengths: Floats
+    block: Floats,
+    own: Indices,
+    parts: Indices,
+    tie_breakers: Indices,
+    nearest: Indices,
+    lengths: Floats,
 ) -> None:
     """Fill in, for each row of the block, the nearest row of another part and its distance."""
     for row, distances in enumerate(block):
@@ -143,6 +148,6 @@ def _nearest_outside(
         for other, distance in enumerate(distances):
             if distance > length or parts[other] == own[row]:
                 continue
-            if distance < length or lots[other] < lots[best]:
+            if distance < length or tie_breakers[other] < tie_breakers[best]:
                 best, length = other, distance
         nearest[row], lengths[row] = best, length

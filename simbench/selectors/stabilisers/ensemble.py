@@ -7,11 +7,11 @@ import numpy as np
 
 from simbench.errors import InputError
 from simbench.parameters import Component, Count, CountOrZero
+from simbench.selectors._helpers.rows import GroupSampler
 from simbench.selectors.anova import AnovaSelector
 from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed
 from simbench.selectors.mutual_info import MutualInfoSelector
 from simbench.selectors.ranking import Ranking, rank_by_score
-from simbench.selectors.rows import GroupSampler
 from simbench.selectors.stabilisers.base import Stabiliser, tie_blocks
 from simbench.selectors.tree import TreeSelector
 

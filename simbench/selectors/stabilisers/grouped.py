@@ -3,10 +3,10 @@
 import numpy as np
 
 from simbench.parameters import Component, Count, OpenShare
+from simbench.selectors._helpers.rows import row_blocks
+from simbench.selectors._kernels.moments import centred, unit_columns
 from simbench.selectors.base import Codes, Matrix, Scores, Seed
-from simbench.selectors.moments import centred, unit_columns
-from simbench.selectors.ranking import Ranking, count_by_lot, rank_by_score
-from simbench.selectors.rows import row_blocks
+from simbench.selectors.ranking import Ranking, count_tie_broken, rank_by_score
 from simbench.selectors.stabilisers.base import Stabiliser, tie_blocks
 
 
@@ -60,11 +60,11 @@ class GroupedSelector(Stabiliser):
 
     def _rank(self, rng: np.random.Generator) -> Ranking:
         standing = -self.selector_.ranking_[self.clusters_].astype(np.float64)
-        order, lots_within = rank_by_score(standing, rng, then=self._centrality)
+        order, tied_within = rank_by_score(standing, rng, then=self._centrality)
         blocks = tie_blocks(self.selector_)
         block = blocks[self.clusters_[order]]
-        lots_between = count_by_lot(np.searchsorted(block, block, side="right") - 1)
-        return Ranking(order, np.where(np.bincount(blocks)[block] > 1, lots_between, lots_within))
+        tied_between = count_tie_broken(np.searchsorted(block, block, side="right") - 1)
+        return Ranking(order, np.where(np.bincount(blocks)[block] > 1, tied_between, tied_within))
 
 
 def _clusters(columns: Matrix, min_correlation: float, rng: np.random.Generator) -> list[Codes]:

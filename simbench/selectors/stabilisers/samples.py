@@ -8,10 +8,10 @@ from scipy.special import ndtri
 
 from simbench.errors import InputError
 from simbench.parameters import Component, Count, Positive
+from simbench.selectors._helpers.rows import merge_copies, row_blocks
 from simbench.selectors.base import Codes, Matrix, Scores, Seed
 from simbench.selectors.ranking import TIE_TOLERANCE, Ranking
 from simbench.selectors.relieff import margins
-from simbench.selectors.rows import merge_copies, row_blocks
 from simbench.selectors.stabilisers.base import Stabiliser
 
 Sample = tuple[Matrix, Codes, Codes | None]

@@ -10,9 +10,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from simbench.errors import InputError
 from simbench.parameters import Positive, check_arguments
-from simbench.selectors.plain_input import is_plain, take_as_is
-from simbench.selectors.svm.machine import Machine
-from simbench.selectors.svm.problems import vote
+from simbench.selectors._helpers.plain_input import is_plain, take_as_is
+from simbench.selectors._kernels.svm.machine import Machine
+from simbench.selectors._kernels.svm.problems import vote
 
 
 class LinearSVM(ClassifierMixin, BaseEstimator):

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 
-from simbench.selectors.svm import machine as machine_module
-from simbench.selectors.svm.machine import Machine
+from simbench.selectors._kernels.svm import machine as machine_module
+from simbench.selectors._kernels.svm.machine import Machine
 
 pytestmark = pytest.mark.filterwarnings(
     "error::sklearn.exceptions.ConvergenceWarning", "ignore:Solver terminated early"

@@ -4,8 +4,8 @@ from sklearn.datasets import make_blobs
 from sklearn.model_selection import cross_val_score
 from sklearn.svm import SVC
 
-from simbench.selectors.folds import inner_folds
-from simbench.selectors.svm.validation import SubsetAccuracy
+from simbench.selectors._helpers.folds import inner_folds
+from simbench.selectors._kernels.svm.validation import SubsetAccuracy
 
 
 @pytest.mark.parametrize("size", [1, 2, 6, 16, 17, 40])

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from simbench.selectors.folds import Fold
+from simbench.selectors._helpers.folds import Fold
+from simbench.selectors._kernels.svm.machine import Machine, suits_gram, warn_of_failures
+from simbench.selectors._kernels.svm.primal import solve_primal
+from simbench.selectors._kernels.svm.problems import pair_problems, settle_planes, vote
 from simbench.selectors.ranking import Floats, Indices
-from simbench.selectors.svm.machine import Machine, suits_gram, warn_of_failures
-from simbench.selectors.svm.primal import solve_primal
-from simbench.selectors.svm.problems import pair_problems, settle_planes, vote
 
 
 class SubsetAccuracy:

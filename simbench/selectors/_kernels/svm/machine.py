@@ -6,10 +6,10 @@ import numpy as np
 from scipy.linalg.blas import dgemm
 from sklearn.exceptions import ConvergenceWarning
 
+from simbench.selectors._kernels.svm.dual import recover_weights, solve_dual
+from simbench.selectors._kernels.svm.primal import solve_primal
+from simbench.selectors._kernels.svm.problems import Problems, pair_problems, settle_planes
 from simbench.selectors.ranking import Floats, Indices
-from simbench.selectors.svm.dual import recover_weights, solve_dual
-from simbench.selectors.svm.primal import solve_primal
-from simbench.selectors.svm.problems import Problems, pair_problems, settle_planes
 
 MOST_PRIMAL_FEATURES = 16
 # The Gram matrix is worth it up to this many rows per feature,

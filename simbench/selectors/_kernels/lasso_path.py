@@ -12,8 +12,8 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from simbench.jit import kernel
+from simbench.selectors._kernels.moments import centred
 from simbench.selectors.base import Codes, Matrix, Scores, Values
-from simbench.selectors.moments import centred
 
 _COLLINEAR = 1e-11  # A column with less of its square outside the active span cannot enter.
 _PARALLEL = 1e-10  # A covariance that falls as fast as the penalty never meets it.

@@ -1,0 +1,1 @@
+"""The solvers and compiled loops under the selectors."""

@@ -1,0 +1,1 @@
+"""An exact linear SVM that stays warm while features are dropped."""
