@@ -31,7 +31,7 @@ def shared_data():
 @pytest.fixture(scope="session")
 def scored():
     """Run a command's tasks in this process, with no report, and return its scores."""
-    from simbench.analysis.scores import Scores
+    from simbench.analysis.study_tables import StudyTables
     from simbench.config.build import build_run
     from simbench.config.command import parse_command
     from simbench.execution.execute import Backend, execute
@@ -45,7 +45,7 @@ def scored():
         plan = make_plan(job.study, store)
         with plugins_importable(job.study.plugin_dirs):
             execute(job.study, plan, job.real_data, store, backend or Backend())
-        scores = Scores(job.study, store)
+        scores = StudyTables(job.study, store)
         scores.n_computed = plan.n_left
         return scores
 

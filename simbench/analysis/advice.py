@@ -5,22 +5,22 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from simbench.analysis.comparison import Comparison
-from simbench.analysis.intervals import MIN_REPLICATES, Estimate
-from simbench.analysis.scores import Scores
+from simbench.analysis.study_tables import StudyTables
+from simbench.stats.comparison import Comparison
+from simbench.stats.estimate import MIN_REPLICATES, Estimate
 
 WANTED_RECALL = 0.8
 ESTIMATED = {"low", "estimate", "high"}
 
 
-def advice_factors(scores: Scores) -> list[str] | None:
+def advice_factors(tables: StudyTables) -> list[str] | None:
     """Return the factors whose levels each get their own advice, or None if nothing is planted."""
-    sources = (cell.source for cell in scores.study.cells)
-    if not (all(each.generator and each.table for each in sources) and scores.has("recall")):
+    sources = (cell.source for cell in tables.study.cells)
+    if not (all(each.generator and each.table for each in sources) and tables.has("recall")):
         return None
-    is_interval = "strength" in scores.main and set(scores.main["strength"]) == ESTIMATED
+    is_interval = "strength" in tables.main and set(tables.main["strength"]) == ESTIMATED
     within = ("n_samples", "strength") if is_interval else ("n_samples",)
-    return [factor for factor in scores.design.factors if factor not in within]
+    return [factor for factor in tables.design.factors if factor not in within]
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,8 @@ class Advice:
     has_evidence: bool
 
     @classmethod
-    def of(cls, scores: Scores, table: pd.DataFrame) -> "Advice":
-        """Use rows of `scores.main` that differ only in selector, size and strength."""
+    def of(cls, tables: StudyTables, table: pd.DataFrame) -> "Advice":
+        """Use rows of `tables.main` that differ only in selector, size and strength."""
         curve = table
         if has_interval := "strength" in table and set(table["strength"]) == ESTIMATED:
             recall = table.pivot(index=["series", "n_samples"], columns="strength", values="recall")
@@ -48,11 +48,11 @@ class Advice:
                 recall_low=(curve["recall"] - down).clip(lower=0),
                 recall_high=(curve["recall"] + up).clip(upper=1),
             )
-        source = scores.study.cells[table["cell"].iloc[0]].source
-        own_size = len(scores.store.table(str(source.table)).y)
+        source = tables.study.cells[table["cell"].iloc[0]].source
+        own_size = len(tables.store.table(str(source.table)).y)
         size = int(min(table["n_samples"], key=lambda size: abs(size - own_size)))
         curve = curve.dropna(subset="recall").sort_values("n_samples", kind="stable")
-        replicates = scores.replicates[scores.replicates["cell"].isin(curve["cell"])]
+        replicates = tables.replicates[tables.replicates["cell"].isin(curve["cell"])]
         at_size = replicates[(replicates["n_samples"] == size) & ~replicates["is_control"]]
         fewest = replicates.groupby("cell")["recall"].count().min()
         comparison = Comparison.of(at_size, "recall", [])

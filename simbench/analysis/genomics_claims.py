@@ -5,9 +5,10 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from simbench.analysis.claims import Claim
-from simbench.analysis.intervals import Estimate, Z, around
-from simbench.analysis.scores import Scores
+from simbench.analysis.study_tables import StudyTables
+from simbench.stats.claims import Claim
+from simbench.stats.estimate import Estimate
+from simbench.stats.intervals import Z, t_interval
 
 DATASETS = ["hbc", "mll", "golub", "dlbcl"]
 CORRELATIONS, SPLITS = ["pearson", "spearman"], ["information_gain", "gini"]
@@ -15,11 +16,11 @@ SELECTORS = ["t_test", *CORRELATIONS, *SPLITS]
 MIN_RESAMPLES = 30
 
 
-def genomics_claims(scores: Scores) -> list[Claim]:
+def genomics_claims(tables: StudyTables) -> list[Claim]:
     """Return the checks, or none unless the study has the paper's datasets and selectors."""
-    table = scores.curves.query("k == 100 and dataset in @DATASETS and series in @SELECTORS")
+    table = tables.curves.query("k == 100 and dataset in @DATASETS and series in @SELECTORS")
     is_whole = len(table) == len(DATASETS) * len(SELECTORS) and table["dataset"].nunique() == 4
-    is_bootstrap = all(cell.resampling.method == "bootstrap" for cell in scores.study.cells)
+    is_bootstrap = all(cell.resampling.method == "bootstrap" for cell in tables.study.cells)
     if not (is_whole and is_bootstrap and "dice" in table and "footrule" in table):
         return []
     table = table.set_index(["dataset", "series"])
@@ -81,7 +82,7 @@ def _standard_error(table: pd.DataFrame, measure: str) -> pd.Series:
 
 
 def _gap(value: float, error: float) -> Estimate:
-    estimate = around(value, error, np.inf)
+    estimate = t_interval(value, error, np.inf)
     return estimate._replace(low=max(0.0, estimate.low))
 
 
@@ -93,4 +94,4 @@ def _sum(table: pd.DataFrame, weights: pd.Series, n_comparisons: int) -> Estimat
     errors = weights * _standard_error(table, "dice")
     one_way = errors.groupby([errors.index.get_level_values("dataset"), errors > 0]).sum()
     error = np.sqrt((one_way**2).sum())
-    return around(float(weights @ table["dice"]), error, np.inf, n_comparisons)
+    return t_interval(float(weights @ table["dice"]), error, np.inf, n_comparisons)

@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from simbench.analysis.claims import Claim
-from simbench.analysis.effects import DATA, SELECTOR, VarianceShares
-from simbench.analysis.intervals import MIN_REPLICATES, Estimate, t_estimate
-from simbench.analysis.paired import complete, least_step, selectors_only
-from simbench.analysis.relation import Relation
-from simbench.analysis.scores import Scores
+from simbench.analysis.study_tables import StudyTables
+from simbench.stats.claims import Claim
+from simbench.stats.effects import DATA, SELECTOR, VarianceShares
+from simbench.stats.estimate import MIN_REPLICATES, Estimate
+from simbench.stats.intervals import t_estimate
+from simbench.stats.paired import complete, least_step
+from simbench.stats.relation import Relation
 
 FACTORS = ["sigma", "n_samples", "n_features", "imbalanced"]
 SELECTORS = {"anova", "mutual_info", "rfecv", "ga", "tree"}
@@ -19,9 +20,9 @@ FINDS_ALL = 0.95  # The mean recall that counts as finding all six.
 STABILITY = "reference_stability"
 
 
-def overlap_claims(scores: Scores) -> list[Claim]:
+def overlap_claims(tables: StudyTables) -> list[Claim]:
     """Return the checks, or none unless the study is the paper's grid with its six selectors."""
-    table = selectors_only(scores)
+    table = tables.simulated_replicates
     if set(table["dataset"]) != {f"Dataset_{number}" for number in range(1, 41)}:
         return []
     table = complete(complete(table, "recall"), STABILITY)
@@ -30,7 +31,7 @@ def overlap_claims(scores: Scores) -> list[Claim]:
     if lasso is None or not present >= SELECTORS:
         return []
     table = table[table["series"].isin({*SELECTORS, lasso})]
-    if set(scores.design.factors) != set(FACTORS) or (table["k"] != 6).any():
+    if set(tables.design.factors) != set(FACTORS) or (table["k"] != 6).any():
         return []
     if table["cell"].nunique() != 40 * 6:
         return []

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from simbench.analysis.scores import Scores
-from simbench.analysis.stored import task_data_of
+from simbench.analysis.store_reader import task_data_of
+from simbench.analysis.study_tables import StudyTables
 from simbench.data.dataset import Dataset
 from simbench.errors import InputError
 from simbench.store.records import content_hash
@@ -16,33 +16,33 @@ from simbench.study.tasks import Task, all_tasks, descriptions_of
 class Results:
     """The tables of one command, as DataFrames. docs/outputs.md explains their columns."""
 
-    def __init__(self, scores: Scores) -> None:
-        self._scores = scores
+    def __init__(self, tables: StudyTables) -> None:
+        self._tables = tables
 
     @property
     def runs(self) -> pd.DataFrame:
         """A row per task and k."""
-        return self._scores.runs
+        return self._tables.runs
 
     @property
     def summary(self) -> pd.DataFrame:
         """A row per dataset, selector and k."""
-        return self._scores.summary
+        return self._tables.summary
 
     @property
     def features(self) -> pd.DataFrame:
         """Each feature's selection frequency and mean rank; empty without resampling."""
-        return self._scores.features
+        return self._tables.features
 
     @property
     def datasets(self) -> pd.DataFrame:
         """A row per dataset and replicate, with its size and complexity."""
-        return self._scores.datasets
+        return self._tables.datasets
 
     @property
     def output(self) -> Path | None:
         """The output folder, or None after `assess`."""
-        path = self._scores.store.path
+        path = self._tables.store.path
         return None if path is None else path.parent
 
     def dataset(self, task: str) -> Dataset:
@@ -50,7 +50,7 @@ class Results:
         if not isinstance(task, str) or task not in self._tasks:
             raise InputError(f"There is no task {task!r} here. Give a value of runs['task'].")
         _, cell, replicate, resample, _ = self._tasks[task]
-        study, store = self._scores.study, self._scores.store
+        study, store = self._tables.study, self._tables.store
         with task_data_of(study, store, cell) as cache:
             drawn = content_hash(cache.split(cell, replicate)[0])
             sample = cache.task_data(cell, replicate, resample, tested=False)
@@ -64,9 +64,9 @@ class Results:
 
     @cached_property
     def _tasks(self) -> dict[str, Task]:
-        return {task.key: task for task in all_tasks(self._scores.study)}
+        return {task.key: task for task in all_tasks(self._tables.study)}
 
     def __repr__(self) -> str:
-        study = self._scores.study
+        study = self._tables.study
         n_tasks = sum(cell.n_tasks for cell in study.cells)
         return f"<Results of {study.name}: {n_tasks:,} tasks; see .summary and .runs>"

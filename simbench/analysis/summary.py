@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from simbench.analysis.columns import RECOVERY, recorded_facts
-from simbench.analysis.intervals import bounded_mean_interval, clopper_pearson, wilson
-from simbench.analysis.tables import Tables
+from simbench.analysis.scoring import ScoredFits
+from simbench.stats.intervals import bounded_mean_interval, clopper_pearson, wilson
 from simbench.study.model import Study
 
 ALWAYS = ("recall", "exact_recovery", "reference_stability")
@@ -17,10 +17,10 @@ CONDITIONAL = "conditional on the dataset"
 DIFFICULTY = {"easy": 0.005, "medium": 0.1, "difficult": 0.35, "very difficult": np.inf}
 
 
-def by_replicate(study: Study, tables: Tables) -> pd.DataFrame:
+def by_replicate(study: Study, scored: ScoredFits) -> pd.DataFrame:
     """Return a row per cell, k and replicate: the mean over its resamples, and their stability."""
     keys = ["cell", "shuffled", "k", "replicate"]
-    tasks = tables.tasks.assign(n_runs=tables.tasks["status"] == "ok")
+    tasks = scored.tasks.assign(n_runs=scored.tasks["status"] == "ok")
     scores = [name for name in (*ALWAYS, *BOUNDED, *PLAIN) if name in tasks or name in ALWAYS]
     scores = list(dict.fromkeys(scores))
     tasks = tasks.reindex(columns=[*keys, *scores, "n_runs"]).astype(dict.fromkeys(scores, float))
@@ -28,8 +28,8 @@ def by_replicate(study: Study, tables: Tables) -> pd.DataFrame:
     table = groups[scores].mean()
     table["n_runs"] = groups["n_runs"].sum()
     table["n_missing_runs"] = groups.size() - table["n_runs"]
-    if len(tables.stability):
-        table = table.join(tables.stability.set_index(keys))
+    if len(scored.stability):
+        table = table.join(scored.stability.set_index(keys))
     elif any(cell.resampling.method != "none" for cell in study.cells):
         table[list(study.stability)] = np.nan
 
@@ -37,7 +37,7 @@ def by_replicate(study: Study, tables: Tables) -> pd.DataFrame:
     datasets = [dataset_of.setdefault(cell.data_key, len(dataset_of)) for cell in study.cells]
     table = table.reset_index()
     table["data"] = np.take(datasets, table["cell"])
-    facts = tables.facts.assign(data=np.take(datasets, tables.facts["cell"].astype(int)))
+    facts = scored.facts.assign(data=np.take(datasets, scored.facts["cell"].astype(int)))
     facts = facts.drop(columns="cell").astype({"replicate": int})
     return table.merge(facts, on=["data", "replicate"], how="left").drop(columns="data")
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from simbench.analysis.cautions import cautions
+from simbench.analysis.caveats import caveats
 from simbench.analysis.results import Results
-from simbench.analysis.scores import Scores
+from simbench.analysis.study_tables import StudyTables
 from simbench.config.cells import check_sampling, make_cell
 from simbench.config.settings import Shuffles, as_list, check_measures
 from simbench.config.sources import probe_of
@@ -99,12 +99,12 @@ def assess(
     backend = Backend() if workers is None else Backend("local", workers)
     execute(study, make_plan(study, store), {table: dataset}, store, backend)
 
-    scores = Scores(study, store)
-    if len(failures := scores.failures) and not (scores.runs["status"] == "ok").any():
+    tables = StudyTables(study, store)
+    if len(failures := tables.failures) and not (tables.runs["status"] == "ok").any():
         raise InputError(f"Every fit of the selector failed. {failures['message'].iloc[0]}")
-    for caution in cautions(scores):
-        warnings.warn(caution, SimbenchWarning, stacklevel=3)
-    return Results(scores)
+    for caveat in caveats(tables):
+        warnings.warn(caveat, SimbenchWarning, stacklevel=3)
+    return Results(tables)
 
 
 def _method(instance: Any, **facts: bool) -> EstimatorSpec:

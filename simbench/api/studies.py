@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from simbench.analysis.results import Results
-from simbench.analysis.scores import Scores
+from simbench.analysis.study_tables import StudyTables
 from simbench.config.build import Run, build_run
 from simbench.config.command import parse_command
 from simbench.errors import SimbenchWarning
@@ -38,24 +38,24 @@ def run(overrides: Sequence[str] | str = ()) -> Results:
     if job.dry_run:
         store = store_as_it_is(job)
         print(plan_in_words(make_plan(job.study, store)))  # Printing is all that it is asked for.
-        return Results(Scores(job.study, store))
-    scores = carry_out(job)
-    warn_of_failures(scores)
-    return Results(scores)
+        return Results(StudyTables(job.study, store))
+    tables = carry_out(job)
+    warn_of_failures(tables)
+    return Results(tables)
 
 
 def load_results(output: str | Path) -> Results:
     """Return the results of the latest command that wrote to an output folder."""
-    return Results(open_scores(output))
+    return Results(open_study(output))
 
 
-def open_scores(output: str | Path) -> Scores:
+def open_study(output: str | Path) -> StudyTables:
     path = Path(output).expanduser()
     store = Store(path if path.is_file() else path / FILE_NAME, create=False)
-    return Scores(store.latest_study(), store)
+    return StudyTables(store.latest_study(), store)
 
 
-def carry_out(job: Run, watch: Watcher = lambda plan: nullcontext(lambda n: None)) -> Scores:
+def carry_out(job: Run, watch: Watcher = lambda plan: nullcontext(lambda n: None)) -> StudyTables:
     """Run the tasks that the store lacks, then write the tables, figures and report."""
     claim(job.output)
     store = Store(job.output / FILE_NAME)
@@ -63,9 +63,9 @@ def carry_out(job: Run, watch: Watcher = lambda plan: nullcontext(lambda n: None
     with watch(plan) as advance:
         execute(job.study, plan, job.real_data, store, job.backend, advance)
     del plan  # A large one would add to the peak of memory.
-    scores = Scores(job.study, store)
-    export(scores, job.output, job.backend.workers)
-    return scores
+    tables = StudyTables(job.study, store)
+    export(tables, job.output, job.backend.workers)
+    return tables
 
 
 def store_as_it_is(job: Run) -> Store:
@@ -79,8 +79,8 @@ def plan_in_words(plan: Plan) -> str:
     return f"{plan.n_tasks} tasks: {stored} stored, {plan.n_left} left."
 
 
-def warn_of_failures(scores: Scores) -> None:
-    if len(failures := scores.failures):
+def warn_of_failures(tables: StudyTables) -> None:
+    if len(failures := tables.failures):
         first = failures.iloc[0]
         warnings.warn(
             f"{len(failures)} task(s) failed, such as {first['selector']} on {first['dataset']}: "

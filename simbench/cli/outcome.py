@@ -3,8 +3,8 @@
 import sys
 from pathlib import Path
 
-from simbench.analysis.cautions import cautions
-from simbench.analysis.scores import Scores
+from simbench.analysis.caveats import caveats
+from simbench.analysis.study_tables import StudyTables
 from simbench.cli.terminal import print_table
 from simbench.report.advice_section import TITLE, advice_table, all_advice, assumptions
 from simbench.report.overview import overview
@@ -12,28 +12,28 @@ from simbench.report.overview import overview
 MAX_LISTED = 20
 
 
-def print_outcome(scores: Scores, output: Path) -> None:
+def print_outcome(tables: StudyTables, output: Path) -> None:
     """Print the short table, the warnings, the failures and where the report is."""
-    advice = all_advice(scores)
+    advice = all_advice(tables)
     if advice:
         caption, rows = TITLE, advice_table(advice)
     else:
-        caption, rows = overview(scores, intervals=False)
+        caption, rows = overview(tables, intervals=False)
     print_table(caption, list(rows.columns), rows.itertuples(index=False))
     print()
     if advice:
-        print(assumptions(scores))
-    if all(cell.replicates == 1 and not cell.source.is_real for cell in scores.study.cells):
+        print(assumptions(tables))
+    if all(cell.replicates == 1 and not cell.source.is_real for cell in tables.study.cells):
         print("One replicate gives no intervals. For 95% intervals, add replicates=10.")
-    for caution in cautions(scores):
-        print(f"Warning: {caution}")
+    for caveat in caveats(tables):
+        print(f"Warning: {caveat}")
     sys.stdout.flush()
-    _print_failures(scores)
+    _print_failures(tables)
     print(f"Report: {output / 'report.html'}")
 
 
-def _print_failures(scores: Scores) -> None:
-    failures = scores.failures
+def _print_failures(tables: StudyTables) -> None:
+    failures = tables.failures
     if failures.empty:
         return
     print(f"{len(failures)} task(s) failed:", file=sys.stderr)

@@ -2,7 +2,7 @@
 
 import joblib
 
-from simbench.api.studies import open_scores
+from simbench.api.studies import open_study
 from simbench.cli.outcome import print_outcome
 from simbench.errors import InputError
 from simbench.report.export import export
@@ -11,8 +11,8 @@ from simbench.report.export import export
 def main(words: list[str]) -> int:
     if len(words) != 1:
         raise InputError("Name one output folder, as in: simbench report outputs/overlap")
-    scores = open_scores(words[0])
-    if scores.store.path is not None:
-        export(scores, scores.store.path.parent, joblib.cpu_count())
-        print_outcome(scores, scores.store.path.parent)
+    tables = open_study(words[0])
+    if tables.store.path is not None:
+        export(tables, tables.store.path.parent, joblib.cpu_count())
+        print_outcome(tables, tables.store.path.parent)
     return 0

@@ -3,12 +3,12 @@
 import warnings
 
 from simbench import measures
-from simbench.analysis.intervals import Estimate
 from simbench.cli.file_arguments import file_and_settings
 from simbench.cli.terminal import print_table
 from simbench.config.settings import as_list, check_measures
 from simbench.data.files import read_selections
 from simbench.errors import InputError, SimbenchWarning
+from simbench.stats.estimate import Estimate
 
 USAGE = "simbench stability selections.txt n_features=7129"
 

@@ -28,6 +28,6 @@ def main(words: list[str]) -> int:
         print(plan_in_words(plan), flush=True)
         return progress_bar(len(plan.items))
 
-    scores = carry_out(job, watch)
-    print_outcome(scores, job.output)
-    return 1 if len(scores.failures) else 0
+    tables = carry_out(job, watch)
+    print_outcome(tables, job.output)
+    return 1 if len(tables.failures) else 0

@@ -5,33 +5,33 @@ from dataclasses import replace
 import pandas as pd
 
 from simbench.analysis.advice import WANTED_RECALL, Advice, advice_factors
-from simbench.analysis.intervals import MIN_REPLICATES
-from simbench.analysis.scores import Scores
+from simbench.analysis.study_tables import StudyTables
 from simbench.report.content import NOT_ENOUGH, Section, Table, listed
 from simbench.report.plots.panels import split
 from simbench.report.score_charts import ScoreCharts
+from simbench.stats.estimate import MIN_REPLICATES
 
 TITLE = "Advice for data like yours"
 
 
-def all_advice(scores: Scores) -> dict[str, Advice]:
+def all_advice(tables: StudyTables) -> dict[str, Advice]:
     """Return advice for each file and assumption, by a title; none unless a signal was planted."""
-    factors = advice_factors(scores)
+    factors = advice_factors(tables)
     if factors is None:
         return {}
-    return {title: Advice.of(scores, rows) for title, rows in split(scores.main, factors)}
+    return {title: Advice.of(tables, rows) for title, rows in split(tables.main, factors)}
 
 
 def advice_section(charts: ScoreCharts, advices: dict[str, Advice]) -> Section:
     section = Section(TITLE)
     for title, advice in advices.items():
-        section.findings += _finding(title, advice, charts.scores.design.controls)
+        section.findings += _finding(title, advice, charts.tables.design.controls)
     doubt = "the simulation's noise alone"
     if all(advice.has_strength_interval for advice in advices.values()):
         doubt = "the simulation's noise and the uncertainty in the signal's strength"
     intervals = f"The 95% intervals allow for {doubt}."
     curves = pd.concat([advice.curve for advice in advices.values()])
-    by = advice_factors(charts.scores) or []
+    by = advice_factors(charts.tables) or []
     section.parts += [
         Table("advice", f"Selectors, best first. {intervals}", advice_table(advices)),
         *(
@@ -39,7 +39,7 @@ def advice_section(charts: ScoreCharts, advices: dict[str, Advice]) -> Section:
             for chart in charts.charts("advice", curves, "n_samples", "recall", by)
         ),
     ]
-    section.findings.append(assumptions(charts.scores))
+    section.findings.append(assumptions(charts.tables))
     return section
 
 
@@ -75,10 +75,10 @@ def advice_table(advices: dict[str, Advice]) -> pd.DataFrame:
     return table if len(advices) > 1 else table.drop(columns="case")
 
 
-def assumptions(scores: Scores) -> str:
+def assumptions(tables: StudyTables) -> str:
     """Say what planted data takes for granted, and where it extrapolates."""
-    sizes = " or ".join(f"{n:.0f}" for n in sorted(scores.main["n_true"].dropna().unique()))
-    strengths = {(c.source.generator or {}).get("strength", "estimate") for c in scores.study.cells}
+    sizes = " or ".join(f"{n:.0f}" for n in sorted(tables.main["n_true"].dropna().unique()))
+    strengths = {(c.source.generator or {}).get("strength", "estimate") for c in tables.study.cells}
     is_estimated = any(isinstance(strength, str) for strength in strengths)
     strength = "a strength estimated from the file" if is_estimated else "the chosen strength"
     return (

@@ -3,22 +3,21 @@
 import pandas as pd
 
 from simbench.analysis.columns import in_words
-from simbench.analysis.comparison import Comparison
-from simbench.analysis.intervals import ALPHA
-from simbench.analysis.paired import selectors_only
 from simbench.report.content import NOT_ENOUGH, Chart, Section, Table, counted, listed
 from simbench.report.plots.inference import plot_critical_difference
 from simbench.report.plots.panels import facets
 from simbench.report.score_charts import ScoreCharts
+from simbench.stats.comparison import Comparison
+from simbench.stats.estimate import ALPHA
 
 PRECISIONS = (0.1, 0.05, 0.02, 0.01)
 
 
 def comparison_section(charts: ScoreCharts) -> Section:
     """Compare the selectors over the replicates of simulated data."""
-    scores, section = charts.scores, Section("Selectors compared")
-    for measure in ("recall", scores.main_stability):
-        comparison = Comparison.of(selectors_only(scores), measure, scores.design.factors)
+    tables, section = charts.tables, Section("Selectors compared")
+    for measure in ("recall", tables.main_stability):
+        comparison = Comparison.of(tables.simulated_replicates, measure, tables.design.factors)
         if comparison is None:
             continue
         section.findings.append(_who_leads(comparison))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 from matplotlib.figure import Figure
 
-from simbench.analysis.intervals import Estimate
+from simbench.stats.estimate import Estimate
 
 NOT_ENOUGH = "not enough evidence"
 

@@ -14,14 +14,14 @@ from matplotlib.ticker import MaxNLocator
 from scipy.spatial.distance import pdist
 
 from simbench.analysis.columns import in_words
-from simbench.analysis.intervals import t_estimate
-from simbench.analysis.scores import Scores
+from simbench.analysis.study_tables import StudyTables
 from simbench.errors import InputError
 from simbench.report.content import Chart
 from simbench.report.plots.curves import plot_bars, plot_curves
 from simbench.report.plots.panels import Panel, facets, split
 from simbench.report.plots.style import COLOURS, MARKERS, Style, Styles, legend_handles
 from simbench.report.score_charts import ScoreCharts, paged
+from simbench.stats.intervals import t_estimate
 
 MAX_POINTS = 1000
 MAX_DATASETS = 6
@@ -30,15 +30,15 @@ MAX_CANDIDATES = 6
 
 def class_scatter(charts: ScoreCharts) -> Iterator[Chart]:
     """Yield the classes on two relevant features, at each level of the lead factor."""
-    scores, lead = charts.scores, charts.lead
-    if not scores.has("n_true") or scores.main["n_true"].min() < 2:
+    tables, lead = charts.tables, charts.lead
+    if not tables.has("n_true") or tables.main["n_true"].min() < 2:
         return
-    table = scores.main.dropna(subset="n_rows")
+    table = tables.main.dropna(subset="n_rows")
     by = ["problem"] if "problem" in charts.factors else ["n_samples", lead]
     by = [f for f in dict.fromkeys(by) if f in charts.factors and f != "scheme"]
     try:
         panels = [
-            (title, scores.draw(scores.study.cells[rows["cell"][rows["n_rows"].idxmax()]]))
+            (title, tables.draw(tables.study.cells[rows["cell"][rows["n_rows"].idxmax()]]))
             for title, rows in split(table, by)[:15]
         ]
     except (InputError, ImportError, AttributeError):  # The plug-in that made it has gone.
@@ -103,14 +103,14 @@ def _telling_pair(dataset: Any) -> tuple[str, ...]:
 
 def complexity_chart(charts: ScoreCharts) -> Iterator[Chart]:
     """Yield the recorded complexity measures over the lead factor."""
-    scores, x = charts.scores, charts.lead
-    columns = scores.complexity_columns
-    if x is None or not columns or not scores.has("n_true") or not scores.main["n_true"].any():
+    tables, x = charts.tables, charts.lead
+    columns = tables.complexity_columns
+    if x is None or not columns or not tables.has("n_true") or not tables.main["n_true"].any():
         return
     # T2 and T3 count features per row, so they do not fit an axis from 0 to 1.
-    columns = [name for name in columns if scores.main[name].max() <= 1][:10]
+    columns = [name for name in columns if tables.main[name].max() <= 1][:10]
     keys = [*charts.factors, "series"]
-    long = scores.replicates.drop_duplicates([*charts.factors, "replicate"]).drop(columns="series")
+    long = tables.replicates.drop_duplicates([*charts.factors, "replicate"]).drop(columns="series")
     long = long.melt(
         [*charts.factors, "n_rows"], columns, var_name="series", value_name="complexity"
     )
@@ -144,13 +144,13 @@ def complexity_chart(charts: ScoreCharts) -> Iterator[Chart]:
 
 def frequency_chart(charts: ScoreCharts) -> Iterator[Chart]:
     """Yield how often each feature of real data was kept, by its place in the file."""
-    scores: Scores = charts.scores
-    table = scores.main[scores.main["is_real"] & ~scores.main["is_control"]]
-    if scores.tables.features.empty or table.empty:
+    tables: StudyTables = charts.tables
+    table = tables.main[tables.main["is_real"] & ~tables.main["is_control"]]
+    if tables.scored.features.empty or table.empty:
         return
     table = table.drop_duplicates(["dataset", "series"])
     table = table[table["dataset"].isin(table["dataset"].unique()[:MAX_DATASETS])]
-    features = scores.tables.features.query("frequency > 0")
+    features = tables.scored.features.query("frequency > 0")
     n_datasets = table["dataset"].nunique()
     panels: list[Panel] = [
         (f"{row.series}, {row.dataset}" if n_datasets > 1 else row.series, row)
@@ -160,7 +160,7 @@ def frequency_chart(charts: ScoreCharts) -> Iterator[Chart]:
 
     def panel(row: Any, ax: Axes) -> None:
         kept: pd.DataFrame = features[(features["cell"] == row.cell) & (features["k"] == row.k)]
-        n_features = scores.study.cells[row.cell].source.shape[1]
+        n_features = tables.study.cells[row.cell].source.shape[1]
         width = float(np.clip(100 / n_features, 0.5, 4))
         colour = charts.styles[row.series].colour
         ax.vlines(kept["column"] + 1, 0, kept["frequency"], colour, lw=width, rasterized=True)

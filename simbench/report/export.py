@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from simbench.analysis.scores import Scores
+from simbench.analysis.study_tables import StudyTables
 from simbench.report.content import Chart, Table
 from simbench.report.figures import save_charts
 from simbench.report.folder import CONFIG_HEADER, replacing_files
@@ -17,20 +17,20 @@ from simbench.report.sections import build_sections
 _FORMULA = re.compile(r"(?![-+]?[\d.]+$)[-=+@\t\r]")
 
 
-def export(scores: Scores, output: Path, n_processes: int = 1) -> None:
+def export(tables: StudyTables, output: Path, n_processes: int = 1) -> None:
     """Replace the files of `output` with those of this study."""
-    study = scores.study
-    tables = {name: getattr(scores, name) for name in ("runs", "summary", "datasets", "features")}
-    sections = build_sections(scores)
+    study = tables.study
+    frames = {name: getattr(tables, name) for name in ("runs", "summary", "datasets", "features")}
+    sections = build_sections(tables)
     parts = [part for section in sections for part in section.parts]
-    with replacing_files(output, scores.store) as folder:
-        scores.store.save_study(study)  # The latest study is the one whose tables these are.
-        for name, rows in tables.items():
+    with replacing_files(output, tables.store) as folder:
+        tables.store.save_study(study)  # The latest study is the one whose tables these are.
+        for name, rows in frames.items():
             if not rows.empty:
                 write_csv(rows, folder / f"{name}.csv")
         header = CONFIG_HEADER + " ".join(study.command.splitlines())
         (folder / "config.yaml").write_text(f"{header}\n{study.config}", encoding="utf-8")
-        (folder / "provenance.json").write_text(_provenance(scores), encoding="utf-8")
+        (folder / "provenance.json").write_text(_provenance(tables), encoding="utf-8")
 
         (folder / "tables").mkdir()
         for table in (part for part in parts if isinstance(part, Table)):
@@ -40,7 +40,7 @@ def export(scores: Scores, output: Path, n_processes: int = 1) -> None:
         charts = [part for part in parts if isinstance(part, Chart)]
         save_charts(charts, figures, n_processes)
         pngs = {chart.name: (figures / f"{chart.name}.png").read_bytes() for chart in charts}
-        page = render_page(scores, sections, pngs)
+        page = render_page(tables, sections, pngs)
         (folder / "report.html").write_text(page, encoding="utf-8")
 
 
@@ -67,8 +67,8 @@ def to_latex(table: Table) -> str:
     return f"% {' '.join(table.caption.split())}\n{body}"
 
 
-def _provenance(scores: Scores) -> str:
-    study = scores.study
+def _provenance(tables: StudyTables) -> str:
+    study = tables.study
     sources = {cell.source.name: cell.source for cell in study.cells}
     record = {
         "command": study.command,

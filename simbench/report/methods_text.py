@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from simbench.analysis.columns import in_words
-from simbench.analysis.scores import Scores
+from simbench.analysis.study_tables import StudyTables
 from simbench.analysis.summary import CONDITIONAL, OVER_REPLICATES
 from simbench.measures.catalogue import STABILITY_MEASURES
 from simbench.report.content import counted, listed
@@ -14,19 +14,19 @@ from simbench.study.model import Cell
 from simbench.study.nodes import flatten
 
 
-def methods_paragraph(scores: Scores) -> str:
+def methods_paragraph(tables: StudyTables) -> str:
     """Describe what was run, from the study itself."""
-    versions = scores.study.versions
+    versions = tables.study.versions
     software = (
         f"The study was run with simbench {versions['simbench-fs']} on Python {versions['python']}"
         f" and scikit-learn {versions['scikit-learn']}, with root seed "
-        f"{listed(dict.fromkeys(cell.seed for cell in scores.study.cells))}."
+        f"{listed(dict.fromkeys(cell.seed for cell in tables.study.cells))}."
     )
-    return " ".join([*_data(scores), *_selection(scores), *_measures(scores), software])
+    return " ".join([*_data(tables), *_selection(tables), *_measures(tables), software])
 
 
-def _data(scores: Scores) -> Iterator[str]:
-    cells, table = scores.study.cells, scores.design.cells
+def _data(tables: StudyTables) -> Iterator[str]:
+    cells, table = tables.study.cells, tables.design.cells
     real = {cell.source.name: cell.source.shape for cell in cells if cell.source.is_real}
     if real:
         named = (f"{name} ({n} training samples, {p} features)" for name, (n, p) in real.items())
@@ -37,7 +37,7 @@ def _data(scores: Scores) -> Iterator[str]:
         if cell.source.generator
     }
     if generators:
-        sizes = levels_of(scores.main["n_true"].dropna()) if scores.has("n_true") else []
+        sizes = levels_of(tables.main["n_true"].dropna()) if tables.has("n_true") else []
         truth = f" with {listed(map(level_text, sizes))} relevant features" if any(sizes) else ""
         replicates = counted(max(cell.replicates for cell in cells), "independent replicate")
         yield f"We simulated data ({listed(generators)}){truth}, in {replicates}."
@@ -49,19 +49,19 @@ def _data(scores: Scores) -> Iterator[str]:
         )
     settings = [
         f"{in_words(axis)} ({', '.join(map(level_text, levels_of(table[axis].dropna())))})"
-        for axis in scores.design.axes
+        for axis in tables.design.axes
         if axis not in ("problem", "name", "path", "scale") and table[axis].notna().any()
     ]
     if settings:
         yield f"The settings were {listed(settings)}."
 
-    if fixed := list(_fixed_settings(scores)):
+    if fixed := list(_fixed_settings(tables)):
         yield f"Other settings were at their defaults, except {listed(fixed)}."
 
     steps = []
     if any(cell.preprocessing.log for cell in cells):
         steps.append("values were log2-transformed")
-    if scores.has("n_missing") and scores.main["n_missing"].any():
+    if tables.has("n_missing") and tables.main["n_missing"].any():
         steps.append("missing values were imputed with the feature's median")
     if prefilters := dict.fromkeys(filter(None, (c.preprocessing.prefilter for c in cells))):
         kept = listed(f"{each:.0%}" if each < 1 else each for each in prefilters)
@@ -78,10 +78,10 @@ def _data(scores: Scores) -> Iterator[str]:
     )
 
 
-def _fixed_settings(scores: Scores) -> Iterator[str]:
+def _fixed_settings(tables: StudyTables) -> Iterator[str]:
     """Yield each argument that is not its default and is no axis, once."""
-    seen = set(scores.design.axes)
-    for cell in scores.study.cells:
+    seen = set(tables.design.axes)
+    for cell in tables.study.cells:
         nodes = {
             "": (cell.source.generator or {}) | cell.source.perturb,
             f"{cell.selector.name}.": cell.selector.node,
@@ -94,8 +94,8 @@ def _fixed_settings(scores: Scores) -> Iterator[str]:
                     yield f"{name} = {value}"
 
 
-def _selection(scores: Scores) -> Iterator[str]:
-    cells, design = scores.study.cells, scores.design
+def _selection(tables: StudyTables) -> Iterator[str]:
+    cells, design = tables.study.cells, tables.design
     selectors = [name for name in design.series if name not in design.controls]
     ks = listed(sorted({k for cell in cells for k in cell.ks}))
     controls = f", with the label-blind {listed(design.controls)} as a control"
@@ -120,17 +120,17 @@ def _scheme(scheme: Resampling) -> str:
     }[scheme.method]
 
 
-def _measures(scores: Scores) -> Iterator[str]:
-    cells = scores.study.cells
-    if scores.has("recall"):
+def _measures(tables: StudyTables) -> Iterator[str]:
+    cells = tables.study.cells
+    if tables.has("recall"):
         yield "Recall is the share of the relevant features found in the top k."
-    if scores.has("reference_stability"):
+    if tables.has("reference_stability"):
         references = dict.fromkeys(cell.reference.name for cell in cells if cell.reference)
         yield (
             "Reference stability is the measure of Nogueira et al. (2018) between the "
             f"top k and that of a separate fit on {listed(references)}."
         )
-    if measured := [name for name in scores.study.stability if scores.has(name)]:
+    if measured := [name for name in tables.study.stability if tables.has(name)]:
         cited = (
             f"{name} ({STABILITY_MEASURES[name].source.replace(' (', ', ')}" for name in measured
         )
@@ -140,13 +140,13 @@ def _measures(scores: Scores) -> Iterator[str]:
             f"Its floor is the mean over {counted(shuffled.replicates, 'shuffle')} of the labels, "
             f"each with {shuffled.resampling.count} resamples."
         )
-    if scores.has("accuracy"):
+    if tables.has("accuracy"):
         yield (
             f"Balanced accuracy is that of {listed(dict.fromkeys(map(_classifier, cells)))}, "
             "trained on the standardised top k and tested on rows that the selector never saw: the "
             "held-out set if there is one, else the rows outside the resample or a new sample."
         )
-    kinds = set(scores.main["intervals"])
+    kinds = set(tables.main["intervals"])
     if OVER_REPLICATES in kinds:
         yield (
             "95% intervals are over replicates: Clopper-Pearson's for exact recovery, and "

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from simbench.analysis.columns import in_words
-from simbench.analysis.intervals import bounded_mean_interval, clopper_pearson
-from simbench.analysis.paired import complete
-from simbench.analysis.scores import Scores
+from simbench.analysis.study_tables import StudyTables
 from simbench.report.content import k_in_words, shown
+from simbench.stats.intervals import bounded_mean_interval, clopper_pearson
+from simbench.stats.paired import complete
 
 MAX_ROWS = 40
 HEADINGS = {
@@ -19,10 +19,10 @@ HEADINGS = {
 }
 
 
-def headline_measures(scores: Scores) -> list[str]:
+def headline_measures(tables: StudyTables) -> list[str]:
     measures = ("recall", "exact_recovery", "reference_stability", "nogueira", "nogueira_floor")
-    is_real = not scores.has("recall")
-    return [m for m in (*measures, *["dice", "footrule"] * is_real, "accuracy") if scores.has(m)]
+    is_real = not tables.has("recall")
+    return [m for m in (*measures, *["dice", "footrule"] * is_real, "accuracy") if tables.has(m)]
 
 
 def score_table(table: pd.DataFrame, labels: list[str], measures: list[str]) -> pd.DataFrame:
@@ -31,18 +31,18 @@ def score_table(table: pd.DataFrame, labels: list[str], measures: list[str]) -> 
     return pd.DataFrame(columns | {HEADINGS.get(m, in_words(m)): shown(table, m) for m in measures})
 
 
-def overview(scores: Scores, *, intervals: bool) -> tuple[str, pd.DataFrame]:
+def overview(tables: StudyTables, *, intervals: bool) -> tuple[str, pd.DataFrame]:
     """Return a caption, and a row per selector; on a few real datasets, per dataset too."""
-    table, measures = scores.main, headline_measures(scores)
-    is_each = table["is_real"].all() and scores.design.factors in ([], ["problem"])
+    table, measures = tables.main, headline_measures(tables)
+    is_each = table["is_real"].all() and tables.design.factors in ([], ["problem"])
     if is_each and len(table) <= MAX_ROWS:
         table = table if intervals else table[["dataset", "series", "k", *measures]]
-        labels = ["dataset", "series", "k"] if scores.design.factors else ["series", "k"]
+        labels = ["dataset", "series", "k"] if tables.design.factors else ["series", "k"]
         return "Stability over resamples", score_table(table, labels, measures)
 
-    means = table.groupby("series")[measures].mean().reindex(scores.design.series)
+    means = table.groupby("series")[measures].mean().reindex(tables.design.series)
     for measure in measures if intervals and not table["is_real"].any() else ():
-        whole = complete(scores.replicates, measure).groupby(["series", "replicate"])[measure]
+        whole = complete(tables.replicates, measure).groupby(["series", "replicate"])[measure]
         values = whole.mean().groupby("series")
         lowest = np.minimum(0, values.min())
         ends = bounded_mean_interval(values.count(), values.mean(), values.var(ddof=0), lowest)

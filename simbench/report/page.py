@@ -4,15 +4,15 @@ from base64 import b64encode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from simbench.analysis.cautions import cautions
-from simbench.analysis.scores import Scores
+from simbench.analysis.caveats import caveats
+from simbench.analysis.study_tables import StudyTables
 from simbench.report.content import Chart, Section, Table, counted, k_in_words, listed
 from simbench.report.methods_text import methods_paragraph
 
 MAX_TABLE_ROWS = 500
 
 
-def render_page(scores: Scores, sections: list[Section], pngs: dict[str, bytes]) -> str:
+def render_page(tables: StudyTables, sections: list[Section], pngs: dict[str, bytes]) -> str:
     """Return the page, with each chart's PNG inside it."""
     environment = Environment(
         loader=PackageLoader("simbench.report"),
@@ -23,24 +23,24 @@ def render_page(scores: Scores, sections: list[Section], pngs: dict[str, bytes])
     )
     environment.tests["chart"] = lambda part: isinstance(part, Chart)
     environment.tests["table"] = lambda part: isinstance(part, Table)
-    study = scores.study
+    study = tables.study
     datasets = list(dict.fromkeys(cell.source.name for cell in study.cells))
     subject = listed(datasets) if len(datasets) <= 2 else counted(len(datasets), "dataset")
     scope = [
         counted(len(datasets), "dataset"),
-        counted(len(scores.design.series), "selector"),
+        counted(len(tables.design.series), "selector"),
         counted(max(cell.replicates for cell in study.cells), "replicate"),
-        counted(scores.runs["task"].nunique(), "fit"),
-        f"findings at {k_in_words(scores.main)}",
+        counted(tables.runs["task"].nunique(), "fit"),
+        f"findings at {k_in_words(tables.main)}",
     ]
     return environment.get_template("report.html").render(
         title=study.title or f"Feature selection on {subject}",
         scope=", ".join(scope),
         findings=[finding for section in sections for finding in section.findings],
-        cautions=cautions(scores),
+        caveats=caveats(tables),
         sections=[section for section in sections if section.parts],
         images={name: b64encode(png).decode() for name, png in pngs.items()},
         max_rows=MAX_TABLE_ROWS,
-        methods=methods_paragraph(scores),
+        methods=methods_paragraph(tables),
         study=study,
     )

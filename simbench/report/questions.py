@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import pandas as pd
 
 from simbench.analysis.columns import in_words
-from simbench.analysis.effects import BOTH, DATA, SELECTOR, Effect, VarianceShares, factor_effects
-from simbench.analysis.intervals import MIN_REPLICATES
-from simbench.analysis.paired import complete, selectors_only
-from simbench.analysis.relation import Relation
-from simbench.analysis.scores import Scores
+from simbench.analysis.study_tables import StudyTables
 from simbench.report.content import NOT_ENOUGH, Chart, Section, Table, counted, listed
 from simbench.report.plots.inference import plot_shares
 from simbench.report.plots.panels import facets
+from simbench.stats.effects import BOTH, DATA, SELECTOR, Effect, VarianceShares, factor_effects
+from simbench.stats.estimate import MIN_REPLICATES
+from simbench.stats.paired import complete
+from simbench.stats.relation import Relation
 from simbench.study.design import level_text
 
 MEASURES = ("recall", "reference_stability", "nogueira")
@@ -27,10 +27,10 @@ TERMS = {
 }
 
 
-def questions_section(scores: Scores) -> Section:
+def questions_section(tables: StudyTables) -> Section:
     """Answer the four questions for a grid of simulated data."""
-    section, table = Section("What matters"), selectors_only(scores)
-    factors = scores.design.factors
+    section, table = Section("What matters"), tables.simulated_replicates
+    factors = tables.design.factors
     measures = [each for each in MEASURES if each in table and table[each].notna().any()]
     if not measures:
         return section

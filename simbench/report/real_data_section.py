@@ -2,32 +2,32 @@
 
 import pandas as pd
 
-from simbench.analysis.intervals import MIN_REPLICATES
-from simbench.analysis.pareto import pareto_front
-from simbench.analysis.relation import Relation
-from simbench.analysis.scores import Scores
+from simbench.analysis.study_tables import StudyTables
 from simbench.report.content import NOT_ENOUGH, Section, Table, counted, listed, shown
 from simbench.report.plots.panels import split
+from simbench.stats.estimate import MIN_REPLICATES
+from simbench.stats.pareto import pareto_front
+from simbench.stats.relation import Relation
 
 MAX_FINDINGS = 8
 TOP_FEATURES = 15
 
 
-def real_data_section(scores: Scores) -> Section:
+def real_data_section(tables: StudyTables) -> Section:
     """Say how stable each real dataset's selections are, and whether that predicts accuracy."""
     section = Section("Features that were kept most often")
-    table = scores.main[scores.main["is_real"] & ~scores.main["is_control"]]
-    if table.empty or not scores.has("nogueira"):
+    table = tables.main[tables.main["is_real"] & ~tables.main["is_control"]]
+    if table.empty or not tables.has("nogueira"):
         return section
     table = table.dropna(subset="nogueira")
     signatures = []
-    others = [factor for factor in scores.design.factors if factor not in ("problem", "dataset")]
+    others = [factor for factor in tables.design.factors if factor not in ("problem", "dataset")]
     # Selectors are compared only under one scheme, classifier and so on, which the title names.
     cases = split(table, ["dataset", *others])
     for dataset, rows in cases[:MAX_FINDINGS]:
         section.findings.append(_most_stable(dataset, rows))
         best = rows.loc[rows["nogueira"].idxmax()]
-        features = scores.tables.features
+        features = tables.scored.features
         top = features[(features["cell"] == best["cell"]) & (features["k"] == best["k"])]
         signatures.append(top.head(TOP_FEATURES).assign(dataset=dataset, selector=best["series"]))
     if len(cases) > MAX_FINDINGS:
@@ -45,7 +45,7 @@ def real_data_section(scores: Scores) -> Section:
         section.parts.append(Table("features", caption, columns, is_folded=len(signatures) > 1))
 
     # Perturbed copies of one dataset are no new evidence, so they share a unit.
-    table = table.assign(origin=[scores.study.cells[cell].source.table for cell in table["cell"]])
+    table = table.assign(origin=[tables.study.cells[cell].source.table for cell in table["cell"]])
     if relation := Relation.of(table, "nogueira", "accuracy", "origin", ["dataset", *others]):
         verdict = {1: "yes", -1: "it goes the other way", 0: "no tie is shown"}[relation.sign]
         if relation.n_units < MIN_REPLICATES:

@@ -3,19 +3,18 @@
 import pandas as pd
 
 from simbench.analysis.columns import in_words
-from simbench.analysis.comparison import Comparison
-from simbench.analysis.intervals import t_estimate
-from simbench.analysis.paired import selectors_only
-from simbench.analysis.scores import Scores
+from simbench.analysis.study_tables import StudyTables
 from simbench.report.content import NOT_ENOUGH, Section, Table, listed
+from simbench.stats.comparison import Comparison
+from simbench.stats.intervals import t_estimate
 
 
-def remedies_section(scores: Scores) -> Section:
+def remedies_section(tables: StudyTables) -> Section:
     """Say whether each remedy raises stability, and what it costs in recovery and time."""
-    section, table, bases = Section("Remedies"), selectors_only(scores), _bases(scores)
-    stability = scores.main_stability
+    section, table, bases = Section("Remedies"), tables.simulated_replicates, _bases(tables)
+    stability = tables.main_stability
     steadiness, recovery = (
-        Comparison.of(table, measure, scores.design.factors) for measure in (stability, "recall")
+        Comparison.of(table, measure, tables.design.factors) for measure in (stability, "recall")
     )
     if steadiness is None or recovery is None:
         return section
@@ -49,11 +48,11 @@ def remedies_section(scores: Scores) -> Section:
     return section
 
 
-def _bases(scores: Scores) -> dict[str, str]:
+def _bases(tables: StudyTables) -> dict[str, str]:
     """Return, for each stabiliser, the first selector within it that was also run alone."""
-    labels = scores.design.cells["series"]
+    labels = tables.design.cells["series"]
     nodes = {
-        label: cell.selector.node for label, cell in zip(labels, scores.study.cells, strict=True)
+        label: cell.selector.node for label, cell in zip(labels, tables.study.cells, strict=True)
     }
     bases = {}
     for label, node in nodes.items():

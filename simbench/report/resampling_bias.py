@@ -2,16 +2,17 @@
 
 import pandas as pd
 
-from simbench.analysis.intervals import MIN_REPLICATES, t_estimate
-from simbench.analysis.paired import complete, crossed, least_step, level_means, selectors_only
-from simbench.analysis.scores import Scores
+from simbench.analysis.study_tables import StudyTables
 from simbench.report.content import Section, Table
 from simbench.report.plots.panels import split
+from simbench.stats.estimate import MIN_REPLICATES
+from simbench.stats.intervals import t_estimate
+from simbench.stats.paired import complete, fully_crossed, least_step, level_means
 
 
-def bias_section(scores: Scores) -> Section:
+def bias_section(tables: StudyTables) -> Section:
     """Say how far each scheme's stability lies from that over fresh samples."""
-    section, table = Section("Resampling against fresh samples"), selectors_only(scores)
+    section, table = Section("Resampling against fresh samples"), tables.simulated_replicates
     if "scheme" not in table:
         return section
     table = complete(table, "nogueira")
@@ -21,8 +22,8 @@ def bias_section(scores: Scores) -> Section:
         return section
 
     rows, biases = [], {}
-    for title, cells in split(table, [f for f in scores.design.factors if f != "scheme"]):
-        cells = crossed(cells, "scheme", ["series"])
+    for title, cells in split(table, [f for f in tables.design.factors if f != "scheme"]):
+        cells = fully_crossed(cells, "scheme", ["series"])
         if cells.empty:
             continue
         means = level_means(cells, "nogueira", "scheme").reindex(columns=["fresh", *schemes])

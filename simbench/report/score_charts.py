@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from simbench.analysis.columns import in_words
-from simbench.analysis.scores import Scores
+from simbench.analysis.study_tables import StudyTables
 from simbench.analysis.summary import CONDITIONAL, OVER_REPLICATES
 from simbench.report.content import Chart, k_in_words, listed
 from simbench.report.plots.curves import THEORY_LINE, plot_bars, plot_curves
@@ -34,12 +34,12 @@ MEANINGS = {
 class ScoreCharts:
     """Chooses what goes on the x axis and what makes the panels, and draws accordingly."""
 
-    def __init__(self, scores: Scores) -> None:
-        self.scores, self.factors = scores, scores.design.factors
-        self.styles = styles_for(scores.design.series)
+    def __init__(self, tables: StudyTables) -> None:
+        self.tables, self.factors = tables, tables.design.factors
+        self.styles = styles_for(tables.design.series)
         numeric = [f for f in self.factors if self._is_numeric(f)]
-        most_levels = sorted(numeric, key=lambda factor: -scores.main[factor].nunique())
-        chosen = [x for x in scores.study.x_axes if x in self.factors or scores.has(x)]
+        most_levels = sorted(numeric, key=lambda factor: -tables.main[factor].nunique())
+        chosen = [x for x in tables.study.x_axes if x in self.factors or tables.has(x)]
         self.x_axes = chosen or (most_levels or self.factors or ["dataset"])[:1]
         #: The factor that the main figures run over.
         self.lead = next(
@@ -47,7 +47,7 @@ class ScoreCharts:
         )
 
     def _is_numeric(self, column: str) -> bool:
-        return self.scores.main[column].dtype.kind in "iuf"
+        return self.tables.main[column].dtype.kind in "iuf"
 
     def others(self, x: str) -> list[str]:
         """Return the factors that make the panels. A measured x follows the lead factor."""
@@ -55,14 +55,14 @@ class ScoreCharts:
 
     def over_axes(self, measure: str) -> Iterator[Chart]:
         """Yield a measure's figure for each x axis."""
-        for place, x in enumerate(self.x_axes if self.scores.has(measure) else ()):
+        for place, x in enumerate(self.x_axes if self.tables.has(measure) else ()):
             name = measure if place == 0 else f"{measure}_by_{x}"
-            yield from self.charts(name, self.scores.main, x, measure, self.others(x))
+            yield from self.charts(name, self.tables.main, x, measure, self.others(x))
 
     def over_k(self, measure: str) -> Iterator[Chart]:
         """Yield a measure's figure against k, if it was scored at several."""
-        table = self.scores.curves
-        if self.scores.has(measure):
+        table = self.tables.curves
+        if self.tables.has(measure):
             table = table.dropna(subset=measure)
             if table["cell"].duplicated().any():
                 yield from self.charts(f"{measure}_by_k", table, "k", measure, self.factors)
@@ -108,7 +108,7 @@ class ScoreCharts:
         """Return the closed form in those of the F-test's rows to which it applies."""
         if f"f_test_{measure}" not in table:
             return pd.Series(np.nan, table.index)
-        cells = [self.scores.study.cells[number] for number in table["cell"]]
+        cells = [self.tables.study.cells[number] for number in table["cell"]]
         is_plain = [
             cell.resampling.method in ("none", "fresh")
             and not (cell.preprocessing.log or cell.preprocessing.prefilter)
@@ -120,11 +120,11 @@ class ScoreCharts:
 
     def heatmap(self) -> Iterator[Chart]:
         """Yield recall over two axes, a panel per selector."""
-        table = self.scores.main
-        axes = list(self.scores.study.heatmap_axes)
+        table = self.tables.main
+        axes = list(self.tables.study.heatmap_axes)
         if len(axes) < 2 and self.lead:
             axes = [self.lead, *sorted(self.others(self.lead), key=lambda f: -table[f].nunique())]
-        if len(axes) < 2 or not self.scores.has("recall"):
+        if len(axes) < 2 or not self.tables.has("recall"):
             return
         x, y = axes[:2]
         rest = [in_words(factor) for factor in self.factors if factor not in (x, y)]
@@ -143,9 +143,9 @@ class ScoreCharts:
 
     def tradeoff(self, y: str) -> Iterator[Chart]:
         """Yield stability against accuracy or recall."""
-        if not (self.scores.has("nogueira") and self.scores.has(y)):
+        if not (self.tables.has("nogueira") and self.tables.has(y)):
             return
-        table = self.scores.main.dropna(subset=["nogueira", y])
+        table = self.tables.main.dropna(subset=["nogueira", y])
         caption = (
             f"Stability against {in_words(y)}{_at_k(table)}. Rings mark the Pareto front: the "
             f"selectors that no other beats on both.{_interval_note(table, 'nogueira')}"

@@ -5,7 +5,7 @@ import pandas as pd
 from simbench.analysis.columns import in_words
 from simbench.analysis.genomics_claims import genomics_claims
 from simbench.analysis.overlap_claims import overlap_claims
-from simbench.analysis.scores import Scores
+from simbench.analysis.study_tables import StudyTables
 from simbench.report.advice_section import advice_section, all_advice
 from simbench.report.comparison_section import comparison_section
 from simbench.report.content import Section, Table, counted, listed
@@ -19,11 +19,11 @@ from simbench.report.score_charts import ScoreCharts
 from simbench.study.design import level_text
 
 
-def build_sections(scores: Scores) -> list[Section]:
+def build_sections(tables: StudyTables) -> list[Section]:
     """Return the sections that have something to say, in reading order."""
-    charts, advice = ScoreCharts(scores), all_advice(scores)
-    stabilities = ["reference_stability", *scores.study.stability]
-    real_data = real_data_section(scores)
+    charts, advice = ScoreCharts(tables), all_advice(tables)
+    stabilities = ["reference_stability", *tables.study.stability]
+    real_data = real_data_section(tables)
     real_data.parts[:0] = frequency_chart(charts)
     recovery = [
         *charts.over_axes("recall"),
@@ -39,30 +39,30 @@ def build_sections(scores: Scores) -> list[Section]:
         *charts.over_k("accuracy"),
     ]
     sections = [
-        advice_section(charts, advice) if advice else Section("Overview", [_overview(scores)]),
+        advice_section(charts, advice) if advice else Section("Overview", [_overview(tables)]),
         Section("Recovery of the true features", [*recovery]),
         Section("Stability", [*stability]),
         Section("Accuracy", [*accuracy]),
         real_data,
-        remedies_section(scores),
-        bias_section(scores),
+        remedies_section(tables),
+        bias_section(tables),
         comparison_section(charts),
-        *([] if advice else [questions_section(scores)]),
-        _claims(scores),
-        Section("The data", [*class_scatter(charts), *complexity_chart(charts), *_data(scores)]),
-        Section("All results", [_all_results(scores), *_failures(scores)]),
+        *([] if advice else [questions_section(tables)]),
+        _claims(tables),
+        Section("The data", [*class_scatter(charts), *complexity_chart(charts), *_data(tables)]),
+        Section("All results", [_all_results(tables), *_failures(tables)]),
     ]
     return [section for section in sections if section.parts or section.findings]
 
 
-def _overview(scores: Scores) -> Table:
-    caption, rows = overview(scores, intervals=True)
+def _overview(tables: StudyTables) -> Table:
+    caption, rows = overview(tables, intervals=True)
     return Table("overview", f"{caption}. Brackets give 95% intervals where there are any.", rows)
 
 
-def _claims(scores: Scores) -> Section:
+def _claims(tables: StudyTables) -> Section:
     section = Section("The paper's claims")
-    claims = overlap_claims(scores) or genomics_claims(scores)
+    claims = overlap_claims(tables) or genomics_claims(tables)
     if claims:
         rows = pd.DataFrame(
             [(claim.text, claim.verdict, claim.check, claim.figure) for claim in claims],
@@ -81,19 +81,19 @@ def _claims(scores: Scores) -> Section:
     return section
 
 
-def _data(scores: Scores) -> list[str | Table]:
+def _data(tables: StudyTables) -> list[str | Table]:
     notes: dict[str, list[str]] = {}
-    for source in {cell.source.name: cell.source for cell in scores.study.cells}.values():
+    for source in {cell.source.name: cell.source for cell in tables.study.cells}.values():
         for note in source.notes:
             notes.setdefault(note, []).append(source.name)
     parts: list[str | Table] = [
         f"{listed(names) if len(names) <= 4 else counted(len(names), 'dataset')}: {note}"
         for note, names in notes.items()
     ]
-    if scores.dataset_facts.empty:
+    if tables.dataset_facts.empty:
         return parts
-    table = scores.main.drop_duplicates("dataset")
-    first = scores.dataset_facts.drop_duplicates("dataset").set_index("dataset")
+    table = tables.main.drop_duplicates("dataset")
+    first = tables.dataset_facts.drop_duplicates("dataset").set_index("dataset")
     first = first.reindex(table["dataset"])
     rows = pd.DataFrame(
         {
@@ -103,20 +103,20 @@ def _data(scores: Scores) -> list[str | Table]:
         }
     )
     solved = ["solved_sigma"] if "sigma" not in table else []
-    for name in filter(scores.has, [*solved, "effect_size", *scores.complexity_columns]):
+    for name in filter(tables.has, [*solved, "effect_size", *tables.complexity_columns]):
         rows[in_words(name)] = ["" if pd.isna(value) else f"{value:.3f}" for value in table[name]]
     rows["difficulty"] = table["difficulty"].fillna("").tolist()
     caption = "The datasets' training rows, with their complexity averaged over replicates"
     return [*parts, Table("datasets", caption, rows, is_folded=len(rows) > 10)]
 
 
-def _all_results(scores: Scores) -> Table:
-    table = scores.curves[scores.curves["is_asked"]]
-    factors = [factor for factor in scores.design.factors if factor not in ("problem", "dataset")]
+def _all_results(tables: StudyTables) -> Table:
+    table = tables.curves[tables.curves["is_asked"]]
+    factors = [factor for factor in tables.design.factors if factor not in ("problem", "dataset")]
     table = table.assign(**{factor: table[factor].map(level_text) for factor in factors})
-    measures = list(dict.fromkeys([*headline_measures(scores), *scores.study.stability]))
+    measures = list(dict.fromkeys([*headline_measures(tables), *tables.study.stability]))
     rows = score_table(
-        table, ["dataset", *factors, "series", "k"], list(filter(scores.has, measures))
+        table, ["dataset", *factors, "series", "k"], list(filter(tables.has, measures))
     )
     rows["seconds per fit"] = ["" if pd.isna(s) else f"{s:.3f}" for s in table["seconds"]]
     if table["n_missing_runs"].any():
@@ -124,7 +124,7 @@ def _all_results(scores: Scores) -> Table:
     return Table("summary", "Every dataset and selector", rows, is_folded=True)
 
 
-def _failures(scores: Scores) -> list[Table]:
-    if scores.failures.empty:
+def _failures(tables: StudyTables) -> list[Table]:
+    if tables.failures.empty:
         return []
-    return [Table("failures", "The tasks that failed, and why", scores.failures)]
+    return [Table("failures", "The tasks that failed, and why", tables.failures)]

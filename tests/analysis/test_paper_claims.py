@@ -25,7 +25,7 @@ def overlap_verdicts(recall_of, n_replicates=10):
     )
     table = table.assign(k=6, is_control=False, is_real=False, reference_stability=table["recall"])
     table = table.assign(exact_recovery=table["recall"] > 0.97)
-    scores = SimpleNamespace(replicates=table, design=SimpleNamespace(factors=FACTORS))
+    scores = SimpleNamespace(simulated_replicates=table, design=SimpleNamespace(factors=FACTORS))
     return [claim.verdict for claim in overlap_claims(scores)]
 
 

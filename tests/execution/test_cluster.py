@@ -4,7 +4,7 @@ import sys
 import pandas as pd
 import pytest
 
-from simbench.analysis.scores import Scores
+from simbench.analysis.study_tables import StudyTables
 from simbench.config.build import build_run
 from simbench.config.command import parse_command
 from simbench.execution.execute import Backend, execute
@@ -71,7 +71,7 @@ def test_losing_a_worker_changes_nothing_and_no_disk_is_shared(
         job.study, make_plan(job.study, store), job.real_data, store, job.backend, kill_one_midway
     )
     assert workers[0].poll() is not None
-    remote = Scores(job.study, store)
+    remote = StudyTables(job.study, store)
     pd.testing.assert_frame_equal(
         remote.runs.drop(columns="seconds"), local.runs.drop(columns="seconds")
     )

@@ -5,8 +5,8 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 
-from simbench.analysis.intervals import Estimate
 from simbench.report.plots.style import BLUE, Styles
+from simbench.stats.estimate import Estimate
 
 
 def plot_critical_difference(ranks: pd.Series, gap: float, ax: Axes, styles: Styles) -> None:

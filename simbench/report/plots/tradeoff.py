@@ -5,9 +5,9 @@ import seaborn as sns
 from matplotlib.axes import Axes
 
 from simbench.analysis.columns import in_words
-from simbench.analysis.pareto import pareto_front
 from simbench.report.plots.curves import check_columns
 from simbench.report.plots.style import Styles, axes_or_new, hue_of, legend_handles, styles_for
+from simbench.stats.pareto import pareto_front
 
 
 def plot_tradeoff(

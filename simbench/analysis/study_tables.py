@@ -5,9 +5,9 @@ from functools import cached_property
 import pandas as pd
 
 from simbench.analysis.columns import RUN_COLUMNS, recorded_facts
-from simbench.analysis.stored import task_data_of
+from simbench.analysis.scoring import ScoredFits, score_fits
+from simbench.analysis.store_reader import task_data_of
 from simbench.analysis.summary import by_replicate, difficulty, summarise
-from simbench.analysis.tables import Tables, read_tables
 from simbench.data.dataset import Dataset
 from simbench.store.database import Store
 from simbench.study.design import Design
@@ -17,7 +17,7 @@ from simbench.study.tasks import all_tasks, descriptions_of
 _INTERNAL = ["cell", "column", "is_asked", "reference_is_truth", "n_true"]
 
 
-class Scores:
+class StudyTables:
     """`runs`, `summary`, `features` and `datasets` are the users'; the rest feed the report."""
 
     def __init__(self, study: Study, store: Store) -> None:
@@ -25,12 +25,12 @@ class Scores:
         self.design = Design(study)
 
     @cached_property
-    def tables(self) -> Tables:
-        return read_tables(self.study, self.store)
+    def scored(self) -> ScoredFits:
+        return score_fits(self.study, self.store)
 
     @cached_property
     def _by_replicate(self) -> pd.DataFrame:
-        return by_replicate(self.study, self.tables)
+        return by_replicate(self.study, self.scored)
 
     @cached_property
     def curves(self) -> pd.DataFrame:
@@ -51,9 +51,15 @@ class Scores:
         table = self._by_replicate[~self._by_replicate["shuffled"]]
         return self.design.labelled(table.merge(self.main[["cell", "k"]]))
 
+    @property
+    def simulated_replicates(self) -> pd.DataFrame:
+        """The rows of `replicates` that selectors are compared on: no controls, no real data."""
+        table = self.replicates
+        return table[~table["is_control"] & ~table["is_real"]]
+
     @cached_property
     def runs(self) -> pd.DataFrame:
-        tasks = self.tables.tasks
+        tasks = self.scored.tasks
         asked = self.curves.loc[self.curves["is_asked"], ["cell", "k"]]
         tasks = tasks[~tasks["shuffled"]].merge(asked)
         tasks = self.design.labelled(tasks.sort_values(["cell", "replicate", "resample", "k"]))
@@ -68,14 +74,14 @@ class Scores:
 
     @cached_property
     def features(self) -> pd.DataFrame:
-        if self.tables.features.empty:
+        if self.scored.features.empty:
             return pd.DataFrame()
-        return self._public(self.design.labelled(self.tables.features), ["selector", "k"])
+        return self._public(self.design.labelled(self.scored.features), ["selector", "k"])
 
     @cached_property
     def dataset_facts(self) -> pd.DataFrame:
         """A row per dataset and replicate."""
-        facts = self.tables.facts.astype({"cell": int})
+        facts = self.scored.facts.astype({"cell": int})
         return self.design.labelled(facts.assign(difficulty=difficulty(facts)))
 
     @cached_property

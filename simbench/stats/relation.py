@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from simbench.analysis.intervals import MIN_REPLICATES, Estimate, t_estimate
+from simbench.stats.estimate import MIN_REPLICATES, Estimate
+from simbench.stats.intervals import t_estimate
 
 MIN_CELLS = 3
 

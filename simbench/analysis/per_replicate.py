@@ -9,11 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from simbench import measures
-from simbench.analysis.intervals import bounded_mean_interval, wilson
-from simbench.analysis.stored import Block, Reader, task_data_of
+from simbench.analysis.store_reader import FitBlock, StoreReader, task_data_of
 from simbench.data.preprocess import impute
 from simbench.errors import SimbenchWarning
 from simbench.measures.catalogue import STABILITY_MEASURES
+from simbench.stats.intervals import bounded_mean_interval, wilson
 from simbench.study.model import Cell
 
 MIN_RUNS_FOR_NOGUEIRA = 50  # With fewer, her own interval covers too seldom.
@@ -23,11 +23,11 @@ MAX_PAIRWISE_RUNS = 1000  # Measures other than Nogueira's compare all pairs, so
 class StabilityScorer:
     """Scores the agreement among each replicate's resamples."""
 
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: StoreReader) -> None:
         self._reader = reader
         self._similarity: dict[tuple[str, int], Any] = {}
 
-    def rows(self, block: Block, ks: tuple[int, ...]) -> Iterator[dict[str, Any]]:
+    def rows(self, block: FitBlock, ks: tuple[int, ...]) -> Iterator[dict[str, Any]]:
         """Yield a row per replicate and k. Its intervals are conditional on that dataset."""
         cell = block.tasks[0].cell
         replicates = np.array([block.tasks[i].replicate for i in block.ok])
@@ -52,7 +52,7 @@ class StabilityScorer:
                 yield row
 
     def _options(
-        self, name: str, cell: Cell, replicate: int, block: Block, runs: NDArray[np.intp]
+        self, name: str, cell: Cell, replicate: int, block: FitBlock, runs: NDArray[np.intp]
     ) -> dict[str, Any]:
         options: dict[str, Any] = {"n_features": len(block.features.names)}
         if STABILITY_MEASURES[name].input != "similar sets":
@@ -66,7 +66,7 @@ class StabilityScorer:
         return options | {"similarity": self._similarity[key]}
 
 
-def _input_of(name: str, block: Block, k: int) -> NDArray[Any]:
+def _input_of(name: str, block: FitBlock, k: int) -> NDArray[Any]:
     kind = STABILITY_MEASURES[name].input
     if kind != "weights":
         return block.orders if kind == "rankings" else block.orders[:, :k]
@@ -107,7 +107,7 @@ def _within_pairs(
     return float(scores.mean()), float(low), float(high)
 
 
-def count_features(block: Block, ks: tuple[int, ...]) -> Iterator[pd.DataFrame]:
+def count_features(block: FitBlock, ks: tuple[int, ...]) -> Iterator[pd.DataFrame]:
     """Yield, for each k, how often each feature was kept in a block and the sum of its ranks."""
     n_runs, n_features = block.orders.shape
     rank_sums = np.zeros(n_features)

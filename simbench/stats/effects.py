@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from simbench.analysis.intervals import MIN_REPLICATES, Estimate, around, t_estimate
-from simbench.analysis.paired import complete, crossed, least_step, level_means
+from simbench.stats.estimate import MIN_REPLICATES, Estimate
+from simbench.stats.intervals import t_estimate, t_interval
+from simbench.stats.paired import complete, fully_crossed, least_step, level_means
 
 DATA, SELECTOR, BOTH = "all data characteristics", "series", "selector with data"
 
@@ -38,7 +39,9 @@ def factor_effects(table: pd.DataFrame, measure: str, factors: list[str]) -> lis
     The intervals hold together over all pairs of levels, so picking the largest does no harm.
     """
     table = complete(table, measure)
-    tables = {f: crossed(table, f, [o for o in (*factors, SELECTOR) if o != f]) for f in factors}
+    tables = {
+        f: fully_crossed(table, f, [o for o in (*factors, SELECTOR) if o != f]) for f in factors
+    }
     means = {f: level_means(rows, measure, f) for f, rows in tables.items() if len(rows)}
     n_pairs = sum(levels.shape[1] * (levels.shape[1] - 1) // 2 for levels in means.values())
     effects = []
@@ -121,7 +124,7 @@ class VarianceShares:
             return Estimate(float(values[0]))
         error = np.sqrt((n - 1) * values[1:].var())
         # Replicates that agree exactly do not make a share certain.
-        return around(float(values[0]), max(error, 0.001), n - 1, n_comparisons)
+        return t_interval(float(values[0]), max(error, 0.001), n - 1, n_comparisons)
 
 
 def _variance(part: NDArray[np.float64]) -> NDArray[np.float64]:

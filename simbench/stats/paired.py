@@ -2,14 +2,6 @@
 
 import pandas as pd
 
-from simbench.analysis.scores import Scores
-
-
-def selectors_only(scores: Scores) -> pd.DataFrame:
-    """Return the replicates of simulated data, without the controls."""
-    table = scores.replicates
-    return table[~table["is_control"] & ~table["is_real"]]
-
 
 def complete(table: pd.DataFrame, measure: str) -> pd.DataFrame:
     """Keep the cells that have a measure at all, and the replicates that have it in all of them.
@@ -23,7 +15,7 @@ def complete(table: pd.DataFrame, measure: str) -> pd.DataFrame:
     return known[n_cells == known["cell"].nunique()]
 
 
-def crossed(table: pd.DataFrame, column: str, others: list[str]) -> pd.DataFrame:
+def fully_crossed(table: pd.DataFrame, column: str, others: list[str]) -> pd.DataFrame:
     """Keep the combinations of `others` that have every level of `column`.
 
     Otherwise a selector that fails on large data, say, would pass for an effect of size.

@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import simbench
-from simbench.analysis.cautions import cautions
+from simbench.analysis.caveats import caveats
 from simbench.analysis.results import Results
 
 SMALL = "data.n_samples=100 data.n_features=50 data.imbalanced=false complexity=[]"
@@ -67,7 +67,7 @@ def test_ties_and_positions_pass_for_neither_recovery_nor_stability(scored, plug
     assert (row["k"], row["by_lot"]) == (3, 1)
     assert row["recall"] == pytest.approx(0.15, abs=0.04)
     assert row["nogueira"] == pytest.approx(0, abs=0.02)
-    assert any("by lot" in caution for caution in cautions(scores))
+    assert any("by lot" in caveat for caveat in caveats(scores))
     recall = scored(f"{flag} data=three selectors=[last,anova] replicates=60").summary["recall"]
     assert recall.tolist() == pytest.approx([0.15, 1], abs=0.07)
 
@@ -159,14 +159,14 @@ def test_overlapping_resamples_inflate_stability_and_disjoint_halves_do_not(scor
     stability = scores.main.set_index("scheme")["nogueira"]
     assert stability[["fresh", "disjoint"]].tolist() == pytest.approx([0, 0], abs=0.04)
     assert stability["subsample 0.9"] > 0.4 > stability["subsample 0.5"]
-    assert any("share 90%" in caution for caution in cautions(scores))
+    assert any("share 90%" in caveat for caveat in caveats(scores))
 
 
 def test_variance_finds_the_truth_unless_the_noise_is_permuted_or_all_is_standardised(scored):
     line = f"{SMALL} data.sigma=6 selectors=[anova,variance] replicates=40 data.reference=null"
     raw = scored(line)
     assert raw.summary["recall"][1] == 1
-    assert any("never sees the labels" in caution for caution in cautions(raw))
+    assert any("never sees the labels" in caveat for caveat in caveats(raw))
     for cure in (
         "data.scale=standard",
         "data.n_features=6 perturb.irrelevant=44 perturb.irrelevant_kind=permuted",

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from simbench.analysis.intervals import ALPHA, MIN_REPLICATES, Estimate, t_estimate
-from simbench.analysis.paired import complete, crossed, least_step, level_means
+from simbench.stats.estimate import ALPHA, MIN_REPLICATES, Estimate
+from simbench.stats.intervals import t_estimate
+from simbench.stats.paired import complete, fully_crossed, least_step, level_means
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Comparison:
     @classmethod
     def of(cls, table: pd.DataFrame, measure: str, factors: list[str]) -> "Comparison | None":
         """Compare the selectors on the datasets that all of them have, if there are any."""
-        table = crossed(complete(table, measure), "series", factors)
+        table = fully_crossed(complete(table, measure), "series", factors)
         if table["series"].nunique() < 2:
             return None
         means = level_means(table, measure, "series")

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simbench.analysis.resample_scores import StabilityScorer, count_features, feature_frequencies
-from simbench.analysis.stored import Reader
-from simbench.analysis.task_scores import reference_fits, score_tasks
+from simbench.analysis.per_replicate import StabilityScorer, count_features, feature_frequencies
+from simbench.analysis.per_task import reference_fits, score_tasks
+from simbench.analysis.store_reader import StoreReader
 from simbench.store.database import Store
 from simbench.study.model import Cell, Study
 
 
 @dataclass(frozen=True)
-class Tables:
+class ScoredFits:
     """Each table's `cell` column is an index into the study's cells.
 
     In `tasks` and `stability`, rows with `shuffled` set belong to the label shuffles.
@@ -46,9 +46,9 @@ class _Columns:
         return pd.DataFrame({name: pd.Series(values) for name, values in self._columns.items()})
 
 
-def read_tables(study: Study, store: Store) -> Tables:
+def score_fits(study: Study, store: Store) -> ScoredFits:
     """Score everything that the store holds of a study."""
-    reader = Reader(study, store)
+    reader = StoreReader(study, store)
     scorer = StabilityScorer(reader)
     tasks, stability, features, facts = _Columns(), [], [], []
     seen: set[tuple[str, int]] = set()
@@ -77,7 +77,7 @@ def read_tables(study: Study, store: Store) -> Tables:
                             counts += count_features(block, tuple(k for k in ks if k in cell.ks))
             if counts:
                 features.append(feature_frequencies(counts, cell).assign(cell=number))
-    return Tables(
+    return ScoredFits(
         tasks.frame(),
         pd.DataFrame(stability),
         pd.concat(features, ignore_index=True) if features else pd.DataFrame(),

@@ -36,7 +36,7 @@ class Replicate(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Block:
+class FitBlock:
     """Whole replicates that have the same features. The arrays cover the `ok` tasks."""
 
     features: Features
@@ -80,7 +80,7 @@ def task_data_of(study: Study, store: Store, cell: Cell) -> Iterator[TaskDataCac
         yield TaskDataCache({table: store.table(table)} if table else {})
 
 
-class Reader:
+class StoreReader:
     """Reads one study's results."""
 
     def __init__(self, study: Study, store: Store) -> None:
@@ -121,7 +121,7 @@ class Reader:
 
     def blocks(
         self, cell: Cell, k: int | None, replicates: list[Replicate | None]
-    ) -> Iterator[Block]:
+    ) -> Iterator[FitBlock]:
         """Yield the tasks of one of a cell's `fits`, in order."""
         start = 0
         for features, run in groupby(replicates, key=lambda each: each.features if each else None):
@@ -135,5 +135,5 @@ class Reader:
                 if features is None:  # Without the names, even a finished fit says nothing yet.
                     fits = [NOT_RUN if fit.status == "ok" else fit for fit in fits]
                 places = [each.places for each in described if each is not None]
-                yield Block(features or Features(), tasks, fits, places)
+                yield FitBlock(features or Features(), tasks, fits, places)
             start = stop

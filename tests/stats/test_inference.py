@@ -7,13 +7,13 @@ from statsmodels.formula.api import ols
 from statsmodels.stats.anova import anova_lm
 
 from simbench.analysis.advice import size_reaching
-from simbench.analysis.claims import Claim
-from simbench.analysis.comparison import Comparison
-from simbench.analysis.effects import DATA, SELECTOR, VarianceShares, factor_effects
-from simbench.analysis.intervals import Estimate
-from simbench.analysis.paired import level_means
-from simbench.analysis.pareto import pareto_front
-from simbench.analysis.relation import Relation
+from simbench.stats.claims import Claim
+from simbench.stats.comparison import Comparison
+from simbench.stats.effects import DATA, SELECTOR, VarianceShares, factor_effects
+from simbench.stats.estimate import Estimate
+from simbench.stats.paired import level_means
+from simbench.stats.pareto import pareto_front
+from simbench.stats.relation import Relation
 
 CELLS = pd.DataFrame(
     product([1, 2, 3], [10, 20], ["a", "b", "c"]), columns=["sigma", "n", "series"]

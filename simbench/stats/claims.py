@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simbench.analysis.intervals import Estimate
+from simbench.stats.estimate import Estimate
 
 HOLDS, FAILS, UNCLEAR = "holds", "does not hold", "unclear"
 

@@ -1,34 +1,16 @@
 """95% intervals that keep their coverage with few replicates of bounded scores."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-ALPHA = 0.05
+from simbench.stats.estimate import ALPHA, Estimate
+
 Z = float(special.ndtri(1 - ALPHA / 2))
-#: With fewer replicates than this there are figures, but never a verdict.
-MIN_REPLICATES = 5
 
 Bounds = tuple[NDArray[np.float64], NDArray[np.float64]]
-
-
-class Estimate(NamedTuple):
-    """A value and its interval, whose ends are NaN if there is none."""
-
-    value: float
-    low: float = np.nan
-    high: float = np.nan
-
-    def show(self, style: str = ".2f") -> str:
-        """Return text such as "0.42 (0.38 to 0.47)"."""
-        if np.isnan(self.value):
-            return "undefined"
-        texts = (format(each, style) for each in self)
-        # What rounds to zero gets no sign: "-0.06 to +0.00" would seem to cross it.
-        value, low, high = (text if text.strip("+-0.%") else text.lstrip("+-") for text in texts)
-        return value if np.isnan(self.low) else f"{value} ({low} to {high})"
 
 
 def bounded_mean_interval(
@@ -79,10 +61,10 @@ def t_estimate(values: ArrayLike, step: float, n_comparisons: int = 1) -> Estima
     if n < 2:
         return Estimate(float(known[0]) if n else np.nan)
     variance = known.var(ddof=1) + 2 * step**2 / (n - 1)
-    return around(float(known.mean()), np.sqrt(variance / n), n - 1, n_comparisons)
+    return t_interval(float(known.mean()), np.sqrt(variance / n), n - 1, n_comparisons)
 
 
-def around(value: float, error: float, degrees: float, n_comparisons: int = 1) -> Estimate:
+def t_interval(value: float, error: float, degrees: float, n_comparisons: int = 1) -> Estimate:
     """Return a t interval from a standard error."""
     margin = float(special.stdtrit(degrees, 1 - ALPHA / 2 / n_comparisons) * error)
     return Estimate(value, value - margin, value + margin)

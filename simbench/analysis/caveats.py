@@ -2,29 +2,29 @@
 
 from collections.abc import Iterator
 
-from simbench.analysis.scores import Scores
+from simbench.analysis.study_tables import StudyTables
 from simbench.study.design import Design
 
 MAX_SHARED_ROWS = 0.65  # Just past the bootstrap's share.
-MAX_BY_LOT = 0.1
+MAX_TIE_BROKEN = 0.1
 NEAR = 0.02  # A control this close to the best selector does as well.
 
 
-def cautions(scores: Scores) -> list[str]:
+def caveats(tables: StudyTables) -> list[str]:
     """Return the warnings for a study, the gravest first."""
     return [
-        *_missing(scores),
-        *_controls(scores),
-        *_floor(scores),
-        *_overlap(scores.design),
-        *_lots(scores),
-        *_imputed(scores),
-        *_solver_messages(scores),
+        *_missing(tables),
+        *_controls(tables),
+        *_floor(tables),
+        *_overlap(tables.design),
+        *_tie_breaks(tables),
+        *_imputed(tables),
+        *_solver_messages(tables),
     ]
 
 
-def _missing(scores: Scores) -> Iterator[str]:
-    status = scores.runs.drop_duplicates("task")["status"]
+def _missing(tables: StudyTables) -> Iterator[str]:
+    status = tables.runs.drop_duplicates("task")["status"]
     words = {"failed": "failed", "timeout": "timed out", "skipped": "not run yet"}
     counts = [f"{(status == s).sum():,} {word}" for s, word in words.items() if (status == s).any()]
     if counts:
@@ -34,10 +34,10 @@ def _missing(scores: Scores) -> Iterator[str]:
         )
 
 
-def _controls(scores: Scores) -> Iterator[str]:
-    table = scores.main
-    measure = "recall" if scores.has("recall") else "accuracy"
-    if not scores.has(measure):
+def _controls(tables: StudyTables) -> Iterator[str]:
+    table = tables.main
+    measure = "recall" if tables.has("recall") else "accuracy"
+    if not tables.has(measure):
         return
     selectors = table[~table["is_control"]].groupby("series")[measure].mean().dropna()
     controls = table[table["is_control"]].groupby("series")[measure].mean()
@@ -54,9 +54,9 @@ def _controls(scores: Scores) -> Iterator[str]:
             )
 
 
-def _floor(scores: Scores) -> Iterator[str]:
-    table = scores.main
-    if scores.has("nogueira_floor"):
+def _floor(tables: StudyTables) -> Iterator[str]:
+    table = tables.main
+    if tables.has("nogueira_floor"):
         at_floor = table[~table["is_control"] & (table["nogueira_low"] <= table["nogueira_floor"])]
         for dataset, rows in at_floor.groupby("dataset", sort=False):
             names = ", ".join(rows["series"].unique())
@@ -73,20 +73,22 @@ def _overlap(design: Design) -> Iterator[str]:
             )
 
 
-def _lots(scores: Scores) -> Iterator[str]:
-    if scores.has("by_lot"):
-        table = scores.main[~scores.main["is_control"]]
+def _tie_breaks(tables: StudyTables) -> Iterator[str]:
+    if tables.has("by_lot"):
+        table = tables.main[~tables.main["is_control"]]
         worst = table.groupby("series", sort=False)["by_lot"].max()
-        if shares := [f"{name} ({share:.0%})" for name, share in worst[worst > MAX_BY_LOT].items()]:
+        if shares := [
+            f"{name} ({share:.0%})" for name, share in worst[worst > MAX_TIE_BROKEN].items()
+        ]:
             yield (
-                "On at least one dataset, tied scores left much of the top k to be decided by lot, "
+                "On at least one dataset, tied scores left much of the top k to a random tie-break, "
                 f"for {', '.join(shares)}. See the column by_lot."
             )
 
 
-def _imputed(scores: Scores) -> Iterator[str]:
-    if scores.has("n_missing"):
-        counts = scores.main.groupby("dataset", sort=False)["n_missing"].mean()
+def _imputed(tables: StudyTables) -> Iterator[str]:
+    if tables.has("n_missing"):
+        counts = tables.main.groupby("dataset", sort=False)["n_missing"].mean()
         counts = counts[counts > 0]
         shown = [f"{count:,.0f} in {dataset}" for dataset, count in counts.head(4).items()]
         if shown:
@@ -97,8 +99,8 @@ def _imputed(scores: Scores) -> Iterator[str]:
             )
 
 
-def _solver_messages(scores: Scores) -> Iterator[str]:
-    runs = scores.runs.drop_duplicates("task")
+def _solver_messages(tables: StudyTables) -> Iterator[str]:
+    runs = tables.runs.drop_duplicates("task")
     warned = runs[(runs["status"] == "ok") & (runs["message"] != "")]
     for selector, rows in warned.groupby("selector", sort=False):
         yield f"{selector} warned in {len(rows):,} run(s): {rows['message'].iloc[0][:300]}"

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simbench.analysis.stored import Block, Features, Reader
+from simbench.analysis.store_reader import Features, FitBlock, StoreReader
 from simbench.measures.recovery import recovery
 from simbench.study.model import Cell
 
@@ -22,7 +22,7 @@ class ReferenceFit(NamedTuple):
 References = dict[tuple[int, int], ReferenceFit]
 
 
-def reference_fits(reader: Reader, cell: Cell) -> References:
+def reference_fits(reader: StoreReader, cell: Cell) -> References:
     """Return the selections on a cell's clean reference, by replicate and k."""
     reference, found = cell.reference_cell, {}
     if reference is None:
@@ -40,7 +40,7 @@ def reference_fits(reader: Reader, cell: Cell) -> References:
 
 
 def score_tasks(
-    reader: Reader, block: Block, ks: tuple[int, ...], references: References
+    reader: StoreReader, block: FitBlock, ks: tuple[int, ...], references: References
 ) -> Iterator[dict[str, Any]]:
     """Yield the columns of a block's rows, for each k in turn."""
     cell = block.tasks[0].cell
@@ -70,7 +70,7 @@ def score_tasks(
         yield columns
 
 
-def _spread(block: Block, values: Any) -> Any:
+def _spread(block: FitBlock, values: Any) -> Any:
     """Put the values of the tasks that are ok into a column for all tasks."""
     if len(block.ok) == len(block.tasks):
         return values
@@ -80,7 +80,7 @@ def _spread(block: Block, values: Any) -> Any:
 
 
 def _accuracy_columns(
-    reader: Reader, block: Block, k: int, stored: dict[tuple[str, str, int], float]
+    reader: StoreReader, block: FitBlock, k: int, stored: dict[tuple[str, str, int], float]
 ) -> dict[str, Any]:
     accuracy, status, message = [], [], []
     for task, fit in zip(block.tasks, block.fits, strict=True):
@@ -92,7 +92,7 @@ def _accuracy_columns(
     return {"accuracy": accuracy, "status": status, "message": message}
 
 
-def _natural_scores(block: Block) -> dict[str, Any]:
+def _natural_scores(block: FitBlock) -> dict[str, Any]:
     subsets = block.natural_subsets
     if all(subset is None for subset in subsets):
         return {}
@@ -113,7 +113,7 @@ def _natural_scores(block: Block) -> dict[str, Any]:
     }
 
 
-def _selection_columns(block: Block, k: int, references: References) -> dict[str, Any]:
+def _selection_columns(block: FitBlock, k: int, references: References) -> dict[str, Any]:
     names = block.features.names
     tops = [[names[place] for place in top] for top in block.orders[:, :k].tolist()]
     columns: dict[str, Any] = {"top_k": [_json(top) for top in tops]}

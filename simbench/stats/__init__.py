@@ -1,0 +1,1 @@
+"""Intervals, paired comparisons and effects: tables in, estimates out."""
