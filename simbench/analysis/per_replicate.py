@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from simbench import measures
 from simbench.analysis.store_reader import FitBlock, StoreReader, task_data_of
-from simbench.data.preprocess import impute
 from simbench.errors import SimbenchWarning
 from simbench.measures.catalogue import STABILITY_MEASURES
+from simbench.preprocessing.steps import impute
 from simbench.stats.intervals import bounded_mean_interval, wilson
 from simbench.study.model import Cell
 

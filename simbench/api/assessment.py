@@ -12,12 +12,12 @@ from simbench.analysis.study_tables import StudyTables
 from simbench.config.cells import check_sampling, make_cell
 from simbench.config.settings import Shuffles, as_list, check_measures
 from simbench.config.sources import probe_of
-from simbench.data.files import from_arrays
-from simbench.data.preprocess import Preprocessing
+from simbench.data.io import from_arrays
 from simbench.errors import InputError, SimbenchWarning
 from simbench.execution.execute import Backend, execute
 from simbench.execution.plan import make_plan
 from simbench.parameters import AtLeastTwo, Count, CountOrZero, OpenShare, checked
+from simbench.preprocessing.steps import Preprocessing
 from simbench.resampling import Resampling, Scheme
 from simbench.selectors import LinearSVM
 from simbench.selectors.adapter import as_selector, own_k

@@ -8,9 +8,9 @@ from simbench import measures
 from simbench.cli.file_arguments import file_and_settings
 from simbench.cli.terminal import print_table
 from simbench.config.settings import as_list, check_measures
-from simbench.data.files import read_file
-from simbench.data.preprocess import impute
+from simbench.data.io import read_file
 from simbench.parameters import check_arguments
+from simbench.preprocessing.steps import impute
 
 # Past these sizes the measures take minutes, so they wait to be asked for.
 MAX_ROWS, MAX_CELLS = 3000, 5_000_000

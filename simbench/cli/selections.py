@@ -6,7 +6,7 @@ from simbench import measures
 from simbench.cli.file_arguments import file_and_settings
 from simbench.cli.terminal import print_table
 from simbench.config.settings import as_list, check_measures
-from simbench.data.files import read_selections
+from simbench.data.io import read_selections
 from simbench.errors import InputError, SimbenchWarning
 from simbench.stats.estimate import Estimate
 

@@ -8,8 +8,8 @@ import numpy as np
 from simbench.config.axes import expand
 from simbench.config.settings import Shuffles, as_list, make
 from simbench.config.sources import Probe
-from simbench.data.preprocess import Preprocessing
 from simbench.errors import InputError
+from simbench.preprocessing.steps import Preprocessing
 from simbench.resampling import Resampler, Resampling
 from simbench.study.model import Cell, EstimatorSpec, Setting, Source
 

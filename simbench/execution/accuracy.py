@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from simbench.data.preprocess import standardise
 from simbench.execution.task_data import TaskData
+from simbench.preprocessing.steps import standardise
 from simbench.resampling import by_appearance
 from simbench.seeds import seed_globals
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from simbench import measures
 from simbench.data.dataset import Dataset
-from simbench.data.preprocess import impute
 from simbench.errors import InputError
+from simbench.preprocessing.steps import impute
 from simbench.seeds import derive_seed
 from simbench.store.records import Description, content_hash
 from simbench.study.tasks import DescriptionItem

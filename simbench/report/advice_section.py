@@ -6,7 +6,8 @@ import pandas as pd
 
 from simbench.analysis.advice import WANTED_RECALL, Advice, advice_factors
 from simbench.analysis.study_tables import StudyTables
-from simbench.report.content import NOT_ENOUGH, Section, Table, listed
+from simbench.phrases import joined
+from simbench.report.content import NOT_ENOUGH, Section, Table
 from simbench.report.plots.panels import split
 from simbench.report.score_charts import ScoreCharts
 from simbench.stats.estimate import MIN_REPLICATES
@@ -55,7 +56,7 @@ def _finding(title: str, advice: Advice, controls: list[str]) -> list[str]:
     if comparison := advice.comparison:
         level = comparison.not_behind(best)
         sentence = (
-            f"{sentence} It cannot be told apart from {listed(level)}."
+            f"{sentence} It cannot be told apart from {joined(level)}."
             if level
             else f"{start}, {best} finds the most of a planted signal: {recall}."
         )

@@ -3,7 +3,8 @@
 import pandas as pd
 
 from simbench.analysis.columns import in_words
-from simbench.report.content import NOT_ENOUGH, Chart, Section, Table, counted, listed
+from simbench.phrases import counted, joined
+from simbench.report.content import NOT_ENOUGH, Chart, Section, Table
 from simbench.report.plots.inference import plot_critical_difference
 from simbench.report.plots.panels import facets
 from simbench.report.score_charts import ScoreCharts
@@ -38,15 +39,15 @@ def _who_leads(comparison: Comparison) -> str:
         lead = comparison.difference(best, rest[0]).show()
         return f"{start}: ahead of the next, {rest[0]}, by {lead}."
     beaten = [name for name in rest if name not in level]
-    ahead = f" It is ahead of {listed(beaten)}." if beaten else ""
-    return f"{start}, but cannot be told apart from {listed(level)}.{ahead}"
+    ahead = f" It is ahead of {joined(beaten)}." if beaten else ""
+    return f"{start}, but cannot be told apart from {joined(level)}.{ahead}"
 
 
 def _comparison_parts(comparison: Comparison, charts: ScoreCharts) -> list[str | Chart | Table]:
     name, measure = comparison.measure, in_words(comparison.measure)
     needs = (f"{comparison.replicates_needed(each):,} for ±{each:g}" for each in PRECISIONS)
     parts: list[str | Chart | Table] = []
-    text = f"Replicates needed to pin down every difference in mean {measure}: {listed(needs)}."
+    text = f"Replicates needed to pin down every difference in mean {measure}: {joined(needs)}."
     if not pd.isna(p := comparison.friedman_p):
         verdict = "The selectors differ" if p < ALPHA else "No difference is shown"
         test = f"Friedman's test on {len(comparison.means)} replicates, p = {p:.2g}"

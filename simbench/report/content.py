@@ -1,11 +1,12 @@
 """The parts that a report is made of."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import pandas as pd
 from matplotlib.figure import Figure
 
+from simbench.phrases import joined
 from simbench.stats.estimate import Estimate
 
 NOT_ENOUGH = "not enough evidence"
@@ -45,18 +46,8 @@ def shown(table: pd.DataFrame, measure: str) -> list[str]:
     return ["" if pd.isna(row[0]) else Estimate(*row).show() for row in values.to_numpy(float)]
 
 
-def listed(names: Iterable[object]) -> str:
-    """Join names as "a, b and c"."""
-    words = list(map(str, names))
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
-
-
-def counted(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
-
-
 def k_in_words(table: pd.DataFrame) -> str:
     """Say which k the rows of a table have."""
     if table["k"].nunique() > 1 and "n_true" in table and (table["k"] == table["n_true"]).all():
         return "k = the number of relevant features"
-    return f"k = {listed(sorted(table['k'].unique()))}"
+    return f"k = {joined(sorted(table['k'].unique()))}"

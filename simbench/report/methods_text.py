@@ -6,7 +6,7 @@ from simbench.analysis.columns import in_words
 from simbench.analysis.study_tables import StudyTables
 from simbench.analysis.summary import CONDITIONAL, OVER_REPLICATES
 from simbench.measures.catalogue import STABILITY_MEASURES
-from simbench.report.content import counted, listed
+from simbench.phrases import counted, joined
 from simbench.report.plots.curves import levels_of
 from simbench.resampling import Resampling
 from simbench.study.design import level_text
@@ -20,7 +20,7 @@ def methods_paragraph(tables: StudyTables) -> str:
     software = (
         f"The study was run with simbench {versions['simbench-fs']} on Python {versions['python']}"
         f" and scikit-learn {versions['scikit-learn']}, with root seed "
-        f"{listed(dict.fromkeys(cell.seed for cell in tables.study.cells))}."
+        f"{joined(dict.fromkeys(cell.seed for cell in tables.study.cells))}."
     )
     return " ".join([*_data(tables), *_selection(tables), *_measures(tables), software])
 
@@ -30,7 +30,7 @@ def _data(tables: StudyTables) -> Iterator[str]:
     real = {cell.source.name: cell.source.shape for cell in cells if cell.source.is_real}
     if real:
         named = (f"{name} ({n} training samples, {p} features)" for name, (n, p) in real.items())
-        yield f"We analysed {listed(named)}."
+        yield f"We analysed {joined(named)}."
     generators = {
         cell.source.generator["_target_"].rpartition(".")[2].removeprefix("make_"): None
         for cell in cells
@@ -38,9 +38,9 @@ def _data(tables: StudyTables) -> Iterator[str]:
     }
     if generators:
         sizes = levels_of(tables.main["n_true"].dropna()) if tables.has("n_true") else []
-        truth = f" with {listed(map(level_text, sizes))} relevant features" if any(sizes) else ""
+        truth = f" with {joined(map(level_text, sizes))} relevant features" if any(sizes) else ""
         replicates = counted(max(cell.replicates for cell in cells), "independent replicate")
-        yield f"We simulated data ({listed(generators)}){truth}, in {replicates}."
+        yield f"We simulated data ({joined(generators)}){truth}, in {replicates}."
     if "planted" in generators:
         yield (
             "New rows were drawn from a normal law with the class ratio and the Ledoit-Wolf "
@@ -53,10 +53,10 @@ def _data(tables: StudyTables) -> Iterator[str]:
         if axis not in ("problem", "name", "path", "scale") and table[axis].notna().any()
     ]
     if settings:
-        yield f"The settings were {listed(settings)}."
+        yield f"The settings were {joined(settings)}."
 
     if fixed := list(_fixed_settings(tables)):
-        yield f"Other settings were at their defaults, except {listed(fixed)}."
+        yield f"Other settings were at their defaults, except {joined(fixed)}."
 
     steps = []
     if any(cell.preprocessing.log for cell in cells):
@@ -64,7 +64,7 @@ def _data(tables: StudyTables) -> Iterator[str]:
     if tables.has("n_missing") and tables.main["n_missing"].any():
         steps.append("missing values were imputed with the feature's median")
     if prefilters := dict.fromkeys(filter(None, (c.preprocessing.prefilter for c in cells))):
-        kept = listed(f"{each:.0%}" if each < 1 else each for each in prefilters)
+        kept = joined(f"{each:.0%}" if each < 1 else each for each in prefilters)
         steps.append(f"only the {kept} most variable features were kept")
     if scales := {cell.preprocessing.scale for cell in cells} - {"raw"}:
         is_all = all(cell.preprocessing.scale in scales for cell in cells)
@@ -72,7 +72,7 @@ def _data(tables: StudyTables) -> Iterator[str]:
             "features were standardised" + ("" if is_all else " (or, for comparison, not)")
         )
     yield (
-        f"Within each sample that a selector saw, {listed(steps)}."
+        f"Within each sample that a selector saw, {joined(steps)}."
         if steps
         else "Features were left on their own scale."
     )
@@ -97,16 +97,16 @@ def _fixed_settings(tables: StudyTables) -> Iterator[str]:
 def _selection(tables: StudyTables) -> Iterator[str]:
     cells, design = tables.study.cells, tables.design
     selectors = [name for name in design.series if name not in design.controls]
-    ks = listed(sorted({k for cell in cells for k in cell.ks}))
-    controls = f", with the label-blind {listed(design.controls)} as a control"
+    ks = joined(sorted({k for cell in cells for k in cell.ks}))
+    controls = f", with the label-blind {joined(design.controls)} as a control"
     yield (
-        f"Features were ranked by {listed(selectors or design.controls)}"
+        f"Features were ranked by {joined(selectors or design.controls)}"
         f"{controls if selectors and design.controls else ''}, and the top k = {ks} were kept; "
         "ties were broken at random."
     )
     schemes = dict.fromkeys(cell.resampling for cell in cells if cell.resampling.method != "none")
     if schemes:
-        yield f"Each selector was fitted on {listed(map(_scheme, schemes))} of each dataset."
+        yield f"Each selector was fitted on {joined(map(_scheme, schemes))} of each dataset."
 
 
 def _scheme(scheme: Resampling) -> str:
@@ -128,13 +128,13 @@ def _measures(tables: StudyTables) -> Iterator[str]:
         references = dict.fromkeys(cell.reference.name for cell in cells if cell.reference)
         yield (
             "Reference stability is the measure of Nogueira et al. (2018) between the "
-            f"top k and that of a separate fit on {listed(references)}."
+            f"top k and that of a separate fit on {joined(references)}."
         )
     if measured := [name for name in tables.study.stability if tables.has(name)]:
         cited = (
             f"{name} ({STABILITY_MEASURES[name].source.replace(' (', ', ')}" for name in measured
         )
-        yield f"Stability over resamples was measured by {listed(cited)}."
+        yield f"Stability over resamples was measured by {joined(cited)}."
     if shuffled := next(filter(None, (cell.shuffled_cell for cell in cells)), None):
         yield (
             f"Its floor is the mean over {counted(shuffled.replicates, 'shuffle')} of the labels, "
@@ -142,7 +142,7 @@ def _measures(tables: StudyTables) -> Iterator[str]:
         )
     if tables.has("accuracy"):
         yield (
-            f"Balanced accuracy is that of {listed(dict.fromkeys(map(_classifier, cells)))}, "
+            f"Balanced accuracy is that of {joined(dict.fromkeys(map(_classifier, cells)))}, "
             "trained on the standardised top k and tested on rows that the selector never saw: the "
             "held-out set if there is one, else the rows outside the resample or a new sample."
         )

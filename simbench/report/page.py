@@ -6,7 +6,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from simbench.analysis.caveats import caveats
 from simbench.analysis.study_tables import StudyTables
-from simbench.report.content import Chart, Section, Table, counted, k_in_words, listed
+from simbench.phrases import counted, joined
+from simbench.report.content import Chart, Section, Table, k_in_words
 from simbench.report.methods_text import methods_paragraph
 
 MAX_TABLE_ROWS = 500
@@ -25,7 +26,7 @@ def render_page(tables: StudyTables, sections: list[Section], pngs: dict[str, by
     environment.tests["table"] = lambda part: isinstance(part, Table)
     study = tables.study
     datasets = list(dict.fromkeys(cell.source.name for cell in study.cells))
-    subject = listed(datasets) if len(datasets) <= 2 else counted(len(datasets), "dataset")
+    subject = joined(datasets) if len(datasets) <= 2 else counted(len(datasets), "dataset")
     scope = [
         counted(len(datasets), "dataset"),
         counted(len(tables.design.series), "selector"),

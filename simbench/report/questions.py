@@ -6,7 +6,8 @@ import pandas as pd
 
 from simbench.analysis.columns import in_words
 from simbench.analysis.study_tables import StudyTables
-from simbench.report.content import NOT_ENOUGH, Chart, Section, Table, counted, listed
+from simbench.phrases import counted, joined
+from simbench.report.content import NOT_ENOUGH, Chart, Section, Table
 from simbench.report.plots.inference import plot_shares
 from simbench.report.plots.panels import facets
 from simbench.stats.effects import BOTH, DATA, SELECTOR, Effect, VarianceShares, factor_effects
@@ -90,7 +91,7 @@ def _which_affect(measure: str, effects: list[Effect]) -> Iterator[str]:
     if rest := [
         _term(effect.factor) for effect in effects if effect.is_enough and not effect.is_shown
     ]:
-        sentence += f" No effect of {listed(rest)} on {in_words(measure)} is shown."
+        sentence += f" No effect of {joined(rest)} on {in_words(measure)} is shown."
     if sentence:
         yield sentence.strip()
 
@@ -108,7 +109,7 @@ def _which_most(measure: str, shares: VarianceShares) -> str:
     if close:
         sentence = (
             f"For {in_words(measure)}, {_term(first)} has the largest share, {size}, but its lead "
-            f"over {listed(close)} is not shown."
+            f"over {joined(close)} is not shown."
         )
     if SELECTOR not in shares.factors:
         return sentence

@@ -3,7 +3,8 @@
 import pandas as pd
 
 from simbench.analysis.study_tables import StudyTables
-from simbench.report.content import NOT_ENOUGH, Section, Table, counted, listed, shown
+from simbench.phrases import counted, joined
+from simbench.report.content import NOT_ENOUGH, Section, Table, shown
 from simbench.report.plots.panels import split
 from simbench.stats.estimate import MIN_REPLICATES
 from simbench.stats.pareto import pareto_front
@@ -70,10 +71,10 @@ def _most_stable(dataset: str, rows: pd.DataFrame) -> str:
     sentence += "."
     near = rows[(rows["nogueira_high"] >= best["nogueira_low"].iloc[0]) & (rows["series"] != name)]
     if len(near):
-        sentence += f" Its interval overlaps with {listed(near['series'].unique())}."
+        sentence += f" Its interval overlaps with {joined(near['series'].unique())}."
     if "accuracy" in best and best["accuracy"].notna().all():
         front = pareto_front(rows, "nogueira", "accuracy")["series"].unique()
         sentence += f" Its balanced accuracy is {shown(best, 'accuracy')[0]}."
         if len(rows) > 1:
-            sentence += f" The Pareto front holds {listed(front)}."
+            sentence += f" The Pareto front holds {joined(front)}."
     return sentence

@@ -4,7 +4,8 @@ import pandas as pd
 
 from simbench.analysis.columns import in_words
 from simbench.analysis.study_tables import StudyTables
-from simbench.report.content import NOT_ENOUGH, Section, Table, listed
+from simbench.phrases import joined
+from simbench.report.content import NOT_ENOUGH, Section, Table
 from simbench.stats.comparison import Comparison
 from simbench.stats.intervals import t_estimate
 
@@ -40,7 +41,7 @@ def remedies_section(tables: StudyTables) -> Section:
     columns = ["remedy", "against", "verdict", in_words(stability), "recall", "times as slow"]
     caption = "Paired changes from the plain selector. A column's 95% intervals hold together."
     section.parts.append(Table("remedies", caption, pd.DataFrame(rows, columns=columns)))
-    tally = (f"{verdict.capitalize()}: {listed(names)}." for verdict, names in verdicts.items())
+    tally = (f"{verdict.capitalize()}: {joined(names)}." for verdict, names in verdicts.items())
     section.findings.append(
         "The remedies, against the selector that they wrap, averaged over the datasets. "
         + " ".join(tally)

@@ -12,7 +12,8 @@ from matplotlib.lines import Line2D
 from simbench.analysis.columns import in_words
 from simbench.analysis.study_tables import StudyTables
 from simbench.analysis.summary import CONDITIONAL, OVER_REPLICATES
-from simbench.report.content import Chart, k_in_words, listed
+from simbench.phrases import joined
+from simbench.report.content import Chart, k_in_words
 from simbench.report.plots.curves import THEORY_LINE, plot_bars, plot_curves
 from simbench.report.plots.heatmap import plot_heatmap
 from simbench.report.plots.panels import MAX_PANELS, Panel, facets, split
@@ -129,7 +130,7 @@ class ScoreCharts:
         x, y = axes[:2]
         rest = [in_words(factor) for factor in self.factors if factor not in (x, y)]
         caption = f"Mean recall by {in_words(x)} and {in_words(y)}"
-        caption += f", averaged over {listed(rest)}." if rest else "."
+        caption += f", averaged over {joined(rest)}." if rest else "."
         caption += (
             " The red line is the 90% contour: it parts the cells that reach 0.9 from the rest."
         )

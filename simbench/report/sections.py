@@ -6,9 +6,10 @@ from simbench.analysis.columns import in_words
 from simbench.analysis.genomics_claims import genomics_claims
 from simbench.analysis.overlap_claims import overlap_claims
 from simbench.analysis.study_tables import StudyTables
+from simbench.phrases import counted, joined
 from simbench.report.advice_section import advice_section, all_advice
 from simbench.report.comparison_section import comparison_section
-from simbench.report.content import Section, Table, counted, listed
+from simbench.report.content import Section, Table
 from simbench.report.data_charts import class_scatter, complexity_chart, frequency_chart
 from simbench.report.overview import headline_measures, overview, score_table
 from simbench.report.questions import questions_section
@@ -87,7 +88,7 @@ def _data(tables: StudyTables) -> list[str | Table]:
         for note in source.notes:
             notes.setdefault(note, []).append(source.name)
     parts: list[str | Table] = [
-        f"{listed(names) if len(names) <= 4 else counted(len(names), 'dataset')}: {note}"
+        f"{joined(names) if len(names) <= 4 else counted(len(names), 'dataset')}: {note}"
         for note, names in notes.items()
     ]
     if tables.dataset_facts.empty:

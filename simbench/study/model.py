@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from simbench.data.preprocess import Preprocessing
+from simbench.preprocessing.steps import Preprocessing
 from simbench.resampling import Resampling
 
 # Raise it when a change to drawing, resampling or preprocessing alters results.

@@ -16,9 +16,9 @@ from simbench.data.generators.strength import (
     permutation_p,
     shrunk_effects,
 )
-from simbench.data.preprocess import Preprocessing, impute
 from simbench.errors import InputError
 from simbench.parameters import Count, Positive, checked
+from simbench.preprocessing.steps import Preprocessing, impute
 from simbench.resampling import by_appearance
 from simbench.seeds import stream
 

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from simbench.data.dataset import Dataset
-from simbench.data.files.assemble import assemble
-from simbench.data.files.binary_formats import dense, frame_table, series_text
-from simbench.data.files.notes import Notes, listed
-from simbench.data.files.samples import Samples
+from simbench.data.io.assemble import assemble
+from simbench.data.io.frames import dense, frame_sheet, series_text
+from simbench.data.io.notes import Notes
+from simbench.data.io.sample_rows import SampleRows
 from simbench.errors import InputError
+from simbench.phrases import quoted_list
 
 
 def from_arrays(X: Any, y: Any, groups: Any = None) -> Dataset:
@@ -45,7 +46,7 @@ def from_arrays(X: Any, y: Any, groups: Any = None) -> Dataset:
     return dataset
 
 
-def _samples(X: Any) -> Samples:
+def _samples(X: Any) -> SampleRows:
     import pandas as pd
 
     if not isinstance(X, pd.DataFrame):
@@ -60,12 +61,12 @@ def _samples(X: Any) -> Samples:
     if X.ndim != 2 or 0 in X.shape:
         raise InputError(f"X has shape {X.shape}. Give a row per sample and a column per feature.")
     if isinstance(X, np.ndarray) and X.dtype.kind in "biuf":
-        return Samples.of_matrix(X, None, "X", why="")
+        return SampleRows.of_matrix(X, None, "X", why="")
     frame = pd.DataFrame(X)
     if isinstance(X, np.ndarray):
         frame = frame.add_prefix("x")
-    table = frame_table(frame, "X")
-    return Samples(table.row(0), table.take(slice(1, None)), why="", ids="named")
+    table = frame_sheet(frame, "X")
+    return SampleRows(table.row(0), table.take(slice(1, None)), why="", ids="named")
 
 
 def _aligned(values: Any, name: str, n_samples: int, index: Any, notes: Notes) -> Any:
@@ -93,8 +94,8 @@ def _aligned(values: Any, name: str, n_samples: int, index: Any, notes: Notes) -
         return values.reindex(index)
     if not default:
         raise InputError(
-            f"The index of {name} ({listed(map(str, values.index), 3)}) does not match that of X "
-            f"({listed(map(str, index), 3)}) one to one. Give both the same index, or pass "
+            f"The index of {name} ({quoted_list(map(str, values.index), 3)}) does not match that of X "
+            f"({quoted_list(map(str, index), 3)}) one to one. Give both the same index, or pass "
             f"{name}.to_numpy() to join them by position."
         )
     return values

@@ -4,8 +4,8 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from simbench.data.preprocess import Preprocessing
 from simbench.errors import InputError
+from simbench.preprocessing.steps import Preprocessing
 
 
 def test_imputing_and_scaling_equal_scikit_learns_fitted_on_the_training_rows():

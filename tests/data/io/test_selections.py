@@ -1,6 +1,6 @@
 import pytest
 
-from simbench.data.files import read_selections
+from simbench.data.io import read_selections
 from simbench.errors import InputError, SimbenchWarning
 
 

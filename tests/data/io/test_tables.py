@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from simbench.data import read_dataset
-from simbench.data.files import read_file, table
+from simbench.data.io import read_file, sheet
 from simbench.errors import InputError, SimbenchWarning
 
 X = [[1.5, -20, 3000.25], [2.5, 7, 1.75], [0.5, 7, 2.5], [4.25, 9, 8.5]]
@@ -305,13 +305,13 @@ def test_a_path_that_is_no_file(tmp_path):
 
 
 def test_a_file_past_the_limit_is_refused_before_it_is_parsed(write, monkeypatch):
-    monkeypatch.setattr(table, "MAX_CELLS", 10)
+    monkeypatch.setattr(sheet, "MAX_CELLS", 10)
     with pytest.raises(InputError, match="at least 20 cells, and the limit is 10"):
         read_dataset(write(ROWS.replace("s1", '"s1')))
 
 
 def test_blocks_of_rows_join_up(write, monkeypatch):
-    monkeypatch.setattr(table, "_BLOCK_CELLS", 7)
+    monkeypatch.setattr(sheet, "_BLOCK_CELLS", 7)
     for text in (ROWS, turn(ROWS)):
         assert read_dataset(write("Title\n" + text)).X.tolist() == X
 

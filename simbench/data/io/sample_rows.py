@@ -8,8 +8,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from simbench.data.files.spelling import NUMBER, TEXT, as_numbers, folded
-from simbench.data.files.table import Table, TypedCells
+from simbench.data.io.sheet import Sheet, TypedCells
+from simbench.data.io.spelling import NUMBER, TEXT, as_numbers, folded
 
 Orientation = Literal["rows", "columns"]
 
@@ -60,14 +60,14 @@ def distinct_integers(texts: list[str]) -> NDArray[np.float64] | None:
 
 
 @dataclass(eq=False)
-class Samples:
+class SampleRows:
     """What a format reader or the layout step understood.
 
     Attributes
     ----------
     names : list of str
         The heading of each column of `body`.
-    body : Table
+    body : Sheet
         A row per sample.
     why : str
         The reason to think that these rows are the samples.
@@ -86,7 +86,7 @@ class Samples:
     """
 
     names: list[str]
-    body: Table
+    body: Sheet
     why: str
     annotations: dict[str, list[str]] = field(default_factory=dict)
     sample_names: list[str] | None = None
@@ -98,10 +98,10 @@ class Samples:
     @classmethod
     def of_matrix(
         cls, matrix: NDArray[Any], names: list[str] | None, source: str, why: str
-    ) -> "Samples":
+    ) -> "SampleRows":
         """Wrap numbers that are all features."""
         names = names or [f"x{column}" for column in range(matrix.shape[1])]
-        body = Table.of(TypedCells(matrix, names, source)).take(slice(1, None))
+        body = Sheet.of(TypedCells(matrix, names, source)).take(slice(1, None))
         return cls(names, body, why, ids="none")
 
     def __len__(self) -> int:
@@ -109,7 +109,7 @@ class Samples:
 
     @property
     def orientation(self) -> Orientation:
-        return "columns" if self.body.turned else "rows"
+        return "columns" if self.body.transposed else "rows"
 
     def title(self, column: int) -> str:
         """Return a column's heading, or else its place."""
@@ -156,14 +156,14 @@ class Samples:
                 leading = False
         return found
 
-    def _numeric_id(self, body: Table, column: int, leading: bool) -> str | None:
+    def _numeric_id(self, body: Sheet, column: int, leading: bool) -> str | None:
         name, words = self.names[column], _words(self.names[column])
         announced = _ID_NAME.fullmatch(words)
         if announced and not _VAGUE_NAME.fullmatch(words):
             return "an ID, by its heading"
         numbered = _COUNTER_NAME.fullmatch(words)
         guessing = self.ids == "guess" and (leading or column == len(self.names) - 1)
-        if not (numbered or guessing or (announced and leading and not body.turned)):
+        if not (numbered or guessing or (announced and leading and not body.transposed)):
             return None
         texts = body.column(column)
         if not name and column == 0 and all(map(str.isdecimal, texts)):

@@ -5,14 +5,16 @@ from pathlib import Path
 from typing import Literal
 
 from simbench.data.dataset import Dataset
-from simbench.data.files import formats, labels, layout, sample_sheet
-from simbench.data.files.assemble import Reading, assemble
-from simbench.data.files.notes import Notes, counted
-from simbench.data.files.samples import USUAL_NAMES, Orientation, Samples
-from simbench.data.files.spelling import folded
-from simbench.data.files.table import Table
+from simbench.data.io import content
+from simbench.data.io.assemble import Reading, assemble
+from simbench.data.io.guessing import labels, layout, sample_sheet, workbook_sheets
+from simbench.data.io.notes import Notes
+from simbench.data.io.sample_rows import USUAL_NAMES, Orientation, SampleRows
+from simbench.data.io.sheet import Sheet
+from simbench.data.io.spelling import folded
 from simbench.errors import InputError
 from simbench.parameters import check_arguments
+from simbench.phrases import counted
 
 _ASK = "Set data.orientation=rows if each row is a sample, or else data.orientation=columns."
 
@@ -87,11 +89,11 @@ def read_file(
     check_arguments(read_file, locals(), prefix="data.")
     ignored = [ignore] if isinstance(ignore, str) else ignore or []
     notes = Notes()
-    content = formats.read_content(path, label, sheet, orientation, notes)
-    sheets = content.other_sheets if label_file is None else formats.read_sample_sheets(label_file)
+    found = content.read_content(path, label, sheet, orientation, notes)
+    sheets = found.other_sheets if label_file is None else content.read_sample_sheets(label_file)
     wanted = {folded(name) for name in (label, group) if name is not None}
-    ways = _ways(content.data, wanted, sheets, orientation, notes)
-    ways = [formats.name_from_other_sheet(way, content.other_sheets, notes) for way in ways]
+    ways = _ways(found.data, wanted, sheets, orientation, notes)
+    ways = [workbook_sheets.name_from_other_sheet(way, found.other_sheets, notes) for way in ways]
     try:
         samples = _join(ways, sheets, label, group, label_file is not None, notes)
         if samples is None:
@@ -100,27 +102,27 @@ def read_file(
         reading = assemble(
             samples,
             notes,
-            format=content.format,
+            format=found.format,
             label=label,
             group=group,
             ignore=ignored,
             mark={"point": ".", "comma": ",", None: None}[decimal],
         )
     except InputError as error:
-        raise InputError(f"{error} {_understood(content.format, ways[0])}") from None
+        raise InputError(f"{error} {_understood(found.format, ways[0])}") from None
     notes.warn()
     return reading
 
 
 def _ways(
-    data: Table | Samples,
+    data: Sheet | SampleRows,
     wanted: set[str],
-    sheets: list[Table],
+    sheets: list[Sheet],
     orientation: Orientation | None,
     notes: Notes,
-) -> list[Samples]:
+) -> list[SampleRows]:
     """Return the readings that the format and the settings leave open."""
-    if isinstance(data, Samples):
+    if isinstance(data, SampleRows):
         if orientation not in (None, data.orientation):
             raise InputError(
                 f"data.orientation is {orientation}, but {data.body.source} has its samples in "
@@ -135,13 +137,13 @@ def _ways(
 
 
 def _join(
-    ways: list[Samples],
-    sheets: list[Table],
+    ways: list[SampleRows],
+    sheets: list[Sheet],
     label: str | None,
     group: str | None,
     required: bool,
     notes: Notes,
-) -> Samples | None:
+) -> SampleRows | None:
     """Return the reading that a sample sheet fits, joined to it."""
     names = [name for name in (label, group) if name is not None]
     if not required and (not sheets or _holds_labels(ways, label, names)):
@@ -170,18 +172,18 @@ def _join(
     return samples
 
 
-def _holds_labels(ways: list[Samples], label: str | None, names: Sequence[str]) -> bool:
+def _holds_labels(ways: list[SampleRows], label: str | None, names: Sequence[str]) -> bool:
     """Tell whether the measurements' own sheet has all that is asked for."""
     if label is None and not any(_usual(way) for way in ways):
         return False
     return any(all(way.find(name) for name in names) for way in ways)
 
 
-def _usual(way: Samples) -> bool:
+def _usual(way: SampleRows) -> bool:
     return any(folded(name) in USUAL_NAMES for name in labels.candidates(way))
 
 
-def _by_label(ways: list[Samples], label: str | None) -> Samples:
+def _by_label(ways: list[SampleRows], label: str | None) -> SampleRows:
     """Return the reading in which the label is a column."""
     if len(ways) == 1:
         return ways[0]
@@ -200,18 +202,18 @@ def _by_label(ways: list[Samples], label: str | None) -> Samples:
             raise InputError(f"'{label}' heads both a row and a column of classes. {_ASK}")
     if not fitting:  # The next step says what is lacking, and offers the likelier reading's names.
         return next(filter(labels.candidates, ways), ways[0])
-    fitting[0].why = f"the labels are in a {'row' if fitting[0].body.turned else 'column'}"
+    fitting[0].why = f"the labels are in a {'row' if fitting[0].body.transposed else 'column'}"
     return fitting[0]
 
 
-def _has_classes(way: Samples, label: str) -> bool:
+def _has_classes(way: SampleRows, label: str) -> bool:
     return labels.looks_like_classes(way.body.column(way.find(label)[0]))
 
 
-def _understood(format: str, samples: Samples) -> str:
+def _understood(format: str, samples: SampleRows) -> str:
     if samples.why:
         shape = f"{counted(len(samples), 'sample')} in {samples.orientation}"
         return f"Understood so far: {format}, with {shape} ({samples.why})."
-    body = samples.body.T if samples.body.turned else samples.body
+    body = samples.body.T if samples.body.transposed else samples.body
     shape = f"{counted(len(body.rows), 'row')} and {counted(len(body.columns), 'column')}"
     return f"Understood so far: {format}, with {shape}."

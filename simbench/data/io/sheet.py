@@ -1,4 +1,4 @@
-"""A rectangle of cells, which can be cut and turned without copying them."""
+"""A rectangle of cells, which can be cut and transposed without copying them."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from simbench.data.dataset import MAX_CELLS
-from simbench.data.files import spelling
-from simbench.data.files.notes import quoted
-from simbench.data.files.spelling import EMPTY, MISSING, NUMBER
+from simbench.data.io import spelling
+from simbench.data.io.spelling import EMPTY, MISSING, NUMBER
 from simbench.errors import InputError
+from simbench.phrases import quoted
 
 Indices = NDArray[np.intp]
 _BLOCK_CELLS = 200_000
@@ -169,13 +169,13 @@ class TypedCells:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
-    """Some rows and columns of the cells, in ascending order. If `turned`, rows are columns."""
+class Sheet:
+    """Some rows and columns of the cells, in ascending order. If `transposed`, rows are columns."""
 
     cells: TextCells | TypedCells
     rows: Indices
     columns: Indices
-    turned: bool = False
+    transposed: bool = False
 
     @classmethod
     def of(cls, cells: TextCells | TypedCells) -> Self:
@@ -188,11 +188,11 @@ class Table:
 
     @property
     def T(self) -> Self:
-        return replace(self, rows=self.columns, columns=self.rows, turned=not self.turned)
+        return replace(self, rows=self.columns, columns=self.rows, transposed=not self.transposed)
 
     @cached_property
     def kinds(self) -> NDArray[np.uint8]:
-        if self.turned:
+        if self.transposed:
             return self.T.kinds.T
         return self.cells.kinds.take(self.rows, axis=0).take(self.columns, axis=1)
 
@@ -205,14 +205,14 @@ class Table:
 
     def row(self, position: int) -> list[str]:
         one = self.rows[[position]]
-        return self.cells.text(*((self.columns, one) if self.turned else (one, self.columns)))
+        return self.cells.text(*((self.columns, one) if self.transposed else (one, self.columns)))
 
     def column(self, position: int) -> list[str]:
         return self.T.row(position)
 
     def numbers(self, mark: str | None = None) -> NDArray[np.float64]:
         out = np.empty((len(self.rows), len(self.columns)))
-        if self.turned:
+        if self.transposed:
             self.cells.fill(out.T, self.columns, self.rows, mark)
         else:
             self.cells.fill(out, self.rows, self.columns, mark)
@@ -221,8 +221,8 @@ class Table:
     def row_place(self, position: int) -> str:
         """Say where a row is in the source, counting from 1."""
         # A typed source's names are no row to its user.
-        header = isinstance(self.cells, TypedCells) and not self.turned
-        return f"{'column' if self.turned else 'row'} {self.rows[position] + 1 - header}"
+        header = isinstance(self.cells, TypedCells) and not self.transposed
+        return f"{'column' if self.transposed else 'row'} {self.rows[position] + 1 - header}"
 
     def place(self, row: int, column: int) -> str:
         places = sorted([self.row_place(row), self.T.row_place(column)], reverse=True)

@@ -7,28 +7,29 @@ from itertools import takewhile
 import numpy as np
 from numpy.typing import NDArray
 
-from simbench.data.files.notes import Notes, listed
-from simbench.data.files.samples import (
+from simbench.data.io.notes import Notes
+from simbench.data.io.sample_rows import (
     HEADER,
     SAMPLE_NAMES,
     USUAL_NAMES,
     Orientation,
-    Samples,
+    SampleRows,
     distinct_integers,
     is_counter,
     is_id_name,
 )
-from simbench.data.files.spelling import EMPTY, NUMBER, TEXT, as_numbers, folded
-from simbench.data.files.table import Table, TextCells, TypedCells
+from simbench.data.io.sheet import Sheet, TextCells, TypedCells
+from simbench.data.io.spelling import EMPTY, NUMBER, TEXT, as_numbers, folded
 from simbench.errors import InputError
+from simbench.phrases import quoted_list
 
 SUMMARY = re.compile(r"(grand |sub ?)?(totals?|sum|mean|average|median|sd|std|stdev)\W*")
 _HEAD_ROWS = 200  # Titles and headers are looked for this far down.
 
 
 def both_ways(
-    table: Table, wanted: Set[str], known: Set[str], notes: Notes
-) -> dict[Orientation, Samples]:
+    table: Sheet, wanted: Set[str], known: Set[str], notes: Notes
+) -> dict[Orientation, SampleRows]:
     """Return the two readings of a table.
 
     `wanted` holds the headings that the user named, and `known` the words of the sample
@@ -45,12 +46,12 @@ def both_ways(
         # A last row named "mean" or "std" might have been meant as a feature.
         doubtful = any(SUMMARY.fullmatch(s.lower()) and "total" not in s.lower() for s in skipped)
         notes.add(
-            f"Lines skipped as titles, totals or footnotes: {listed(skipped)}.", warn=doubtful
+            f"Lines skipped as titles, totals or footnotes: {quoted_list(skipped)}.", warn=doubtful
         )
     table, header = table.take(keep).without_blanks(), header - top
     if len(table.rows) < header + 2:
         raise InputError(
-            f"{table.source} has no rows of data under {listed(table.row(header), 3)}. "
+            f"{table.source} has no rows of data under {quoted_list(table.row(header), 3)}. "
             "Give a table with a header and then the measurements."
         )
     named = isinstance(table.cells, TypedCells) or header > 0 or _is_header(table, wanted, known)
@@ -58,16 +59,16 @@ def both_ways(
         notes.add("The table has no header, so its columns are named by their places.")
     check_row_lengths(table.take(slice(header, None)), named)
     names = table.row(header) if named else [f"column_{column + 1}" for column in table.columns]
-    across = Samples(names, table.take(slice(header + named, None)), why="")
+    across = SampleRows(names, table.take(slice(header + named, None)), why="")
     # Whole numbers under a heading that the sample sheet has too are what joins the two.
     if names[0] and folded(names[0]) in known - wanted and 0 not in across.id_columns:
         first = across.body.column(0)
         if distinct_integers(first) is not None:
             across.sample_names, across.reserved[0] = first, SAMPLE_NAMES
-    return {"rows": across, "columns": _turned(table, header if named else None, wanted, known)}
+    return {"rows": across, "columns": _transposed(table, header if named else None, wanted, known)}
 
 
-def _head(table: Table, wanted: Set[str]) -> tuple[int, int]:
+def _head(table: Sheet, wanted: Set[str]) -> tuple[int, int]:
     """Return the table's first row, and the row that names its columns."""
     filled = (table.kinds != EMPTY).sum(axis=1)
     numbers = (table.kinds == NUMBER).sum(axis=1)
@@ -85,7 +86,7 @@ def _head(table: Table, wanted: Set[str]) -> tuple[int, int]:
     return header, header
 
 
-def _remarks(body: Table) -> NDArray[np.bool_]:
+def _remarks(body: Sheet) -> NDArray[np.bool_]:
     """Mark the comments within a table, and the totals and footnotes under it."""
     kinds, width = body.kinds, len(body.columns)
     wordy = ~(kinds == NUMBER).any(axis=1) & (kinds == TEXT).any(axis=1)
@@ -103,7 +104,7 @@ def _remarks(body: Table) -> NDArray[np.bool_]:
     return remarks
 
 
-def _is_header(table: Table, wanted: Set[str], known: Set[str]) -> bool:
+def _is_header(table: Sheet, wanted: Set[str], known: Set[str]) -> bool:
     """Tell a first row of names, which may be numbers, from a first row of data."""
     first, kinds = table.row(0), table.kinds[0]
     is_number = kinds == NUMBER
@@ -131,7 +132,7 @@ def _is_axis(texts: list[str]) -> bool:
     )
 
 
-def check_row_lengths(table: Table, named: bool = True) -> None:
+def check_row_lengths(table: Sheet, named: bool = True) -> None:
     """Refuse rows whose cells cannot be matched to the columns of the first row."""
     if not isinstance(table.cells, TextCells):
         return
@@ -155,14 +156,14 @@ def check_row_lengths(table: Table, named: bool = True) -> None:
         )
 
 
-def _turned(table: Table, header: int | None, wanted: Set[str], known: Set[str]) -> Samples:
+def _transposed(table: Sheet, header: int | None, wanted: Set[str], known: Set[str]) -> SampleRows:
     """Read the columns as samples."""
     source = _feature_name_column(table, header, wanted, known)
     if source is None:
         names, body = [f"row_{row + 1}" for row in table.rows], table.T
     else:
         names, body = table.column(source), table.T.take(np.arange(len(table.columns)) != source)
-    samples = Samples(names, body, why="", ids="named")
+    samples = SampleRows(names, body, why="", ids="named")
     if header is not None:
         headings = body.column(header)
         samples.reserved[header] = HEADER
@@ -172,7 +173,7 @@ def _turned(table: Table, header: int | None, wanted: Set[str], known: Set[str])
 
 
 def _feature_name_column(
-    table: Table, header: int | None, wanted: Set[str], known: Set[str]
+    table: Sheet, header: int | None, wanted: Set[str], known: Set[str]
 ) -> int | None:
     """Return the column that names the rows: the one with the label's name, or else the first."""
     below = 0 if header is None else header + 1

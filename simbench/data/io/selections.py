@@ -6,10 +6,10 @@ import warnings
 from collections import Counter
 from pathlib import Path
 
-from simbench.data.files.delimited import open_text, split
-from simbench.data.files.formats import opened
-from simbench.data.files.notes import listed
+from simbench.data.io.formats.delimited import open_text, split
+from simbench.data.io.formats.opening import opened
 from simbench.errors import InputError, SimbenchWarning
+from simbench.phrases import quoted_list
 
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas"}
 _QUOTED = re.compile(r'"[^"]*"')
@@ -46,7 +46,7 @@ def read_selections(path: str | Path) -> list[list[str]]:
         names = [name for cell in cells if (name := cell.strip())]
         if repeated := [name for name, count in Counter(names).items() if count > 1]:
             raise InputError(
-                f"Line {number} of {file.name} names {listed(repeated)} more than once. A line "
+                f"Line {number} of {file.name} names {quoted_list(repeated)} more than once. A line "
                 "lists each selected feature once, by name and not as 0 or 1."
             )
         selections.append(names)
@@ -95,5 +95,7 @@ def _check_spellings(selections: list[list[str]], source: str) -> None:
         for name in names:
             spellings.setdefault(name.casefold(), {})[name] = None
     if alike := [name for names in spellings.values() if len(names) > 1 for name in names]:
-        message = f"{source} has names that differ only in case, and count apart: {listed(alike)}."
+        message = (
+            f"{source} has names that differ only in case, and count apart: {quoted_list(alike)}."
+        )
         warnings.warn(message, SimbenchWarning, stacklevel=3)

@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simbench.data.dataset import Dataset
-from simbench.data.files import labels
-from simbench.data.files.layout import SUMMARY
-from simbench.data.files.notes import Notes, counted, listed, quoted, setting
-from simbench.data.files.samples import GUESSED_ID, HEADER, NOT_NUMBERS, SAMPLE_NAMES, Samples
-from simbench.data.files.spelling import NO_LABEL, NUMBER, TEXT, folded
-from simbench.data.files.table import Table
+from simbench.data.io.guessing import labels
+from simbench.data.io.guessing.layout import SUMMARY
+from simbench.data.io.notes import Notes, setting
+from simbench.data.io.sample_rows import GUESSED_ID, HEADER, NOT_NUMBERS, SAMPLE_NAMES, SampleRows
+from simbench.data.io.sheet import Sheet
+from simbench.data.io.spelling import NO_LABEL, NUMBER, TEXT, folded
 from simbench.errors import InputError, suggest
+from simbench.phrases import counted, quoted, quoted_list
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|sept|oct|nov|dec)"
 _DATE = re.compile(rf"(?i)\d\d?-{_MONTH}(-\d+)?|{_MONTH}-\d\d|\d{{4}}-\d\d-\d\d|\d\d?/\d\d?/\d+")
@@ -35,7 +36,7 @@ class Reading:
 
 
 def assemble(
-    samples: Samples,
+    samples: SampleRows,
     notes: Notes,
     *,
     format: str,
@@ -65,10 +66,10 @@ def assemble(
     for column in sorted(aside.keys() - used):
         if aside[column] != HEADER:
             by_reason.setdefault(aside[column], []).append(samples.title(column))
-    set_aside = "; ".join(f"{listed(titles)} ({why})" for why, titles in by_reason.items())
+    set_aside = "; ".join(f"{quoted_list(titles)} ({why})" for why, titles in by_reason.items())
     missing = np.isnan(X)
     if empty := [names[column] for column in np.flatnonzero(missing.all(axis=0))]:
-        notes.add(f"No value at all in {counted(len(empty), 'feature')}: {listed(empty, 3)}.")
+        notes.add(f"No value at all in {counted(len(empty), 'feature')}: {quoted_list(empty, 3)}.")
     _note_label_copies(X, np.array(y), names, notes)
     remarks = list(notes.lines)
     if reason:
@@ -82,7 +83,7 @@ def assemble(
         ("Format", format),
         ("Shape", f"{counted(len(X), 'sample')} x {counted(len(names), 'feature')}"),
         ("Orientation", f"samples in {samples.orientation}: {samples.why}"),
-        ("Features", listed(names, 5)),
+        ("Features", quoted_list(names, 5)),
         ("Label", f"{label} ({reason})" if reason else label),
         ("Classes", classes),
         *([("Groups", f"{len(set(groups))}, from {group}")] if groups else []),
@@ -96,7 +97,7 @@ def assemble(
     return Reading(dataset, tuple(facts))
 
 
-def _own(samples: Samples, name: str) -> list[int]:
+def _own(samples: SampleRows, name: str) -> list[int]:
     """Return the columns that hold the label or group, or repeat it from a sample sheet."""
     only_outside = name in samples.annotations and (
         samples.ids == "none" or not samples.sheet_columns
@@ -105,7 +106,7 @@ def _own(samples: Samples, name: str) -> list[int]:
 
 
 def _ignored(
-    samples: Samples, ignore: Sequence[str], row_names: list[str]
+    samples: SampleRows, ignore: Sequence[str], row_names: list[str]
 ) -> tuple[list[int], list[int]]:
     columns, rows = [], []
     for name in ignore:
@@ -122,7 +123,7 @@ def _ignored(
 
 
 def _labelled_rows(
-    samples: Samples, cells: list[str], ignored: list[int], row_names: list[str], notes: Notes
+    samples: SampleRows, cells: list[str], ignored: list[int], row_names: list[str], notes: Notes
 ) -> list[int]:
     kinds = samples.body.kinds
     # Units and gene descriptions have no number, and text where the samples have numbers.
@@ -135,17 +136,17 @@ def _labelled_rows(
     for why in dict.fromkeys(reasons.values()):
         names = [row_names[row] for row in reasons if reasons[row] == why]
         count = counted(len(names), samples.orientation[:-1])
-        notes.add(f"Left out for {why}: {count} ({listed(names)}).", warn=why != "data.ignore")
+        notes.add(f"Left out for {why}: {count} ({quoted_list(names)}).", warn=why != "data.ignore")
     return [row for row in range(len(samples)) if row not in reasons]
 
 
 def _groups(
-    samples: Samples, group: str | None, rows: list[int], row_names: list[str], notes: Notes
+    samples: SampleRows, group: str | None, rows: list[int], row_names: list[str], notes: Notes
 ) -> list[str] | None:
     if group is None:
         if repeated := [name for name, count in Counter(row_names).items() if count > 1]:
             notes.add(
-                f"Sample names repeat ({listed(repeated, 3)}). If such samples come from one "
+                f"Sample names repeat ({quoted_list(repeated, 3)}). If such samples come from one "
                 "patient, name the patient's column with data.group=NAME.",
                 warn=True,
             )
@@ -153,14 +154,16 @@ def _groups(
     group, cells = labels.look_up(samples, group, "group")
     groups = labels.unify([cells[row] for row in rows], group, notes)
     if lacking := [name for name, value in zip(row_names, groups, strict=True) if not value]:
-        raise InputError(f"'{group}' is missing for {listed(lacking)}. Give every sample a group.")
+        raise InputError(
+            f"'{group}' is missing for {quoted_list(lacking)}. Give every sample a group."
+        )
     if len(set(groups)) < 2:
         raise InputError(f"'{group}' is the same for all samples, so they cannot be split by it.")
     return groups
 
 
 def _features(
-    samples: Samples, rows: list[int], aside: dict[int, str], used: set[int], mark: str | None
+    samples: SampleRows, rows: list[int], aside: dict[int, str], used: set[int], mark: str | None
 ) -> tuple[NDArray[np.float64], list[int]]:
     """Return the numbers and their columns. A column of totals is added to `aside`."""
     body = samples.body.take(np.array(rows))
@@ -174,7 +177,7 @@ def _features(
     if not columns:
         raise InputError(
             f"{body.source} has no column of numbers to select from, only "
-            f"{listed(map(samples.title, range(len(samples.names))))}. Code categories as "
+            f"{quoted_list(map(samples.title, range(len(samples.names))))}. Code categories as "
             "numbers, and write numbers without units."
         )
     body = body.take(columns=np.array(columns))
@@ -192,7 +195,7 @@ def _features(
 
 
 def _refuse(
-    faulty: NDArray[np.bool_], fault: str, body: Table, samples: Samples, columns: list[int]
+    faulty: NDArray[np.bool_], fault: str, body: Sheet, samples: SampleRows, columns: list[int]
 ) -> None:
     if not faulty.any():
         return
@@ -219,19 +222,19 @@ def _note_label_copies(
         if not len(columns):
             return
     notes.add(
-        f"Each class has a single value of {listed(names[i] for i in columns.tolist())}. "
+        f"Each class has a single value of {quoted_list(names[i] for i in columns.tolist())}. "
         "If that is the label in another coding, leave it out.",
         warn=True,
     )
 
 
-def _unique_names(samples: Samples, columns: list[int], notes: Notes) -> tuple[str, ...]:
+def _unique_names(samples: SampleRows, columns: list[int], notes: Notes) -> tuple[str, ...]:
     names = [samples.title(column) for column in columns]
     if unnamed := [samples.title(column) for column in columns if not samples.names[column]]:
-        notes.add(f"Features without a name are named by place: {listed(unnamed)}.", warn=True)
+        notes.add(f"Features without a name are named by place: {quoted_list(unnamed)}.", warn=True)
     if dates := list(dict.fromkeys(filter(_DATE.fullmatch, names))):
         notes.add(
-            f"Some feature names look like dates ({listed(dates)}), as when a spreadsheet "
+            f"Some feature names look like dates ({quoted_list(dates)}), as when a spreadsheet "
             "converts gene symbols. They are kept as they are.",
             warn=len(dates) < len(names),
         )
@@ -244,5 +247,5 @@ def _unique_names(samples: Samples, columns: list[int], notes: Notes) -> tuple[s
             names[position] = new
             renamed.append(new)
     if renamed:
-        notes.add(f"Repeated feature names are numbered: {listed(renamed)}.", warn=True)
+        notes.add(f"Repeated feature names are numbered: {quoted_list(renamed)}.", warn=True)
     return tuple(names)

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simbench.data.files.layout import check_row_lengths
-from simbench.data.files.notes import Notes, counted, listed
-from simbench.data.files.samples import Samples, is_counter, is_id_name
-from simbench.data.files.spelling import EMPTY, TEXT, as_numbers, folded
-from simbench.data.files.table import Table
+from simbench.data.io.guessing.layout import check_row_lengths
+from simbench.data.io.notes import Notes
+from simbench.data.io.sample_rows import SampleRows, is_counter, is_id_name
+from simbench.data.io.sheet import Sheet
+from simbench.data.io.spelling import EMPTY, TEXT, as_numbers, folded
 from simbench.errors import InputError
+from simbench.phrases import counted, quoted_list
 
 _KEY_COLUMNS = 100  # Names are looked for this far into a sheet.
 
@@ -20,7 +21,7 @@ _KEY_COLUMNS = 100  # Names are looked for this far into a sheet.
 class Match:
     """The column of a sheet that names the samples. A higher `strength` is better evidence."""
 
-    sheet: Table
+    sheet: Sheet
     column: int
     names: list[str]
     key: Callable[[str], str]
@@ -32,13 +33,13 @@ def loose(name: str) -> str:
     return re.sub(r"^x?0*(?=\d)", "", re.sub(r"\W", ".", folded(name)))
 
 
-def _views(sheets: list[Table]) -> Iterator[Table]:
+def _views(sheets: list[Sheet]) -> Iterator[Sheet]:
     for sheet in sheets:
         if len((sheet := sheet.without_blanks()).rows):
             yield from (sheet, sheet.T)
 
 
-def words_in(sheets: list[Table]) -> set[str]:
+def words_in(sheets: list[Sheet]) -> set[str]:
     return {
         folded(cell)
         for view in _views(sheets)
@@ -47,14 +48,14 @@ def words_in(sheets: list[Table]) -> set[str]:
     } - {""}
 
 
-def _has_names(sheet: Table) -> bool:
+def _has_names(sheet: Sheet) -> bool:
     """Tell whether some column of text has another value in nearly every row."""
     is_text = (sheet.kinds == TEXT).mean(axis=0) > 0.5
     columns = map(sheet.column, np.flatnonzero(is_text)[:_KEY_COLUMNS])
     return any(len(set(cells)) > max(3, 0.8 * len(cells)) for cells in columns)
 
 
-def _own_names(samples: Samples) -> list[tuple[str, list[str]]]:
+def _own_names(samples: SampleRows) -> list[tuple[str, list[str]]]:
     """Return the samples' names. Row numbers count only where there is nothing else."""
     ways = samples.name_columns()
     return [(heading, names) for heading, names in ways if not is_counter(names)] or ways
@@ -66,7 +67,7 @@ def _mere_numbering(heading: str, names: list[str]) -> bool:
     return (unheaded or not is_id_name(heading)) and is_counter(names)
 
 
-def best_match(samples: Samples, sheets: list[Table]) -> Match | None:
+def best_match(samples: SampleRows, sheets: list[Sheet]) -> Match | None:
     matches: list[Match] = []
     for heading, names in _own_names(samples)[:10]:
         for key in (str, loose):
@@ -80,7 +81,7 @@ def best_match(samples: Samples, sheets: list[Table]) -> Match | None:
 
 
 def _matches(
-    heading: str, names: list[str], key: Callable[[str], str], sheet: Table
+    heading: str, names: list[str], key: Callable[[str], str], sheet: Sheet
 ) -> Iterator[Match]:
     distinct = set(names) - {""}
     numeric = as_numbers(filter(None, names[-50:])) is not None
@@ -103,7 +104,7 @@ def _matches(
             yield Match(sheet, column, names, key, (not numeric, count, alike, not counter))
 
 
-def join_by_name(samples: Samples, match: Match, label: str | None, notes: Notes) -> None:
+def join_by_name(samples: SampleRows, match: Match, label: str | None, notes: Notes) -> None:
     sheet, wanted = match.sheet, set(map(match.key, match.names)) - {""}
     names = sheet.column(match.column)
     first = next(row for row, name in enumerate(names) if match.key(name) in wanted)
@@ -119,15 +120,15 @@ def join_by_name(samples: Samples, match: Match, label: str | None, notes: Notes
             )
     places.pop("", None)
     rows = [places.get(match.key(name)) for name in match.names]
-    if header is not None and not sheet.turned:
+    if header is not None and not sheet.transposed:
         check_row_lengths(sheet.take([header, *sorted({row for row in rows if row is not None})]))
     _annotate(samples, sheet, header, rows)
     notes.add(f"{sheet.source} is joined to the samples by name.")
     if absent := [names[row] for key, row in places.items() if key not in wanted]:
-        notes.add(f"In {sheet.source} but not among the measurements: {listed(absent)}.")
+        notes.add(f"In {sheet.source} but not among the measurements: {quoted_list(absent)}.")
 
 
-def _header_above(sheet: Table, first: int, label: str | None) -> int | None:
+def _header_above(sheet: Sheet, first: int, label: str | None) -> int | None:
     """Return the row of headings: above the first sample, and unlike a sample's row."""
     rows = range(min(first, _KEY_COLUMNS))
     for row in rows:
@@ -148,7 +149,7 @@ def _header_above(sheet: Table, first: int, label: str | None) -> int | None:
     return max(apart, key=lambda row: filled[row], default=None)
 
 
-def by_position(samples: Samples, sheets: list[Table]) -> Table | None:
+def by_position(samples: SampleRows, sheets: list[Sheet]) -> Sheet | None:
     """Return a sheet with a row per sample, perhaps under a header, if either lacks names."""
     named = not all(_mere_numbering(*way) for way in samples.name_columns())
     for sheet in _views(sheets):
@@ -171,7 +172,7 @@ def by_position(samples: Samples, sheets: list[Table]) -> Table | None:
     return None
 
 
-def join_by_position(samples: Samples, sheet: Table, notes: Notes) -> None:
+def join_by_position(samples: SampleRows, sheet: Sheet, notes: Notes) -> None:
     extra = len(sheet.rows) - len(samples)
     _annotate(samples, sheet, 0 if extra else None, list(range(extra, len(sheet.rows))))
     notes.add(
@@ -181,24 +182,27 @@ def join_by_position(samples: Samples, sheet: Table, notes: Notes) -> None:
     )
 
 
-def mismatch(ways: list[Samples], sheets: list[Table]) -> InputError:
+def mismatch(ways: list[SampleRows], sheets: list[Sheet]) -> InputError:
     """Return the error for a label file that fits the samples in no way."""
     views = list(_views(sheets))
     if not views:
         return InputError("data.label_file is empty. Give a table of sample names and classes.")
     sheet = max(views[:2], key=lambda view: len(view.rows))
     sides = [
-        f"{counted(len(way), way.orientation[:-1])} ({listed(way.row_names(), 3)})" for way in ways
+        f"{counted(len(way), way.orientation[:-1])} ({quoted_list(way.row_names(), 3)})"
+        for way in ways
     ]
     return InputError(
         f"{sheet.source} does not fit the samples. It has "
-        f"{counted(len(sheet.rows), 'line')} ({listed(sheet.column(0), 4)}), and "
+        f"{counted(len(sheet.rows), 'line')} ({quoted_list(sheet.column(0), 4)}), and "
         f"{ways[0].body.source} has {' and '.join(sides)}. Use the same sample names in both, "
         "or give one label per sample and no names."
     )
 
 
-def _annotate(samples: Samples, sheet: Table, header: int | None, rows: list[int | None]) -> None:
+def _annotate(
+    samples: SampleRows, sheet: Sheet, header: int | None, rows: list[int | None]
+) -> None:
     meanings = _code_meanings(sheet)
     headings = [""] * len(sheet.columns) if header is None else sheet.row(header)
     facts: dict[str, list[str]] = {}
@@ -213,8 +217,8 @@ def _annotate(samples: Samples, sheet: Table, header: int | None, rows: list[int
     samples.label, samples.sheet_columns = None, list(facts)
 
 
-def _code_meanings(sheet: Table) -> dict[str, str]:
+def _code_meanings(sheet: Sheet) -> dict[str, str]:
     """Read the key that SIAMCAT's label files start with: #BINARY:1=cancer;-1=healthy."""
-    corner = Table.of(sheet.cells).row(0)[0]
+    corner = Sheet.of(sheet.cells).row(0)[0]
     pairs = re.findall(r"([-+]?\d+)=([^;]+)", corner) if corner.startswith("#BINARY:") else []
     return {code.lstrip("+"): name.strip() for code, name in pairs}

@@ -2,7 +2,6 @@
 
 import shlex
 import warnings
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from simbench.errors import SimbenchWarning
@@ -23,22 +22,6 @@ class Notes:
     def warn(self) -> None:
         if self.surprises:
             warnings.warn(" ".join(self.surprises), SimbenchWarning, stacklevel=3)
-
-
-def quoted(text: str) -> str:
-    """Quote a cell on one line, with any control characters spelled out."""
-    return repr(text if len(text) <= 60 else f"{text[:57]}...")
-
-
-def listed(names: Iterable[str], limit: int = 8) -> str:
-    """Return the first few names in quotes, and the count of the rest."""
-    names = list(names)
-    more = f" and {len(names) - limit} more" if len(names) > limit else ""
-    return ", ".join(map(quoted, names[:limit])) + more
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def setting(key: str, value: str) -> str:

@@ -8,8 +8,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
 
-from simbench.data.files.spelling import as_numbers
-from simbench.data.files.table import Table, TextCells, check_size
+from simbench.data.io.sheet import Sheet, TextCells, check_size
+from simbench.data.io.spelling import as_numbers
 from simbench.errors import InputError
 
 _SEPARATORS = "\t;|, "  # On a tie the earlier wins: the later ones also occur within cells.
@@ -69,12 +69,12 @@ def check_text_size(path: Path, separator: str) -> None:
             check_size(n_cells, path.name)
 
 
-def read_delimited(path: Path) -> Table:
+def read_delimited(path: Path) -> Sheet:
     lines = first_lines(path)
     separator = max(_SEPARATORS, key=lambda separator: _agreement(lines, separator))
     rows = _align_header(rows_of(path, separator))
     # Semicolons come from places where 1.234 is a thousand and more.
-    return Table.of(TextCells(rows, path.name, "doubtful" if separator == ";" else "likely"))
+    return Sheet.of(TextCells(rows, path.name, "doubtful" if separator == ";" else "likely"))
 
 
 def _agreement(lines: list[str], separator: str) -> float:

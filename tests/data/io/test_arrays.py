@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from simbench.data.files import from_arrays
+from simbench.data.io import from_arrays
 from simbench.errors import InputError, SimbenchWarning
 
 X = np.c_[np.arange(1, 9), np.arange(8) % 3 / 2]

@@ -5,10 +5,11 @@ from collections import Counter
 
 import numpy as np
 
-from simbench.data.files.notes import Notes, counted, listed, quoted, setting
-from simbench.data.files.samples import USUAL_NAMES, Samples, is_id_name, names_features
-from simbench.data.files.spelling import NO_LABEL, NUMBER, as_numbers, folded
+from simbench.data.io.notes import Notes, setting
+from simbench.data.io.sample_rows import USUAL_NAMES, SampleRows, is_id_name, names_features
+from simbench.data.io.spelling import NO_LABEL, NUMBER, as_numbers, folded
 from simbench.errors import InputError, suggest
+from simbench.phrases import counted, quoted, quoted_list
 
 _MANY_CLASSES = 20
 
@@ -19,7 +20,7 @@ def looks_like_classes(cells: list[str]) -> bool:
     return few and 2 * counts.total() >= len(cells)
 
 
-def candidates(samples: Samples) -> dict[str, list[str]]:
+def candidates(samples: SampleRows) -> dict[str, list[str]]:
     """Return the annotations, text columns and usually named columns that could be classes."""
     usual = [column for column, name in enumerate(samples.names) if name.lower() in USUAL_NAMES]
     columns = sorted({*samples.text_columns[:200], *samples.reserved, *usual})
@@ -32,7 +33,7 @@ def candidates(samples: Samples) -> dict[str, list[str]]:
     return {name: cells for name, cells in found.items() if looks_like_classes(cells)}
 
 
-def _coded_columns(samples: Samples) -> dict[str, list[str]]:
+def _coded_columns(samples: SampleRows) -> dict[str, list[str]]:
     """Return the columns of a few whole numbers, unless the features are like that too."""
     if samples.ids == "none" or samples.sheet_columns:
         return {}
@@ -46,7 +47,7 @@ def _coded_columns(samples: Samples) -> dict[str, list[str]]:
     return found if len(found) <= 10 else {}
 
 
-def choose(samples: Samples) -> tuple[str, str]:
+def choose(samples: SampleRows) -> tuple[str, str]:
     """Return the label column and the reason for it, if only one column can be meant."""
     if samples.label is not None:
         return samples.label, "the file declares it"
@@ -58,7 +59,7 @@ def choose(samples: Samples) -> tuple[str, str]:
     coded = _coded_columns(samples)
     groupings = {_grouping(cells) for cells in (found | coded).values()}
     # A table of genes has text columns too, such as the chromosome.
-    of_genes = not (samples.annotations or samples.body.turned) and (
+    of_genes = not (samples.annotations or samples.body.transposed) and (
         any(names_features(samples.names[column]) for column in samples.id_columns)
         or len(samples) > max(1000, 20 * len(samples.names))
     )
@@ -74,7 +75,7 @@ def undecided(found: dict[str, list[str]], source: str) -> InputError:
             "data.label=NAME, or give a sample sheet or CLS file with data.label_file=FILE."
         )
     options = [
-        f"{quoted(name)} ({listed(dict.fromkeys(filter(None, cells)), 3)})"
+        f"{quoted(name)} ({quoted_list(dict.fromkeys(filter(None, cells)), 3)})"
         for name, cells in list(found.items())[:12]
     ]
     return InputError(
@@ -88,7 +89,7 @@ def _grouping(cells: list[str]) -> tuple[int, ...]:
     return tuple(codes.setdefault(folded(cell), len(codes)) for cell in cells)
 
 
-def look_up(samples: Samples, name: str, key: str) -> tuple[str, list[str]]:
+def look_up(samples: SampleRows, name: str, key: str) -> tuple[str, list[str]]:
     """Return the heading and the cells of the annotation or column that `data.<key>` names."""
     outer = [known for known in samples.annotations if known == name] or [
         known for known in samples.annotations if folded(known) == folded(name)
@@ -106,7 +107,7 @@ def look_up(samples: Samples, name: str, key: str) -> tuple[str, list[str]]:
         )
     hint = suggest(name, [*samples.annotations, *samples.names])
     if not hint.startswith("Did") and (likely := candidates(samples) | _coded_columns(samples)):
-        hint = f"These could be meant: {listed(likely, 12)}."
+        hint = f"These could be meant: {quoted_list(likely, 12)}."
     raise InputError(
         f"data.{key} is '{name}', but nothing in {samples.body.source} has that name. {hint} "
         f"Set data.{key}=NAME, or give the table that holds it as data.label_file=FILE."
@@ -123,11 +124,11 @@ def unify(cells: list[str], name: str, notes: Notes) -> list[str]:
     for key, alike in spellings.items():
         if len(alike) > 1 and re.fullmatch(r"[^\W\d]{1,2}", key):  # Such as the genotypes Aa, aa.
             raise InputError(
-                f"'{name}' holds {listed(alike)}, which may be one value or several. "
+                f"'{name}' holds {quoted_list(alike)}, which may be one value or several. "
                 "Spell them alike, or give them names that differ by more than letter case."
             )
         if len(alike) > 1:
-            notes.add(f"In '{name}', {listed(alike[1:])} is read as '{alike[0]}'.", warn=True)
+            notes.add(f"In '{name}', {quoted_list(alike[1:])} is read as '{alike[0]}'.", warn=True)
         chosen |= dict.fromkeys(alike, key if re.fullmatch(r"-?\d+", key) else alike[0])
     return [chosen.get(cell, "") for cell in cells]
 
@@ -145,13 +146,13 @@ def check_classes(labels: list[str], name: str, row_names: list[str], notes: Not
                 "another column."
             )
     if len(counts) < 2:
-        held = f"only the class {listed(counts)}" if counts else "no values"
+        held = f"only the class {quoted_list(counts)}" if counts else "no values"
         raise InputError(f"The label '{name}' has {held}. Selection needs at least two classes.")
     if single:
         raise InputError(
             f"In the label '{name}', {'the class' if len(single) == 1 else 'each of'} "
-            f"{listed(single)} has only one sample "
-            f"({listed((row_names[labels.index(label)] for label in single), 3)}). "
+            f"{quoted_list(single)} has only one sample "
+            f"({quoted_list((row_names[labels.index(label)] for label in single), 3)}). "
             "A class needs at least 2: correct the label, merge the class with another, "
             "or leave the sample out."
         )

@@ -1,0 +1,1 @@
+"""What a plain table does not declare: its header, its orientation and its labels."""

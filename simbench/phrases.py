@@ -1,0 +1,25 @@
+"""Small pieces of sentences that messages and the report share."""
+
+from collections.abc import Iterable
+
+
+def quoted(text: str) -> str:
+    """Quote a cell on one line, with any control characters spelled out."""
+    return repr(text if len(text) <= 60 else f"{text[:57]}...")
+
+
+def quoted_list(names: Iterable[str], limit: int = 8) -> str:
+    """Return the first few names in quotes, and the count of the rest."""
+    names = list(names)
+    more = f" and {len(names) - limit} more" if len(names) > limit else ""
+    return ", ".join(map(quoted, names[:limit])) + more
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def joined(names: Iterable[object]) -> str:
+    """Join names as "a, b and c"."""
+    words = list(map(str, names))
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -1,0 +1,1 @@
+"""Steps that are fitted inside each resample."""
