@@ -1,7 +1,7 @@
 from .analysis.results import Results as Results
 from .api.assessment import assess as assess
-from .api.studies import load_results as load_results
-from .api.studies import run as run
+from .api.running import load_results as load_results
+from .api.running import run as run
 from .data import Dataset as Dataset
 from .data import read_dataset as read_dataset
 from .errors import InputError as InputError

@@ -32,7 +32,7 @@ def shared_data():
 def scored():
     """Run a command's tasks in this process, with no report, and return its scores."""
     from simbench.analysis.study_tables import StudyTables
-    from simbench.config.build import build_run
+    from simbench.config.build import build_config
     from simbench.config.command import parse_command
     from simbench.execution.execute import Backend, execute
     from simbench.execution.plan import make_plan
@@ -40,7 +40,7 @@ def scored():
     from simbench.study.plugins import plugins_importable
 
     def run(line, store=None, backend=None):
-        job = build_run(parse_command(shlex.split(line)))
+        job = build_config(parse_command(shlex.split(line)))
         store = store or Store()
         plan = make_plan(job.study, store)
         with plugins_importable(job.study.plugin_dirs):

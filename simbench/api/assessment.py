@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from simbench.analysis.caveats import caveats
 from simbench.analysis.results import Results
 from simbench.analysis.study_tables import StudyTables
-from simbench.config.cells import check_sampling, make_cell
-from simbench.config.settings import Shuffles, as_list, check_measures
-from simbench.config.sources import probe_of
+from simbench.config.grid.cells import check_sampling, make_cell
+from simbench.config.grid.preview import preview_of
+from simbench.config.schema import Shuffles, as_list, check_measures
 from simbench.data.io import from_arrays
 from simbench.errors import InputError, SimbenchWarning
 from simbench.execution.execute import Backend, execute
@@ -72,9 +72,9 @@ def assess(
     """
     dataset = from_arrays(X, y, groups)
     table = content_hash(dataset)
-    probe = probe_of(dataset, Source("data", table=table))
+    preview = preview_of(dataset, Source("data", table=table))
     scheme = Resampling(resampling, n_resamples or (10 if resampling == "kfold" else 100), fraction)
-    check_sampling(probe, scheme, Preprocessing())
+    check_sampling(preview, scheme, Preprocessing())
     measures = as_list(stability if isinstance(stability, str) else list(stability))
     check_measures("stability", measures)
 
@@ -85,7 +85,7 @@ def assess(
     ranker = as_selector(selector, 1, seed)
     k = own_k(selector) if k is None else k
     cell = make_cell(
-        probe,
+        preview,
         _method(selector, depends_on_k=ranker.depends_on_k, is_control=not ranker.sees_labels),
         scheme,
         Preprocessing(),

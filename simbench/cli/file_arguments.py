@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from simbench.config.overrides import read_plain_value
-from simbench.config.settings import check_keys
+from simbench.config.schema import check_keys
 from simbench.errors import InputError
 
 

@@ -12,12 +12,7 @@ from typing import Any
 from simbench.errors import InputError, SimbenchWarning, suggest
 
 # Each is imported only when it is chosen, since the libraries behind them take seconds to load.
-SUBCOMMANDS = {
-    "list": "listing",
-    "report": "rebuild",
-    "inspect": "inspection",
-    "stability": "selections",
-}
+SUBCOMMANDS = ("list", "report", "inspect", "stability")
 WRONG_INPUT, INTERRUPTED = 2, 130
 
 
@@ -46,9 +41,9 @@ def _dispatch(words: list[str]) -> int:
     if "--version" in words:
         print(f"simbench {version('simbench-fs')}")
         return 0
-    module = "study"
+    module = "run"
     if words and words[0] in SUBCOMMANDS:
-        module = SUBCOMMANDS[words.pop(0)]
+        module = words.pop(0)
     elif words and "=" not in words[0] and words[0][:1] not in "-~":
         raise InputError(
             f"'{words[0]}' is neither a subcommand nor a setting such as experiment=quick. "

@@ -11,19 +11,19 @@ from typing import Any
 import joblib
 
 from simbench.analysis.columns import recorded_facts
-from simbench.config import limits
 from simbench.config.command import Command
 from simbench.config.compose import Job, compose_jobs, to_yaml
-from simbench.config.fingerprint import Fingerprints
-from simbench.config.grid import JobGrid
-from simbench.config.nodes import is_ours, nodes_within
-from simbench.config.settings import BackendChoice, Settings, as_list, make, read_settings
-from simbench.config.sources import ALWAYS_SHOWN, Sources
+from simbench.config.grid import limits
+from simbench.config.grid.fingerprint import Fingerprints
+from simbench.config.grid.job_grid import JobGrid
+from simbench.config.grid.sources import ALWAYS_SHOWN, Sources
+from simbench.config.schema import BackendChoice, Settings, as_list, make, read_settings
 from simbench.errors import InputError, suggest
 from simbench.execution.execute import Backend
 from simbench.study.design import Design
 from simbench.study.drawing import RealData
 from simbench.study.model import Cell, Study
+from simbench.study.nodes import is_ours, nodes_within
 from simbench.study.plugins import plugins_importable
 
 PACKAGES = (
@@ -40,7 +40,7 @@ SAME_IN_ALL_JOBS = ("workers", "timeout", "dry_run", "backend", "output")
 
 
 @dataclass(frozen=True)
-class Run:
+class RunConfig:
     """A checked study, the real data that it needs, and where and how to run it."""
 
     study: Study
@@ -50,7 +50,7 @@ class Run:
     dry_run: bool
 
 
-def build_run(command: Command) -> Run:
+def build_config(command: Command) -> RunConfig:
     """Check every key and value of a command, and return what it asks for."""
     jobs = compose_jobs(command)
     settings = [read_settings(job.config) for job in jobs]
@@ -98,7 +98,7 @@ def build_run(command: Command) -> Run:
     workers = joblib.cpu_count() if first.workers == "auto" else first.workers
     limits.check_study(study, workers if choice.address is None else 1)
     backend = Backend(choice.name, workers, first.timeout, choice.address, fingerprints.files)
-    return Run(study, sources.real_data, backend, _output(first, name), first.dry_run)
+    return RunConfig(study, sources.real_data, backend, _output(first, name), first.dry_run)
 
 
 def package_versions() -> dict[str, str]:

@@ -20,10 +20,10 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from simbench.config.command import Command
 from simbench.config.folders import CONF, GROUPS, find_options
-from simbench.config.overrides import MAX_SWEEP, TAKEN_AS_TYPED, Change, read_override
+from simbench.config.overrides import MAX_SWEEP, TAKEN_AS_TYPED, ParsedOverride, read_override
 from simbench.errors import InputError, suggest
 
-Assignment = tuple[Change, Any]
+Assignment = tuple[ParsedOverride, Any]
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ def _compose_groups(
     return config, {group: hydra.runtime.choices.get(group) for group in GROUPS}
 
 
-def _apply(config: DictConfig, change: Change, value: Any) -> bool:
+def _apply(config: DictConfig, change: ParsedOverride, value: Any) -> bool:
     """Set or remove a value, unless it belongs to a selector that this job does not run.
 
     Unknown keys are let in with or without Hydra's `+`; they are all checked later.

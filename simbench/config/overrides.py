@@ -30,7 +30,7 @@ _WORD = re.compile(r"(?P<prefix>~|\+{0,2})(?P<key>[\w./@-]+)(=(?P<value>.*))?", 
 
 
 @dataclass(frozen=True)
-class Change:
+class ParsedOverride:
     """One override. It has several `values` only in a multirun, one for each job."""
 
     prefix: str
@@ -38,7 +38,7 @@ class Change:
     values: list[Any]
 
 
-def read_override(word: str, options: dict[str, dict[str, Path]], multirun: bool) -> Change:
+def read_override(word: str, options: dict[str, dict[str, Path]], multirun: bool) -> ParsedOverride:
     """Parse one override, and check it if it chooses from a config group."""
     match = _WORD.fullmatch(word)
     if not match or (match["value"] is None and match["prefix"] != "~"):
@@ -53,9 +53,9 @@ def read_override(word: str, options: dict[str, dict[str, Path]], multirun: bool
             "workers=N or backend=dask to run in parallel, and output=DIR for the folder."
         )
     if prefix == "~":
-        return Change(prefix, key, [None])
+        return ParsedOverride(prefix, key, [None])
     if key in TAKEN_AS_TYPED:
-        return Change(prefix, key, _as_typed(key, text, multirun))
+        return ParsedOverride(prefix, key, _as_typed(key, text, multirun))
 
     try:
         override = OverridesParser.create().parse_override(f"{key}={text}")
@@ -70,7 +70,7 @@ def read_override(word: str, options: dict[str, dict[str, Path]], multirun: bool
     if key in options:
         for value in values:
             _check_choice(key, value, options)
-    return Change(prefix, key, values)
+    return ParsedOverride(prefix, key, values)
 
 
 def read_plain_value(word: str) -> tuple[str, Any]:

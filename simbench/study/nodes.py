@@ -70,3 +70,16 @@ def _is_complete(function: Any, positional: list[Any], keywords: dict[str, Any])
 def build_estimator(method: EstimatorSpec) -> Any:
     """Return the selector or classifier that a study names."""
     return build(method.node) if method.instance is None else method.instance
+
+
+def is_ours(target_name: str) -> bool:
+    return target_name.startswith("simbench.")
+
+
+def nodes_within(value: Any) -> Iterator[Node]:
+    """Yield every node in a config value, at any depth."""
+    if is_node(value):
+        yield value
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from nodes_within(item)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from simbench.analysis.genomics_claims import DATASETS, SELECTORS, genomics_claims
 from simbench.analysis.overlap_claims import FACTORS, overlap_claims
-from simbench.config.sources import PAPER_NAMES
+from simbench.config.grid.sources import PAPER_NAMES
 
 SIX = ["anova", "tree", "mutual_info", "rfecv", "ga", "lasso_codes"]
 

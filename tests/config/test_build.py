@@ -4,7 +4,7 @@ import pytest
 from hydra import initialize_config_dir
 from hydra.core.global_hydra import GlobalHydra
 
-from simbench.config.build import build_run
+from simbench.config.build import build_config
 from simbench.config.command import parse_command
 from simbench.config.folders import find_options
 
@@ -13,7 +13,7 @@ OPTIONS = find_options()
 
 
 def build(line):
-    return build_run(parse_command(shlex.split(line)))
+    return build_config(parse_command(shlex.split(line)))
 
 
 def levels(line, column):
@@ -104,7 +104,9 @@ def test_real_data_inherits_nothing_from_the_blobs():
 def test_paths_and_labels_are_taken_as_typed(name, expression_file):
     path = expression_file.rename(expression_file.with_name(name))
     path.write_text(path.read_text().replace("status", "2024_01"))
-    job = build_run(parse_command(["experiment=file", f"data.path={path}", "data.label=2024_01"]))
+    job = build_config(
+        parse_command(["experiment=file", f"data.path={path}", "data.label=2024_01"])
+    )
     assert job.study.cells[0].source.name == name
     assert job.output.name == f"file_{path.stem}"
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from simbench.analysis.study_tables import StudyTables
-from simbench.config.build import build_run
+from simbench.config.build import build_config
 from simbench.config.command import parse_command
 from simbench.execution.execute import Backend, execute
 from simbench.execution.plan import make_plan
@@ -56,7 +56,7 @@ def test_losing_a_worker_changes_nothing_and_no_disk_is_shared(
         "selectors=[slow,tree] resampling.n=40 shuffles.n=0"
     )
     local = scored(line)
-    job = build_run(parse_command(f"{line} backend=dask backend.address={address}".split()))
+    job = build_config(parse_command(f"{line} backend=dask backend.address={address}".split()))
     expression_file.unlink()
     (expression_file.parent / "mine/own.py").unlink()
 

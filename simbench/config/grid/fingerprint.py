@@ -10,8 +10,8 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from simbench.config.nodes import is_ours, nodes_within
 from simbench.study.model import digest
+from simbench.study.nodes import is_ours, nodes_within
 
 
 class Fingerprints:

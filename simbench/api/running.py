@@ -8,7 +8,7 @@ from pathlib import Path
 
 from simbench.analysis.results import Results
 from simbench.analysis.study_tables import StudyTables
-from simbench.config.build import Run, build_run
+from simbench.config.build import RunConfig, build_config
 from simbench.config.command import parse_command
 from simbench.errors import SimbenchWarning
 from simbench.execution.execute import execute
@@ -34,12 +34,12 @@ def run(overrides: Sequence[str] | str = ()) -> Results:
         If a setting is wrong. A task that fails gives a warning, and a row with the reason.
     """
     words = shlex.split(overrides) if isinstance(overrides, str) else list(map(str, overrides))
-    job = build_run(parse_command(words))
+    job = build_config(parse_command(words))
     if job.dry_run:
-        store = store_as_it_is(job)
+        store = existing_store(job)
         print(plan_in_words(make_plan(job.study, store)))  # Printing is all that it is asked for.
         return Results(StudyTables(job.study, store))
-    tables = carry_out(job)
+    tables = run_study(job)
     warn_of_failures(tables)
     return Results(tables)
 
@@ -55,8 +55,10 @@ def open_study(output: str | Path) -> StudyTables:
     return StudyTables(store.latest_study(), store)
 
 
-def carry_out(job: Run, watch: Watcher = lambda plan: nullcontext(lambda n: None)) -> StudyTables:
-    """Run the tasks that the store lacks, then write the tables, figures and report."""
+def run_study(
+    job: RunConfig, watch: Watcher = lambda plan: nullcontext(lambda n: None)
+) -> StudyTables:
+    """RunConfig the tasks that the store lacks, then write the tables, figures and report."""
     claim(job.output)
     store = Store(job.output / FILE_NAME)
     plan = make_plan(job.study, store)
@@ -68,7 +70,7 @@ def carry_out(job: Run, watch: Watcher = lambda plan: nullcontext(lambda n: None
     return tables
 
 
-def store_as_it_is(job: Run) -> Store:
+def existing_store(job: RunConfig) -> Store:
     """Return the job's store without making one, or else an empty one in memory."""
     path = job.output / FILE_NAME
     return Store(path, create=False) if path.is_file() and path.stat().st_size else Store()

@@ -2,31 +2,17 @@
 
 import inspect
 import sys
-from collections.abc import Iterator
 from pkgutil import resolve_name
 from typing import Any
 
-from simbench.config.settings import check_keys
+from simbench.config.schema import check_keys
 from simbench.errors import InputError, suggest
 from simbench.parameters import check_arguments
 from simbench.study.model import Node
-from simbench.study.nodes import arguments_of, build, is_node
+from simbench.study.nodes import arguments_of, build, is_node, is_ours, nodes_within
 
 # The runner gives these to each task, so a config may not.
 SET_BY_RUNNER = ("k", "random_state", "draw", "like", "dataset")
-
-
-def is_ours(target_name: str) -> bool:
-    return target_name.startswith("simbench.")
-
-
-def nodes_within(value: Any) -> Iterator[Node]:
-    """Yield every node in a config value, at any depth."""
-    if is_node(value):
-        yield value
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from nodes_within(item)
 
 
 def find_target(name: Any, where: str) -> Any:

@@ -7,7 +7,7 @@ import numpy as np
 from simbench import measures
 from simbench.cli.file_arguments import file_and_settings
 from simbench.cli.terminal import print_table
-from simbench.config.settings import as_list, check_measures
+from simbench.config.schema import as_list, check_measures
 from simbench.data.io import read_file
 from simbench.parameters import check_arguments
 from simbench.preprocessing.steps import impute

@@ -2,23 +2,23 @@
 
 import inspect
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from simbench.config.axes import expand
-from simbench.config.fingerprint import Fingerprints
-from simbench.config.nodes import (
+from simbench.config.grid.axes import expand
+from simbench.config.grid.fingerprint import Fingerprints
+from simbench.config.grid.node_checks import (
     changed,
     check_node,
     check_own_arguments,
     find_target,
-    is_ours,
     without_defaults,
 )
+from simbench.config.grid.preview import DatasetPreview, preview_of
 from simbench.data import Dataset, load_public, read_dataset
 from simbench.data.foreign import as_dataset
 from simbench.data.generators.assemble import check_size
@@ -26,7 +26,7 @@ from simbench.errors import InputError
 from simbench.store.records import content_hash
 from simbench.study.drawing import draw_dataset
 from simbench.study.model import Node, Setting, Source, digest
-from simbench.study.nodes import arguments_of, as_setting, build, flatten, is_node
+from simbench.study.nodes import arguments_of, as_setting, build, flatten, is_node, is_ours
 
 # These have a column in the real_data, and a place in a dataset's name, even when they do not vary.
 ALWAYS_SHOWN = ("sigma", "n_samples", "n_features", "imbalanced")
@@ -55,18 +55,6 @@ class DataPoint:
     axes: frozenset[str]
 
 
-@dataclass(frozen=True)
-class Probe:
-    """A source, and what its first replicate showed."""
-
-    source: Source
-    y: np.ndarray
-    groups: np.ndarray | None
-    n_relevant: int
-    least_value: float
-    has_held_out: bool
-
-
 class Sources:
     """Reads each file once, and draws each dataset once to see that its settings work."""
 
@@ -74,7 +62,7 @@ class Sources:
         self.real_data: dict[str, Dataset] = {}
         self._fingerprints = fingerprints
         self._read: dict[str, str] = {}
-        self._probes: dict[str, Probe] = {}
+        self._previews: dict[str, DatasetPreview] = {}
         self._paths: dict[str, str] = {}
 
     def points(self, data: dict[str, Any], perturb: dict[str, Any]) -> Iterator[DataPoint]:
@@ -119,10 +107,12 @@ class Sources:
                 }
                 yield DataPoint(node, change, clean, like, settings, frozenset(axes | perturb_axes))
 
-    def probe(self, node: Node, perturb: dict[str, Any], like: Node | None, seed: int) -> Probe:
+    def preview(
+        self, node: Node, perturb: dict[str, Any], like: Node | None, seed: int
+    ) -> DatasetPreview:
         """Return the source of a dataset, having drawn its first replicate."""
         key = digest(node, perturb, like, seed)
-        if key not in self._probes:
+        if key not in self._previews:
             source = self._source(node, perturb, like)
             try:
                 dataset = draw_dataset(source, self.real_data, seed, replicate=0)
@@ -133,8 +123,8 @@ class Sources:
                     f"{node['_target_']} could not make {source.name} "
                     f"({type(error).__name__}: {error}). Mend the generator or its settings."
                 ) from error
-            self._probes[key] = probe_of(dataset, source)
-        return self._probes[key]
+            self._previews[key] = preview_of(dataset, source)
+        return self._previews[key]
 
     def _source(self, node: Node, perturb: dict[str, Any], like: Node | None) -> Source:
         changes = _bracketed(perturb)
@@ -169,19 +159,6 @@ class Sources:
             self._read[key] = content_hash(dataset)
             self.real_data[self._read[key]] = dataset
         return self._read[key]
-
-
-def probe_of(dataset: Dataset, source: Source) -> Probe:
-    """Keep what the checks before a run need to know of a dataset."""
-    training = np.ones(len(dataset.y), bool) if dataset.held_out is None else ~dataset.held_out
-    return Probe(
-        replace(source, shape=(int(training.sum()), dataset.X.shape[1]), notes=dataset.notes),
-        dataset.y[training],
-        None if dataset.groups is None else dataset.groups[training],
-        n_relevant=0 if dataset.truth is None else len(dataset.truth.relevant),
-        least_value=float(np.fmin.reduce(dataset.X, axis=None)),
-        has_held_out=not training.all(),
-    )
 
 
 def is_reader(node: Node) -> bool:

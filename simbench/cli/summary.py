@@ -12,7 +12,7 @@ from simbench.report.overview import overview
 MAX_LISTED = 20
 
 
-def print_outcome(tables: StudyTables, output: Path) -> None:
+def print_summary(tables: StudyTables, output: Path) -> None:
     """Print the short table, the warnings, the failures and where the report is."""
     advice = all_advice(tables)
     if advice:

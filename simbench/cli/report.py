@@ -2,8 +2,8 @@
 
 import joblib
 
-from simbench.api.studies import open_study
-from simbench.cli.outcome import print_outcome
+from simbench.api.running import open_study
+from simbench.cli.summary import print_summary
 from simbench.errors import InputError
 from simbench.report.export import export
 
@@ -14,5 +14,5 @@ def main(words: list[str]) -> int:
     tables = open_study(words[0])
     if tables.store.path is not None:
         export(tables, tables.store.path.parent, joblib.cpu_count())
-        print_outcome(tables, tables.store.path.parent)
+        print_summary(tables, tables.store.path.parent)
     return 0

@@ -5,7 +5,7 @@ import warnings
 from simbench import measures
 from simbench.cli.file_arguments import file_and_settings
 from simbench.cli.terminal import print_table
-from simbench.config.settings import as_list, check_measures
+from simbench.config.schema import as_list, check_measures
 from simbench.data.io import read_selections
 from simbench.errors import InputError, SimbenchWarning
 from simbench.stats.estimate import Estimate

@@ -7,22 +7,23 @@ from itertools import product
 from typing import Any
 
 from simbench.analysis.columns import RESULT_COLUMNS
-from simbench.config.cells import (
+from simbench.config.compose import Job
+from simbench.config.grid.cells import (
     auto_k,
     check_sampling,
     make_cell,
     preprocessing_steps,
     resampling_schemes,
 )
-from simbench.config.compose import Job
-from simbench.config.fingerprint import Fingerprints
-from simbench.config.methods import (
+from simbench.config.grid.estimators import (
     Variant,
     classifier_variants,
     selector_variants,
 )
-from simbench.config.settings import Settings, Shuffles, make
-from simbench.config.sources import DataPoint, Probe, Sources, is_reader
+from simbench.config.grid.fingerprint import Fingerprints
+from simbench.config.grid.preview import DatasetPreview
+from simbench.config.grid.sources import DataPoint, Sources, is_reader
+from simbench.config.schema import Settings, Shuffles, make
 from simbench.errors import InputError
 from simbench.study.model import Cell
 
@@ -31,19 +32,19 @@ class JobGrid:
     """One job's grid: checked on creation, and drawn only when its cells are asked for."""
 
     def __init__(
-        self, job: Job, settings: Settings, sources: Sources, prints: Fingerprints
+        self, job: Job, settings: Settings, sources: Sources, fingerprints: Fingerprints
     ) -> None:
         self._settings, self._sources = settings, sources
         data = dict(settings.data)
         self._steps, step_axes = preprocessing_steps(settings.preprocess, data.pop("scale", "raw"))
         self._points = list(sources.points(data, settings.perturb))
-        self._selectors = list(selector_variants(settings.selectors, prints))
+        self._selectors = list(selector_variants(settings.selectors, fingerprints))
         self._shuffles = make(Shuffles, settings.shuffles, "shuffles.")
         is_real = is_reader(self._points[0].node)
         self._schemes, scheme_axes = resampling_schemes(settings.resampling, is_real)
 
         self._classifiers = classifier_variants(
-            settings.classifier, job.choices["classifier"], is_real, prints
+            settings.classifier, job.choices["classifier"], is_real, fingerprints
         )
 
         variants = [*self._selectors, *filter(None, self._classifiers)]
@@ -54,25 +55,25 @@ class JobGrid:
 
     def cells(self) -> Iterator[Cell]:
         seed = self._settings.seed
-        probes = [self._sources.probe(p.node, p.perturb, p.like, seed) for p in self._points]
+        previews = [self._sources.preview(p.node, p.perturb, p.like, seed) for p in self._points]
         # The levels of one problem share their k, or its curves would compare unlike things.
         widths: dict[Any, list[int]] = defaultdict(list)
-        for point, probe in zip(self._points, probes, strict=True):
+        for point, preview in zip(self._points, previews, strict=True):
             widths[point.settings["problem"]] += [
-                s.n_kept(probe.source.shape[1]) for s in self._steps
+                s.n_kept(preview.source.shape[1]) for s in self._steps
             ]
-        for point, probe in zip(self._points, probes, strict=True):
+        for point, preview in zip(self._points, previews, strict=True):
             k = self._settings.k
-            if k == "auto" and not probe.n_relevant:
+            if k == "auto" and not preview.n_relevant:
                 k = auto_k(min(widths[point.settings["problem"]]))
-            yield from self._cells_on(point, probe, k)
+            yield from self._cells_on(point, preview, k)
 
-    def _cells_on(self, point: DataPoint, probe: Probe, k: Any) -> Iterator[Cell]:
+    def _cells_on(self, point: DataPoint, preview: DatasetPreview, k: Any) -> Iterator[Cell]:
         settings = self._settings
         reference = None
         if point.reference is not None:
             try:
-                reference = self._sources.probe(
+                reference = self._sources.preview(
                     point.reference, {}, point.like, settings.seed
                 ).source
             except InputError as error:
@@ -82,15 +83,15 @@ class JobGrid:
                 ) from None
         data_settings = {_column(name): value for name, value in point.settings.items()}
         for steps, (scheme, scheme_settings) in product(self._steps, self._schemes.items()):
-            check_sampling(probe, scheme, steps)
-            if probe.source.is_real and scheme.method == "none" and not probe.has_held_out:
+            check_sampling(preview, scheme, steps)
+            if preview.source.is_real and scheme.method == "none" and not preview.has_held_out:
                 classifiers: list[Variant | None] = [None]  # No row is left to test on.
             else:
                 classifiers = self._classifiers
             shared = data_settings | asdict(steps) | scheme_settings | {"root_seed": settings.seed}
             for classifier, selector in product(classifiers, self._selectors):
                 yield make_cell(
-                    probe,
+                    preview,
                     selector.method,
                     scheme,
                     steps,

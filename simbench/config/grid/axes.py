@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import product
 from typing import Annotated, Any, NamedTuple, get_args, get_origin
 
-from simbench.config.nodes import find_target
+from simbench.config.grid.node_checks import find_target
 from simbench.errors import InputError
 from simbench.parameters import annotations_of
 from simbench.study.nodes import is_node

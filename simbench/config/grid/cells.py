@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from simbench.config.axes import expand
-from simbench.config.settings import Shuffles, as_list, make
-from simbench.config.sources import Probe
+from simbench.config.grid.axes import expand
+from simbench.config.grid.preview import DatasetPreview
+from simbench.config.schema import Shuffles, as_list, make
 from simbench.errors import InputError
 from simbench.preprocessing.steps import Preprocessing
 from simbench.resampling import Resampler, Resampling
@@ -58,17 +58,19 @@ def preprocessing_steps(
     return steps, axes | scale_axes
 
 
-def check_sampling(probe: Probe, resampling: Resampling, preprocessing: Preprocessing) -> None:
+def check_sampling(
+    preview: DatasetPreview, resampling: Resampling, preprocessing: Preprocessing
+) -> None:
     """Refuse a way of sampling that this dataset does not allow, or that would measure nothing."""
-    source = probe.source
-    preprocessing.take_log(np.array([[probe.least_value]]))
+    source = preview.source
+    preprocessing.take_log(np.array([[preview.least_value]]))
     if resampling.method == "fresh" and source.is_real:
         raise InputError(
             f"resampling=fresh draws new samples, which only a generator can, and {source.name} is "
             "real data. Use resampling=disjoint, whose halves share no rows."
         )
     if resampling.method not in ("none", "fresh"):
-        Resampler(resampling, probe.y, probe.groups).check()
+        Resampler(resampling, preview.y, preview.groups).check()
 
 
 def auto_k(width: int) -> int:
@@ -76,24 +78,24 @@ def auto_k(width: int) -> int:
     return min(MAX_AUTO_K, math.ceil(width / 5))
 
 
-def sizes_to_keep(k: Any, probe: Probe, preprocessing: Preprocessing) -> tuple[int, ...]:
+def sizes_to_keep(k: Any, preview: DatasetPreview, preprocessing: Preprocessing) -> tuple[int, ...]:
     """Return the values of k for a dataset, or refuse one that it has too few features for."""
-    n_features = probe.source.shape[1]
+    n_features = preview.source.shape[1]
     width = preprocessing.n_kept(n_features)
     if k == "auto":
-        k = probe.n_relevant or auto_k(width)
+        k = preview.n_relevant or auto_k(width)
     ks = tuple(sorted(as_list(k)))
     if ks[-1] > width:
         after = " after preprocess.prefilter" if width < n_features else ""
         raise InputError(
-            f"k is {ks[-1]}, but {probe.source.name} has only {width} features{after}. "
+            f"k is {ks[-1]}, but {preview.source.name} has only {width} features{after}. "
             f"Set k to {width} or less."
         )
     return ks
 
 
 def make_cell(
-    probe: Probe,
+    preview: DatasetPreview,
     selector: EstimatorSpec,
     resampling: Resampling,
     preprocessing: Preprocessing,
@@ -106,13 +108,13 @@ def make_cell(
     **fields: Any,
 ) -> Cell:
     """Return a cell, with `auto` settings made definite for its dataset."""
-    is_real = probe.source.is_real
-    ks = sizes_to_keep(k, probe, preprocessing)
+    is_real = preview.source.is_real
+    ks = sizes_to_keep(k, preview, preprocessing)
     if k_curve == "auto":
         k_curve = [step for step in CURVE_STEPS if step < ks[0]][-4:] if is_real else []
-    curve_ks = sizes_to_keep(k_curve, probe, preprocessing) if k_curve != [] else ()
+    curve_ks = sizes_to_keep(k_curve, preview, preprocessing) if k_curve != [] else ()
     return Cell(
-        probe.source,
+        preview.source,
         selector,
         ks,
         resampling=resampling,

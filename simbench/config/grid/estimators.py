@@ -4,19 +4,18 @@ import inspect
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from simbench.config.axes import expand
-from simbench.config.fingerprint import Fingerprints
-from simbench.config.nodes import (
+from simbench.config.grid.axes import expand
+from simbench.config.grid.fingerprint import Fingerprints
+from simbench.config.grid.node_checks import (
     build_or_explain,
     check_node,
     find_target,
-    is_ours,
     without_defaults,
 )
 from simbench.errors import InputError
 from simbench.selectors.adapter import as_selector
 from simbench.study.model import EstimatorSpec, Node, Setting
-from simbench.study.nodes import flatten, is_node
+from simbench.study.nodes import flatten, is_node, is_ours
 
 DEFAULT_CLASSIFIER = {"_target_": "simbench.selectors.LinearSVM"}
 

@@ -13,21 +13,21 @@ def main(words: list[str]) -> int:
         print(to_yaml(compose_jobs(command, allow_missing=True), command.package), end="")
         return 0
 
-    from simbench.api.studies import carry_out, plan_in_words, store_as_it_is
-    from simbench.cli.outcome import print_outcome
+    from simbench.api.running import existing_store, plan_in_words, run_study
+    from simbench.cli.summary import print_summary
     from simbench.cli.terminal import progress_bar
-    from simbench.config.build import build_run
+    from simbench.config.build import build_config
     from simbench.execution.plan import Plan, make_plan
 
-    job = build_run(command)
+    job = build_config(command)
     if job.dry_run:
-        print(plan_in_words(make_plan(job.study, store_as_it_is(job))))
+        print(plan_in_words(make_plan(job.study, existing_store(job))))
         return 0
 
     def watch(plan: Plan) -> AbstractContextManager[Callable[[int], None]]:
         print(plan_in_words(plan), flush=True)
         return progress_bar(len(plan.items))
 
-    tables = carry_out(job, watch)
-    print_outcome(tables, job.output)
+    tables = run_study(job, watch)
+    print_summary(tables, job.output)
     return 1 if len(tables.failures) else 0

@@ -1,0 +1,1 @@
+"""From checked settings to the cells of a study."""

@@ -1,0 +1,33 @@
+"""What the checks before a run need to know of a dataset."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from simbench.data import Dataset
+from simbench.study.model import Source
+
+
+@dataclass(frozen=True)
+class DatasetPreview:
+    """A source, and what its first replicate showed."""
+
+    source: Source
+    y: np.ndarray
+    groups: np.ndarray | None
+    n_relevant: int
+    least_value: float
+    has_held_out: bool
+
+
+def preview_of(dataset: Dataset, source: Source) -> DatasetPreview:
+    """Keep what the checks before a run need to know of a dataset."""
+    training = np.ones(len(dataset.y), bool) if dataset.held_out is None else ~dataset.held_out
+    return DatasetPreview(
+        replace(source, shape=(int(training.sum()), dataset.X.shape[1]), notes=dataset.notes),
+        dataset.y[training],
+        None if dataset.groups is None else dataset.groups[training],
+        n_relevant=0 if dataset.truth is None else len(dataset.truth.relevant),
+        least_value=float(np.fmin.reduce(dataset.X, axis=None)),
+        has_held_out=not training.all(),
+    )
