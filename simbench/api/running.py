@@ -13,8 +13,8 @@ from simbench.config.command import parse_command
 from simbench.errors import SimbenchWarning
 from simbench.execution.execute import execute
 from simbench.execution.plan import Plan, make_plan
-from simbench.report.export import export
-from simbench.report.folder import claim
+from simbench.report.render.export import export
+from simbench.report.render.folder import prepare_output
 from simbench.store.database import FILE_NAME, Store
 
 Watcher = Callable[[Plan], AbstractContextManager[Callable[[int], None]]]
@@ -59,7 +59,7 @@ def run_study(
     job: RunConfig, watch: Watcher = lambda plan: nullcontext(lambda n: None)
 ) -> StudyTables:
     """RunConfig the tasks that the store lacks, then write the tables, figures and report."""
-    claim(job.output)
+    prepare_output(job.output)
     store = Store(job.output / FILE_NAME)
     plan = make_plan(job.study, store)
     with watch(plan) as advance:

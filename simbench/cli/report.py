@@ -5,7 +5,7 @@ import joblib
 from simbench.api.running import open_study
 from simbench.cli.summary import print_summary
 from simbench.errors import InputError
-from simbench.report.export import export
+from simbench.report.render.export import export
 
 
 def main(words: list[str]) -> int:

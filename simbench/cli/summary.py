@@ -7,7 +7,7 @@ from simbench.analysis.caveats import caveats
 from simbench.analysis.study_tables import StudyTables
 from simbench.cli.terminal import print_table
 from simbench.report.advice_section import TITLE, advice_table, all_advice, assumptions
-from simbench.report.overview import overview
+from simbench.report.sections.overview import overview
 
 MAX_LISTED = 20
 

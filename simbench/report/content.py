@@ -40,7 +40,7 @@ class Section:
     findings: list[str] = field(default_factory=list)
 
 
-def shown(table: pd.DataFrame, measure: str) -> list[str]:
+def formatted(table: pd.DataFrame, measure: str) -> list[str]:
     """Return each row's value of a measure as text, with its interval if it has one."""
     values = table.reindex(columns=[measure, f"{measure}_low", f"{measure}_high"])
     return ["" if pd.isna(row[0]) else Estimate(*row).show() for row in values.to_numpy(float)]

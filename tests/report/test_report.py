@@ -4,10 +4,10 @@ import shutil
 import pandas as pd
 import pytest
 
+from simbench.report.assembly import build_sections
 from simbench.report.content import Chart, Table
-from simbench.report.export import export, to_latex
 from simbench.report.methods_text import methods_paragraph
-from simbench.report.sections import build_sections
+from simbench.report.render.export import export, to_latex
 
 HOSTILE = ["=1+1", "<img src=x onerror=alert(1)>", "$\\frac{$"]
 GRID = "data.sigma=[1,12] data.n_samples=100 data.n_features=20 selectors=[anova,gini,tree,random]"

@@ -7,11 +7,11 @@ from pathlib import Path
 import pandas as pd
 
 from simbench.analysis.study_tables import StudyTables
+from simbench.report.assembly import build_sections
 from simbench.report.content import Chart, Table
-from simbench.report.figures import save_charts
-from simbench.report.folder import CONFIG_HEADER, replacing_files
-from simbench.report.page import render_page
-from simbench.report.sections import build_sections
+from simbench.report.render.figures import save_charts
+from simbench.report.render.folder import CONFIG_HEADER, replacing_files
+from simbench.report.render.page import render_page
 
 # A spreadsheet runs a cell that starts like this, unless it is a plain number.
 _FORMULA = re.compile(r"(?![-+]?[\d.]+$)[-=+@\t\r]")

@@ -4,7 +4,7 @@ import pandas as pd
 
 from simbench.analysis.study_tables import StudyTables
 from simbench.phrases import counted, joined
-from simbench.report.content import NOT_ENOUGH, Section, Table, shown
+from simbench.report.content import NOT_ENOUGH, Section, Table, formatted
 from simbench.report.plots.panels import split
 from simbench.stats.estimate import MIN_REPLICATES
 from simbench.stats.pareto import pareto_front
@@ -36,7 +36,7 @@ def real_data_section(tables: StudyTables) -> Section:
     if signatures:
         top = pd.concat(signatures)
         columns = top[["dataset", "selector", "feature"]].assign(
-            frequency=shown(top, "frequency"),
+            frequency=formatted(top, "frequency"),
             **{"mean rank": top["mean_rank"].map("{:.1f}".format)},
         )
         caption = (
@@ -64,7 +64,7 @@ def _most_stable(dataset: str, rows: pd.DataFrame) -> str:
     subject = f"the most stable top {k} is that of {name}" if len(rows) > 1 else f"{name}'s top {k}"
     sentence = (
         f"On {dataset}, {subject}: Nogueira stability "
-        f"{shown(best, 'nogueira')[0]}, conditional on this dataset"
+        f"{formatted(best, 'nogueira')[0]}, conditional on this dataset"
     )
     if "nogueira_floor" in best and best["nogueira_floor"].notna().all():
         sentence += f", against {best['nogueira_floor'].iloc[0]:.2f} with shuffled labels"
@@ -74,7 +74,7 @@ def _most_stable(dataset: str, rows: pd.DataFrame) -> str:
         sentence += f" Its interval overlaps with {joined(near['series'].unique())}."
     if "accuracy" in best and best["accuracy"].notna().all():
         front = pareto_front(rows, "nogueira", "accuracy")["series"].unique()
-        sentence += f" Its balanced accuracy is {shown(best, 'accuracy')[0]}."
+        sentence += f" Its balanced accuracy is {formatted(best, 'accuracy')[0]}."
         if len(rows) > 1:
             sentence += f" The Pareto front holds {joined(front)}."
     return sentence

@@ -37,7 +37,7 @@ def disk_errors(output: Path) -> Iterator[None]:
         ) from error
 
 
-def claim(output: Path) -> None:
+def prepare_output(output: Path) -> None:
     """Make the folder, unless results would overwrite files of the user's own."""
     with disk_errors(output):
         output.mkdir(parents=True, exist_ok=True)

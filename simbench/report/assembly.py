@@ -8,15 +8,15 @@ from simbench.analysis.overlap_claims import overlap_claims
 from simbench.analysis.study_tables import StudyTables
 from simbench.phrases import counted, joined
 from simbench.report.advice_section import advice_section, all_advice
-from simbench.report.comparison_section import comparison_section
 from simbench.report.content import Section, Table
 from simbench.report.data_charts import class_scatter, complexity_chart, frequency_chart
-from simbench.report.overview import headline_measures, overview, score_table
-from simbench.report.questions import questions_section
-from simbench.report.real_data_section import real_data_section
-from simbench.report.remedies import remedies_section
-from simbench.report.resampling_bias import bias_section
 from simbench.report.score_charts import ScoreCharts
+from simbench.report.sections.comparison import comparison_section
+from simbench.report.sections.effects import questions_section
+from simbench.report.sections.features import real_data_section
+from simbench.report.sections.overview import headline_measures, overview, score_table
+from simbench.report.sections.remedies import remedies_section
+from simbench.report.sections.resampling_bias import bias_section
 from simbench.study.design import level_text
 
 

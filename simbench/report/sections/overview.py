@@ -5,7 +5,7 @@ import pandas as pd
 
 from simbench.analysis.columns import in_words
 from simbench.analysis.study_tables import StudyTables
-from simbench.report.content import k_in_words, shown
+from simbench.report.content import formatted, k_in_words
 from simbench.stats.intervals import bounded_mean_interval, clopper_pearson
 from simbench.stats.paired import complete
 
@@ -28,7 +28,9 @@ def headline_measures(tables: StudyTables) -> list[str]:
 def score_table(table: pd.DataFrame, labels: list[str], measures: list[str]) -> pd.DataFrame:
     """Return some label columns, then each measure as text with its interval."""
     columns = {in_words(label): table[label].tolist() for label in labels}
-    return pd.DataFrame(columns | {HEADINGS.get(m, in_words(m)): shown(table, m) for m in measures})
+    return pd.DataFrame(
+        columns | {HEADINGS.get(m, in_words(m)): formatted(table, m) for m in measures}
+    )
 
 
 def overview(tables: StudyTables, *, intervals: bool) -> tuple[str, pd.DataFrame]:

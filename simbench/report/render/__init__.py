@@ -1,0 +1,1 @@
+"""Write a report's parts into files."""
