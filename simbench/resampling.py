@@ -1,118 +1,235 @@
 """Which rows each resample of a dataset holds."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from simbench.errors import InputError
+from simbench.outcomes import by_appearance
 from simbench.parameters import AtLeastTwo, Count, OpenShare
 from simbench.seeds import stream
 
 Rows = NDArray[np.intp]
-Scheme = Literal["none", "bootstrap", "subsample", "disjoint", "kfold", "fresh"]
+#: The units of each stratum. A unit is a group where there are groups, else a row.
+Strata = list[Rows]
+SchemeName = Literal["none", "bootstrap", "subsample", "disjoint", "kfold", "fresh"]
 
 
 @dataclass(frozen=True)
 class Resampling:
-    """A scheme and its number of resamples `n`; for `kfold`, `n` folds, `repeats` times."""
+    """The settings under `resampling`. `method` names the scheme that reads the others."""
 
-    method: Scheme = "none"
+    method: SchemeName = "none"
     n: AtLeastTwo = 100
     fraction: OpenShare = 0.5
     repeats: Count = 1
     stratified: bool = True
 
+    @cached_property
+    def scheme(self) -> "Scheme":
+        return SCHEMES[self.method](self)
+
     @property
     def count(self) -> int:
-        """How many samples of each dataset a selector is fitted on."""
-        return {"none": 1, "kfold": self.n * self.repeats}.get(self.method, self.n)
+        """How many resamples of each dataset a selector is fitted on."""
+        return self.scheme.count
 
-    @property
-    def identity(self) -> str:
-        """What decides the rows of resample i. More resamples leave the earlier ones alone."""
-        detail = {"subsample": self.fraction, "kfold": self.n}.get(self.method, "")
-        return f"{self.method} {detail} {self.stratified}"
 
-    @property
-    def shared_rows(self) -> float:
-        """The share of one resample's distinct rows that another is expected to hold too."""
-        if self.method == "kfold":
-            return (self.n - 2) / (self.n - 1) if self.repeats == 1 else 1 - 1 / self.n
-        return {"bootstrap": 1 - np.exp(-1), "subsample": self.fraction}.get(self.method, 0.0)
+class Scheme:
+    """One way to resample. A subclass states where it differs from these defaults."""
+
+    #: The settings that it reads. An axis over another would only repeat its tasks.
+    reads: ClassVar[tuple[str, ...]] = ("n", "stratified")
+    #: Whether a resample may hold several copies of a row.
+    repeats_rows: ClassVar[bool] = False
+    #: Whether stability compares only resamples 0 and 1, 2 and 3, and so on.
+    is_paired: ClassVar[bool] = False
+
+    def __init__(self, settings: Resampling) -> None:
+        self.settings = settings
+        self.count = settings.n
+        #: What decides resample i, beside the scheme's name and `stratified`. It enters the keys.
+        self.key_part = ""
+        #: The share of one resample's distinct rows that another is expected to hold too.
+        self.shared_rows = 0.0
+        self.label: str = settings.method
+
+    def draw(self, strata: Strata, index: int, seed: int) -> Rows:
+        """Return the units of resample `index`."""
+        raise NotImplementedError
+
+    def check(self, strata: Strata) -> None:
+        """Refuse settings under which the resamples could not differ, or could not be drawn."""
+
+    def in_words(self, stratified: str) -> str:
+        """Finish "Each selector was fitted on ..."; `stratified` is the word for that, or empty."""
+        raise NotImplementedError
+
+    def shortened(self, n: int) -> Resampling:
+        """Return the settings for about `n` resamples that overlap as much as these."""
+        return replace(self.settings, n=min(n + n % 2, self.settings.n))
+
+
+class WholeDataset(Scheme):
+    reads = ()
+
+    def __init__(self, settings: Resampling) -> None:
+        super().__init__(settings)
+        self.count = 1
+
+
+class FreshSamples(Scheme):
+    """The generator draws these, so they are no rows of the dataset."""
+
+    reads = ("n",)
+
+    def in_words(self, stratified: str) -> str:
+        return f"{self.count} fresh samples from the population"
+
+
+class Bootstrap(Scheme):
+    repeats_rows = True
+
+    def __init__(self, settings: Resampling) -> None:
+        super().__init__(settings)
+        self.shared_rows = 1 - np.exp(-1)
+
+    def draw(self, strata: Strata, index: int, seed: int) -> Rows:
+        rng = stream(seed, "bootstrap", index)
+        return np.concatenate(
+            [units[rng.integers(len(units), size=len(units))] for units in strata]
+        )
+
+    def check(self, strata: Strata) -> None:
+        if all(len(units) == 1 for units in strata):
+            raise InputError(_ALWAYS_WHOLE)
+
+    def in_words(self, stratified: str) -> str:
+        return f"{self.count} {stratified}bootstrap samples"
+
+
+class Subsample(Scheme):
+    reads = ("n", "stratified", "fraction")
+
+    def __init__(self, settings: Resampling) -> None:
+        super().__init__(settings)
+        self.key_part, self.shared_rows = str(settings.fraction), settings.fraction
+        self.label = f"subsample {settings.fraction:g}"
+
+    def _size(self, units: Rows) -> int:
+        return max(1, round(self.settings.fraction * len(units)))
+
+    def draw(self, strata: Strata, index: int, seed: int) -> Rows:
+        rng = stream(seed, "subsample", index)
+        return np.concatenate([rng.permutation(units)[: self._size(units)] for units in strata])
+
+    def check(self, strata: Strata) -> None:
+        if all(self._size(units) == len(units) for units in strata):
+            raise InputError(_ALWAYS_WHOLE)
+
+    def in_words(self, stratified: str) -> str:
+        return f"{self.count} {stratified}subsamples of {self.settings.fraction:.0%} of the rows"
+
+
+class DisjointHalves(Scheme):
+    is_paired = True
+
+    def draw(self, strata: Strata, index: int, seed: int) -> Rows:
+        split, half = divmod(index, 2)
+        return _shuffled(strata, stream(seed, "disjoint", split))[half::2]
+
+    def check(self, strata: Strata) -> None:
+        if self.count % 2:
+            raise InputError(
+                f"resampling.n is {self.count}, but disjoint halves come in pairs. Make it even."
+            )
+
+    def in_words(self, stratified: str) -> str:
+        return f"{self.count // 2} pairs of disjoint {stratified}halves"
+
+
+class KFold(Scheme):
+    """`n` folds, `repeats` times."""
+
+    reads = ("n", "stratified", "repeats")
+
+    def __init__(self, settings: Resampling) -> None:
+        super().__init__(settings)
+        n = settings.n
+        self.count, self.key_part = n * settings.repeats, str(n)
+        self.shared_rows = (n - 2) / (n - 1) if settings.repeats == 1 else 1 - 1 / n
+
+    def draw(self, strata: Strata, index: int, seed: int) -> Rows:
+        repeat, fold = divmod(index, self.settings.n)
+        units = _shuffled(strata, stream(seed, "kfold", repeat))
+        return np.delete(units, slice(fold, None, self.settings.n))
+
+    def check(self, strata: Strata) -> None:
+        if self.settings.n > (n_units := sum(map(len, strata))):
+            raise InputError(
+                f"resampling.n asks for {self.settings.n} folds, but the data has only {n_units} "
+                "rows or groups. Ask for fewer folds."
+            )
+
+    def in_words(self, stratified: str) -> str:
+        folds = f"{self.settings.repeats} x {self.settings.n} {stratified}folds"
+        return f"the training parts of {folds}"
+
+    def shortened(self, n: int) -> Resampling:
+        return self.settings  # Fewer folds or repeats would overlap less.
+
+
+SCHEMES: dict[SchemeName, type[Scheme]] = {
+    "none": WholeDataset,
+    "bootstrap": Bootstrap,
+    "subsample": Subsample,
+    "disjoint": DisjointHalves,
+    "kfold": KFold,
+    "fresh": FreshSamples,
+}
+_ALWAYS_WHOLE = (
+    "Every resample would be the whole dataset, so stability would be 1 by design. "
+    "Lower resampling.fraction, or check that the groups are not the classes."
+)
+
+
+def _shuffled(strata: Strata, rng: np.random.Generator) -> Rows:
+    """Return the units stratum by stratum, so that taking every n-th keeps their proportions."""
+    return np.concatenate([rng.permutation(units) for units in strata])
 
 
 class Resampler:
-    """Draws resamples of whole units: groups where there are groups, else rows.
+    """Draws resamples of whole units.
 
-    A stratum holds the units with the same classes, so a patient sampled both before and after
-    treatment is drawn whole.
+    A stratum holds the units whose rows have the same `levels` of the outcome, so a patient
+    sampled both before and after treatment is drawn whole.
     """
 
-    def __init__(self, scheme: Resampling, y: NDArray[Any], groups: NDArray[Any] | None) -> None:
-        self.scheme = scheme
-        self.unit_of_row = np.arange(len(y)) if groups is None else by_appearance(groups)
+    def __init__(
+        self, settings: Resampling, levels: NDArray[Any], groups: NDArray[Any] | None
+    ) -> None:
+        self.scheme = settings.scheme
+        self.unit_of_row = np.arange(len(levels)) if groups is None else by_appearance(groups)
         self.n_units = int(self.unit_of_row.max()) + 1
         stratum = np.zeros(self.n_units, dtype=np.intp)
-        if scheme.stratified:
-            classes = by_appearance(y)
-            has_class = np.zeros((self.n_units, classes.max() + 1), dtype=bool)
-            has_class[self.unit_of_row, classes] = True
-            stratum = np.unique(has_class, axis=0, return_inverse=True)[1].ravel()
+        if settings.stratified:
+            codes = by_appearance(levels)
+            has_level = np.zeros((self.n_units, codes.max() + 1), dtype=bool)
+            has_level[self.unit_of_row, codes] = True
+            stratum = np.unique(has_level, axis=0, return_inverse=True)[1].ravel()
         self.strata = [np.flatnonzero(stratum == each) for each in range(stratum.max() + 1)]
 
     def rows(self, index: int, seed: int) -> Rows:
         """Return the rows of resample `index` in their original order, copies side by side."""
-        scheme = self.scheme
-        if scheme.method in ("disjoint", "kfold"):
-            n_parts = 2 if scheme.method == "disjoint" else scheme.n
-            split, part = divmod(index, n_parts)
-            rng = stream(seed, scheme.method, split)
-            # Dealt out like cards, so that the parts differ by one unit at most.
-            deck = np.concatenate([rng.permutation(units) for units in self.strata])
-            dealt = np.arange(self.n_units) % n_parts == part
-            drawn = deck[dealt if scheme.method == "disjoint" else ~dealt]
-        else:
-            rng = stream(seed, scheme.method, index)
-            drawn = np.concatenate([self._draw(units, rng) for units in self.strata])
+        drawn = self.scheme.draw(self.strata, index, seed)
         copies = np.bincount(drawn, minlength=self.n_units)[self.unit_of_row]
         return np.repeat(np.arange(len(copies)), copies)
 
-    def _draw(self, units: Rows, rng: np.random.Generator) -> Rows:
-        if self.scheme.method == "bootstrap":
-            return units[rng.integers(len(units), size=len(units))]
-        return rng.permutation(units)[: max(1, round(self.scheme.fraction * len(units)))]
-
     def check(self) -> None:
-        """Refuse a scheme whose resamples could not differ, or could not be drawn."""
-        scheme = self.scheme
-        if scheme.method == "kfold" and scheme.n > self.n_units:
-            raise InputError(
-                f"resampling.n asks for {scheme.n} folds, but the data has only {self.n_units} "
-                "rows or groups. Ask for fewer folds."
-            )
-        if scheme.method == "disjoint" and scheme.n % 2:
-            raise InputError(
-                f"resampling.n is {scheme.n}, but disjoint halves come in pairs. Make it even."
-            )
-        if scheme.method in ("bootstrap", "subsample") and all(
-            len(units) == 1 or (scheme.method == "subsample" and self._takes_all(units))
-            for units in self.strata
-        ):
-            raise InputError(
-                "Every resample would be the whole dataset, so stability would be 1 by design. "
-                "Lower resampling.fraction, or check that the groups are not the classes."
-            )
-
-    def _takes_all(self, units: Rows) -> bool:
-        return round(self.scheme.fraction * len(units)) == len(units)
-
-
-def by_appearance(values: NDArray[Any]) -> Rows:
-    """Number distinct values in order of first appearance, so that their names cannot matter."""
-    _, first, codes = np.unique(values, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first))[codes]
+        self.scheme.check(self.strata)
 
 
 def shuffled_labels(

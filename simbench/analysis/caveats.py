@@ -64,10 +64,10 @@ def _floor(tables: StudyTables) -> Iterator[str]:
 
 
 def _overlap(design: Design) -> Iterator[str]:
-    for scheme in dict.fromkeys(cell.resampling for cell in design.study.cells):
-        if scheme.shared_rows > MAX_SHARED_ROWS:
+    for settings in dict.fromkeys(cell.resampling for cell in design.study.cells):
+        if (shared := settings.scheme.shared_rows) > MAX_SHARED_ROWS:
             yield (
-                f"With resampling={scheme.method}, two resamples share {scheme.shared_rows:.0%} of "
+                f"With resampling={settings.method}, two resamples share {shared:.0%} of "
                 "their rows. This overlap inflates stability, even with no signal at all; "
                 "resampling=disjoint has none."
             )

@@ -44,7 +44,7 @@ class StabilityScorer:
                     options = self._options(name, cell, replicate, block, used)
                     with warnings.catch_warnings():
                         warnings.simplefilter("ignore", SimbenchWarning)  # NaN says it here.
-                        if cell.resampling.method == "disjoint":
+                        if cell.resampling.scheme.is_paired:
                             scores = _within_pairs(values, resamples[used], name, options)
                         else:
                             scores = _across_runs(values, name, options, needs_interval)
@@ -57,7 +57,7 @@ class StabilityScorer:
         options: dict[str, Any] = {"n_features": len(block.features.names)}
         if STABILITY_MEASURES[name].input != "similar sets":
             return options
-        key = cell.sample_key, replicate
+        key = cell.resample_key, replicate
         if key not in self._similarity:
             with task_data_of(self._reader.study, self._reader.store, cell) as cache:
                 X = cell.preprocessing.take_log(cache.split(cell, replicate)[0].X)

@@ -9,7 +9,7 @@ from simbench.analysis.store_reader import task_data_of
 from simbench.analysis.study_tables import StudyTables
 from simbench.data.dataset import Dataset
 from simbench.errors import InputError
-from simbench.store.records import content_hash
+from simbench.study.keys import content_hash
 from simbench.study.tasks import Task, all_tasks, descriptions_of
 
 

@@ -18,11 +18,11 @@ from simbench.execution.execute import Backend, execute
 from simbench.execution.plan import make_plan
 from simbench.parameters import AtLeastTwo, Count, CountOrZero, OpenShare, checked
 from simbench.preprocessing.steps import Preprocessing
-from simbench.resampling import Resampling, Scheme
+from simbench.resampling import Resampling, SchemeName
 from simbench.selectors import LinearSVM
 from simbench.selectors.adapter import as_selector, own_k
 from simbench.store.database import Store
-from simbench.store.records import content_hash
+from simbench.study.keys import content_hash
 from simbench.study.model import EstimatorSpec, Source, Study
 
 RESAMPLES_PER_SHUFFLE = 10
@@ -36,7 +36,7 @@ def assess(
     *,
     k: Count | Sequence[Count] | None = None,
     groups: Any = None,
-    resampling: Scheme = "bootstrap",
+    resampling: SchemeName = "bootstrap",
     n_resamples: AtLeastTwo | None = None,
     fraction: OpenShare = 0.5,
     classifier: Any = "linear_svm",

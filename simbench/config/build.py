@@ -20,6 +20,7 @@ from simbench.config.grid.sources import ALWAYS_SHOWN, Sources
 from simbench.config.schema import BackendChoice, Settings, as_list, make, read_settings
 from simbench.errors import InputError, suggest
 from simbench.execution.execute import Backend
+from simbench.resampling import SCHEMES
 from simbench.study.design import Design
 from simbench.study.drawing import RealData
 from simbench.study.model import Cell, Study
@@ -139,13 +140,13 @@ def _keep_axes(cells: list[Cell], listed: set[str]) -> list[Cell]:
 
 def _check_resampling_keys(job: Job, cells: list[Cell]) -> None:
     """Refuse a typed setting that no chosen scheme reads."""
-    methods = {str(cell.resampling.method) for cell in cells}
-    needs = {"fraction": {"subsample"}, "repeats": {"kfold"}, "n": methods - {"none"}}
-    for name, readers in needs.items():
-        if f"resampling.{name}" in job.typed and not readers & methods:
+    chosen = {cell.resampling.method for cell in cells}
+    for name in ("fraction", "repeats", "n"):
+        readers = [method for method, scheme in SCHEMES.items() if name in scheme.reads]
+        if f"resampling.{name}" in job.typed and chosen.isdisjoint(readers):
             raise InputError(
-                f"resampling.{name} has no effect with resampling={', '.join(sorted(methods))}. "
-                f"Add resampling={next(iter(readers), 'bootstrap')}."
+                f"resampling.{name} has no effect with resampling={', '.join(sorted(chosen))}. "
+                f"Add resampling={readers[0]}."
             )
 
 

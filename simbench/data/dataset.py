@@ -1,10 +1,15 @@
 """A labelled matrix, and what is known to be true of its features."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+from simbench.outcomes import CLASSES, Outcome
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 ROLES = ("relevant", "redundant", "decoy", "noise")
 MAX_CELLS = 200_000_000  # 1.6 GB as float64, and every worker holds a copy.
@@ -61,6 +66,12 @@ class Dataset:
         Set by generators whose law gives a Bayes error or a closed form.
     notes : tuple of str
         What a reader of the results should know about this data.
+    sample_names : tuple of str or None
+        What the file calls each row.
+    obs : DataFrame or None
+        A row per sample, with the annotations of the file and its sample sheet, as text.
+    outcome : Outcome
+        The kind of `y`.
     """
 
     X: NDArray[np.float64]
@@ -71,6 +82,9 @@ class Dataset:
     held_out: NDArray[np.bool_] | None = None
     population: Population | None = None
     notes: tuple[str, ...] = ()
+    sample_names: tuple[str, ...] | None = None
+    obs: "pd.DataFrame | None" = None
+    outcome: Outcome = CLASSES
 
     def take_rows(self, rows: NDArray[np.intp]) -> Self:
         """Return these rows, in this order."""
@@ -80,6 +94,8 @@ class Dataset:
             y=self.y[rows],
             groups=None if self.groups is None else self.groups[rows],
             held_out=None if self.held_out is None else self.held_out[rows],
+            sample_names=self.sample_names and tuple(np.array(self.sample_names, object)[rows]),
+            obs=None if self.obs is None else self.obs.iloc[rows],
         )
 
     def take_columns(self, columns: NDArray[np.intp]) -> Self:

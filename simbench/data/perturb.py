@@ -200,11 +200,6 @@ def _normal_blocks(n_rows: int, n_columns: int, correlation: float, streams: Str
 
 
 def _flip_labels(dataset: Dataset, rate: float, rng: np.random.Generator) -> Dataset:
-    training = _training(dataset)
-    classes, codes = np.unique(dataset.y[training], return_inverse=True)
-    if len(classes) < 2:
-        raise InputError(f"label_noise needs two classes, but all rows are '{classes[0]}'.")
-    steps = rng.integers(1, len(classes), len(codes)) * (rng.random(len(codes)) < rate)
-    y = dataset.y.copy()
-    y[training] = classes[(codes + steps) % len(classes)]
+    y, training = dataset.y.copy(), _training(dataset)
+    y[training] = dataset.outcome.with_noise(y[training], rate, rng)
     return replace(dataset, y=y)

@@ -8,8 +8,9 @@ from simbench import measures
 from simbench.data.dataset import Dataset
 from simbench.errors import InputError
 from simbench.preprocessing.steps import impute
-from simbench.seeds import derive_seed
-from simbench.store.records import Description, content_hash
+from simbench.store.records import Description
+from simbench.study import keys
+from simbench.study.keys import content_hash
 from simbench.study.tasks import DescriptionItem
 
 
@@ -24,22 +25,12 @@ def describe(dataset: Dataset, held_out: Dataset | None, item: DescriptionItem) 
         roles=in_order.truth.roles if in_order.truth else (),
         stands_for=in_order.truth.stands_for if in_order.truth else (),
         places=np.argsort(order).tolist(),
-        class_sizes=_class_sizes(dataset),
-        tested_sizes=_units_per_class(held_out or dataset),
+        class_sizes=dataset.outcome.summarise(dataset.y),
+        tested_sizes=_units_per_level(held_out or dataset),
         n_missing=int(np.isnan(dataset.X).sum()),
         checksum=content_hash(dataset),
         facts=_facts(dataset, item) if item.cell.purpose == "study" else {},
     )
-
-
-def _class_sizes(dataset: Dataset) -> dict[str, int]:
-    labels, sizes = np.unique(dataset.y, return_counts=True)
-    return dict(zip(map(str, labels), sizes.tolist(), strict=True))
-
-
-def _units_per_class(dataset: Dataset) -> list[int]:
-    units = np.arange(len(dataset.y)) if dataset.groups is None else dataset.groups
-    return [len(np.unique(units[dataset.y == label])) for label in np.unique(dataset.y)]
 
 
 def _facts(dataset: Dataset, item: DescriptionItem) -> dict[str, float]:
@@ -50,9 +41,15 @@ def _facts(dataset: Dataset, item: DescriptionItem) -> dict[str, float]:
     views = {"": X}
     if dataset.truth is not None and len(dataset.truth.relevant):
         views["_relevant"] = X[:, dataset.truth.relevant]
-    seed = derive_seed(item.cell.seed, "complexity", item.replicate)
+    seed = keys.complexity_seed(item.cell, item.replicate)
     for suffix, columns in views.items():
         with suppress(InputError):  # Undefined, as when noise leaves a class one row: left empty.
             values = measures.complexity(columns, dataset.y, item.complexity, random_state=seed)
             facts |= {f"{name}{suffix}": float(value) for name, value in values.items()}
     return facts
+
+
+def _units_per_level(dataset: Dataset) -> list[int]:
+    units = np.arange(len(dataset.y)) if dataset.groups is None else dataset.groups
+    levels = dataset.outcome.strata(dataset.y)
+    return [len(np.unique(units[levels == level])) for level in np.unique(levels)]

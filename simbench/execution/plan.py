@@ -57,4 +57,4 @@ def _run_order(item: WorkItem) -> tuple[int, str, str, int]:
     if isinstance(item, DescriptionItem):
         return item.replicate, item.cell.data_key, "", 0
     task = item.task
-    return task.replicate, task.cell.data_key, task.cell.sample_key, task.resample
+    return task.replicate, task.cell.data_key, task.cell.resample_key, task.resample

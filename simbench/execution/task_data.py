@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from simbench.data.dataset import Dataset
 from simbench.resampling import Resampler, shuffled_labels
-from simbench.seeds import derive_seed, stream
+from simbench.study import keys
 from simbench.study.drawing import RealData, draw_dataset
 from simbench.study.model import Cell, Source
 
@@ -49,18 +49,18 @@ class TaskDataCache:
                 held_out = train.take_rows(np.flatnonzero(train.held_out))
                 train = train.take_rows(np.flatnonzero(~train.held_out))
             if is_shuffled:
-                rng = stream(cell.seed, "labels", replicate)
+                rng = keys.label_shuffle_stream(cell, replicate)
                 train = replace(train, y=shuffled_labels(train.y, train.groups, rng))
             self._dataset[key] = replace(train, held_out=None), held_out
         return self._dataset[key]
 
     def task_data(self, cell: Cell, replicate: int, resample: int, *, tested: bool) -> TaskData:
         """Return one resample, preprocessed; with test rows if it is to be `tested`."""
-        key = cell.sample_key, replicate, resample, tested
+        key = cell.resample_key, replicate, resample, tested
         if key not in self._task_data:
             train, test = self._rows(cell, replicate, resample, tested)
             n_features = train.X.shape[1]
-            rng = stream(cell.seed, "prefilter", replicate, resample)
+            rng = keys.prefilter_stream(cell, replicate, resample)
             X, test_X, kept = cell.preprocessing.apply(train.X, test.X, rng)
             train = replace(train if kept is None else train.take_columns(kept), X=X)
             self._task_data = {key: TaskData(train, test_X, test.y, n_features, kept)}
@@ -76,13 +76,17 @@ class TaskDataCache:
         elif method == "fresh":
             train = draw_dataset(cell.source, self.real_data, cell.seed, replicate, resample + 2)
         else:
-            key = cell.sample_key, replicate
+            key = cell.resample_key, replicate
             if key not in self._resampler:
-                self._resampler = {key: Resampler(cell.resampling, dataset.y, dataset.groups)}
-            seed = derive_seed(cell.seed, cell.purpose, replicate)
+                self._resampler = {
+                    key: Resampler(
+                        cell.resampling, dataset.outcome.strata(dataset.y), dataset.groups
+                    )
+                }
+            seed = keys.resampling_seed(cell, replicate)
             rows = self._resampler[key].rows(resample, seed)
             train = dataset.take_rows(rows)
-            if method == "bootstrap" and train.groups is None:
+            if cell.resampling.scheme.repeats_rows and train.groups is None:
                 train = replace(train, groups=rows)
             unseen = np.flatnonzero(np.bincount(rows, minlength=len(dataset.y)) == 0)
 

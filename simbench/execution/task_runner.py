@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numba.core import event
 
-from simbench.execution.accuracy import balanced_accuracies
+from simbench.execution.accuracy import scores_on_test_rows
 from simbench.execution.clock import Clock
 from simbench.execution.describe import describe
 from simbench.execution.task_data import TaskData, TaskDataCache
@@ -70,7 +70,7 @@ class TaskRunner:
         try:
             for classifier, wanted in groupby(item.accuracies, itemgetter(0)):
                 ks = [k for _, k in wanted]
-                values = balanced_accuracies(self._build(classifier), data, order, ks, seed)
+                values = scores_on_test_rows(self._build(classifier), data, order, ks, seed)
                 for k in ks:
                     self._clock.restart()
                     result.accuracies.append((classifier.key, k, next(values)))

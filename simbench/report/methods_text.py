@@ -109,15 +109,8 @@ def _selection(tables: StudyTables) -> Iterator[str]:
         yield f"Each selector was fitted on {joined(map(_scheme, schemes))} of each dataset."
 
 
-def _scheme(scheme: Resampling) -> str:
-    stratified = "class-stratified " if scheme.stratified else ""
-    return {
-        "bootstrap": f"{scheme.n} {stratified}bootstrap samples",
-        "subsample": f"{scheme.n} {stratified}subsamples of {scheme.fraction:.0%} of the rows",
-        "disjoint": f"{scheme.n // 2} pairs of disjoint {stratified}halves",
-        "kfold": f"the training parts of {scheme.repeats} x {scheme.n} {stratified}folds",
-        "fresh": f"{scheme.n} fresh samples from the population",
-    }[scheme.method]
+def _scheme(settings: Resampling) -> str:
+    return settings.scheme.in_words("class-stratified " if settings.stratified else "")
 
 
 def _measures(tables: StudyTables) -> Iterator[str]:

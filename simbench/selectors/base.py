@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from simbench.errors import InputError
+from simbench.outcomes import CLASSES, by_appearance
 from simbench.parameters import Count, check_arguments
-from simbench.selectors._helpers.plain_input import LABEL_KINDS, has_finite_squares, take_as_is
+from simbench.selectors._helpers.plain_input import has_finite_squares, take_as_is
 from simbench.selectors.ranking import Ranking, rank_by_score
 
 DEFAULT_K = 10
@@ -77,7 +77,7 @@ class RankingSelector(SelectorMixin, BaseEstimator):
             raise InputError(
                 f"k is {self.k_}, but X has only {n_features} feature(s). Choose a smaller k."
             )
-        self.labels_, codes = _encode_classes(labels)
+        self.labels_, codes = CLASSES.encode(labels)
         group_codes = None if groups is None else _encode_groups(np.asarray(groups), len(labels))
 
         rng = _generator(self.random_state)
@@ -128,32 +128,12 @@ def _parameter_names(selector_class: type) -> tuple[str, ...]:
     return tuple(inspect.signature(selector_class).parameters)
 
 
-def _encode(values: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
-    distinct, first, codes = np.unique(values, return_index=True, return_inverse=True)
-    appearance = np.argsort(first)
-    return distinct[appearance], np.argsort(appearance)[codes]
-
-
-def _encode_classes(labels: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
-    if labels.dtype.kind not in LABEL_KINDS:
-        check_classification_targets(labels)
-    classes, codes = _encode(labels)
-    if len(classes) == 1:
-        raise InputError(f"y holds only one class, '{classes[0]}'. Selection needs at least two.")
-    if len(classes) == len(labels):
-        raise InputError(
-            f"Each of the {len(classes)} classes has one row, so nothing can be said of the "
-            "spread within a class. The class size must be at least 2: check that y is the label."
-        )
-    return classes, codes
-
-
 def _encode_groups(groups: NDArray[Any], n_rows: int) -> Codes:
     if groups.shape != (n_rows,):
         raise InputError(
             f"groups has shape {groups.shape}, but X has {n_rows} rows. Give one group per row."
         )
-    return _encode(groups)[1]
+    return by_appearance(groups)
 
 
 def _generator(random_state: Seed) -> np.random.Generator:

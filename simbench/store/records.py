@@ -4,13 +4,13 @@ import io
 import json
 import zlib
 from dataclasses import dataclass, field
-from hashlib import blake2b
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from simbench.data.dataset import Dataset
+from simbench.study.keys import arrays_of
 
 
 def pack(values: NDArray[Any]) -> bytes:
@@ -87,34 +87,10 @@ class WorkResult:
     error: str | None = None
 
 
-def _arrays(dataset: Dataset) -> dict[str, NDArray[Any]]:
-    arrays = {
-        "X": np.ascontiguousarray(dataset.X, dtype="<f8"),
-        "y": dataset.y,
-        "feature_names": np.array(dataset.feature_names),
-        "groups": dataset.groups,
-        "held_out": dataset.held_out,
-    }
-    return {
-        name: values.astype(str) if values.dtype == object else values
-        for name, values in arrays.items()
-        if values is not None
-    }
-
-
-def content_hash(dataset: Dataset) -> str:
-    """Return a hash of all that a selector or a classifier could see of a dataset."""
-    content = blake2b(digest_size=16)
-    for name, values in _arrays(dataset).items():
-        content.update(f"{name} {values.shape}".encode())
-        content.update(values.data if name == "X" else json.dumps(values.tolist()).encode())
-    return content.hexdigest()
-
-
 def table_to_bytes(dataset: Dataset) -> bytes:
     """Return real data in NumPy's own format, which needs no pickle to read."""
     buffer = io.BytesIO()
-    arrays: dict[str, Any] = _arrays(dataset)
+    arrays: dict[str, Any] = arrays_of(dataset)
     np.savez(buffer, **arrays)
     return buffer.getvalue()
 

@@ -43,11 +43,7 @@ class Design:
             is_real=[cell.source.is_real for cell in cells],
         )
         if self._varies("resampling"):
-            schemes = (cell.resampling for cell in cells)
-            table["scheme"] = [
-                f"subsample {s.fraction:g}" if s.method == "subsample" else s.method
-                for s in schemes
-            ]
+            table["scheme"] = [cell.resampling.scheme.label for cell in cells]
         return table.rename_axis("cell")
 
     def _varies(self, axis: str) -> bool:

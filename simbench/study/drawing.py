@@ -8,7 +8,8 @@ import numpy as np
 
 from simbench.data.dataset import Dataset
 from simbench.data.foreign import as_dataset
-from simbench.seeds import derive_seed, globals_restored, seed_globals, stream
+from simbench.seeds import globals_restored, seed_globals
+from simbench.study import keys
 from simbench.study.model import Source
 from simbench.study.nodes import arguments_of, build
 
@@ -19,8 +20,8 @@ RealData = Mapping[str, Dataset]
 def draw_dataset(
     source: Source, real_data: RealData, root_seed: int, replicate: int, draw: int = 0
 ) -> Dataset:
-    """Return one replicate's dataset. Its seed knows no axis, so that levels are paired."""
-    seed = derive_seed(root_seed, "data", replicate)
+    """Return one replicate's dataset."""
+    seed = keys.dataset_seed(root_seed, replicate)
     if source.generator is None:
         dataset = real_data[str(source.table)]
     else:
@@ -32,7 +33,7 @@ def draw_dataset(
     if dataset.truth is not None:
         # Whatever made the data, a selector that favours some positions must gain nothing.
         by_name = np.argsort(dataset.feature_names)
-        dataset = dataset.take_columns(stream(seed, "layout").permutation(by_name))
+        dataset = dataset.take_columns(keys.column_order_stream(seed).permutation(by_name))
     return dataset
 
 
@@ -41,7 +42,7 @@ def _generate(source: Source, real_data: RealData, seed: int, draw: int) -> Data
     generator = resolve_name(node["_target_"])
     arguments = build(arguments_of(node))
     accepted = inspect.signature(generator).parameters
-    draw_seed = derive_seed(seed, draw) if draw else seed
+    draw_seed = keys.draw_seed(seed, draw)
     if "draw" in accepted:
         arguments["draw"] = draw
     else:

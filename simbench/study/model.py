@@ -1,27 +1,22 @@
-"""What a study consists of, in plain values that are stored with its results."""
+"""What a study consists of, in plain values that are stored with its results.
 
-import json
+These dataclasses are part of the store's format. A field is never renamed, and a new one has a
+default.
+"""
+
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from hashlib import blake2b
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from simbench.preprocessing.steps import Preprocessing
 from simbench.resampling import Resampling
-
-# Raise it when a change to drawing, resampling or preprocessing alters results.
-PIPELINE_VERSION = 1
+from simbench.study import keys
 
 Node = dict[str, Any]  # A `_target_` and its arguments, as Hydra instantiates them.
 Setting = bool | int | float | str | None
-
-
-def digest(*parts: Any) -> str:
-    """Return a short hash of plain values. Stored keys are made of it, so it cannot change."""
-    return blake2b(json.dumps(parts, sort_keys=True).encode(), digest_size=10).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -42,7 +37,7 @@ class EstimatorSpec:
 
     @cached_property
     def key(self) -> str:
-        return digest(self.name, self.node, self.version)
+        return keys.estimator_key(self)
 
 
 @dataclass(frozen=True)
@@ -63,7 +58,7 @@ class Source:
 
     @cached_property
     def key(self) -> str:
-        return digest(self.generator, self.table, self.perturb, self.version, PIPELINE_VERSION)
+        return keys.source_key(self)
 
 
 @dataclass(frozen=True)
@@ -89,29 +84,19 @@ class Cell:
 
     @cached_property
     def data_key(self) -> str:
-        """What decides each replicate's dataset."""
-        return digest(self.source.key, self.seed, self.purpose == "shuffled")
+        return keys.data_key(self)
 
     @cached_property
-    def sample_key(self) -> str:
-        """What decides each sample that the selector sees."""
-        usual = asdict(Preprocessing())
-        steps = {name: value for name, value in asdict(self.preprocessing).items()
-                 if value != usual[name]}  # fmt: skip
-        return digest(self.data_key, self.resampling.identity, steps)
+    def resample_key(self) -> str:
+        return keys.resample_key(self)
 
     @cached_property
     def key(self) -> str:
-        return digest(self.sample_key, self.selector.key, self.purpose)
+        return keys.cell_key(self)
 
     @cached_property
-    def seed_name(self) -> str:
-        """What the selector's seeds derive from: the same for a file and for its arrays."""
-        kind = self.selector.node["_target_"].rpartition(".")[2]
-        data = self.source.generator or self.source.shape
-        return digest(
-            self.seed, data, self.source.perturb, self.resampling.identity, kind, self.purpose
-        )
+    def selector_seed_name(self) -> str:
+        return keys.selector_seed_name(self)
 
     @property
     def fits(self) -> dict[int | None, tuple[int, ...]]:
@@ -148,15 +133,11 @@ class Cell:
         """The same fits with no signal: each replicate is one shuffle of the labels."""
         if not self.n_shuffles or self.resampling.method == "none":
             return None
-        # Even, since disjoint halves come in pairs. Fewer folds or repeats would overlap less.
-        n = min(self.resamples_per_shuffle + self.resamples_per_shuffle % 2, self.resampling.n)
-        is_kfold = self.resampling.method == "kfold"
-        fewer = self.resampling if is_kfold else replace(self.resampling, n=n)
         return replace(
             self,
             purpose="shuffled",
             replicates=self.n_shuffles,
-            resampling=fewer,
+            resampling=self.resampling.scheme.shortened(self.resamples_per_shuffle),
             reference=None,
             n_shuffles=0,
         )

@@ -1,14 +1,10 @@
 """The fits and the dataset descriptions that a study consists of."""
 
 from collections.abc import Iterator
-from hashlib import blake2b
 from typing import NamedTuple
 
-from simbench.seeds import derive_seed
-from simbench.study.model import Cell, Study, digest
-
-# Raise it when a change alters what a dataset's description holds.
-DESCRIPTION_VERSION = 1
+from simbench.study import keys
+from simbench.study.model import Cell, Study
 
 
 class Task(NamedTuple):
@@ -22,7 +18,7 @@ class Task(NamedTuple):
 
     @property
     def seed(self) -> int:
-        return derive_seed(self.cell.seed_name, self.replicate, self.resample, self.k or 0)
+        return keys.task_seed(self.cell, self.replicate, self.resample, self.k)
 
 
 class DescriptionItem(NamedTuple):
@@ -38,9 +34,7 @@ def tasks_of(cell: Cell, k: int | None, replicates: range | None = None) -> Iter
     """Yield the tasks of one of a cell's `fits`, replicate by replicate."""
     for replicate in range(cell.replicates) if replicates is None else replicates:
         for resample in range(cell.resampling.count):
-            name = f"{cell.key} {replicate} {resample} {k}"
-            # The letter keeps a spreadsheet from reading a key such as 12e345 as a number.
-            key = "t" + blake2b(name.encode(), digest_size=10).hexdigest()
+            key = keys.task_key(cell, replicate, resample, k)
             yield Task(key, cell, replicate, resample, k)
 
 
@@ -54,8 +48,7 @@ def all_tasks(study: Study) -> Iterator[Task]:
 def descriptions_of(study: Study, cell: Cell) -> list[DescriptionItem]:
     """Return the item that describes each replicate of a cell's dataset."""
     measures = tuple(sorted(study.complexity)) if cell.purpose == "study" else ()
-    key = digest(cell.data_key, cell.purpose, measures, DESCRIPTION_VERSION)
     return [
-        DescriptionItem(f"{key} {replicate}", cell, replicate, measures)
-        for replicate in range(cell.replicates)
+        DescriptionItem(key, cell, replicate, measures)
+        for replicate, key in enumerate(keys.description_keys(cell, measures))
     ]

@@ -8,8 +8,9 @@ from scipy.special import expit
 from sklearn.linear_model import LassoCV, LogisticRegression, lars_path
 from sklearn.metrics import log_loss
 
-from simbench.selectors import ElasticNetSelector, LassoSelector, StabilitySelector, lasso_path
+from simbench.selectors import ElasticNetSelector, LassoSelector, StabilitySelector
 from simbench.selectors._helpers.folds import inner_folds
+from simbench.selectors._kernels import lasso_path
 from simbench.selectors._kernels.lasso_path import LassoProblem
 from simbench.selectors._kernels.logistic_path import logistic_path
 

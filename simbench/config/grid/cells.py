@@ -15,13 +15,6 @@ from simbench.study.model import Cell, EstimatorSpec, Setting, Source
 
 MAX_AUTO_K = 100
 CURVE_STEPS = (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)
-# The settings that each scheme reads. An axis over another would only repeat its tasks.
-SCHEME_SETTINGS = {
-    "none": (),
-    "fresh": ("n",),
-    "subsample": ("n", "stratified", "fraction"),
-    "kfold": ("n", "stratified", "repeats"),
-}
 SCHEME_COLUMNS = {"method": "resampling", "n": "n_resamples"}
 
 
@@ -34,9 +27,9 @@ def resampling_schemes(
     for point in points:
         if point.get("method") == "auto":
             point["method"] = "bootstrap" if is_real else "none"
-        scheme = make(Resampling, point, "resampling.")
-        read = ("method", *SCHEME_SETTINGS.get(scheme.method, ("n", "stratified")))
-        values = {name: getattr(scheme, name) for name in read}
+        settings = make(Resampling, point, "resampling.")
+        read = ("method", *settings.scheme.reads)
+        values = {name: getattr(settings, name) for name in read}
         schemes[Resampling(**values)] = {SCHEME_COLUMNS.get(n, n): v for n, v in values.items()}
     return schemes, {SCHEME_COLUMNS.get(axis, axis) for axis in axes}
 
@@ -69,8 +62,7 @@ def check_sampling(
             f"resampling=fresh draws new samples, which only a generator can, and {source.name} is "
             "real data. Use resampling=disjoint, whose halves share no rows."
         )
-    if resampling.method not in ("none", "fresh"):
-        Resampler(resampling, preview.y, preview.groups).check()
+    Resampler(resampling, preview.outcome.strata(preview.y), preview.groups).check()
 
 
 def auto_k(width: int) -> int:

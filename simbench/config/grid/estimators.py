@@ -13,11 +13,10 @@ from simbench.config.grid.node_checks import (
     without_defaults,
 )
 from simbench.errors import InputError
+from simbench.outcomes import CLASSES
 from simbench.selectors.adapter import as_selector
 from simbench.study.model import EstimatorSpec, Node, Setting
 from simbench.study.nodes import flatten, is_node, is_ours
-
-DEFAULT_CLASSIFIER = {"_target_": "simbench.selectors.LinearSVM"}
 
 
 class Variant(NamedTuple):
@@ -57,7 +56,8 @@ def classifier_variants(
     """Return the classifier at each combination of its listed parameters, or else only None."""
     node = {key: value for key, value in section.items() if key != "auto"}
     if section.get("auto") and not is_node(node) and (is_real or node):
-        node, name = DEFAULT_CLASSIFIER | node, "linear_svm"
+        name, target = CLASSES.default_model
+        node = {"_target_": target} | node
     elif name in ("auto", "none"):
         name = str(node.get("_target_")).rpartition(".")[2]
     variants: list[Variant | None] = []

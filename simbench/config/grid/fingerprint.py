@@ -10,7 +10,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from simbench.study.model import digest
+from simbench.study.keys import digest
 from simbench.study.nodes import is_ours, nodes_within
 
 

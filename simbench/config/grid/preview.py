@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from simbench.data import Dataset
+from simbench.outcomes import Outcome
 from simbench.study.model import Source
 
 
@@ -13,6 +14,7 @@ class DatasetPreview:
     """A source, and what its first replicate showed."""
 
     source: Source
+    outcome: Outcome
     y: np.ndarray
     groups: np.ndarray | None
     n_relevant: int
@@ -25,6 +27,7 @@ def preview_of(dataset: Dataset, source: Source) -> DatasetPreview:
     training = np.ones(len(dataset.y), bool) if dataset.held_out is None else ~dataset.held_out
     return DatasetPreview(
         replace(source, shape=(int(training.sum()), dataset.X.shape[1]), notes=dataset.notes),
+        dataset.outcome,
         dataset.y[training],
         None if dataset.groups is None else dataset.groups[training],
         n_relevant=0 if dataset.truth is None else len(dataset.truth.relevant),

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -23,9 +23,9 @@ from simbench.data import Dataset, load_public, read_dataset
 from simbench.data.foreign import as_dataset
 from simbench.data.generators.assemble import check_size
 from simbench.errors import InputError
-from simbench.store.records import content_hash
 from simbench.study.drawing import draw_dataset
-from simbench.study.model import Node, Setting, Source, digest
+from simbench.study.keys import content_hash, digest
+from simbench.study.model import Node, Setting, Source
 from simbench.study.nodes import arguments_of, as_setting, build, flatten, is_node, is_ours
 
 # These have a column in the real_data, and a place in a dataset's name, even when they do not vary.
@@ -157,7 +157,8 @@ class Sources:
             reader = find_target(node["_target_"], "data")
             dataset = as_dataset(reader(**build(arguments_of(node))), node["_target_"])
             self._read[key] = content_hash(dataset)
-            self.real_data[self._read[key]] = dataset
+            # No fit uses these, so they are neither sent to workers nor stored.
+            self.real_data[self._read[key]] = replace(dataset, sample_names=None, obs=None)
         return self._read[key]
 
 

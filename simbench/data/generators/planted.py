@@ -17,9 +17,9 @@ from simbench.data.generators.strength import (
     shrunk_effects,
 )
 from simbench.errors import InputError
+from simbench.outcomes import by_appearance
 from simbench.parameters import Count, Positive, checked
 from simbench.preprocessing.steps import Preprocessing, impute
-from simbench.resampling import by_appearance
 from simbench.seeds import stream
 
 SIGNIFICANCE = 0.05

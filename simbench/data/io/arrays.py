@@ -41,6 +41,7 @@ def from_arrays(X: Any, y: Any, groups: Any = None) -> Dataset:
     group = None if groups is None else "groups"
     dataset = assemble(samples, notes, format="arrays", label="y", group=group).dataset
     notes.warn()
+    dataset = replace(dataset, obs=None, sample_names=None)  # Arrays bring neither.
     if label.dtype.kind in "iuf" and all(value.lstrip("-").isdecimal() for value in set(dataset.y)):
         return replace(dataset, y=dataset.y.astype(np.int64))
     return dataset

@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from simbench.data.dataset import Dataset
@@ -14,8 +15,9 @@ from simbench.data.io.guessing.layout import SUMMARY
 from simbench.data.io.notes import Notes, setting
 from simbench.data.io.sample_rows import GUESSED_ID, HEADER, NOT_NUMBERS, SAMPLE_NAMES, SampleRows
 from simbench.data.io.sheet import Sheet
-from simbench.data.io.spelling import NO_LABEL, NUMBER, TEXT, folded
+from simbench.data.io.spelling import NO_LABEL, NUMBER, TEXT, as_numbers, folded
 from simbench.errors import InputError, suggest
+from simbench.outcomes import CLASSES
 from simbench.phrases import counted, quoted, quoted_list
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|sept|oct|nov|dec)"
@@ -52,7 +54,8 @@ def assemble(
     rows = _labelled_rows(samples, cells, ignored_rows, row_names, notes)
     row_names = [row_names[row] for row in rows]
     y = labels.unify([cells[row] for row in rows], label, notes)
-    labels.check_classes(y, label, row_names, notes)
+    for warning in CLASSES.check_column(y, as_numbers(dict.fromkeys(y)), label, row_names):
+        notes.add(warning, warn=True)
     if group is not None and folded(group) == folded(label):
         raise InputError(f"'{label}' is both label and group. Set data.group to the patient.")
     groups = _groups(samples, group, rows, row_names, notes)
@@ -92,7 +95,13 @@ def assemble(
         *(("Note", remark) for remark in remarks),
     ]
     dataset = Dataset(
-        X, np.array(y), names, groups=np.array(groups) if groups else None, notes=tuple(notes.lines)
+        X,
+        np.array(y),
+        names,
+        groups=np.array(groups) if groups else None,
+        notes=tuple(notes.lines),
+        sample_names=tuple(row_names),
+        obs=_annotations(samples, aside.keys() - used, rows, row_names),
     )
     return Reading(dataset, tuple(facts))
 
@@ -249,3 +258,16 @@ def _unique_names(samples: SampleRows, columns: list[int], notes: Notes) -> tupl
     if renamed:
         notes.add(f"Repeated feature names are numbered: {quoted_list(renamed)}.", warn=True)
     return tuple(names)
+
+
+def _annotations(
+    samples: SampleRows, columns: Set[int], rows: list[int], row_names: list[str]
+) -> pd.DataFrame:
+    """Return, as text, what the file and its sample sheet say of the samples beside the features."""
+    own = {
+        samples.title(column): samples.body.column(column)
+        for column in sorted(columns)
+        if samples.reserved.get(column) != HEADER
+    }
+    table = pd.DataFrame(own | samples.annotations, index=range(len(samples)), dtype=object)
+    return table.iloc[rows].set_axis(row_names)

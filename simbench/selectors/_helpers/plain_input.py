@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 
-LABEL_KINDS = "biuU"  # Arrays of these kinds are always valid class labels.
+from simbench.outcomes import LABEL_KINDS
 
 
 def take_as_is(

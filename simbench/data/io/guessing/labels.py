@@ -7,16 +7,15 @@ import numpy as np
 
 from simbench.data.io.notes import Notes, setting
 from simbench.data.io.sample_rows import USUAL_NAMES, SampleRows, is_id_name, names_features
-from simbench.data.io.spelling import NO_LABEL, NUMBER, as_numbers, folded
+from simbench.data.io.spelling import NO_LABEL, NUMBER, folded
 from simbench.errors import InputError, suggest
-from simbench.phrases import counted, quoted, quoted_list
-
-_MANY_CLASSES = 20
+from simbench.outcomes import MANY_CLASSES
+from simbench.phrases import quoted, quoted_list
 
 
 def looks_like_classes(cells: list[str]) -> bool:
     counts = Counter(cell.lower() for cell in cells if cell.lower() not in NO_LABEL)
-    few = 2 <= len(counts) <= min(5 * _MANY_CLASSES, (counts.total() + 1) // 2)
+    few = 2 <= len(counts) <= min(5 * MANY_CLASSES, (counts.total() + 1) // 2)
     return few and 2 * counts.total() >= len(cells)
 
 
@@ -131,33 +130,3 @@ def unify(cells: list[str], name: str, notes: Notes) -> list[str]:
             notes.add(f"In '{name}', {quoted_list(alike[1:])} is read as '{alike[0]}'.", warn=True)
         chosen |= dict.fromkeys(alike, key if re.fullmatch(r"-?\d+", key) else alike[0])
     return [chosen.get(cell, "") for cell in cells]
-
-
-def check_classes(labels: list[str], name: str, row_names: list[str], notes: Notes) -> None:
-    counts = Counter(labels)
-    single = [label for label, count in counts.items() if count == 1]
-    numbers = as_numbers(counts)
-    if numbers is not None and len(counts) > 3:
-        fractions = not all(number.is_integer() for number in numbers)
-        if len(single) > 3 or (fractions and (single or len(counts) > 10)):
-            raise InputError(
-                f"The label '{name}' is continuous: it has {len(counts)} different numbers, from "
-                f"{numbers.min():g} to {numbers.max():g}. Cut it into classes, or choose "
-                "another column."
-            )
-    if len(counts) < 2:
-        held = f"only the class {quoted_list(counts)}" if counts else "no values"
-        raise InputError(f"The label '{name}' has {held}. Selection needs at least two classes.")
-    if single:
-        raise InputError(
-            f"In the label '{name}', {'the class' if len(single) == 1 else 'each of'} "
-            f"{quoted_list(single)} has only one sample "
-            f"({quoted_list((row_names[labels.index(label)] for label in single), 3)}). "
-            "A class needs at least 2: correct the label, merge the class with another, "
-            "or leave the sample out."
-        )
-    if len(counts) > _MANY_CLASSES:
-        notes.add(
-            f"The label '{name}' has {counted(len(counts), 'value')}, each taken as a class.",
-            warn=True,
-        )

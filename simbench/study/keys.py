@@ -1,0 +1,138 @@
+"""Every key and seed of a study.
+
+Stored results are found by these keys and were computed with these seeds, so neither may change:
+tests/released holds them. A new setting must stay out of a key while it has its default value.
+"""
+
+import json
+from dataclasses import asdict
+from hashlib import blake2b
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simbench.data.dataset import Dataset
+from simbench.preprocessing.steps import Preprocessing
+from simbench.seeds import derive_seed, stream
+
+if TYPE_CHECKING:
+    from simbench.study.model import Cell, EstimatorSpec, Source
+
+# Raise it when a change to drawing, resampling or preprocessing alters results.
+PIPELINE_VERSION = 1
+# Raise it when a change alters what a dataset's description holds.
+DESCRIPTION_VERSION = 1
+
+
+def digest(*parts: Any) -> str:
+    """Return a short hash of plain values."""
+    return blake2b(json.dumps(parts, sort_keys=True).encode(), digest_size=10).hexdigest()
+
+
+def arrays_of(dataset: Dataset) -> dict[str, NDArray[Any]]:
+    """Return all that a fit can see. Names and annotations of samples decide no result."""
+    arrays = {
+        "X": np.ascontiguousarray(dataset.X, dtype="<f8"),
+        "y": dataset.y,
+        "feature_names": np.array(dataset.feature_names),
+        "groups": dataset.groups,
+        "held_out": dataset.held_out,
+    }
+    return {
+        name: values.astype(str) if values.dtype == object else values
+        for name, values in arrays.items()
+        if values is not None
+    }
+
+
+def content_hash(dataset: Dataset) -> str:
+    """Return a hash of all that a selector or a classifier could see of a dataset."""
+    content = blake2b(digest_size=16)
+    for name, values in arrays_of(dataset).items():
+        content.update(f"{name} {values.shape}".encode())
+        content.update(values.data if name == "X" else json.dumps(values.tolist()).encode())
+    return content.hexdigest()
+
+
+def estimator_key(spec: "EstimatorSpec") -> str:
+    return digest(spec.name, spec.node, spec.version)
+
+
+def source_key(source: "Source") -> str:
+    return digest(source.generator, source.table, source.perturb, source.version, PIPELINE_VERSION)
+
+
+def data_key(cell: "Cell") -> str:
+    """Return what decides each replicate's dataset."""
+    return digest(cell.source.key, cell.seed, cell.purpose == "shuffled")
+
+
+def resample_key(cell: "Cell") -> str:
+    """Return what decides each resample, as the selector sees it."""
+    defaults = asdict(Preprocessing())
+    steps = {name: v for name, v in asdict(cell.preprocessing).items() if v != defaults[name]}
+    return digest(cell.data_key, _resampling_identity(cell), steps)
+
+
+def _resampling_identity(cell: "Cell") -> str:
+    """The number of resamples is left out, so that more of them keep the earlier ones."""
+    resampling = cell.resampling
+    return f"{resampling.method} {resampling.scheme.key_part} {resampling.stratified}"
+
+
+def cell_key(cell: "Cell") -> str:
+    return digest(cell.resample_key, cell.selector.key, cell.purpose)
+
+
+def task_key(cell: "Cell", replicate: int, resample: int, k: int | None) -> str:
+    name = f"{cell.key} {replicate} {resample} {k}"
+    # The letter keeps a spreadsheet from reading a key such as 12e345 as a number.
+    return "t" + blake2b(name.encode(), digest_size=10).hexdigest()
+
+
+def description_keys(cell: "Cell", complexity: tuple[str, ...]) -> list[str]:
+    """Return the key of each replicate's description."""
+    shared = digest(cell.data_key, cell.purpose, complexity, DESCRIPTION_VERSION)
+    return [f"{shared} {replicate}" for replicate in range(cell.replicates)]
+
+
+def selector_seed_name(cell: "Cell") -> str:
+    """Return what a selector's seeds derive from: the same for a file and for its arrays."""
+    class_name = cell.selector.node["_target_"].rpartition(".")[2]
+    data, perturb = cell.source.generator or cell.source.shape, cell.source.perturb
+    return digest(cell.seed, data, perturb, _resampling_identity(cell), class_name, cell.purpose)
+
+
+def task_seed(cell: "Cell", replicate: int, resample: int, k: int | None) -> int:
+    return derive_seed(cell.selector_seed_name, replicate, resample, k or 0)
+
+
+def dataset_seed(root_seed: int, replicate: int) -> int:
+    """It holds no axis, so that within a replicate all levels use the same random numbers."""
+    return derive_seed(root_seed, "data", replicate)
+
+
+def draw_seed(dataset_seed: int, draw: int) -> int:
+    """Return the seed of a further sample from one population."""
+    return derive_seed(dataset_seed, draw) if draw else dataset_seed
+
+
+def resampling_seed(cell: "Cell", replicate: int) -> int:
+    return derive_seed(cell.seed, cell.purpose, replicate)
+
+
+def complexity_seed(cell: "Cell", replicate: int) -> int:
+    return derive_seed(cell.seed, "complexity", replicate)
+
+
+def column_order_stream(dataset_seed: int) -> np.random.Generator:
+    return stream(dataset_seed, "layout")
+
+
+def label_shuffle_stream(cell: "Cell", shuffle: int) -> np.random.Generator:
+    return stream(cell.seed, "labels", shuffle)
+
+
+def prefilter_stream(cell: "Cell", replicate: int, resample: int) -> np.random.Generator:
+    return stream(cell.seed, "prefilter", replicate, resample)
