@@ -31,6 +31,8 @@ perturb: {} # such as label_noise: 0.1; see docs/data.md
 title: null
 x_axis: auto # an axis or a recorded complexity measure, or a list of them
 heatmap: auto # two axes
+sections: [findings, overview, recovery, stability, accuracy, features, remedies, resampling_bias,
+  comparison, effects, data, all_results] # of the report; one with nothing to say is left out
 
 output: null # outputs/<experiment>
 workers: auto # one per core

@@ -52,7 +52,7 @@ class Outcome(Protocol):
 
 @dataclass(frozen=True)
 class Classes:
-    """Two or more classes. They are numbered as they first appear, so their names decide nothing."""
+    """Two or more classes, numbered as they first appear so that their names decide nothing."""
 
     @property
     def default_model(self) -> tuple[str, str]:

@@ -4,7 +4,7 @@ The config layer checks a user's settings with the same annotations before any w
 """
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import is_dataclass
 from functools import cache, wraps
 from typing import Annotated, Any, ParamSpec, TypeVar, get_type_hints
@@ -60,14 +60,17 @@ def check_arguments(target: Any, arguments: Mapping[str, Any], prefix: str = "")
         try:
             checked[name] = _validator(target, name).validate_python(plain)
         except ValidationError as error:
-            wishes = dict.fromkeys(
-                problem["msg"].removeprefix("Input should ").removeprefix("Value error, ")
-                for problem in error.errors()
-            )
-            raise InputError(
-                f"{prefix}{name} is {value!r}, but it should {', or '.join(wishes)}."
-            ) from None
+            raise wrong_value(prefix + name, value, error.errors()) from None
     return checked
+
+
+def wrong_value(name: str, value: Any, problems: Iterable[Mapping[str, Any]]) -> InputError:
+    """Word what pydantic found wrong with one value."""
+    wishes = dict.fromkeys(
+        problem["msg"].removeprefix("Input should ").removeprefix("Value error, ")
+        for problem in problems
+    )
+    return InputError(f"{name} is {value!r}, but it should {', or '.join(wishes)}.")
 
 
 def checked(function: Callable[P, R]) -> Callable[P, R]:

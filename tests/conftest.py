@@ -2,6 +2,8 @@ import json
 import os
 import shlex
 import textwrap
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -29,35 +31,35 @@ def shared_data():
 
 
 @pytest.fixture(scope="session")
-def scored():
-    """Run a command's tasks in this process, with no report, and return its scores."""
-    from simbench.analysis.study_tables import StudyTables
+def results():
+    """Run a command's tasks in this process, with no files, and return its public results."""
+    from simbench.api.running import run_config
     from simbench.config.build import build_config
     from simbench.config.command import parse_command
-    from simbench.execution.execute import Backend, execute
-    from simbench.execution.plan import make_plan
-    from simbench.store.database import Store
-    from simbench.study.plugins import plugins_importable
+    from simbench.execution.backends.in_process import InProcess
 
     def run(line, store=None, backend=None):
-        job = build_config(parse_command(shlex.split(line)))
-        store = store or Store()
-        plan = make_plan(job.study, store)
-        with plugins_importable(job.study.plugin_dirs):
-            execute(job.study, plan, job.real_data, store, backend or Backend())
-        scores = StudyTables(job.study, store)
-        scores.n_computed = plan.n_left
-        return scores
+        config, plans = build_config(parse_command(shlex.split(line))), []
+
+        def watch(plan):
+            plans.append(plan)
+            return nullcontext(lambda n_items: None)
+
+        found = run_config(
+            replace(config, output=None, backend=backend or InProcess()), watch, store
+        )
+        found.n_computed = plans[0].n_left
+        return found
 
     return run
 
 
 @pytest.fixture(scope="session")
-def results(scored):
-    """Run a command in this process, with no report, and return its public results."""
-    from simbench import Results
+def study_tables(results):
+    """The same, for the few tests of tables that are not public."""
+    from simbench.analysis.results import tables_of
 
-    return lambda line: Results(scored(line))
+    return lambda *arguments, **options: tables_of(results(*arguments, **options))
 
 
 @pytest.fixture

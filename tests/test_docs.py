@@ -1,6 +1,7 @@
 """The manual's commands, examples and links, and the notebooks."""
 
 import re
+import runpy
 import shutil
 from pathlib import Path
 
@@ -56,6 +57,7 @@ def test_a_documented_command_is_accepted(command, desk, cli, request, monkeypat
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
 )
+@pytest.mark.slow
 def test_a_pages_python_examples_run(page, desk):
     names = {}
     for block in blocks(page, "python"):
@@ -64,10 +66,10 @@ def test_a_pages_python_examples_run(page, desk):
             exec(code, names)
 
 
-def test_the_documented_pipeline_selects(desk, scored):
+def test_the_documented_pipeline_selects(desk, results):
     (text,) = blocks(ROOT / "docs/extending.md", "yaml")
     (desk / "docs/example/selectors/scaled_l1.yaml").write_text(text)
-    runs = scored(
+    runs = results(
         "--config-dir docs/example experiment=quick data.sigma=1 selectors=scaled_l1"
     ).runs
     assert runs["recall"].min() >= 0.5
@@ -86,6 +88,7 @@ def test_a_pages_links_lead_somewhere(page):
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+@pytest.mark.slow
 def test_a_notebook_runs_and_draws(path, desk, monkeypatch):
     monkeypatch.delenv("MPLBACKEND")
     (desk / "notebooks").mkdir()
@@ -93,3 +96,9 @@ def test_a_notebook_runs_and_draws(path, desk, monkeypatch):
     NotebookClient(notebook, timeout=600, resources={"metadata": {"path": "notebooks"}}).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert any("image/png" in output.get("data", {}) for output in outputs)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_generated_tables_are_up_to_date(page):
+    refreshed = runpy.run_path(str(ROOT / "docs/make_tables.py"))["refreshed"]
+    assert page.read_text() == refreshed(page.read_text()), "Run: python docs/make_tables.py"

@@ -1,4 +1,4 @@
-"""A selector and a generator of your own. docs/extending.md walks through them."""
+"""Some parts of your own. docs/extending.md walks through them."""
 
 import numpy as np
 
@@ -18,3 +18,14 @@ def heavy_tails(n_samples, n_features, degrees, random_state):
     X = rng.standard_t(degrees, (n_samples, n_features))
     X[:, :5] += y[:, None]
     return X, y, [0, 1, 2, 3, 4]
+
+
+def same_winner(selections, n_features):
+    """The share of the resamples that put the most frequent winner first."""
+    return np.bincount([top[0] for top in selections]).max() / len(selections)
+
+
+def slowest_fits(results):
+    """A sentence and a table for the report."""
+    slowest = results.runs.nlargest(5, "seconds")[["dataset", "selector", "seconds"]]
+    return [f"The fits took {results.runs['seconds'].sum():.1f} seconds in all.", slowest]

@@ -14,6 +14,7 @@ def caveats(tables: StudyTables) -> list[str]:
     """Return the warnings for a study, the gravest first."""
     return [
         *_missing(tables),
+        *_failed_measures(tables),
         *_controls(tables),
         *_floor(tables),
         *_overlap(tables.design),
@@ -34,6 +35,14 @@ def _missing(tables: StudyTables) -> Iterator[str]:
         )
 
 
+def _failed_measures(tables: StudyTables) -> Iterator[str]:
+    for name, reason in tables.scored.measure_faults.items():
+        yield (
+            f"The measure {name} failed, and is empty where it did ({reason}). Mend it and run "
+            "the command again: no selector needs a new fit."
+        )
+
+
 def _controls(tables: StudyTables) -> Iterator[str]:
     table = tables.main
     measure = "recall" if tables.has("recall") else "accuracy"
@@ -45,13 +54,11 @@ def _controls(tables: StudyTables) -> Iterator[str]:
         matched = selectors[selectors <= value + NEAR]
         if len(matched):
             whom = "every selector" if len(matched) == len(selectors) else ", ".join(matched.index)
-            cure = ""
-            if str(control).startswith("variance") and measure == "recall":
-                cure = " If variance gives the answer away, compare with data.scale=standard."
+            cure = tables.selector_trait(str(control), "if_as_good") if measure == "recall" else ""
             yield (
                 f"The control '{control}', which never sees the labels, does as well as {whom} "
-                f"(mean {measure} {value:.2f}).{cure}"
-            )
+                f"(mean {measure} {value:.2f}). {cure}"
+            ).strip()
 
 
 def _floor(tables: StudyTables) -> Iterator[str]:
@@ -81,8 +88,8 @@ def _tie_breaks(tables: StudyTables) -> Iterator[str]:
             f"{name} ({share:.0%})" for name, share in worst[worst > MAX_TIE_BROKEN].items()
         ]:
             yield (
-                "On at least one dataset, tied scores left much of the top k to a random tie-break, "
-                f"for {', '.join(shares)}. See the column by_lot."
+                "On at least one dataset, tied scores left much of the top k to a random "
+                f"tie-break, for {', '.join(shares)}. See the column by_lot."
             )
 
 

@@ -9,11 +9,18 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from simbench import measures
+from simbench.analysis.own_measures import OwnMeasures, measures_in
 from simbench.analysis.store_reader import FitBlock, StoreReader, task_data_of
 from simbench.errors import SimbenchWarning
-from simbench.measures.catalogue import STABILITY_MEASURES
+from simbench.measures.measure import Measure
 from simbench.preprocessing.steps import impute
-from simbench.stats.intervals import bounded_mean_interval, wilson
+from simbench.stats.estimate import Estimate
+from simbench.stats.intervals import (
+    bounded_mean_interval,
+    grouped_jackknife,
+    plain_t_interval,
+    wilson,
+)
 from simbench.study.model import Cell
 
 MIN_RUNS_FOR_NOGUEIRA = 50  # With fewer, her own interval covers too seldom.
@@ -25,6 +32,8 @@ class StabilityScorer:
 
     def __init__(self, reader: StoreReader) -> None:
         self._reader = reader
+        self._measures = measures_in(reader.study)
+        self.own = OwnMeasures(reader.study)
         self._similarity: dict[tuple[str, int], Any] = {}
 
     def rows(self, block: FitBlock, ks: tuple[int, ...]) -> Iterator[dict[str, Any]]:
@@ -40,22 +49,57 @@ class StabilityScorer:
                 # The curves against k show Nogueira's measure alone.
                 for name in self._reader.study.stability if k in cell.ks else ["nogueira"]:
                     used = runs if name == "nogueira" else runs[:MAX_PAIRWISE_RUNS]
-                    values = _input_of(name, block, k)[used]
+                    values = _input_of(self._measures[name], block, k)[used]
                     options = self._options(name, cell, replicate, block, used)
                     with warnings.catch_warnings():
                         warnings.simplefilter("ignore", SimbenchWarning)  # NaN says it here.
                         if cell.resampling.scheme.is_paired:
-                            scores = _within_pairs(values, resamples[used], name, options)
+                            scores = self._within_pairs(values, resamples[used], name, options)
                         else:
-                            scores = _across_runs(values, name, options, needs_interval)
+                            scores = self._across_runs(values, name, options, needs_interval)
                     row |= dict(zip((name, f"{name}_low", f"{name}_high"), scores, strict=True))
                 yield row
+
+    def _value(self, values: NDArray[Any], name: str, options: dict[str, Any]) -> float:
+        if name in self.own:
+            return self.own.value(name, values, **options)
+        return measures.stability(values, measure=name, **options)
+
+    def _across_runs(
+        self, values: NDArray[Any], name: str, options: dict[str, Any], needs_interval: bool
+    ) -> Estimate:
+        if len(values) < 2:
+            return Estimate(np.nan)
+        if needs_interval and name in self.own:
+            return grouped_jackknife(values, lambda some: self._value(some, name, options))
+        interval = (np.nan, np.nan)
+        if needs_interval:
+            # At a fixed k Kuncheva's index equals Nogueira's. Its jackknife holds with few runs.
+            is_few = name == "nogueira" and len(values) < MIN_RUNS_FOR_NOGUEIRA
+            interval = measures.stability_interval(
+                values, measure="kuncheva" if is_few else name, **options
+            )
+        return Estimate(self._value(values, name, options), *interval)
+
+    def _within_pairs(
+        self, values: NDArray[Any], resamples: NDArray[np.intp], name: str, options: dict[str, Any]
+    ) -> Estimate:
+        """Halves of different splits overlap, so only the two of one split are compared."""
+        firsts = np.flatnonzero(resamples[:-1] // 2 == resamples[1:] // 2)
+        scores = np.array([self._value(values[i : i + 2], name, options) for i in firsts])
+        if not len(scores):
+            return Estimate(np.nan)
+        n, mean, variance = len(scores), scores.mean(), scores.var()
+        if self._measures[name].interval == "t":
+            return Estimate(mean, *map(float, plain_t_interval(n, mean, variance)))
+        bounds = min(0, scores.min()), max(1, scores.max())
+        return Estimate(mean, *map(float, bounded_mean_interval(n, mean, variance, *bounds)))
 
     def _options(
         self, name: str, cell: Cell, replicate: int, block: FitBlock, runs: NDArray[np.intp]
     ) -> dict[str, Any]:
         options: dict[str, Any] = {"n_features": len(block.features.names)}
-        if STABILITY_MEASURES[name].input != "similar sets":
+        if self._measures[name].input != "similar sets":
             return options
         key = cell.resample_key, replicate
         if key not in self._similarity:
@@ -66,8 +110,8 @@ class StabilityScorer:
         return options | {"similarity": self._similarity[key]}
 
 
-def _input_of(name: str, block: FitBlock, k: int) -> NDArray[Any]:
-    kind = STABILITY_MEASURES[name].input
+def _input_of(measure: Measure, block: FitBlock, k: int) -> NDArray[Any]:
+    kind = measure.input
     if kind != "weights":
         return block.orders if kind == "rankings" else block.orders[:, :k]
     # A score that is missing or infinite counts as the least or the greatest of its run.
@@ -75,36 +119,6 @@ def _input_of(name: str, block: FitBlock, k: int) -> NDArray[Any]:
     least, greatest = (each.reduce(finite, axis=1, keepdims=True) for each in (np.fmin, np.fmax))
     weights = np.where(block.scores == np.inf, greatest, np.where(np.isnan(finite), least, finite))
     return np.nan_to_num(weights)
-
-
-def _across_runs(
-    values: NDArray[Any], name: str, options: dict[str, Any], needs_interval: bool
-) -> tuple[float, float, float]:
-    if len(values) < 2:
-        return np.nan, np.nan, np.nan
-    interval = (np.nan, np.nan)
-    if needs_interval:
-        # At a fixed k Kuncheva's index equals Nogueira's, and its jackknife holds with few runs.
-        is_few = name == "nogueira" and len(values) < MIN_RUNS_FOR_NOGUEIRA
-        interval = measures.stability_interval(
-            values, measure="kuncheva" if is_few else name, **options
-        )
-    return measures.stability(values, measure=name, **options), *interval
-
-
-def _within_pairs(
-    values: NDArray[Any], resamples: NDArray[np.intp], name: str, options: dict[str, Any]
-) -> tuple[float, float, float]:
-    """Halves of different splits overlap, so only the two of one split are compared."""
-    firsts = np.flatnonzero(resamples[:-1] // 2 == resamples[1:] // 2)
-    scores = np.array(
-        [measures.stability(values[i : i + 2], measure=name, **options) for i in firsts]
-    )
-    if not len(scores):
-        return np.nan, np.nan, np.nan
-    bounds = min(0, scores.min()), max(1, scores.max())
-    low, high = bounded_mean_interval(len(scores), scores.mean(), scores.var(), *bounds)
-    return float(scores.mean()), float(low), float(high)
 
 
 def count_features(block: FitBlock, ks: tuple[int, ...]) -> Iterator[pd.DataFrame]:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simbench.analysis.store_reader import Features, FitBlock, StoreReader
-from simbench.measures.recovery import recovery
+from simbench.measures.fits import Fits
+from simbench.measures.registry import measures_of
 from simbench.study.model import Cell
 
 _json = json.JSONEncoder(ensure_ascii=False).encode
@@ -55,15 +56,14 @@ def score_tasks(
         "message": [fit.message for fit in block.fits],
         "seconds": np.array([fit.seconds for fit in block.fits], dtype=float),
     }
-    natural = _natural_scores(block)
+    functions = {measure.name: measure.load() for measure in measures_of("fits")}
     for k in ks:
         columns: dict[str, Any] = {**common, "k": [k] * len(keys)}
         if cell.classifier:
             columns |= _accuracy_columns(reader, block, k, accuracies)
         if len(block.ok):
-            scores = {"by_lot": block.n_by_lot[:, k - 1] / k, **natural}
-            if block.features.roles:
-                scores |= recovery(block.orders, k, *block.features[1:])
+            fits = Fits(block.orders, k, *block.features[1:], block.n_by_lot, block.natural_subsets)
+            scores = {name: v for name, f in functions.items() if (v := f(fits)) is not None}
             if cell.purpose == "study" and k in cell.ks:
                 scores |= _selection_columns(block, k, references)
             columns |= {name: _spread(block, values) for name, values in scores.items()}
@@ -90,27 +90,6 @@ def _accuracy_columns(
         status.append("failed" if error else fit.status)
         message.append(error or fit.message)
     return {"accuracy": accuracy, "status": status, "message": message}
-
-
-def _natural_scores(block: FitBlock) -> dict[str, Any]:
-    subsets = block.natural_subsets
-    if all(subset is None for subset in subsets):
-        return {}
-    sizes = np.array([np.nan if subset is None else len(subset) for subset in subsets])
-    _, roles, stands_for = block.features
-    if "relevant" not in roles:
-        return {"natural_size": sizes}
-    found = np.array(
-        [
-            np.nan if subset is None else len({stands_for[place] for place in subset} - {""})
-            for subset in subsets
-        ]
-    )
-    return {
-        "natural_size": sizes,
-        "natural_recall": found / roles.count("relevant"),
-        "natural_precision": found / np.where(sizes > 0, sizes, np.nan),
-    }
 
 
 def _selection_columns(block: FitBlock, k: int, references: References) -> dict[str, Any]:

@@ -70,3 +70,8 @@ class Results:
         study = self._tables.study
         n_tasks = sum(cell.n_tasks for cell in study.cells)
         return f"<Results of {study.name}: {n_tasks:,} tasks; see .summary and .runs>"
+
+
+def tables_of(results: Results) -> StudyTables:
+    """Return the fuller tables that our own sections read. They are no part of the public API."""
+    return results._tables

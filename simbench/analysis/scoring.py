@@ -12,6 +12,7 @@ from simbench.analysis.per_task import reference_fits, score_tasks
 from simbench.analysis.store_reader import StoreReader
 from simbench.store.database import Store
 from simbench.study.model import Cell, Study
+from simbench.study.plugins import plugins_importable
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class ScoredFits:
     stability: pd.DataFrame  # A row per replicate and k, where there are resamples.
     features: pd.DataFrame  # A row per k and feature, where there are resamples.
     facts: pd.DataFrame  # A row per replicate, for the first cell on each dataset.
+    measure_faults: dict[str, str]  # Why a user's own measure failed, by its name.
 
 
 class _Columns:
@@ -52,7 +54,7 @@ def score_fits(study: Study, store: Store) -> ScoredFits:
     scorer = StabilityScorer(reader)
     tasks, stability, features, facts = _Columns(), [], [], []
     seen: set[tuple[str, int]] = set()
-    with store.guard():
+    with store.guard(), plugins_importable(study.plugin_dirs):
         for number, cell in enumerate(study.cells):
             replicates, references = reader.replicates(cell), reference_fits(reader, cell)
             for replicate, described in enumerate(replicates):
@@ -82,4 +84,5 @@ def score_fits(study: Study, store: Store) -> ScoredFits:
         pd.DataFrame(stability),
         pd.concat(features, ignore_index=True) if features else pd.DataFrame(),
         pd.DataFrame(facts, columns=None if facts else ["cell", "replicate"]),
+        scorer.own.faults,
     )

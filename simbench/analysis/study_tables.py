@@ -1,19 +1,24 @@
 """All of a study's tables, labelled, each computed when it is first needed."""
 
+from copy import copy
 from functools import cached_property
 
 import pandas as pd
 
-from simbench.analysis.columns import RUN_COLUMNS, recorded_facts
+from simbench.analysis.columns import ALWAYS_IN_RUNS, RUN_COLUMNS, difficulty_columns
+from simbench.analysis.difficulty import difficulty
+from simbench.analysis.own_measures import measures_in
 from simbench.analysis.scoring import ScoredFits, score_fits
 from simbench.analysis.store_reader import task_data_of
-from simbench.analysis.summary import by_replicate, difficulty, summarise
+from simbench.analysis.summary import by_replicate, summarise
 from simbench.data.dataset import Dataset
 from simbench.store.database import Store
 from simbench.study.design import Design
 from simbench.study.model import Cell, Study
+from simbench.study.nodes import shipped_target
 from simbench.study.tasks import all_tasks, descriptions_of
 
+PUBLIC_TABLES = ("runs", "summary", "datasets", "features")
 _INTERNAL = ["cell", "column", "is_asked", "reference_is_truth", "n_true"]
 
 
@@ -23,6 +28,7 @@ class StudyTables:
     def __init__(self, study: Study, store: Store) -> None:
         self.study, self.store = study, store
         self.design = Design(study)
+        self.measures = measures_in(study)
 
     @cached_property
     def scored(self) -> ScoredFits:
@@ -63,8 +69,7 @@ class StudyTables:
         asked = self.curves.loc[self.curves["is_asked"], ["cell", "k"]]
         tasks = tasks[~tasks["shuffled"]].merge(asked)
         tasks = self.design.labelled(tasks.sort_values(["cell", "replicate", "resample", "k"]))
-        always = RUN_COLUMNS[: RUN_COLUMNS.index("seconds") + 1]
-        ours = [name for name in RUN_COLUMNS if name in always or name in tasks]
+        ours = [name for name in RUN_COLUMNS if name in ALWAYS_IN_RUNS or name in tasks]
         columns = ["task", "seed", "k", "dataset", *self.design.axes, *ours]
         return tasks.reindex(columns=columns).reset_index(drop=True)
 
@@ -98,10 +103,23 @@ class StudyTables:
             hidden.add("solved_sigma")
         return table[first + [name for name in table if name not in hidden]].reset_index(drop=True)
 
+    def with_own_copies(self) -> "StudyTables":
+        """Return the same tables, with the public ones copied so that they may be changed."""
+        twin = copy(self)
+        vars(twin).update({name: getattr(self, name).copy() for name in PUBLIC_TABLES})
+        return twin
+
     def draw(self, cell: Cell, replicate: int = 0) -> Dataset:
         """Return the training rows of a replicate's dataset, drawn anew."""
         with task_data_of(self.study, self.store, cell) as cache:
             return cache.split(cell, replicate)[0]
+
+    def selector_trait(self, series: str, name: str) -> str:
+        """Return what one of our own selectors declares about itself, or else empty text."""
+        labels = self.design.cells["series"]
+        selector = self.study.cells[labels.index[labels == series][0]].selector
+        target = selector.instance or shipped_target(selector.node)
+        return str(getattr(target, name, ""))
 
     def has(self, measure: str) -> bool:
         """Whether any cell has a value for a measure."""
@@ -114,7 +132,7 @@ class StudyTables:
 
     @property
     def complexity_columns(self) -> list[str]:
-        return [name for name in recorded_facts(self.study) if self.has(name)]
+        return [name for name in difficulty_columns(self.study) if self.has(name)]
 
     @cached_property
     def failures(self) -> pd.DataFrame:

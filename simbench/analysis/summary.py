@@ -1,28 +1,36 @@
 """From tasks to replicates, and from replicates to means with intervals."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
+from pandas.api.typing import SeriesGroupBy
 
-from simbench.analysis.columns import RECOVERY, recorded_facts
+from simbench.analysis.columns import PER_TASK, difficulty_columns
+from simbench.analysis.difficulty import difficulty
+from simbench.analysis.own_measures import measures_in
 from simbench.analysis.scoring import ScoredFits
-from simbench.stats.intervals import bounded_mean_interval, clopper_pearson, wilson
+from simbench.measures.measure import Measure
+from simbench.measures.registry import MEASURES, measures_of
+from simbench.stats.intervals import (
+    Bounds,
+    bounded_mean_interval,
+    clopper_pearson,
+    plain_t_interval,
+    wilson,
+)
 from simbench.study.model import Study
 
-ALWAYS = ("recall", "exact_recovery", "reference_stability")
-BOUNDED = (*RECOVERY, "reference_stability", "accuracy", "natural_recall", "natural_precision")
-PLAIN = ("natural_size", "by_lot", "seconds", "reference_is_truth")
 OVER_REPLICATES = "over replicates"
 CONDITIONAL = "conditional on the dataset"
-# The labels are the paper's. It sets them by an N4 that runs close to our Bayes error.
-DIFFICULTY = {"easy": 0.005, "medium": 0.1, "difficult": 0.35, "very difficult": np.inf}
 
 
 def by_replicate(study: Study, scored: ScoredFits) -> pd.DataFrame:
     """Return a row per cell, k and replicate: the mean over its resamples, and their stability."""
     keys = ["cell", "shuffled", "k", "replicate"]
     tasks = scored.tasks.assign(n_runs=scored.tasks["status"] == "ok")
-    scores = [name for name in (*ALWAYS, *BOUNDED, *PLAIN) if name in tasks or name in ALWAYS]
-    scores = list(dict.fromkeys(scores))
+    scores = [name for name in PER_TASK if name in tasks or MEASURES[name].is_always_a_column]
+    scores += ["reference_is_truth"] if "reference_is_truth" in tasks else []
     tasks = tasks.reindex(columns=[*keys, *scores, "n_runs"]).astype(dict.fromkeys(scores, float))
     groups = tasks.groupby(keys)
     table = groups[scores].mean()
@@ -52,38 +60,28 @@ def summarise(study: Study, replicates: pd.DataFrame) -> pd.DataFrame:
     is_resampled = np.array([cell.resampling.method != "none" for cell in cells])
     k = counts.index.get_level_values("k").to_numpy()
     p = np.array([cell.source.shape[1] for cell in cells])
-    stabilities = [
-        name for name in dict.fromkeys((*study.stability, "nogueira")) if name in replicates
-    ]
     floors = replicates[replicates["shuffled"]].groupby(["cell", "k"])
 
     columns: dict[str, pd.Series | np.ndarray] = {}
-    for name in dict.fromkeys((*ALWAYS, *stabilities, *BOUNDED)):
-        if name not in replicates:
+    for measure in _with_intervals(study):
+        if (name := measure.name) not in replicates:
             continue
-        n, mean = groups[name].count(), groups[name].mean()
-        if name == "exact_recovery":
-            low, high = clopper_pearson(n, mean)
-        else:
-            lowest, highest = 0.0, 100.0 if name == "success_index" else 1.0
-            if name in ("reference_stability", "nogueira"):  # That of two disjoint sets.
-                lowest = -np.minimum(k, p - k) / np.maximum(k, p - k)
-            lowest = np.minimum(lowest, groups[name].min())
-            highest = np.maximum(highest, groups[name].max())
-            low, high = bounded_mean_interval(n, mean, groups[name].var(ddof=0), lowest, highest)
+        mean = groups[name].mean()
+        low, high = interval_over_replicates(measure, groups[name], k, p)
         if f"{name}_low" in replicates:
             low = np.where(is_conditional, groups[f"{name}_low"].mean(), low)
             high = np.where(is_conditional, groups[f"{name}_high"].mean(), high)
-        elif name == "accuracy" and "n_tested" in replicates:
+        elif measure.interval == "test rows" and "n_tested" in replicates:
             # More resamples cannot make up for few test rows, so the rows set the width.
             low, high = np.where(is_real, wilson(groups["n_tested"].mean(), mean), (low, high))
         columns |= {name: mean, f"{name}_low": low, f"{name}_high": high}
-        if floors.ngroups and name in (*stabilities, "accuracy"):
+        if floors.ngroups and (measure.is_stability or measure.interval == "test rows"):
             columns[f"{name}_floor"] = floors[name].mean().reindex(counts.index)
 
-    theory = ("f_test_recall", "f_test_exact_recovery", "solved_sigma", "effect_size")
+    plain = [name for name in PER_TASK if MEASURES[name].interval == "none"]
+    theory = [measure.name for measure in measures_of("population")]
     sizes = ("n_rows", "n_true", "n_missing")
-    for name in (*PLAIN, *recorded_facts(study), *theory, *sizes):
+    for name in (*plain, "reference_is_truth", *difficulty_columns(study), *theory, *sizes):
         if name in replicates:
             columns[name] = groups[name].mean()
     summary = pd.DataFrame({name: np.asarray(values) for name, values in columns.items()})
@@ -96,9 +94,27 @@ def summarise(study: Study, replicates: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([counts.reset_index(), summary], axis=1)
 
 
-def difficulty(table: pd.DataFrame) -> pd.Series:
-    """Label each row by its Bayes error or, where that is unknown, by its 1-NN error."""
-    errors = table.reindex(columns=["bayes_error", "N3_relevant", "N3"]).astype(float)
-    error = errors.bfill(axis=1).iloc[:, 0]
-    labels = pd.cut(error, [-np.inf, *DIFFICULTY.values()], labels=list(DIFFICULTY))
-    return labels.astype(object)
+def _with_intervals(study: Study) -> list[Measure]:
+    """Return the measures that have intervals, in the order of their columns."""
+    measures = measures_in(study)
+    always = [name for name in PER_TASK if measures[name].is_always_a_column]
+    # The curves against k show Nogueira's measure, chosen or not.
+    names = dict.fromkeys((*always, *study.stability, "nogueira", *PER_TASK))
+    return [measures[name] for name in names if measures[name].interval != "none"]
+
+
+def interval_over_replicates(
+    measure: Measure, values: SeriesGroupBy, k: Any = 0, n_features: Any = 1
+) -> Bounds:
+    """Return the interval that a measure asks for, around the mean of each group of replicates."""
+    n, mean, variance = values.count(), values.mean(), values.var(ddof=0)
+    if measure.interval == "binomial":
+        return clopper_pearson(n, mean)
+    if measure.interval == "t":
+        return plain_t_interval(n, mean, variance)
+    # Far below 0 or above 1 a score is so rare that only a value seen there moves the bound.
+    lowest, highest = max(0, measure.lowest), measure.highest if measure.highest < np.inf else 1
+    if measure.interval == "from disjoint sets":
+        lowest = -np.minimum(k, n_features - k) / np.maximum(k, n_features - k)
+    lowest, highest = np.minimum(lowest, values.min()), np.maximum(highest, values.max())
+    return bounded_mean_interval(n, mean, variance, lowest, highest)

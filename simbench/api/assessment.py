@@ -1,31 +1,31 @@
 """Assess one selector on arrays, with no files and no config."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from simbench.analysis.caveats import caveats
-from simbench.analysis.results import Results
-from simbench.analysis.study_tables import StudyTables
+from simbench.analysis.results import Results, tables_of
+from simbench.api.running import run_config
+from simbench.config.build import RunConfig
+from simbench.config.extensions import stability_measures
 from simbench.config.grid.cells import check_sampling, make_cell
+from simbench.config.grid.fingerprint import Fingerprints
 from simbench.config.grid.preview import preview_of
-from simbench.config.schema import Shuffles, as_list, check_measures
+from simbench.config.schema import DEFAULTS, Shuffles, as_list, check_measures
 from simbench.data.io import from_arrays
 from simbench.errors import InputError, SimbenchWarning
-from simbench.execution.execute import Backend, execute
-from simbench.execution.plan import make_plan
+from simbench.execution.backends.in_process import InProcess
+from simbench.execution.backends.local import LocalWorkers
 from simbench.parameters import AtLeastTwo, Count, CountOrZero, OpenShare, checked
 from simbench.preprocessing.steps import Preprocessing
 from simbench.resampling import Resampling, SchemeName
 from simbench.selectors import LinearSVM
 from simbench.selectors.adapter import as_selector, own_k
-from simbench.store.database import Store
 from simbench.study.keys import content_hash
 from simbench.study.model import EstimatorSpec, Source, Study
-
-RESAMPLES_PER_SHUFFLE = 10
 
 
 @checked
@@ -38,11 +38,11 @@ def assess(
     groups: Any = None,
     resampling: SchemeName = "bootstrap",
     n_resamples: AtLeastTwo | None = None,
-    fraction: OpenShare = 0.5,
+    fraction: OpenShare = Resampling.fraction,
     classifier: Any = "linear_svm",
-    stability: Sequence[str] | str = ("nogueira", "dice", "footrule"),
-    n_shuffles: CountOrZero = 5,
-    seed: CountOrZero = 0,
+    stability: Sequence[str | Callable[..., float]] | str = tuple(DEFAULTS["stability"]),
+    n_shuffles: CountOrZero = DEFAULTS["shuffles"]["n"],
+    seed: CountOrZero = DEFAULTS["seed"],
     workers: Count | None = None,
 ) -> Results:
     """Measure a selector's stability and accuracy, as `experiment=file` does for a file.
@@ -65,6 +65,8 @@ def assess(
         The share of the rows in a subsample.
     classifier : estimator or None
         Gives the accuracy of each selection, on the rows outside its resample.
+    stability : list of str or functions
+        Names of `STABILITY_MEASURES`, or functions `f(selections, n_features)`.
     n_shuffles : int
         Shuffles of the labels, which give the floor under each score.
     workers : int, optional
@@ -73,10 +75,13 @@ def assess(
     dataset = from_arrays(X, y, groups)
     table = content_hash(dataset)
     preview = preview_of(dataset, Source("data", table=table))
-    scheme = Resampling(resampling, n_resamples or (10 if resampling == "kfold" else 100), fraction)
+    scheme = Resampling(
+        resampling, n_resamples or (10 if resampling == "kfold" else Resampling.n), fraction
+    )
     check_sampling(preview, scheme, Preprocessing())
     measures = as_list(stability if isinstance(stability, str) else list(stability))
-    check_measures("stability", measures)
+    check_measures("stability", [each for each in measures if isinstance(each, str)])
+    columns, own_measures = stability_measures(measures, (), Fingerprints(()))
 
     if isinstance(classifier, str) and classifier == "linear_svm":
         classifier = LinearSVM()
@@ -91,20 +96,20 @@ def assess(
         Preprocessing(),
         k="auto" if k is None else k if isinstance(k, int) else list(k),
         k_curve=[],
-        shuffles=Shuffles(n_shuffles, RESAMPLES_PER_SHUFFLE),
+        shuffles=Shuffles(**DEFAULTS["shuffles"] | {"n": n_shuffles}),
         classifier=None if classifier is None else _method(classifier),
         seed=seed,
     )
-    study, store = Study("assess", (cell,), tuple(measures)), Store()
-    backend = Backend() if workers is None else Backend("local", workers)
-    execute(study, make_plan(study, store), {table: dataset}, store, backend)
+    study = Study("assess", (cell,), columns, own_measures=own_measures)
+    backend = InProcess() if workers is None else LocalWorkers(workers)
+    results = run_config(RunConfig(study, {table: dataset}, backend))
 
-    tables = StudyTables(study, store)
+    tables = tables_of(results)
     if len(failures := tables.failures) and not (tables.runs["status"] == "ok").any():
         raise InputError(f"Every fit of the selector failed. {failures['message'].iloc[0]}")
     for caveat in caveats(tables):
         warnings.warn(caveat, SimbenchWarning, stacklevel=3)
-    return Results(tables)
+    return results
 
 
 def _method(instance: Any, **facts: bool) -> EstimatorSpec:

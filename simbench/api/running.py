@@ -6,14 +6,14 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
-from simbench.analysis.results import Results
+from simbench.analysis.results import Results, tables_of
 from simbench.analysis.study_tables import StudyTables
 from simbench.config.build import RunConfig, build_config
 from simbench.config.command import parse_command
 from simbench.errors import SimbenchWarning
 from simbench.execution.execute import execute
 from simbench.execution.plan import Plan, make_plan
-from simbench.report.render.export import export
+from simbench.execution.worker import WorkerContext
 from simbench.report.render.folder import prepare_output
 from simbench.store.database import FILE_NAME, Store
 
@@ -33,47 +33,54 @@ def run(overrides: Sequence[str] | str = ()) -> Results:
     InputError
         If a setting is wrong. A task that fails gives a warning, and a row with the reason.
     """
+    from simbench.report.render.export import write_report  # `assess` does without matplotlib.
+
     words = shlex.split(overrides) if isinstance(overrides, str) else list(map(str, overrides))
-    job = build_config(parse_command(words))
-    if job.dry_run:
-        store = existing_store(job)
-        print(plan_in_words(make_plan(job.study, store)))  # Printing is all that it is asked for.
-        return Results(StudyTables(job.study, store))
-    tables = run_study(job)
-    warn_of_failures(tables)
-    return Results(tables)
+    config = build_config(parse_command(words))
+    results = run_config(config)
+    if not config.dry_run:
+        report = write_report(results, config.n_processes)
+        if report.faults:
+            warnings.warn(" ".join(report.caveats), SimbenchWarning, stacklevel=2)
+        warn_of_failures(tables_of(results))
+    return results
 
 
 def load_results(output: str | Path) -> Results:
     """Return the results of the latest command that wrote to an output folder."""
-    return Results(open_study(output))
-
-
-def open_study(output: str | Path) -> StudyTables:
     path = Path(output).expanduser()
     store = Store(path if path.is_file() else path / FILE_NAME, create=False)
-    return StudyTables(store.latest_study(), store)
+    return Results(StudyTables(store.latest_study(), store))
 
 
-def run_study(
-    job: RunConfig, watch: Watcher = lambda plan: nullcontext(lambda n: None)
-) -> StudyTables:
-    """RunConfig the tasks that the store lacks, then write the tables, figures and report."""
-    prepare_output(job.output)
-    store = Store(job.output / FILE_NAME)
-    plan = make_plan(job.study, store)
-    with watch(plan) as advance:
-        execute(job.study, plan, job.real_data, store, job.backend, advance)
-    del plan  # A large one would add to the peak of memory.
-    tables = StudyTables(job.study, store)
-    export(tables, job.output, job.backend.workers)
-    return tables
+def run_config(
+    config: RunConfig,
+    watch: Watcher = lambda plan: nullcontext(lambda n_items: None),
+    store: Store | None = None,
+) -> Results:
+    """Run the tasks that the store lacks. The command, `run` and `assess` all come through here.
+
+    `watch` is given the plan, and yields the function that is told of progress.
+    """
+    study, store = config.study, store or _open_store(config)
+    plan = make_plan(study, store)
+    if config.dry_run:
+        print(plan_in_words(plan))  # Printing is all that it is asked for.
+    else:
+        context = WorkerContext(config.real_data, study.plugin_dirs, config.timeout)
+        with watch(plan) as advance:
+            execute(study, plan, store, config.backend, context, advance)
+    return Results(StudyTables(study, store))
 
 
-def existing_store(job: RunConfig) -> Store:
-    """Return the job's store without making one, or else an empty one in memory."""
-    path = job.output / FILE_NAME
-    return Store(path, create=False) if path.is_file() and path.stat().st_size else Store()
+def _open_store(config: RunConfig) -> Store:
+    if config.output is None:
+        return Store()
+    path = config.output / FILE_NAME
+    if config.dry_run:  # It leaves no file behind.
+        return Store(path, create=False) if path.is_file() and path.stat().st_size else Store()
+    prepare_output(config.output)
+    return Store(path)
 
 
 def plan_in_words(plan: Plan) -> str:

@@ -4,7 +4,8 @@ from simbench.cli.terminal import print_table
 from simbench.config.command import parse_command
 from simbench.config.folders import find_options, summary_of
 from simbench.errors import InputError
-from simbench.measures.catalogue import COMPLEXITY_MEASURES, STABILITY_MEASURES
+from simbench.measures.registry import STABILITY_MEASURES, measures_of
+from simbench.report.sections import FINDINGS, SECTIONS
 
 
 def main(words: list[str]) -> int:
@@ -27,6 +28,11 @@ def main(words: list[str]) -> int:
             for name, measure in STABILITY_MEASURES.items()
         ],
     )
-    descriptions = [(name, each.description) for name, each in COMPLEXITY_MEASURES.items()]
-    print_table("complexity=", ["", ""], descriptions)
+    for title, measures in (
+        ("complexity=", measures_of("dataset")),
+        ("Other columns of the results", measures_of("fits", "task", "population")),
+    ):
+        print_table(title, ["", ""], [(measure.name, measure.meaning) for measure in measures])
+    sections = [(name, meaning) for name, (_, meaning) in SECTIONS.items()]
+    print_table("sections=", ["", ""], [(FINDINGS, "What the other sections found"), *sections])
     return 0

@@ -2,17 +2,15 @@
 
 import joblib
 
-from simbench.api.running import open_study
+from simbench.api.running import load_results
 from simbench.cli.summary import print_summary
 from simbench.errors import InputError
-from simbench.report.render.export import export
+from simbench.report.render.export import write_report
 
 
 def main(words: list[str]) -> int:
     if len(words) != 1:
         raise InputError("Name one output folder, as in: simbench report outputs/overlap")
-    tables = open_study(words[0])
-    if tables.store.path is not None:
-        export(tables, tables.store.path.parent, joblib.cpu_count())
-        print_summary(tables, tables.store.path.parent)
-    return 0
+    report = write_report(load_results(words[0]), joblib.cpu_count())
+    print_summary(report)
+    return 1 if report.faults else 0

@@ -3,33 +3,33 @@
 import sys
 from pathlib import Path
 
-from simbench.analysis.caveats import caveats
+from simbench.analysis.results import tables_of
 from simbench.analysis.study_tables import StudyTables
 from simbench.cli.terminal import print_table
-from simbench.report.advice_section import TITLE, advice_table, all_advice, assumptions
+from simbench.report.assembly import Report
+from simbench.report.content import Table
 from simbench.report.sections.overview import overview
 
 MAX_LISTED = 20
 
 
-def print_summary(tables: StudyTables, output: Path) -> None:
+def print_summary(report: Report) -> None:
     """Print the short table, the warnings, the failures and where the report is."""
-    advice = all_advice(tables)
-    if advice:
-        caption, rows = TITLE, advice_table(advice)
-    else:
-        caption, rows = overview(tables, intervals=False)
-    print_table(caption, list(rows.columns), rows.itertuples(index=False))
-    print()
-    if advice:
-        print(assumptions(tables))
+    tables = tables_of(report.results)
+    first = next((section for section in report.sections if section.in_terminal), None)
+    for part in (first or overview(report.results)).in_terminal:
+        if isinstance(part, Table):
+            print_table(part.caption, list(part.rows.columns), part.rows.itertuples(index=False))
+            print()
+        else:
+            print(part)
     if all(cell.replicates == 1 and not cell.source.is_real for cell in tables.study.cells):
         print("One replicate gives no intervals. For 95% intervals, add replicates=10.")
-    for caveat in caveats(tables):
+    for caveat in report.caveats:
         print(f"Warning: {caveat}")
     sys.stdout.flush()
     _print_failures(tables)
-    print(f"Report: {output / 'report.html'}")
+    print(f"Report: {Path(report.results.output or '', 'report.html')}")
 
 
 def _print_failures(tables: StudyTables) -> None:

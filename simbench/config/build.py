@@ -10,16 +10,19 @@ from typing import Any
 
 import joblib
 
-from simbench.analysis.columns import recorded_facts
+from simbench.analysis.columns import difficulty_columns
 from simbench.config.command import Command
-from simbench.config.compose import Job, compose_jobs, to_yaml
+from simbench.config.compose import HydraJob, compose_jobs, to_yaml
+from simbench.config.extensions import report_sections, stability_measures
 from simbench.config.grid import limits
 from simbench.config.grid.fingerprint import Fingerprints
 from simbench.config.grid.job_grid import JobGrid
 from simbench.config.grid.sources import ALWAYS_SHOWN, Sources
-from simbench.config.schema import BackendChoice, Settings, as_list, make, read_settings
+from simbench.config.schema import Settings, as_list, read_settings
 from simbench.errors import InputError, suggest
-from simbench.execution.execute import Backend
+from simbench.execution.backends import Backend
+from simbench.execution.backends.dask import DaskCluster
+from simbench.execution.backends.local import LocalWorkers
 from simbench.resampling import SCHEMES
 from simbench.study.design import Design
 from simbench.study.drawing import RealData
@@ -47,8 +50,12 @@ class RunConfig:
     study: Study
     real_data: RealData
     backend: Backend
-    output: Path
-    dry_run: bool
+    #: None keeps the results in memory.
+    output: Path | None = None
+    timeout: float | None = None
+    dry_run: bool = False
+    #: This machine's share of the work, such as drawing figures.
+    n_processes: int = 1
 
 
 def build_config(command: Command) -> RunConfig:
@@ -59,9 +66,10 @@ def build_config(command: Command) -> RunConfig:
         if any(job.config[key] != jobs[0].config[key] for job in jobs):
             raise InputError(f"{key} differs between jobs, but a sweep is one run. Give one value.")
     first = settings[0]
-    choice = make(BackendChoice, first.backend, "backend.")
-    if choice.address is not None and choice.name != "dask":
-        raise InputError("backend.address is for a dask cluster. Add backend=dask.")
+    choice = first.backend
+
+    def union(key: str) -> list[Any]:
+        return as_list([entry for each in settings for entry in getattr(each, key)])
 
     plugin_dirs = _plugin_dirs(command, jobs)
     fingerprints = Fingerprints(plugin_dirs)
@@ -73,11 +81,11 @@ def build_config(command: Command) -> RunConfig:
         ]
         limits.check_task_count(sum(grid.least_tasks for grid in grids))
         cells = _merge([cell for grid in grids for cell in grid.cells()])
+        columns = {name for cell in cells for name in cell.settings}
+        stability, own_measures = stability_measures(union("stability"), columns, fingerprints)
+        sections = report_sections(union("sections"), fingerprints)
     cells = _keep_axes(cells, {axis for grid in grids for axis in grid.axes})
     _check_resampling_keys(jobs[0], cells)
-
-    def union(key: str) -> tuple[str, ...]:
-        return tuple(as_list([name for job in jobs for name in as_list(job.config[key])]))
 
     name = "+".join(as_list([job.choices["experiment"] for job in jobs]))
     # An experiment's title speaks of its own data.
@@ -85,8 +93,8 @@ def build_config(command: Command) -> RunConfig:
     study = Study(
         name,
         tuple(cells),
-        stability=union("stability"),
-        complexity=union("complexity"),
+        stability=stability,
+        complexity=tuple(union("complexity")),
         title="" if is_renamed else first.title or "",
         x_axes=tuple(axis for axis in union("x_axis") if axis != "auto"),
         heatmap_axes=() if first.heatmap == "auto" else tuple(first.heatmap),
@@ -94,12 +102,25 @@ def build_config(command: Command) -> RunConfig:
         command=command.text,
         config=to_yaml(jobs),
         versions=package_versions(),
+        own_measures=own_measures,
+        sections=sections,
     )
     study = _with_known_plot_axes(study, jobs[0].typed)
     workers = joblib.cpu_count() if first.workers == "auto" else first.workers
     limits.check_study(study, workers if choice.address is None else 1)
-    backend = Backend(choice.name, workers, first.timeout, choice.address, fingerprints.files)
-    return RunConfig(study, sources.real_data, backend, _output(first, name), first.dry_run)
+    backends: dict[str, Backend] = {
+        "local": LocalWorkers(workers),
+        "dask": DaskCluster(workers, choice.address, fingerprints.files),
+    }
+    return RunConfig(
+        study,
+        sources.real_data,
+        backends[choice.name],
+        _output(first, name),
+        first.timeout,
+        first.dry_run,
+        workers,
+    )
 
 
 def package_versions() -> dict[str, str]:
@@ -138,7 +159,7 @@ def _keep_axes(cells: list[Cell], listed: set[str]) -> list[Cell]:
     ]
 
 
-def _check_resampling_keys(job: Job, cells: list[Cell]) -> None:
+def _check_resampling_keys(job: HydraJob, cells: list[Cell]) -> None:
     """Refuse a typed setting that no chosen scheme reads."""
     chosen = {cell.resampling.method for cell in cells}
     for name in ("fraction", "repeats", "n"):
@@ -165,12 +186,12 @@ def _with_known_plot_axes(study: Study, typed: frozenset[str]) -> Study:
 
     return replace(
         study,
-        x_axes=known("x_axis", study.x_axes, [*factors, *recorded_facts(study)]),
+        x_axes=known("x_axis", study.x_axes, [*factors, *difficulty_columns(study)]),
         heatmap_axes=known("heatmap", study.heatmap_axes, factors),
     )
 
 
-def _plugin_dirs(command: Command, jobs: list[Job]) -> tuple[str, ...]:
+def _plugin_dirs(command: Command, jobs: list[HydraJob]) -> tuple[str, ...]:
     if all(is_ours(str(node["_target_"])) for job in jobs for node in nodes_within(job.config)):
         return ()
     folders = [*command.config_dirs, Path.cwd(), *(each.parent for each in command.config_dirs)]

@@ -19,15 +19,17 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from simbench.config.command import Command
-from simbench.config.folders import CONF, GROUPS, find_options
+from simbench.config.folders import GROUPS, find_options
 from simbench.config.overrides import MAX_SWEEP, TAKEN_AS_TYPED, ParsedOverride, read_override
+from simbench.config.schema import as_list
 from simbench.errors import InputError, suggest
+from simbench.paths import CONF
 
 Assignment = tuple[ParsedOverride, Any]
 
 
 @dataclass(frozen=True)
-class Job:
+class HydraJob:
     """One resolved config, the option chosen in each group, and the keys that the user typed."""
 
     config: dict[str, Any]
@@ -35,7 +37,7 @@ class Job:
     typed: frozenset[str]
 
 
-def compose_jobs(command: Command, *, allow_missing: bool = False) -> list[Job]:
+def compose_jobs(command: Command, *, allow_missing: bool = False) -> list[HydraJob]:
     """Return one job, or in a multirun one for each combination of the swept values."""
     options = find_options(command.config_dirs)
     changes = [read_override(word, options, command.multirun) for word in command.overrides]
@@ -60,7 +62,7 @@ def compose_jobs(command: Command, *, allow_missing: bool = False) -> list[Job]:
             plain: Any = OmegaConf.to_container(
                 config, resolve=True, throw_on_missing=not allow_missing
             )
-            jobs.append(Job(plain, choices, typed))
+            jobs.append(HydraJob(plain, choices, typed))
     for key in sorted(unused):
         name, running = key.split(".")[1], jobs[0].config["selectors"]
         cure = suggest(name, running)
@@ -108,7 +110,14 @@ def _apply(config: DictConfig, change: ParsedOverride, value: Any) -> bool:
         if change.key in TAKEN_AS_TYPED and isinstance(value, str):
             # Backslashes keep OmegaConf from reading ${...} as an interpolation.
             value = re.sub(r"(\\*)\$\{", r"\1\1\\${", value)
-        OmegaConf.update(config, change.key, value, force_add=True)
+        if change.key == "sections" and change.prefix == "+":
+            listed: Any = OmegaConf.to_container(config)
+            value = [*as_list(listed.get("sections", [])), *as_list(value)]
+        # A mapping is merged into what is there, and a list cannot take that.
+        is_list = OmegaConf.is_list(
+            OmegaConf.select(config, change.key, throw_on_resolution_failure=False)
+        )
+        OmegaConf.update(config, change.key, value, merge=not is_list, force_add=True)
         return True
     parent = OmegaConf.select(config, ".".join(path[:-1]))
     known = list(parent) if isinstance(parent, DictConfig) else []
@@ -144,7 +153,7 @@ def _plain_errors() -> Iterator[None]:
         raise InputError(f"The config cannot be composed: {' '.join(reason.split())}") from None
 
 
-def to_yaml(jobs: list[Job], package: str | None = None) -> str:
+def to_yaml(jobs: list[HydraJob], package: str | None = None) -> str:
     """Return the resolved configs, one YAML document per job."""
     configs: list[Any] = [job.config for job in jobs]
     for key in package.split(".") if package else ():

@@ -4,10 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from simbench.errors import InputError
+from simbench.paths import CONF
 
-_PACKAGE = Path(__file__).resolve().parents[1]
-# A wheel carries the folder inside the package; a checkout has it alongside.
-CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 GROUPS = ("experiment", "data", "selectors", "resampling", "classifier", "backend")
 
 

@@ -7,11 +7,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import yaml
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Glob, Override, QuotedString
 from hydra.errors import HydraException
 
 from simbench.errors import InputError, suggest
+from simbench.paths import CONF
 
 MAX_SWEEP = 10_000
 # Hydra's grammar would reject or change `data (1).csv`, `Größe`, `a,b.csv` and `2024_01`.
@@ -130,8 +132,19 @@ def _check_choice(group: str, value: Any, options: dict[str, dict[str, Path]]) -
         if not isinstance(name, str) or name not in options[group]:
             kind = "selector" if group == "selectors" else f"{group} option"
             cure = suggest(name, options[group])
-            if group == "data" and name in ("hbc", "mll", "golub", "dlbcl"):
-                cure = f"Write experiment=genomics data.name={name}."
+            if group == "data" and (owner := _option_with_level(name, options["data"])):
+                chosen = "experiment" if owner in options["experiment"] else "data"
+                cure = f"Write {chosen}={owner} data.name={name}."
             elif group == "data" and "." in str(name):
                 cure = f"For a file, write experiment=file data.path={name}."
             raise InputError(f"There is no {kind} '{name}'. {cure}")
+
+
+def _option_with_level(name: Any, data_options: dict[str, Path]) -> str | None:
+    """Return the data option that lists a public set of this name."""
+    for option, path in data_options.items():
+        if path.is_relative_to(CONF):
+            levels = yaml.safe_load(path.read_bytes()).get("name")
+            if isinstance(levels, list) and name in levels:
+                return option
+    return None

@@ -1,65 +1,123 @@
-"""The top-level settings, and the check of any mapping against a signature."""
+"""The models that a composed config must fit. The defaults are in conf/config.yaml alone."""
 
 import inspect
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+import yaml
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from simbench.errors import InputError, suggest
-from simbench.measures.catalogue import COMPLEXITY_MEASURES, STABILITY_MEASURES
-from simbench.parameters import AtLeastTwo, Count, CountOrZero, Positive, check_arguments
+from simbench.measures.registry import COMPLEXITY_MEASURES, STABILITY_MEASURES
+from simbench.parameters import (
+    AtLeastTwo,
+    Count,
+    CountOrZero,
+    Positive,
+    check_arguments,
+    wrong_value,
+)
+from simbench.paths import CONF
 
-Section = dict[str, Any]
-MEASURES: dict[str, Section] = {"stability": STABILITY_MEASURES, "complexity": COMPLEXITY_MEASURES}
+#: A part of the config whose keys are the arguments of some class or function.
+Arguments = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Shuffles:
+def as_list(value: Any) -> list[Any]:
+    """Return a setting that may be one value or several as a list without repeats."""
+    values = value if isinstance(value, list) else [value]
+    return [each for place, each in enumerate(values) if each not in values[:place]]
+
+
+Names = Annotated[list[str], BeforeValidator(as_list)]
+NamesOrNodes = Annotated[list[str | Arguments], BeforeValidator(as_list)]
+
+
+class _Model(BaseModel):
+    model_config = ConfigDict(strict=True, frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Shuffles(_Model):
     n: CountOrZero
     resamples: AtLeastTwo
 
 
-@dataclass(frozen=True)
-class BackendChoice:
+class BackendSettings(_Model):
     name: Literal["local", "dask"]
     address: str | None = None
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(_Model):
     """The keys of conf/config.yaml."""
 
     k: Count | list[Count] | Literal["auto"]
     k_curve: Count | list[Count] | Literal["auto"]
     replicates: Count
     seed: CountOrZero
-    stability: str | list[str]
-    complexity: str | list[str]
-    shuffles: Section
-    preprocess: Section
-    perturb: Section
+    stability: NamesOrNodes
+    complexity: Names
+    shuffles: Shuffles
+    preprocess: Arguments
+    perturb: Arguments
     title: str | None
-    x_axis: str | list[str]
+    x_axis: Names
     heatmap: Annotated[list[str], Field(min_length=2, max_length=2)] | Literal["auto"]
+    sections: NamesOrNodes
     output: str | None
     workers: Count | Literal["auto"]
     timeout: Positive | None
     dry_run: bool
-    data: Section
-    selectors: Section
-    resampling: Section
-    classifier: Section
-    backend: Section
+    data: Arguments
+    selectors: Arguments
+    resampling: Arguments
+    classifier: Arguments
+    backend: BackendSettings
 
 
-def as_list(value: Any) -> list[Any]:
-    """Return a setting that may be one value or several as a list without repeats."""
-    return list(dict.fromkeys(value)) if isinstance(value, list) else [value]
+#: The top-level defaults, for the entry points that compose no config.
+DEFAULTS = yaml.safe_load((CONF / "config.yaml").read_bytes())
 
 
-def check_keys(section: Section, known: Iterable[str], prefix: str) -> None:
+def read_settings(config: Arguments) -> Settings:
+    """Check the top level of a job's config."""
+    for key in config.keys() - Settings.model_fields.keys():
+        for section in ("data", "resampling", "preprocess"):
+            if isinstance(config.get(section), dict) and key in config[section]:
+                raise InputError(f"There is no setting {key}. Did you mean '{section}.{key}'?")
+    settings: Settings = _validated(Settings, config, "")
+    if settings.k == []:
+        raise InputError("k is an empty list. Give the number of features to keep.")
+    if settings.backend.address is not None and settings.backend.name != "dask":
+        raise InputError("backend.address is for a dask cluster. Add backend=dask.")
+    check_measures("stability", [each for each in settings.stability if isinstance(each, str)])
+    check_measures("complexity", settings.complexity)
+    return settings
+
+
+def _validated(model: type[_Model], section: Arguments, prefix: str) -> Any:
+    """Validate a section, and word the first fault as the user would name it."""
+    check_keys(section, model.model_fields, prefix)
+    try:
+        return model.model_validate(section)
+    except ValidationError as error:
+        name = str(error.errors()[0]["loc"][0])
+        if name not in section:
+            raise InputError(f"{prefix}{name} is missing. Give it a value.") from None
+        inner: Any = model.model_fields[name].annotation
+        if isinstance(section[name], dict) and hasattr(inner, "model_fields"):
+            return _validated(inner, section[name], f"{prefix}{name}.")
+        problems = [problem for problem in error.errors() if problem["loc"][0] == name]
+        raise wrong_value(prefix + name, section[name], problems) from None
+
+
+def check_measures(kind: Literal["stability", "complexity"], names: list[str]) -> None:
+    known = STABILITY_MEASURES if kind == "stability" else COMPLEXITY_MEASURES
+    for name in names:
+        if name not in known:
+            raise InputError(f"There is no {kind} measure '{name}'. {suggest(name, known)}")
+
+
+def check_keys(section: Arguments, known: Iterable[str], prefix: str) -> None:
     """Refuse a key that nothing would read."""
     known = list(known)
     for key in section:
@@ -68,7 +126,7 @@ def check_keys(section: Section, known: Iterable[str], prefix: str) -> None:
             raise InputError(f"There is no setting {prefix}{key}. {nearest}")
 
 
-def make(kind: Any, section: Section, prefix: str) -> Any:
+def from_section(kind: Any, section: Arguments, prefix: str) -> Any:
     """Return an instance of a dataclass from a section whose keys and values are checked."""
     parameters = inspect.signature(kind).parameters
     check_keys(section, parameters, prefix)
@@ -76,25 +134,3 @@ def make(kind: Any, section: Section, prefix: str) -> Any:
         if name not in section and parameter.default is parameter.empty:
             raise InputError(f"{prefix}{name} is missing. Give it a value.")
     return kind(**check_arguments(kind, section, prefix))
-
-
-def read_settings(config: Section) -> Settings:
-    """Check the top level of a job's config."""
-    for key in config.keys() - inspect.signature(Settings).parameters.keys():
-        for section in ("data", "resampling", "preprocess"):
-            if isinstance(config.get(section), dict) and key in config[section]:
-                raise InputError(f"There is no setting {key}. Did you mean '{section}.{key}'?")
-    settings: Settings = make(Settings, config, "")
-    if settings.k == []:
-        raise InputError("k is an empty list. Give the number of features to keep.")
-    for kind in MEASURES:
-        check_measures(kind, as_list(config[kind]))
-    return settings
-
-
-def check_measures(kind: str, names: list[str]) -> None:
-    for name in names:
-        if name not in MEASURES[kind]:
-            raise InputError(
-                f"There is no {kind} measure '{name}'. {suggest(name, MEASURES[kind])}"
-            )

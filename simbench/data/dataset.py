@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from simbench.errors import InputError
 from simbench.outcomes import CLASSES, Outcome
 
 if TYPE_CHECKING:
@@ -110,4 +111,13 @@ class Dataset:
             X=self.X.take(columns, axis=1),
             feature_names=take(self.feature_names),
             truth=truth,
+        )
+
+
+def check_size(n_samples: int, n_features: int) -> None:
+    """Refuse a matrix past the limit. Call it before drawing anything."""
+    if n_samples * n_features > MAX_CELLS:
+        raise InputError(
+            f"{n_samples:,} samples x {n_features:,} features is past the limit of "
+            f"{MAX_CELLS:,} cells. Lower n_samples or n_features."
         )

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simbench.data.dataset import Dataset
+from simbench.data.traits import Traits, declares
 from simbench.errors import InputError, suggest
 from simbench.seeds import stream
 
@@ -49,6 +50,7 @@ _OWN_SPLIT = (
 )
 
 
+@declares(Traits(is_reader=True))
 def load_public(name: PublicName) -> Dataset:
     """Return a public data set, with its values as stored and NaN for the missing ones.
 

@@ -1,10 +1,10 @@
-from .catalogue import COMPLEXITY_MEASURES as COMPLEXITY_MEASURES
-from .catalogue import STABILITY_MEASURES as STABILITY_MEASURES
 from .data_complexity import complexity as complexity
 from .nogueira import nogueira_compare as nogueira_compare
 from .nogueira import nogueira_interval as nogueira_interval
 from .nogueira import nogueira_test as nogueira_test
 from .nogueira import nogueira_variance as nogueira_variance
+from .registry import COMPLEXITY_MEASURES as COMPLEXITY_MEASURES
+from .registry import STABILITY_MEASURES as STABILITY_MEASURES
 from .scoring import stability as stability
 from .scoring import stability_interval as stability_interval
 from .similarity import correlation_similarity as correlation_similarity

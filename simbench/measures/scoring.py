@@ -1,8 +1,5 @@
 """The front door to every stability measure: its value, and its interval."""
 
-from collections.abc import Callable
-from functools import cache
-from importlib import import_module
 from inspect import signature
 from typing import Any
 
@@ -10,8 +7,9 @@ import numpy as np
 from scipy.special import stdtrit
 
 from simbench.errors import InputError, suggest
-from simbench.measures.catalogue import STABILITY_MEASURES, Measure
+from simbench.measures.measure import Measure
 from simbench.measures.nogueira import ROUNDING_NOISE, nogueira_interval
+from simbench.measures.registry import STABILITY_MEASURES
 from simbench.measures.runs import (
     Floats,
     PairScores,
@@ -22,13 +20,6 @@ from simbench.measures.runs import (
 )
 from simbench.parameters import check_arguments
 
-MODULES = {
-    "sets": "sets",
-    "similar sets": "similar_sets",
-    "top lists": "ranks",
-    "rankings": "ranks",
-    "weights": "ranks",
-}
 RUNS_PER_BLOCK = 64
 
 
@@ -106,25 +97,17 @@ def stability_interval(
 def _look_up(name: str, options: dict[str, Any]) -> Measure:
     if not isinstance(name, str) or name not in STABILITY_MEASURES:
         raise InputError(f"{name!r} is no stability measure. {suggest(name, STABILITY_MEASURES)}")
-    _, known = _implementation(name)
+    known = list(signature(STABILITY_MEASURES[name].load()).parameters)[1:]
     for option in options:
         if option not in known:
             raise InputError(f"{name} has no option {option!r}. {suggest(option, known)}")
     return STABILITY_MEASURES[name]
 
 
-@cache
-def _implementation(name: str) -> tuple[Callable[..., float | PairScores], list[str]]:
-    """Return the function of a measure and the names of its options."""
-    module = import_module(f"simbench.measures.{MODULES[STABILITY_MEASURES[name].input]}")
-    function = getattr(module, name)
-    return function, list(signature(function).parameters)[1:]
-
-
 def _evaluate(
     selections: Selections, n_features: int, measure: Measure, options: dict[str, Any]
 ) -> tuple[float | PairScores, int]:
-    function, _ = _implementation(measure.name)
+    function = measure.load()
     runs = (
         read_weights(selections, n_features)
         if measure.input == "weights"

@@ -1,131 +1,79 @@
-"""Choose a report's sections from what was run."""
+"""Build the sections that a study lists."""
 
-import pandas as pd
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pkgutil import resolve_name
 
-from simbench.analysis.columns import in_words
-from simbench.analysis.genomics_claims import genomics_claims
-from simbench.analysis.overlap_claims import overlap_claims
-from simbench.analysis.study_tables import StudyTables
-from simbench.phrases import counted, joined
-from simbench.report.advice_section import advice_section, all_advice
-from simbench.report.content import Section, Table
-from simbench.report.data_charts import class_scatter, complexity_chart, frequency_chart
-from simbench.report.score_charts import ScoreCharts
-from simbench.report.sections.comparison import comparison_section
-from simbench.report.sections.effects import questions_section
-from simbench.report.sections.features import real_data_section
-from simbench.report.sections.overview import headline_measures, overview, score_table
-from simbench.report.sections.remedies import remedies_section
-from simbench.report.sections.resampling_bias import bias_section
-from simbench.study.design import level_text
+from simbench.analysis.caveats import caveats
+from simbench.analysis.results import Results, tables_of
+from simbench.report.content import Section
+from simbench.report.sections import FINDINGS, SECTIONS
+from simbench.study.model import Node
+from simbench.study.nodes import build, is_ours
+from simbench.study.plugins import plugins_importable
 
 
-def build_sections(tables: StudyTables) -> list[Section]:
-    """Return the sections that have something to say, in reading order."""
-    charts, advice = ScoreCharts(tables), all_advice(tables)
-    stabilities = ["reference_stability", *tables.study.stability]
-    real_data = real_data_section(tables)
-    real_data.parts[:0] = frequency_chart(charts)
-    recovery = [
-        *charts.over_axes("recall"),
-        *charts.over_axes("exact_recovery"),
-        *charts.over_k("recall"),
-        *charts.heatmap(),
-    ]
-    stability = [chart for measure in stabilities for chart in charts.over_axes(measure)]
-    stability += [*charts.over_k("nogueira"), *charts.tradeoff("recall")]
-    accuracy = [
-        *charts.tradeoff("accuracy"),
-        *charts.over_axes("accuracy"),
-        *charts.over_k("accuracy"),
-    ]
-    sections = [
-        advice_section(charts, advice) if advice else Section("Overview", [_overview(tables)]),
-        Section("Recovery of the true features", [*recovery]),
-        Section("Stability", [*stability]),
-        Section("Accuracy", [*accuracy]),
-        real_data,
-        remedies_section(tables),
-        bias_section(tables),
-        comparison_section(charts),
-        *([] if advice else [questions_section(tables)]),
-        _claims(tables),
-        Section("The data", [*class_scatter(charts), *complexity_chart(charts), *_data(tables)]),
-        Section("All results", [_all_results(tables), *_failures(tables)]),
-    ]
-    return [section for section in sections if section.parts or section.findings]
+@dataclass
+class Report:
+    """All that is said of a study, before it is drawn or printed."""
+
+    results: Results
+    sections: list[Section] = field(default_factory=list)
+    #: None if the study does not list them.
+    findings: list[str] | None = None
+    caveats: list[str] = field(default_factory=list)
+    #: The names of the user's own measures and sections that failed.
+    faults: list[str] = field(default_factory=list)
 
 
-def _overview(tables: StudyTables) -> Table:
-    caption, rows = overview(tables, intervals=True)
-    return Table("overview", f"{caption}. Brackets give 95% intervals where there are any.", rows)
+def build_report(results: Results) -> Report:
+    """Return the listed sections that have something to say, in their order."""
+    tables = tables_of(results)
+    listed = tables.study.sections
+    report = Report(results, caveats=caveats(tables), faults=list(tables.scored.measure_faults))
+    for place, entry in enumerate(listed, 1):
+        if entry == FINDINGS:
+            continue
+        if isinstance(entry, str):
+            section = _named_section(entry, results)
+        elif is_ours(entry["_target_"]):
+            section = build(entry)(results)
+        else:
+            section = _own_section(entry, place, report)
+        if section is not None and (section.parts or section.findings):
+            report.sections.append(section)
+    if FINDINGS in listed:
+        # A list such as [findings, my own] names no section that finds anything.
+        others = (_named_section(name, results) for name in SECTIONS if name not in listed)
+        report.findings = _findings(report.sections) or _findings(filter(None, others))
+    else:
+        for section in report.sections:
+            section.parts[:0] = section.findings
+    return report
 
 
-def _claims(tables: StudyTables) -> Section:
-    section = Section("The paper's claims")
-    claims = overlap_claims(tables) or genomics_claims(tables)
-    if claims:
-        rows = pd.DataFrame(
-            [(claim.text, claim.verdict, claim.check, claim.figure) for claim in claims],
-            columns=["claim", "verdict", "check", "weakest figure"],
+def _named_section(name: str, results: Results) -> Section | None:
+    return resolve_name(f"simbench.report.sections.{SECTIONS[name][0]}")(results)
+
+
+def _findings(sections: Iterable[Section]) -> list[str]:
+    return [finding for section in sections for finding in section.findings]
+
+
+def _own_section(node: Node, place: int, report: Report) -> Section | None:
+    """A fault in a user's section costs only that section."""
+    from simbench.report.own_sections import as_section
+
+    name = node["_target_"].replace(":", ".").rpartition(".")[2]
+    tables = tables_of(report.results)
+    try:
+        with plugins_importable(tables.study.plugin_dirs):
+            # It gets tables of its own, since changing ours would change the files.
+            return as_section(build(node)(Results(tables.with_own_copies())), name, place)
+    except (Exception, SystemExit) as error:
+        report.faults.append(name)
+        report.caveats.append(
+            f"The section {node['_target_']} failed ({type(error).__name__}: {error}). Mend it "
+            "and run the command again: no selector needs a new fit."
         )
-        caption = (
-            "A claim holds if all its 95% intervals lie on its side of the bound, and does not if "
-            "one lies wholly on the other. Where the paper gives no bound, it is ours."
-        )
-        section.parts.append(Table("claims", caption, rows))
-        if claims[0].has_evidence:
-            tally = (f"{verdict}: {n}" for verdict, n in rows["verdict"].value_counts().items())
-            section.findings.append(
-                f"The paper's {len(claims)} claims, by verdict: {'; '.join(tally)}."
-            )
-    return section
-
-
-def _data(tables: StudyTables) -> list[str | Table]:
-    notes: dict[str, list[str]] = {}
-    for source in {cell.source.name: cell.source for cell in tables.study.cells}.values():
-        for note in source.notes:
-            notes.setdefault(note, []).append(source.name)
-    parts: list[str | Table] = [
-        f"{joined(names) if len(names) <= 4 else counted(len(names), 'dataset')}: {note}"
-        for note, names in notes.items()
-    ]
-    if tables.dataset_facts.empty:
-        return parts
-    table = tables.main.drop_duplicates("dataset")
-    first = tables.dataset_facts.drop_duplicates("dataset").set_index("dataset")
-    first = first.reindex(table["dataset"])
-    rows = pd.DataFrame(
-        {
-            "dataset": table["dataset"].tolist(),
-            "class sizes": first["class_sizes"].fillna("").tolist(),
-            "features": first["n_columns"].map(level_text).tolist(),
-        }
-    )
-    solved = ["solved_sigma"] if "sigma" not in table else []
-    for name in filter(tables.has, [*solved, "effect_size", *tables.complexity_columns]):
-        rows[in_words(name)] = ["" if pd.isna(value) else f"{value:.3f}" for value in table[name]]
-    rows["difficulty"] = table["difficulty"].fillna("").tolist()
-    caption = "The datasets' training rows, with their complexity averaged over replicates"
-    return [*parts, Table("datasets", caption, rows, is_folded=len(rows) > 10)]
-
-
-def _all_results(tables: StudyTables) -> Table:
-    table = tables.curves[tables.curves["is_asked"]]
-    factors = [factor for factor in tables.design.factors if factor not in ("problem", "dataset")]
-    table = table.assign(**{factor: table[factor].map(level_text) for factor in factors})
-    measures = list(dict.fromkeys([*headline_measures(tables), *tables.study.stability]))
-    rows = score_table(
-        table, ["dataset", *factors, "series", "k"], list(filter(tables.has, measures))
-    )
-    rows["seconds per fit"] = ["" if pd.isna(s) else f"{s:.3f}" for s in table["seconds"]]
-    if table["n_missing_runs"].any():
-        rows["missing runs"] = table["n_missing_runs"].tolist()
-    return Table("summary", "Every dataset and selector", rows, is_folded=True)
-
-
-def _failures(tables: StudyTables) -> list[Table]:
-    if tables.failures.empty:
-        return []
-    return [Table("failures", "The tasks that failed, and why", tables.failures)]
+        return None

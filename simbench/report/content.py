@@ -33,11 +33,15 @@ class Table:
 
 @dataclass
 class Section:
-    """`findings` go to the top of the report; `parts` stand under the section's title."""
+    """`parts` stand under the title, and `findings` at the top of the report.
+
+    The command prints `in_terminal` of the first section that has any.
+    """
 
     title: str
     parts: list[str | Chart | Table] = field(default_factory=list)
     findings: list[str] = field(default_factory=list)
+    in_terminal: list[str | Table] = field(default_factory=list)
 
 
 def formatted(table: pd.DataFrame, measure: str) -> list[str]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,9 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-from scipy.spatial.distance import pdist
 
-from simbench.analysis.columns import in_words
+from simbench.analysis.columns import label_of
+from simbench.analysis.difficulty import best_separating_pair, mean_complexity
 from simbench.analysis.study_tables import StudyTables
 from simbench.errors import InputError
 from simbench.report.content import Chart
@@ -21,20 +20,18 @@ from simbench.report.plots.curves import plot_bars, plot_curves
 from simbench.report.plots.panels import Panel, facets, split
 from simbench.report.plots.style import COLOURS, MARKERS, Style, Styles, legend_handles
 from simbench.report.score_charts import ScoreCharts, paged
-from simbench.stats.intervals import t_estimate
 
 MAX_POINTS = 1000
 MAX_DATASETS = 6
-MAX_CANDIDATES = 6
 
 
 def class_scatter(charts: ScoreCharts) -> Iterator[Chart]:
-    """Yield the classes on two relevant features, at each level of the lead factor."""
-    tables, lead = charts.tables, charts.lead
+    """Yield the classes on two relevant features, at each level of the main factor."""
+    tables, main_factor = charts.tables, charts.main_factor
     if not tables.has("n_true") or tables.main["n_true"].min() < 2:
         return
     table = tables.main.dropna(subset="n_rows")
-    by = ["problem"] if "problem" in charts.factors else ["n_samples", lead]
+    by = ["problem"] if "problem" in charts.factors else ["n_samples", main_factor]
     by = [f for f in dict.fromkeys(by) if f in charts.factors and f != "scheme"]
     try:
         panels = [
@@ -53,9 +50,9 @@ def class_scatter(charts: ScoreCharts) -> Iterator[Chart]:
 
         def panel(dataset: Any, ax: Axes) -> None:
             # The levels of one problem show the same two features, if they all have them.
-            names = _telling_pair(panels[0][1])
+            names = best_separating_pair(panels[0][1])
             if "problem" in by or not set(names) <= set(dataset.feature_names):
-                names = _telling_pair(dataset)
+                names = best_separating_pair(dataset)
             x, y = (dataset.feature_names.index(name) for name in names)
             points = dataset.X[:MAX_POINTS]
             if len(np.unique(points[:, x])) <= 5:  # Discrete values would hide each other.
@@ -93,40 +90,23 @@ def class_scatter(charts: ScoreCharts) -> Iterator[Chart]:
     )
 
 
-def _telling_pair(dataset: Any) -> tuple[str, ...]:
-    """Return the two relevant features on which the closest two classes are farthest apart."""
-    columns = sorted(dataset.truth.relevant, key=dataset.feature_names.__getitem__)[:MAX_CANDIDATES]
-    means = pd.DataFrame(dataset.X[:, columns], columns=columns).groupby(dataset.y).mean()
-    pair = max(combinations(columns, 2), key=lambda pair: pdist(means[list(pair)]).min())
-    return tuple(dataset.feature_names[column] for column in pair)
-
-
 def complexity_chart(charts: ScoreCharts) -> Iterator[Chart]:
-    """Yield the recorded complexity measures over the lead factor."""
-    tables, x = charts.tables, charts.lead
+    """Yield the recorded complexity measures over the main factor."""
+    tables, x = charts.tables, charts.main_factor
     columns = tables.complexity_columns
     if x is None or not columns or not tables.has("n_true") or not tables.main["n_true"].any():
         return
     # T2 and T3 count features per row, so they do not fit an axis from 0 to 1.
     columns = [name for name in columns if tables.main[name].max() <= 1][:10]
-    keys = [*charts.factors, "series"]
-    long = tables.replicates.drop_duplicates([*charts.factors, "replicate"]).drop(columns="series")
-    long = long.melt(
-        [*charts.factors, "n_rows"], columns, var_name="series", value_name="complexity"
-    )
-    groups = long.groupby(keys, sort=False, dropna=False)
-    table = groups[["complexity", "n_rows"]].mean()
-    estimates = [t_estimate(rows["complexity"], 1 / rows["n_rows"].max()) for _, rows in groups]
-    _, low, high = np.clip(estimates, 0, 1).T
-    table = table.assign(complexity_low=low, complexity_high=high).reset_index()
-    table["series"] = table["series"].map(in_words)
+    table = mean_complexity(tables.replicates, charts.factors, columns)
+    table["series"] = table["series"].map(label_of)
 
     bases = list(dict.fromkeys(name.removesuffix("_relevant") for name in columns))
     styles: Styles = {}
     for name, marker in zip(columns, MARKERS, strict=False):
         base = name.removesuffix("_relevant")
         colour = "black" if name == "bayes_error" else COLOURS[bases.index(base)]
-        styles[in_words(name)] = Style(
+        styles[label_of(name)] = Style(
             colour, marker, (3, 2) if f"{name}_relevant" in columns else ""
         )
     plot = plot_curves if table[x].dtype.kind in "iuf" else plot_bars
@@ -136,7 +116,7 @@ def complexity_chart(charts: ScoreCharts) -> Iterator[Chart]:
         legend=legend_handles(styles),
     )
     caption = (
-        f"Complexity by {in_words(x)}; higher is harder. A measure's plain name stands for all "
+        f"Complexity by {label_of(x)}; higher is harder. A measure's plain name stands for all "
         "the columns, among which the irrelevant ones can drown the distances that it rests on."
     )
     yield from paged("complexity", caption, split(table, charts.others(x)), draw)

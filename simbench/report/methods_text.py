@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from simbench.analysis.columns import in_words
+from simbench.analysis.columns import label_of
 from simbench.analysis.study_tables import StudyTables
 from simbench.analysis.summary import CONDITIONAL, OVER_REPLICATES
-from simbench.measures.catalogue import STABILITY_MEASURES
+from simbench.data.traits import traits_of
 from simbench.phrases import counted, joined
 from simbench.report.plots.curves import levels_of
 from simbench.resampling import Resampling
 from simbench.study.design import level_text
 from simbench.study.model import Cell
-from simbench.study.nodes import flatten
+from simbench.study.nodes import flatten, shipped_target
 
 
 def methods_paragraph(tables: StudyTables) -> str:
@@ -41,14 +41,10 @@ def _data(tables: StudyTables) -> Iterator[str]:
         truth = f" with {joined(map(level_text, sizes))} relevant features" if any(sizes) else ""
         replicates = counted(max(cell.replicates for cell in cells), "independent replicate")
         yield f"We simulated data ({joined(generators)}){truth}, in {replicates}."
-    if "planted" in generators:
-        yield (
-            "New rows were drawn from a normal law with the class ratio and the Ledoit-Wolf "
-            "covariance of our own data, and class differences were planted in its top features; "
-            "estimated effects were shrunk until the simulated top F values matched the observed."
-        )
+    nodes = (cell.source.generator for cell in cells if cell.source.generator)
+    yield from filter(None, dict.fromkeys(traits_of(shipped_target(n)).methods for n in nodes))
     settings = [
-        f"{in_words(axis)} ({', '.join(map(level_text, levels_of(table[axis].dropna())))})"
+        f"{label_of(axis)} ({', '.join(map(level_text, levels_of(table[axis].dropna())))})"
         for axis in tables.design.axes
         if axis not in ("problem", "name", "path", "scale") and table[axis].notna().any()
     ]
@@ -124,9 +120,7 @@ def _measures(tables: StudyTables) -> Iterator[str]:
             f"top k and that of a separate fit on {joined(references)}."
         )
     if measured := [name for name in tables.study.stability if tables.has(name)]:
-        cited = (
-            f"{name} ({STABILITY_MEASURES[name].source.replace(' (', ', ')}" for name in measured
-        )
+        cited = (f"{name} ({_citation(tables.measures[name].source)})" for name in measured)
         yield f"Stability over resamples was measured by {joined(cited)}."
     if shuffled := next(filter(None, (cell.shuffled_cell for cell in cells)), None):
         yield (
@@ -151,3 +145,7 @@ def _measures(tables: StudyTables) -> Iterator[str]:
 
 def _classifier(cell: Cell) -> str:
     return f"the classifier {cell.classifier.name}" if cell.classifier else "no classifier"
+
+
+def _citation(source: str) -> str:
+    return source.replace(" (", ", ").removesuffix(")")

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from simbench.analysis.columns import in_words
+from simbench.analysis.columns import label_of
 from simbench.analysis.study_tables import StudyTables
 from simbench.analysis.summary import CONDITIONAL, OVER_REPLICATES
 from simbench.phrases import joined
@@ -21,15 +21,6 @@ from simbench.report.plots.style import legend_handles, styles_for
 from simbench.report.plots.tradeoff import plot_tradeoff
 
 MAX_PAGES = 4
-MEANINGS = {
-    "recall": "Recall: the share of the relevant features that are in the top k",
-    "exact_recovery": "Exact recovery: how often the top k holds every relevant feature",
-    "reference_stability": "Nogueira stability of the top k against that on the clean reference",
-    "nogueira": "Nogueira stability of the top k over resamples, where 0 is chance",
-    "dice": "Stability of selection: the mean Dice overlap of two resamples' top k",
-    "footrule": "Stability of ranking: the partial-list footrule between two resamples' top k",
-    "accuracy": "Balanced accuracy of a classifier on the top k, on rows the selector never saw",
-}
 
 
 class ScoreCharts:
@@ -43,7 +34,7 @@ class ScoreCharts:
         chosen = [x for x in tables.study.x_axes if x in self.factors or tables.has(x)]
         self.x_axes = chosen or (most_levels or self.factors or ["dataset"])[:1]
         #: The factor that the main figures run over.
-        self.lead = next(
+        self.main_factor = next(
             iter([x for x in self.x_axes if x in self.factors] or most_levels or self.factors), None
         )
 
@@ -51,8 +42,8 @@ class ScoreCharts:
         return self.tables.main[column].dtype.kind in "iuf"
 
     def others(self, x: str) -> list[str]:
-        """Return the factors that make the panels. A measured x follows the lead factor."""
-        return [f for f in self.factors if f != (x if x in self.factors else self.lead)]
+        """Return the factors that make the panels. A measured x follows the main factor."""
+        return [f for f in self.factors if f != (x if x in self.factors else self.main_factor)]
 
     def over_axes(self, measure: str) -> Iterator[Chart]:
         """Yield a measure's figure for each x axis."""
@@ -73,8 +64,8 @@ class ScoreCharts:
     ) -> Iterator[Chart]:
         table = table.assign(theory=self._theory(table, measure)).dropna(subset=measure)
         is_curve = self._is_numeric(x)
-        meaning = MEANINGS.get(measure, f"The {in_words(measure)} stability over resamples")
-        caption = f"{meaning}{'' if x == 'k' else _at_k(table)}, by {in_words(x)}."
+        meaning = self.tables.measures[measure].meaning
+        caption = f"{meaning}{'' if x == 'k' else _at_k(table)}, by {label_of(x)}."
         caption += _interval_note(table, measure)
         if is_curve:
             caption += " Selectors are shifted slightly sideways, so that equal curves show."
@@ -82,7 +73,9 @@ class ScoreCharts:
             mark = "Dotted lines" if is_curve else "Black dashes"
             caption += f" {mark} give the floor: the same with shuffled labels."
         if has_theory := is_curve and _has(table, "theory"):
-            caption += " The wide pale line is the F-test's closed form for the same centres."
+            explained = table.loc[table["theory"].notna(), "series"].iloc[0]
+            method = self.tables.selector_trait(explained, "theory_label")
+            caption += f" The wide pale line is the {method}'s closed form for the same population."
 
         def draw(panels: list[Panel]) -> Figure:
             present = {n: style for n, style in self.styles.items() if n in set(table["series"])}
@@ -91,9 +84,9 @@ class ScoreCharts:
                 style = ":" if is_curve else "-"
                 legend.append(Line2D([], [], color="black", ls=style, label="shuffled labels"))
             if has_theory:
-                colour = present["anova"].colour
+                colour = present[explained].colour
                 legend.append(
-                    Line2D([], [], color=colour, label="F-test, in theory", **THEORY_LINE)
+                    Line2D([], [], color=colour, label=f"{method}, in theory", **THEORY_LINE)
                 )
 
             def panel(rows: pd.DataFrame, ax: Axes) -> None:
@@ -106,30 +99,36 @@ class ScoreCharts:
         yield from paged(name, caption, split(table, by), draw)
 
     def _theory(self, table: pd.DataFrame, measure: str) -> pd.Series:
-        """Return the closed form in those of the F-test's rows to which it applies."""
-        if f"f_test_{measure}" not in table:
-            return pd.Series(np.nan, table.index)
-        cells = [self.tables.study.cells[number] for number in table["cell"]]
-        is_plain = [
-            cell.resampling.method in ("none", "fresh")
-            and not (cell.preprocessing.log or cell.preprocessing.prefilter)
-            for cell in cells
-        ]
-        applies = (table["series"] == "anova") & (table["k"] == table["n_true"])
-        theory = table[f"f_test_{measure}"].where(applies & np.array(is_plain))
-        return theory if theory.count() > 1 else theory * np.nan  # One point makes no line.
+        """Return a selector's closed form, in those of its rows to which it applies."""
+        theory = pd.Series(np.nan, table.index)
+        for series, rows in table.groupby("series"):
+            column = f"{self.tables.selector_trait(str(series), 'theory')}_{measure}"
+            if column in table:
+                cells = [self.tables.study.cells[number] for number in rows["cell"]]
+                is_plain = [
+                    cell.resampling.method in ("none", "fresh")
+                    and not (cell.preprocessing.log or cell.preprocessing.prefilter)
+                    for cell in cells
+                ]
+                known = rows.loc[(rows["k"] == rows["n_true"]) & np.array(is_plain), column]
+                if known.count() > 1:  # One point makes no line.
+                    theory[known.index] = known
+        return theory
 
     def heatmap(self) -> Iterator[Chart]:
         """Yield recall over two axes, a panel per selector."""
         table = self.tables.main
         axes = list(self.tables.study.heatmap_axes)
-        if len(axes) < 2 and self.lead:
-            axes = [self.lead, *sorted(self.others(self.lead), key=lambda f: -table[f].nunique())]
+        if len(axes) < 2 and self.main_factor:
+            axes = [
+                self.main_factor,
+                *sorted(self.others(self.main_factor), key=lambda f: -table[f].nunique()),
+            ]
         if len(axes) < 2 or not self.tables.has("recall"):
             return
         x, y = axes[:2]
-        rest = [in_words(factor) for factor in self.factors if factor not in (x, y)]
-        caption = f"Mean recall by {in_words(x)} and {in_words(y)}"
+        rest = [label_of(factor) for factor in self.factors if factor not in (x, y)]
+        caption = f"Mean recall by {label_of(x)} and {label_of(y)}"
         caption += f", averaged over {joined(rest)}." if rest else "."
         caption += (
             " The red line is the 90% contour: it parts the cells that reach 0.9 from the rest."
@@ -148,7 +147,7 @@ class ScoreCharts:
             return
         table = self.tables.main.dropna(subset=["nogueira", y])
         caption = (
-            f"Stability against {in_words(y)}{_at_k(table)}. Rings mark the Pareto front: the "
+            f"Stability against {label_of(y)}{_at_k(table)}. Rings mark the Pareto front: the "
             f"selectors that no other beats on both.{_interval_note(table, 'nogueira')}"
         )
         legend = legend_handles(self.styles, lines=False)

@@ -12,6 +12,10 @@ class AnovaSelector(RankingSelector):
     The scores are those of scikit-learn's `f_classif`, but a constant feature scores 0.
     """
 
+    #: Where a generator gives f_test_recall and the like, the report draws them beside this.
+    theory = "f_test"
+    theory_label = "F-test"
+
     def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
         return f_statistic(X, y)
 

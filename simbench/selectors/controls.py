@@ -22,6 +22,8 @@ class VarianceSelector(RankingSelector):
     """
 
     sees_labels = False
+    #: What the report advises when this control finds as much as the selectors.
+    if_as_good = "If variance gives the answer away, compare with data.scale=standard."
 
     def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
         return np.mean(centred(X) ** 2, axis=0)

@@ -1,5 +1,6 @@
 """95% intervals that keep their coverage with few replicates of bounded scores."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -68,3 +69,25 @@ def t_interval(value: float, error: float, degrees: float, n_comparisons: int = 
     """Return a t interval from a standard error."""
     margin = float(special.stdtrit(degrees, 1 - ALPHA / 2 / n_comparisons) * error)
     return Estimate(value, value - margin, value + margin)
+
+
+def plain_t_interval(n: Any, mean: Any, variance: Any) -> Bounds:
+    """Return Student's interval for a score of unknown bounds; none if all values agree.
+
+    `variance` is that of the n values, with divisor n.
+    """
+    degrees = np.where((np.asarray(n) > 1) & (np.asarray(variance) > 0), np.asarray(n) - 1, np.nan)
+    margin = special.stdtrit(degrees, 1 - ALPHA / 2) * np.sqrt(variance / degrees)
+    return mean - margin, mean + margin
+
+
+def grouped_jackknife(runs: NDArray[Any], statistic: Callable[[NDArray[Any]], float]) -> Estimate:
+    """Return any statistic of independent runs, with an interval from leaving out each tenth."""
+    value, n_groups = statistic(runs), min(10, len(runs))
+    if n_groups < 3 or np.isnan(value):
+        return Estimate(value)
+    groups = np.arange(len(runs)) % n_groups
+    error = np.sqrt(
+        (n_groups - 1) * np.var([statistic(runs[groups != g]) for g in range(n_groups)])
+    )
+    return t_interval(value, error, n_groups - 1) if error > 1e-12 * abs(value) else Estimate(value)

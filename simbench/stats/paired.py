@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from simbench.measures.registry import MEASURES
+
 
 def complete(table: pd.DataFrame, measure: str) -> pd.DataFrame:
     """Keep the cells that have a measure at all, and the replicates that have it in all of them.
@@ -36,5 +38,5 @@ def level_means(table: pd.DataFrame, measure: str, column: str) -> pd.DataFrame:
 
 def least_step(table: pd.DataFrame, measure: str, n_levels: int = 1) -> float:
     """Return how far one feature more or less in one cell moves a replicate's mean."""
-    per_cell = 1.0 if measure == "exact_recovery" else 1 / table["k"].max()
+    per_cell = 1.0 if MEASURES[measure].interval == "binomial" else 1 / table["k"].max()
     return float(per_cell * n_levels / table["cell"].nunique())

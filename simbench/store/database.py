@@ -1,5 +1,6 @@
 """The SQLite file that holds every result. docs/architecture.md describes its format."""
 
+import json
 import math
 import sqlite3
 import weakref
@@ -14,13 +15,15 @@ from pydantic import TypeAdapter
 
 from simbench.data.dataset import Dataset
 from simbench.errors import InputError
+from simbench.store import migrations
 from simbench.store.records import Description, Fit, WorkResult, table_from_bytes, table_to_bytes
 from simbench.study.model import Study
 
 FILE_NAME = "results.sqlite"
-FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"SBFS")
+FIT_COLUMNS = "task, status, message, seconds, ranking, scores, n_by_lot, natural_subset"
 PART_BYTES = 2**27  # SQLite refuses a value past 1 GB.
+# Format 1. A new store takes the same migrations as an old one, so the two cannot differ.
 SCHEMA = (
     """CREATE TABLE fits (task TEXT PRIMARY KEY, status TEXT NOT NULL, message TEXT NOT NULL,
         seconds REAL, ranking BLOB, scores BLOB, n_by_lot BLOB, natural_subset BLOB,
@@ -33,7 +36,7 @@ SCHEMA = (
     "CREATE TABLE studies (id INTEGER PRIMARY KEY, study BLOB NOT NULL UNIQUE, turn INTEGER)",
     "CREATE TABLE exports (name TEXT PRIMARY KEY)",
     f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT}",
+    "PRAGMA user_version = 1",
 )
 
 
@@ -61,14 +64,18 @@ class Store:
                         for statement in SCHEMA:
                             self._db.execute(statement)
             self._check_format()
+            if self._value("PRAGMA user_version") < migrations.current_format():
+                with self._transaction():
+                    migrations.migrate(self._db)
 
     def _check_format(self) -> None:
         if self._value("PRAGMA application_id") != APPLICATION_ID:
             raise sqlite3.DatabaseError("it was not written by simbench")
-        if (found := self._value("PRAGMA user_version")) > FORMAT:
+        if (found := self._value("PRAGMA user_version")) > migrations.current_format():
             raise InputError(
                 f"{self.path} has store format {found}, which is newer than this simbench reads "
-                f"({FORMAT}). It was left as it is. Upgrade simbench, or choose another output=DIR."
+                f"({migrations.current_format()}). It was left as it is. Upgrade simbench, or "
+                "choose another output=DIR."
             )
         if self._value("PRAGMA quick_check(1)") != "ok":
             raise sqlite3.DatabaseError("its pages are inconsistent")
@@ -120,16 +127,18 @@ class Store:
                 if result.fit is not None:
                     self._db.execute("DELETE FROM fits WHERE task = ? AND status != 'ok'", [key])
                     self._db.execute(
-                        "INSERT OR IGNORE INTO fits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                        f"INSERT OR IGNORE INTO fits ({FIT_COLUMNS}, study) "
+                        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                         [key, *result.fit, study_id],
                     )
                 if result.description is not None:
                     self._db.execute(
-                        "INSERT OR IGNORE INTO descriptions VALUES (?, ?)",
+                        "INSERT OR IGNORE INTO descriptions (key, description) VALUES (?, ?)",
                         [key, result.description],
                     )
                 self._db.executemany(
-                    "INSERT OR IGNORE INTO accuracies VALUES (?, ?, ?, ?)",
+                    "INSERT OR IGNORE INTO accuracies (task, classifier, k, value) "
+                    "VALUES (?, ?, ?, ?)",
                     [(key, *accuracy) for accuracy in result.accuracies],
                 )
                 self._db.execute("DELETE FROM errors WHERE key = ?", [key])
@@ -138,7 +147,9 @@ class Store:
                     result.error and result.fit and result.fit.status != "ok" and self.fitted([key])
                 )
                 if result.error is not None and not is_moot:
-                    self._db.execute("INSERT INTO errors VALUES (?, ?)", [key, result.error])
+                    self._db.execute(
+                        "INSERT INTO errors (key, message) VALUES (?, ?)", [key, result.error]
+                    )
 
     def fitted(self, keys: Iterable[str]) -> set[str]:
         """Return those of the tasks whose fit is stored and ok."""
@@ -147,12 +158,15 @@ class Store:
 
     def fits(self, keys: Iterable[str]) -> Iterator[tuple[str, Fit]]:
         """Yield the stored fits among these tasks, in no particular order."""
-        for key, *fields, _ in self._lookup("SELECT * FROM fits WHERE task IN ({})", keys):
+        query = f"SELECT {FIT_COLUMNS} FROM fits WHERE task IN ({{}})"
+        for key, *fields in self._lookup(query, keys):
             yield key, Fit(*fields)
 
     def accuracies(self, keys: Iterable[str]) -> dict[tuple[str, str, int], float]:
         """Return the stored accuracies of these tasks, by task, classifier and k."""
-        rows = self._lookup("SELECT * FROM accuracies WHERE task IN ({})", keys)
+        rows = self._lookup(
+            "SELECT task, classifier, k, value FROM accuracies WHERE task IN ({})", keys
+        )
         return {row[:3]: math.nan if row[3] is None else row[3] for row in rows}
 
     def described(self, keys: Iterable[str]) -> set[str]:
@@ -162,7 +176,8 @@ class Store:
 
     def descriptions(self, keys: Iterable[str]) -> Iterator[tuple[str, Description]]:
         """Yield the stored descriptions among these keys, in no particular order."""
-        for key, blob in self._lookup("SELECT * FROM descriptions WHERE key IN ({})", keys):
+        query = "SELECT key, description FROM descriptions WHERE key IN ({})"
+        for key, blob in self._lookup(query, keys):
             with self.guard():
                 description = Description.from_bytes(blob)
             yield key, description
@@ -170,7 +185,7 @@ class Store:
     def errors(self) -> dict[str, str]:
         """Return the reason for each item whose last try went wrong."""
         with self.guard():
-            return dict(self._db.execute("SELECT * FROM errors").fetchall())
+            return dict(self._db.execute("SELECT key, message FROM errors").fetchall())
 
     def save_table(self, content_hash: str, dataset: Dataset) -> None:
         """Keep real data, so that results can be traced after its file has moved or changed."""
@@ -179,7 +194,7 @@ class Store:
                 blob = memoryview(table_to_bytes(dataset))
                 for part, start in enumerate(range(0, len(blob), PART_BYTES)):
                     self._db.execute(
-                        "INSERT INTO tables VALUES (?, ?, ?)",
+                        "INSERT INTO tables (hash, part, bytes) VALUES (?, ?, ?)",
                         [content_hash, part, blob[start : start + PART_BYTES]],
                     )
 
@@ -205,7 +220,9 @@ class Store:
         if blob is None:
             raise InputError(f"{self.path} holds no study yet. Run the command that made it again.")
         with self.guard():
-            return TypeAdapter(Study).validate_json(zlib.decompress(blob))
+            return TypeAdapter(Study).validate_python(
+                migrations.complete_study(json.loads(zlib.decompress(blob)))
+            )
 
     def replace_exports(self, names: Iterable[str]) -> set[str]:
         """Record the files just written beside the store, and return those now out of date."""

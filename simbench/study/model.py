@@ -41,6 +41,16 @@ class EstimatorSpec:
 
 
 @dataclass(frozen=True)
+class OwnMeasure:
+    """A user's function `f(selections, n_features)`, and the name of its column."""
+
+    name: str
+    node: Node
+    #: A function handed over in Python, used in place of `node`.
+    instance: Annotated[Any, Field(exclude=True)] = None
+
+
+@dataclass(frozen=True)
 class Source:
     """One dataset of the grid: a generator, a table of real data, or a generator fed by one."""
 
@@ -149,7 +159,7 @@ class Study:
 
     name: str
     cells: tuple[Cell, ...]
-    stability: tuple[str, ...] = ("nogueira", "dice", "footrule")
+    stability: tuple[str, ...] = ()
     complexity: tuple[str, ...] = ()
     title: str = ""
     x_axes: tuple[str, ...] = ()
@@ -158,6 +168,10 @@ class Study:
     command: str = ""
     config: str = ""
     versions: dict[str, str] = field(default_factory=dict)
+    #: Those of `stability` that are the user's own.
+    own_measures: tuple[OwnMeasure, ...] = ()
+    #: The report's sections, each by its name or by the node of its function.
+    sections: tuple[str | Node, ...] = ()
 
     def planned_cells(self) -> Iterator[Cell]:
         """Yield the cells, and with them their reference fits and label shuffles."""

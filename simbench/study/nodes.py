@@ -83,3 +83,8 @@ def nodes_within(value: Any) -> Iterator[Node]:
     if isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from nodes_within(item)
+
+
+def shipped_target(node: Node) -> Any:
+    """Return the class or function of a node if it is ours. A user's is not imported for this."""
+    return resolve_name(node["_target_"]) if is_ours(node["_target_"]) else None

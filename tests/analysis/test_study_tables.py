@@ -11,7 +11,6 @@ from sklearn.svm import SVC
 
 import simbench
 from simbench.analysis.caveats import caveats
-from simbench.analysis.results import Results
 
 SMALL = "data.n_samples=100 data.n_features=50 data.imbalanced=false complexity=[]"
 FLAT = """
@@ -32,9 +31,9 @@ def indices(selections):
     ]
 
 
-def test_simulated_f_test_recovery_agrees_with_the_closed_form(scored):
+def test_simulated_f_test_recovery_agrees_with_the_closed_form(study_tables):
     line = "data.sigma=[3,6,12] data.n_samples=100 data.n_features=50 selectors=anova complexity=[]"
-    cells = scored(f"{line} replicates=150 data.reference=null").replicates.groupby("cell")
+    cells = study_tables(f"{line} replicates=150 data.reference=null").replicates.groupby("cell")
     assert cells.ngroups == 6
     for _, cell in cells:
         chance = cell["f_test_exact_recovery"]
@@ -43,8 +42,8 @@ def test_simulated_f_test_recovery_agrees_with_the_closed_form(scored):
         assert cell["recall"].mean() == pytest.approx(cell["f_test_recall"].mean(), abs=0.03)
 
 
-def test_reference_stability_is_nogueiras_measure_in_the_larger_universe(scored):
-    runs = scored(
+def test_reference_stability_is_nogueiras_measure_in_the_larger_universe(results):
+    runs = results(
         f"{SMALL} data.n_features=[20,300] data.sigma=12 selectors=[anova,random] replicates=4"
     ).runs
     for run in runs.itertuples():
@@ -53,22 +52,24 @@ def test_reference_stability_is_nogueiras_measure_in_the_larger_universe(scored)
         assert run.reference_stability == pytest.approx(expected)
 
 
-def test_a_random_selector_does_not_agree_with_itself_on_the_reference(scored):
-    summary = scored(f"{SMALL} data.sigma=0.4 selectors=[anova,random] replicates=40").summary
+def test_a_random_selector_does_not_agree_with_itself_on_the_reference(results):
+    summary = results(f"{SMALL} data.sigma=0.4 selectors=[anova,random] replicates=40").summary
     assert summary["dataset"].tolist() == ["Dataset_1"] * 2
     assert summary["reference_stability"].tolist() == pytest.approx([1, 0], abs=0.07)
 
 
-def test_ties_and_positions_pass_for_neither_recovery_nor_stability(scored, plugins):
+def test_ties_and_positions_pass_for_neither_recovery_nor_stability(study_tables, plugins):
     data = {"three": {"_target_": "own.three_true", "n_features": 20}}
     flag = plugins(FLAT, {"flat": "own.flat", "last": "own.last"}, data)
-    scores = scored(f"{flag} data=three selectors=flat resampling=bootstrap resampling.n=200")
+    scores = study_tables(f"{flag} data=three selectors=flat resampling=bootstrap resampling.n=200")
     row = scores.summary.iloc[0]
     assert (row["k"], row["by_lot"]) == (3, 1)
     assert row["recall"] == pytest.approx(0.15, abs=0.04)
     assert row["nogueira"] == pytest.approx(0, abs=0.02)
-    assert any("by lot" in caveat for caveat in caveats(scores))
-    recall = scored(f"{flag} data=three selectors=[last,anova] replicates=60").summary["recall"]
+    assert any("random tie-break" in caveat for caveat in caveats(scores))
+    recall = study_tables(f"{flag} data=three selectors=[last,anova] replicates=60").summary[
+        "recall"
+    ]
     assert recall.tolist() == pytest.approx([0.15, 1], abs=0.07)
 
 
@@ -81,33 +82,31 @@ def test_ties_and_positions_pass_for_neither_recovery_nor_stability(scored, plug
         "data=wine resampling=kfold resampling.n=3 preprocess.log=true k=5",
     ],
 )
-def test_a_tasks_dataset_gives_its_row_again(scored, line):
-    results = Results(scored(f"{line} selectors=anova"))
-    assert len({results.dataset(task).X.tobytes() for task in results.runs["task"]}) == len(
-        results.runs
-    )
-    for run in results.runs.itertuples():
-        data = results.dataset(run.task)
+def test_a_tasks_dataset_gives_its_row_again(results, line):
+    found = results(f"{line} selectors=anova")
+    assert len({found.dataset(task).X.tobytes() for task in found.runs["task"]}) == len(found.runs)
+    for run in found.runs.itertuples():
+        data = found.dataset(run.task)
         top = np.argsort(-f_classif(data.X, data.y)[0])[: run.k]
         assert [data.feature_names[j] for j in top] == json.loads(run.top_k)
         if data.truth:
             assert run.recall == np.isin(top, data.truth.relevant).sum() / 6
 
 
-def test_a_changed_generator_is_not_passed_off_as_the_old_data(scored, plugins):
+def test_a_changed_generator_is_not_passed_off_as_the_old_data(results, plugins):
     flag = plugins(FLAT, data={"three": {"_target_": "own.three_true", "n_features": 9}})
-    results = Results(scored(f"{flag} data=three selectors=anova"))
-    assert results.dataset(results.runs["task"][0]).X.shape == (30, 9)
+    found = results(f"{flag} data=three selectors=anova")
+    assert found.dataset(found.runs["task"][0]).X.shape == (30, 9)
     plugins(FLAT.replace("5 * y", "6 * y"))
     with pytest.raises(simbench.InputError, match="no longer"):
-        results.dataset(results.runs["task"][0])
+        found.dataset(found.runs["task"][0])
 
 
-def test_accuracy_is_scikit_learns_on_the_rows_out_of_the_bag(scored):
-    results = Results(scored("data=breast_cancer selectors=anova k=3 resampling.n=3 shuffles.n=0"))
+def test_accuracy_is_scikit_learns_on_the_rows_out_of_the_bag(results):
+    found = results("data=breast_cancer selectors=anova k=3 resampling.n=3 shuffles.n=0")
     whole = simbench.data.load_public("breast_cancer")
-    for run in results.runs.itertuples():
-        seen = results.dataset(run.task)
+    for run in found.runs.itertuples():
+        seen = found.dataset(run.task)
         unseen = np.setdiff1d(np.arange(len(whole.y)), seen.groups)
         columns = [whole.feature_names.index(name) for name in json.loads(run.top_k)]
         model = make_pipeline(StandardScaler(), SVC(kernel="linear")).fit(
@@ -120,19 +119,19 @@ def test_accuracy_is_scikit_learns_on_the_rows_out_of_the_bag(scored):
 
 
 @pytest.mark.parametrize("resampling", ["bootstrap", "subsample", "kfold"])
-def test_with_shuffled_labels_accuracy_is_at_chance(scored, expression_file, resampling):
+def test_with_shuffled_labels_accuracy_is_at_chance(results, expression_file, resampling):
     line = (
         f"experiment=file data.path={expression_file} selectors=t_test k=3 k_curve=[] shuffles.n=60"
     )
-    row = scored(f"{line} resampling={resampling} resampling.n=5").summary.iloc[0]
+    row = results(f"{line} resampling={resampling} resampling.n=5").summary.iloc[0]
     assert row["accuracy"] > 0.85
     assert row["accuracy_floor"] == pytest.approx(0.5, abs=0.04)
     assert row["nogueira_floor"] < row["nogueira"]
 
 
-def test_stability_and_frequencies_follow_from_the_runs(scored):
+def test_stability_and_frequencies_follow_from_the_runs(results):
     names = "nogueira,dice,footrule,jaccard"
-    scores = scored(f"data=wine selectors=tree k=4 resampling.n=12 stability=[{names}]")
+    scores = results(f"data=wine selectors=tree k=4 resampling.n=12 stability=[{names}]")
     row, selections = scores.summary.iloc[0], indices(scores.runs["top_k"])
     for name in names.split(","):
         assert row[name] == pytest.approx(simbench.stability(selections, 13, name))
@@ -144,56 +143,56 @@ def test_stability_and_frequencies_follow_from_the_runs(scored):
     assert features["mean_rank"].mean() == pytest.approx(7)
 
 
-def test_every_stability_measure_can_be_recorded(scored):
+def test_every_stability_measure_can_be_recorded(results):
     names = list(simbench.measures.STABILITY_MEASURES)
     line = (
         f"{SMALL} data.sigma=12 perturb.redundant=6 selectors=anova resampling=fresh resampling.n=4"
     )
-    row = scored(f"{line} stability=[{','.join(names)}]").summary.iloc[0]
+    row = results(f"{line} stability=[{','.join(names)}]").summary.iloc[0]
     assert np.isfinite(row[names].to_numpy(float)).all()
     assert row["zucknick"] > row["jaccard"]  # Exact copies stand in for each other.
 
 
-def test_overlapping_resamples_inflate_stability_and_disjoint_halves_do_not(scored):
-    scores = scored(f"{SMALL} data.sigma=10000 selectors=anova resampling=all replicates=5")
+def test_overlapping_resamples_inflate_stability_and_disjoint_halves_do_not(study_tables):
+    scores = study_tables(f"{SMALL} data.sigma=10000 selectors=anova resampling=all replicates=5")
     stability = scores.main.set_index("scheme")["nogueira"]
     assert stability[["fresh", "disjoint"]].tolist() == pytest.approx([0, 0], abs=0.04)
     assert stability["subsample 0.9"] > 0.4 > stability["subsample 0.5"]
     assert any("share 90%" in caveat for caveat in caveats(scores))
 
 
-def test_variance_finds_the_truth_unless_the_noise_is_permuted_or_all_is_standardised(scored):
+def test_variance_finds_the_truth_unless_the_noise_is_permuted_or_all_is_standardised(study_tables):
     line = f"{SMALL} data.sigma=6 selectors=[anova,variance] replicates=40 data.reference=null"
-    raw = scored(line)
+    raw = study_tables(line)
     assert raw.summary["recall"][1] == 1
     assert any("never sees the labels" in caveat for caveat in caveats(raw))
     for cure in (
         "data.scale=standard",
         "data.n_features=6 perturb.irrelevant=44 perturb.irrelevant_kind=permuted",
     ):
-        assert scored(f"{line} {cure}").summary["recall"][1] == pytest.approx(0.12, abs=0.06)
+        assert study_tables(f"{line} {cure}").summary["recall"][1] == pytest.approx(0.12, abs=0.06)
 
 
-def test_one_replicate_gives_no_interval_and_several_never_a_point(scored):
+def test_one_replicate_gives_no_interval_and_several_never_a_point(results):
     line = f"{SMALL} data.sigma=0.4 selectors=anova"
-    assert scored(line).summary.filter(regex="_(low|high)$").isna().all(axis=None)
-    row = scored(f"{line} replicates=3").summary.iloc[0]
+    assert results(line).summary.filter(regex="_(low|high)$").isna().all(axis=None)
+    row = results(f"{line} replicates=3").summary.iloc[0]
     for name in ("recall", "exact_recovery", "reference_stability"):
         assert row[f"{name}_low"] < row[name] == row[f"{name}_high"] == 1
 
 
-def test_golub_is_as_stable_as_a_separate_computation_found(scored, shared_data, monkeypatch):
+def test_golub_is_as_stable_as_a_separate_computation_found(results, shared_data, monkeypatch):
     monkeypatch.setenv("SIMBENCH_DATA", str(shared_data))
     line = "experiment=genomics data.name=golub selectors=[t_test,pearson] classifier=none"
-    summary = scored(f"{line} k_curve=[]").summary
+    summary = results(f"{line} k_curve=[]").summary
     assert summary["dice"].tolist() == pytest.approx([0.32, 0.38], abs=0.025)
     assert summary["dice_floor"].between(0.08, 0.18).all()
 
 
-def test_the_floor_of_repeated_folds_is_the_stability_of_noise(scored, expression_file):
+def test_the_floor_of_repeated_folds_is_the_stability_of_noise(results, expression_file):
     line = f"experiment=file data.path={expression_file} data.ignore=[gene0,gene1,gene2] k=10"
     line += " selectors=anova classifier=none resampling=kfold resampling.n=2 resampling.repeats=20"
-    floor = scored(f"{line} shuffles.n=10").summary["nogueira_floor"][0]
+    floor = results(f"{line} shuffles.n=10").summary["nogueira_floor"][0]
 
     def on_noise(seed):
         X, y = np.random.default_rng(seed).normal(size=(40, 27)), np.arange(40) % 2
@@ -206,7 +205,7 @@ def test_the_floor_of_repeated_folds_is_the_stability_of_noise(scored, expressio
 
 
 @pytest.mark.parametrize("resampling", ["none", "bootstrap resampling.n=3"])
-def test_under_label_noise_accuracy_is_against_the_true_labels(scored, resampling):
+def test_under_label_noise_accuracy_is_against_the_true_labels(results, resampling):
     line = f"{SMALL} data.n_samples=400 data.sigma=1 perturb.label_noise=0.3 selectors=anova"
-    summary = scored(f"{line} classifier=logistic resampling={resampling}").summary
+    summary = results(f"{line} classifier=logistic resampling={resampling}").summary
     assert summary["accuracy"][0] > 0.95

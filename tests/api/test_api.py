@@ -16,8 +16,8 @@ from simbench.selectors import AnovaSelector, TreeSelector
 EXAMPLE = Path(__file__).parents[2] / "docs" / "example"
 
 
-def test_assess_gives_the_numbers_of_the_command(scored, expression_file):
-    command = scored(
+def test_assess_gives_the_numbers_of_the_command(results, expression_file):
+    command = results(
         f"experiment=file data.path={expression_file} selectors=tree k=5 resampling.n=10"
     )
     table = pd.read_csv(expression_file, index_col="sample")
@@ -81,7 +81,7 @@ def test_the_worked_example_runs_from_a_script_with_no_main_guard(tmp_path):
     assert recall[30, "anova"] > 0.9
 
 
-def test_a_pipeline_and_an_estimator_come_from_yaml_alone(scored, plugins):
+def test_a_pipeline_and_an_estimator_come_from_yaml_alone(results, plugins):
     steps = [
         ["scale", {"_target_": "sklearn.preprocessing.StandardScaler"}],
         ["select", {"_target_": "sklearn.feature_selection.SelectKBest"}],
@@ -92,7 +92,7 @@ def test_a_pipeline_and_an_estimator_come_from_yaml_alone(scored, plugins):
         "ridge": {"_target_": "sklearn.linear_model.RidgeClassifier", "alpha": [1, 100]},
     }
     line = f"{plugins('', selectors)} experiment=quick data.sigma=6 data.imbalanced=false"
-    runs = scored(f"{line} selectors=[anova,piped,k_best,ridge]").runs
+    runs = results(f"{line} selectors=[anova,piped,k_best,ridge]").runs
     assert set(runs["status"]) == {"ok"}
     assert runs["top_k"][0] == runs["top_k"][1] == runs["top_k"][2]
     assert runs["ridge.alpha"].dropna().tolist() == [1, 100]

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 import simbench
-from simbench.execution.execute import Backend
+from simbench.execution.backends.local import LocalWorkers
 from simbench.store.database import Store
 
 BASE = (
@@ -35,6 +35,7 @@ FAULTY = """
         return X.var(axis=0)
 """
 NAMES = {name: f"own.{name}" for name in ("fine", "raises", "dies", "hangs", "slow", "picky")}
+pytestmark = pytest.mark.slow
 posix = pytest.mark.skipif(os.name != "posix", reason="It sends POSIX signals.")
 
 
@@ -65,9 +66,9 @@ def is_gone(process):
         return True
 
 
-def test_a_task_that_raises_dies_or_hangs_costs_only_itself(scored, plugins):
+def test_a_task_that_raises_dies_or_hangs_costs_only_itself(results, plugins):
     line = f"{plugins(FAULTY, NAMES)} {BASE} data.sigma=3 selectors=[raises,dies,hangs,fine,anova]"
-    scores = scored(line, backend=Backend("local", workers=1, timeout=2))
+    scores = results(f"{line} timeout=2", backend=LocalWorkers(1))
     runs = scores.runs.set_index("selector")
     assert runs["status"].tolist() == ["failed", "failed", "timeout", "ok", "ok"]
     assert runs.loc["raises", "message"] == "ValueError: no luck"
@@ -101,7 +102,7 @@ def test_a_study_in_which_everything_fails_still_reports(cli, plugins):
 
 @posix
 @pytest.mark.parametrize("name", ["SIGKILL", "SIGINT"])
-def test_after_an_interruption_the_same_command_finishes_the_job(name, scored, plugins, tmp_path):
+def test_after_an_interruption_the_same_command_finishes_the_job(name, results, plugins, tmp_path):
     line = f"{plugins(FAULTY, NAMES)} {BASE} data.sigma=6 selectors=[slow,random] output=out"
     line += " replicates=60"
     path = tmp_path / "out/results.sqlite"
@@ -120,11 +121,11 @@ def test_after_an_interruption_the_same_command_finishes_the_job(name, scored, p
 
     kept = stored(path)
     assert "skipped" in set(simbench.load_results(path.parent).runs["status"])
-    finished = scored(line, Store(path))
+    finished = results(line, Store(path))
     assert finished.n_computed == 120 - len(kept) > 0
     assert kept.items() <= stored(path).items()
     pd.testing.assert_frame_equal(
-        *(each.runs.drop(columns="seconds") for each in (finished, scored(line)))
+        *(each.runs.drop(columns="seconds") for each in (finished, results(line)))
     )
 
 
@@ -153,13 +154,13 @@ def test_two_commands_may_share_a_folder(plugins, tmp_path):
 
 
 @posix
-def test_a_full_disk_gives_one_message_and_loses_nothing(scored, tmp_path):
+def test_a_full_disk_gives_one_message_and_loses_nothing(results, tmp_path):
     import resource
 
     line = f"{BASE} data.sigma=3 data.n_features=2000 selectors=anova output=out"
     path = tmp_path / "out/results.sqlite"
     path.parent.mkdir()
-    scored(line, Store(path))
+    results(line, Store(path))
     limit = path.stat().st_size + 20_000
     process = start(
         f"{line} replicates=50",
@@ -170,4 +171,4 @@ def test_a_full_disk_gives_one_message_and_loses_nothing(scored, tmp_path):
     assert process.returncode == 2
     assert "disk is full" in err
     assert "Traceback" not in err
-    assert scored(f"{line} replicates=50", Store(path)).n_computed < 50
+    assert results(f"{line} replicates=50", Store(path)).n_computed < 50

@@ -26,6 +26,7 @@ def test_a_study_plans_the_same_keys_seeds_and_names(line, beside_the_inputs, tm
     assert record.plan_of(line, tmp_path) == RESULTS["planned"][line]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", RESULTS["fitted"])
 def test_a_study_selects_the_same_features_into_the_same_columns(line, beside_the_inputs, results):
     now, then = record.fits_of(results(line)), dict(RESULTS["fitted"][line])

@@ -4,27 +4,28 @@ import shutil
 import pandas as pd
 import pytest
 
-from simbench.report.assembly import build_sections
+from simbench.analysis.results import tables_of
+from simbench.report.assembly import build_report
 from simbench.report.content import Chart, Table
 from simbench.report.methods_text import methods_paragraph
-from simbench.report.render.export import export, to_latex
+from simbench.report.render.export import to_latex, write_report
 
 HOSTILE = ["=1+1", "<img src=x onerror=alert(1)>", "$\\frac{$"]
 GRID = "data.sigma=[1,12] data.n_samples=100 data.n_features=20 selectors=[anova,gini,tree,random]"
 
 
-def findings(scores):
-    return " ".join(finding for section in build_sections(scores) for finding in section.findings)
+def findings(run):
+    return " ".join(build_report(run).findings)
 
 
-def charts(scores):
-    parts = [part for section in build_sections(scores) for part in section.parts]
+def charts(run):
+    parts = [part for section in build_report(run).sections for part in section.parts]
     return {part.name: part for part in parts if isinstance(part, Chart)}
 
 
 @pytest.fixture(scope="module")
-def grid(scored):
-    return scored(f"{GRID} replicates=8")
+def grid(results):
+    return results(f"{GRID} replicates=8")
 
 
 @pytest.fixture(scope="module")
@@ -37,66 +38,67 @@ def browser():
         yield driver.chromium.launch(executable_path=path)
 
 
-def test_verdicts_come_only_with_enough_replicates(grid, scored):
+def test_verdicts_come_only_with_enough_replicates(grid, results):
     assert "sigma matters most" in findings(grid)
     assert "by construction" in findings(grid)
-    few = findings(scored(f"{GRID} replicates=2"))
+    few = findings(results(f"{GRID} replicates=2"))
     assert "not enough evidence" in few
     assert "matters most" not in few
     assert "ahead" not in few
 
 
-def test_the_papers_grid_has_eight_panels_with_the_closed_form(scored):
-    found = charts(scored("selectors=anova data.n_samples=[40,80] data.n_features=[10,20]"))
+def test_the_papers_grid_has_eight_panels_with_the_closed_form(results):
+    found = charts(results("selectors=anova data.n_samples=[40,80] data.n_features=[10,20]"))
     figure = found["recall"].draw()
     assert len(figure.axes) == len(found["reference_stability"].draw().axes) == 8
     assert all(len(ax.lines) == 2 for ax in figure.axes)
     assert len(found["classes"].draw().axes) == 10
 
 
-def test_a_complexity_measure_can_be_the_x_axis(scored):
-    scores = scored(
+def test_a_complexity_measure_can_be_the_x_axis(results):
+    run = results(
         f"{GRID} data.imbalanced=false selectors=anova complexity=[N1] x_axis=N1_relevant"
     )
-    line = charts(scores)["recall"].draw().axes[0].lines[-1]
-    assert line.get_xdata().tolist() == sorted(scores.summary["N1_relevant"])
+    line = charts(run)["recall"].draw().axes[0].lines[-1]
+    assert line.get_xdata().tolist() == sorted(run.summary["N1_relevant"])
 
 
-def test_real_data_gets_floors_and_no_recovery(scored):
-    found = charts(scored("data=wine selectors=[anova,gini] resampling.n=6 shuffles.n=2"))
+def test_real_data_gets_floors_and_no_recovery(results):
+    found = charts(results("data=wine selectors=[anova,gini] resampling.n=6 shuffles.n=2"))
     assert {"frequencies", "nogueira_against_accuracy", "accuracy_by_k"} <= found.keys()
     assert "recall" not in found
     for name in ("nogueira", "dice", "footrule", "nogueira_by_k", "nogueira_against_accuracy"):
         assert "shuffled labels" in found[name].caption
 
 
-def test_advice_ranks_selectors_and_states_its_assumptions(scored, expression_file):
+def test_advice_ranks_selectors_and_states_its_assumptions(results, expression_file):
     line = (
         f"experiment=planted data.path={expression_file} data.n_relevant=3 selectors=[anova,random]"
     )
-    text = findings(scored(f"{line} replicates=5"))
+    text = findings(results(f"{line} replicates=5"))
     assert "anova has recall" in text
     assert all(
         words in text for words in ("80% recall", "sparse signal", "Gaussian", "extrapolation")
     )
 
 
-def test_remedies_are_compared_with_what_they_wrap(scored):
+def test_remedies_are_compared_with_what_they_wrap(results):
     line = "experiment=stabilisers selectors=[anova,outliers_removed] data.imbalanced=false"
-    text = findings(scored(f"{line} perturb.outliers=0.1 perturb.redundant=0 replicates=5"))
+    text = findings(results(f"{line} perturb.outliers=0.1 perturb.redundant=0 replicates=5"))
     assert "Raises stability: outliers_removed" in text
 
 
-def test_resampling_schemes_are_compared_with_fresh_samples(scored):
+def test_resampling_schemes_are_compared_with_fresh_samples(results):
     line = "experiment=bootstrap_bias data.sigma=1000 data.n_features=50 selectors=anova"
-    scores = scored(f"{line} resampling.fraction=0.9 resampling.n=4 replicates=5")
-    stability = scores.main.set_index("scheme")["nogueira"]
+    run = results(f"{line} resampling.fraction=0.9 resampling.n=4 replicates=5")
+    stability = tables_of(run).main.set_index("scheme")["nogueira"]
     gap = stability["subsample 0.9"] - stability["fresh"]
-    assert f"subsample 0.9 {gap:+.2f} to {gap:+.2f}" in findings(scores)
+    assert f"subsample 0.9 {gap:+.2f} to {gap:+.2f}" in findings(run)
 
 
+@pytest.mark.slow
 def test_the_page_works_offline_on_a_phone_and_in_print(grid, browser, tmp_path):
-    export(grid, tmp_path)
+    write_report(grid, output=tmp_path)
     page, requests, errors = browser.new_page(viewport={"width": 375, "height": 700}), [], []
     page.on("request", lambda request: requests.append(request.url))
     page.on("pageerror", errors.append)
@@ -121,21 +123,20 @@ def test_the_page_works_offline_on_a_phone_and_in_print(grid, browser, tmp_path)
     assert errors == []
 
 
-def test_users_names_stay_text_everywhere(scored, expression_file, browser, tmp_path):
+@pytest.mark.slow
+def test_users_names_stay_text_everywhere(results, expression_file, browser, tmp_path):
     table = pd.read_csv(expression_file).rename(
         columns={f"gene{n}": name for n, name in enumerate(HOSTILE)}
     )
     path = tmp_path / "=$\\frac{$<b>.csv"
     table.to_csv(path, index=False)
-    scores = scored(
-        f"experiment=file 'data.path={path}' selectors=anova resampling.n=5 shuffles.n=1"
-    )
-    export(scores, tmp_path)
+    run = results(f"experiment=file 'data.path={path}' selectors=anova resampling.n=5 shuffles.n=1")
+    write_report(run, output=tmp_path)
 
     for name in ("runs", "summary", "features", "datasets"):
         with (tmp_path / f"{name}.csv").open() as file:
             assert not any(cell.startswith("=") for row in csv.reader(file) for cell in row)
-    assert set(HOSTILE) <= set(scores.features["feature"])
+    assert set(HOSTILE) <= set(run.features["feature"])
     assert "=$\\frac{$&lt;b&gt;.csv" in (tmp_path / "figures/nogueira.svg").read_text()
     page = browser.new_page()
     page.goto((tmp_path / "report.html").as_uri())
@@ -149,25 +150,25 @@ def test_latex_tables_escape_their_text():
     assert r"{[x]\_1} & 5\% \& \$" in latex
 
 
-def test_each_assumption_gets_its_own_advice_and_one_replicate_none(scored, expression_file):
+def test_each_assumption_gets_its_own_advice_and_one_replicate_none(results, expression_file):
     line = f"experiment=planted data.path={expression_file} data.strength=3 data.n_samples=null"
     line += " data.n_relevant=[3,5] selectors=[anova,pearson]"
-    text = findings(scored(f"{line} replicates=5"))
+    text = findings(results(f"{line} replicates=5"))
     assert text.count("It cannot be told apart from pearson") == 2
-    text = findings(scored(f"{line} replicates=1 resampling=bootstrap resampling.n=5"))
+    text = findings(results(f"{line} replicates=1 resampling=bootstrap resampling.n=5"))
     assert text.count("not enough evidence for advice") == 2
 
 
-def test_findings_on_real_data_keep_the_schemes_apart(scored):
+def test_findings_on_real_data_keep_the_schemes_apart(results):
     line = "data=wine selectors=anova resampling=subsample resampling.fraction=[0.3,0.5,0.9]"
-    text = findings(scored(f"{line} resampling.n=5 shuffles.n=0"))
+    text = findings(results(f"{line} resampling.n=5 shuffles.n=0"))
     assert all(f"wine, fraction {fraction}" in text for fraction in (0.3, 0.5, 0.9))
     assert "rank correlation" not in text
 
 
-def test_the_methods_name_every_setting_that_is_not_a_default(scored):
+def test_the_methods_name_every_setting_that_is_not_a_default(results):
     line = f"{GRID} perturb.label_noise=0.3 selectors.tree.max_depth=2 data.n_relevant=4"
-    text = methods_paragraph(scored(line))
+    text = methods_paragraph(tables_of(results(line)))
     assert all(
         each in text for each in ("label_noise = 0.3", "tree.max_depth = 2", "n_relevant = 4")
     )

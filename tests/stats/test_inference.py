@@ -6,7 +6,6 @@ import pytest
 from statsmodels.formula.api import ols
 from statsmodels.stats.anova import anova_lm
 
-from simbench.analysis.advice import size_reaching
 from simbench.stats.claims import Claim
 from simbench.stats.comparison import Comparison
 from simbench.stats.effects import DATA, SELECTOR, VarianceShares, factor_effects
@@ -14,6 +13,7 @@ from simbench.stats.estimate import Estimate
 from simbench.stats.paired import level_means
 from simbench.stats.pareto import pareto_front
 from simbench.stats.relation import Relation
+from simbench.studies.planted_recall import size_reaching
 
 CELLS = pd.DataFrame(
     product([1, 2, 3], [10, 20], ["a", "b", "c"]), columns=["sigma", "n", "series"]
@@ -142,8 +142,8 @@ def test_level_means_do_not_depend_on_the_order_of_the_rows(seed):
             assert means.loc[replicate, series] == pytest.approx(cells["recall"].mean())
 
 
-def test_differences_and_effects_of_a_real_study_equal_those_of_its_summary(scored):
-    scores = scored("experiment=quick selectors=[tree,anova,mutual_info] replicates=6")
+def test_differences_and_effects_of_a_real_study_equal_those_of_its_summary(study_tables):
+    scores = study_tables("experiment=quick selectors=[tree,anova,mutual_info] replicates=6")
     table, summary = scores.replicates, scores.summary
     by_selector = summary.groupby("selector")["recall"].mean()
     comparison = Comparison.of(table, "recall", scores.design.factors)
@@ -162,7 +162,7 @@ def test_a_selector_that_fails_at_one_level_makes_no_effect():
     assert [effect.change.value for effect in effects] == pytest.approx([0, 0])
 
 
-def test_levels_that_belong_to_different_generators_are_not_compared(scored):
-    scores = scored("-m data=xor,blobs_small selectors=anova replicates=5")
+def test_levels_that_belong_to_different_generators_are_not_compared(study_tables):
+    scores = study_tables("-m data=xor,blobs_small selectors=anova replicates=5")
     effects = factor_effects(scores.replicates, "recall", scores.design.factors)
     assert "sigma" not in [effect.factor for effect in effects]

@@ -3,9 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from scipy.stats import ttest_1samp
 from statsmodels.stats.proportion import proportion_confint
 
 from simbench.analysis import intervals
+from simbench.stats.intervals import grouped_jackknife, plain_t_interval
 
 TRIALS = 4000
 
@@ -47,9 +49,9 @@ def test_the_interval_of_recall_covers(chances, n):
     assert coverage(low, high, values @ chances) >= (0.93 if n > 2 else 0.9)
 
 
-def test_the_intervals_of_a_real_study_cover_its_long_run_means(scored):
+def test_the_intervals_of_a_real_study_cover_its_long_run_means(study_tables):
     line = "data.sigma=[3,12] data.n_samples=100 data.n_features=50 data.imbalanced=true"
-    cells = scored(f"{line} selectors=anova complexity=[] replicates=300").replicates.groupby(
+    cells = study_tables(f"{line} selectors=anova complexity=[] replicates=300").replicates.groupby(
         "cell"
     )
     for _, cell in cells:
@@ -87,3 +89,12 @@ def test_an_interval_holds_its_mean_and_has_some_width(values):
 def test_an_end_that_rounds_to_zero_has_no_sign():
     assert intervals.Estimate(-0.03, -0.06, -0.003).show("+.2f") == "-0.03 (-0.06 to 0.00)"
     assert intervals.Estimate(0.001, -0.001, 0.1).show("+.0%") == "0% (0% to +10%)"
+
+
+def test_the_intervals_of_a_users_measure_cover_a_skewed_score():
+    values = np.random.default_rng(0).gamma(4, 25, (1000, 30))
+    low, high = plain_t_interval(30, values.mean(axis=1), values.var(axis=1))
+    assert (low[0], high[0]) == pytest.approx(ttest_1samp(values[0], 0).confidence_interval())
+    assert np.mean((low < 100) & (high > 100)) >= 0.93
+    _, low, high = np.transpose([grouped_jackknife(row, np.mean) for row in values])
+    assert np.mean((low < 100) & (high > 100)) >= 0.93

@@ -7,7 +7,7 @@ import numpy as np
 
 from simbench.config.grid.axes import expand
 from simbench.config.grid.preview import DatasetPreview
-from simbench.config.schema import Shuffles, as_list, make
+from simbench.config.schema import Shuffles, as_list, from_section
 from simbench.errors import InputError
 from simbench.preprocessing.steps import Preprocessing
 from simbench.resampling import Resampler, Resampling
@@ -27,7 +27,7 @@ def resampling_schemes(
     for point in points:
         if point.get("method") == "auto":
             point["method"] = "bootstrap" if is_real else "none"
-        settings = make(Resampling, point, "resampling.")
+        settings = from_section(Resampling, point, "resampling.")
         read = ("method", *settings.scheme.reads)
         values = {name: getattr(settings, name) for name in read}
         schemes[Resampling(**values)] = {SCHEME_COLUMNS.get(n, n): v for n, v in values.items()}
@@ -44,8 +44,8 @@ def preprocessing_steps(
     points, axes = expand(section, "preprocess", Preprocessing)
     steps = []
     for scaling in scales:
-        make(Preprocessing, scaling, "data.")
-        steps += [make(Preprocessing, point | scaling, "preprocess.") for point in points]
+        from_section(Preprocessing, scaling, "data.")
+        steps += [from_section(Preprocessing, point | scaling, "preprocess.") for point in points]
     if any(step.log_floor is not None for step in steps) and not any(step.log for step in steps):
         raise InputError("preprocess.log_floor has no effect alone. Add preprocess.log=true.")
     return steps, axes | scale_axes

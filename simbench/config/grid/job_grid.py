@@ -7,7 +7,7 @@ from itertools import product
 from typing import Any
 
 from simbench.analysis.columns import RESULT_COLUMNS
-from simbench.config.compose import Job
+from simbench.config.compose import HydraJob
 from simbench.config.grid.cells import (
     auto_k,
     check_sampling,
@@ -23,7 +23,7 @@ from simbench.config.grid.estimators import (
 from simbench.config.grid.fingerprint import Fingerprints
 from simbench.config.grid.preview import DatasetPreview
 from simbench.config.grid.sources import DataPoint, Sources, is_reader
-from simbench.config.schema import Settings, Shuffles, make
+from simbench.config.schema import Settings
 from simbench.errors import InputError
 from simbench.study.model import Cell
 
@@ -32,14 +32,13 @@ class JobGrid:
     """One job's grid: checked on creation, and drawn only when its cells are asked for."""
 
     def __init__(
-        self, job: Job, settings: Settings, sources: Sources, fingerprints: Fingerprints
+        self, job: HydraJob, settings: Settings, sources: Sources, fingerprints: Fingerprints
     ) -> None:
         self._settings, self._sources = settings, sources
         data = dict(settings.data)
         self._steps, step_axes = preprocessing_steps(settings.preprocess, data.pop("scale", "raw"))
         self._points = list(sources.points(data, settings.perturb))
         self._selectors = list(selector_variants(settings.selectors, fingerprints))
-        self._shuffles = make(Shuffles, settings.shuffles, "shuffles.")
         is_real = is_reader(self._points[0].node)
         self._schemes, scheme_axes = resampling_schemes(settings.resampling, is_real)
 
@@ -97,7 +96,7 @@ class JobGrid:
                     steps,
                     k=k,
                     k_curve=settings.k_curve,
-                    shuffles=self._shuffles,
+                    shuffles=settings.shuffles,
                     classifier=classifier.method if classifier else None,
                     reference=reference,
                     seed=settings.seed,

@@ -6,8 +6,9 @@ from pkgutil import resolve_name
 from typing import Any
 
 from simbench.config.schema import check_keys
+from simbench.data.class_ratio import Ratio
 from simbench.errors import InputError, suggest
-from simbench.parameters import check_arguments
+from simbench.parameters import annotations_of, check_arguments
 from simbench.study.model import Node
 from simbench.study.nodes import arguments_of, build, is_node, is_ours, nodes_within
 
@@ -65,7 +66,7 @@ def check_own_arguments(target: Any, keywords: dict[str, Any], where: str) -> di
     known = [name for name in inspect.signature(target).parameters if name not in SET_BY_RUNNER]
     check_keys(keywords, known, f"{where}.")
     for name, value in keywords.items():
-        if name in ("undersample_to", "class_ratio", "imbalance") and isinstance(value, int):
+        if annotations_of(target).get(name) in (Ratio, Ratio | None) and isinstance(value, int):
             raise InputError(
                 f"{where}.{name} is {value}, but it should be a ratio. In a YAML file, quote it "
                 '("25:10:20:5"): unquoted, YAML reads it as a base-60 number.'

@@ -3,7 +3,6 @@
 import inspect
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +18,10 @@ from simbench.config.grid.node_checks import (
     without_defaults,
 )
 from simbench.config.grid.preview import DatasetPreview, preview_of
-from simbench.data import Dataset, load_public, read_dataset
+from simbench.data import Dataset, read_dataset
+from simbench.data.dataset import check_size
 from simbench.data.foreign import as_dataset
-from simbench.data.generators.assemble import check_size
+from simbench.data.traits import Traits, traits_of
 from simbench.errors import InputError
 from simbench.study.drawing import draw_dataset
 from simbench.study.keys import content_hash, digest
@@ -30,16 +30,7 @@ from simbench.study.nodes import arguments_of, as_setting, build, flatten, is_no
 
 # These have a column in the real_data, and a place in a dataset's name, even when they do not vary.
 ALWAYS_SHOWN = ("sigma", "n_samples", "n_features", "imbalanced")
-PAPER_GRID = {
-    "n_samples": (100, 1000),
-    "sigma": (0.4, 1, 3, 6, 12),
-    "n_features": (50, 1000),
-    "imbalanced": (False, True),
-}
-PAPER_NAMES = {
-    levels: f"Dataset_{number}" for number, levels in enumerate(product(*PAPER_GRID.values()), 1)
-}
-PLANTED_SIZES = (0.5, 1, 2, 4, 8)  # In multiples of the file's own size.
+AUTO_SIZES = (0.5, 1, 2, 4, 8)  # In multiples of the file's own size.
 READER_KEYS = tuple(inspect.signature(read_dataset).parameters)
 
 
@@ -83,7 +74,7 @@ class Sources:
         if "like" in parameters:
             reading = {key: data.pop(key) for key in READER_KEYS if key in data}
             like = check_node({"_target_": "simbench.data.read_dataset", **reading}, "data")
-            data["n_samples"] = _planted_sizes(
+            data["n_samples"] = _sizes_around(
                 data.get("n_samples"), self.real_data[self._table(like)]
             )
         elif "path" in data and "path" not in parameters and is_ours(data["_target_"]):
@@ -93,8 +84,8 @@ class Sources:
         changes, perturb_axes = _perturbations(perturb)
         for node in nodes:
             node = check_node(node, "data")
-            if node.get("target_bayes_error") is not None or node.get("target_n4") is not None:
-                node.pop("sigma", None)  # It is solved for, replicate by replicate.
+            for name in _traits(node).void_arguments(node):
+                node.pop(name, None)
             size = [node.get("n_samples"), node.get("n_features")]
             if all(isinstance(side, int) for side in size):
                 check_size(*size)  # type: ignore[arg-type]
@@ -164,7 +155,7 @@ class Sources:
 
 def is_reader(node: Node) -> bool:
     """Whether a node loads real data, as against generating it."""
-    return find_target(node["_target_"], "data") in (load_public, read_dataset)
+    return _traits(node).is_reader
 
 
 def _perturbations(
@@ -180,29 +171,25 @@ def _perturbations(
     return [(changed(perturb, point), point) for point in checked], axes
 
 
-def _planted_sizes(asked: Any, dataset: Dataset) -> Any:
+def _sizes_around(asked: Any, dataset: Dataset) -> Any:
     """Make `auto` and null definite: sizes around the file's, and the file's own."""
     if isinstance(asked, list):
         return [len(dataset.y) if size is None else size for size in asked]
     if asked != "auto":
         return len(dataset.y) if asked is None else asked
     smallest_class = np.unique(dataset.y, return_counts=True)[1].min()
-    return [
-        round(len(dataset.y) * by) for by in PLANTED_SIZES if by >= 1 or smallest_class * by >= 5
-    ]
+    return [round(len(dataset.y) * by) for by in AUTO_SIZES if by >= 1 or smallest_class * by >= 5]
+
+
+def _traits(node: Node) -> Traits:
+    return traits_of(find_target(node["_target_"], "data"))
 
 
 def _name(node: Node, problem: str) -> str:
-    """Return the paper's name on its grid, else one that no other level of the study changes."""
+    """Return a dataset's established name, or else one that no other level of the study changes."""
     special = arguments_of(without_defaults(node))
-    if node["_target_"] == "simbench.data.generators.make_blobs" and special.keys() <= {
-        *PAPER_GRID
-    }:
-        levels = tuple(node.get(name) for name in PAPER_GRID)
-        if levels in PAPER_NAMES:
-            return PAPER_NAMES[levels]
     shown = {name: node[name] for name in ALWAYS_SHOWN if name in node} | special
-    return problem + _bracketed(shown)
+    return _traits(node).dataset_name(node, special) or problem + _bracketed(shown)
 
 
 def _bracketed(arguments: dict[str, Any]) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simbench.data.class_ratio import apportion, check_class_sizes
-from simbench.data.dataset import MAX_CELLS, Dataset, Population, Truth
+from simbench.data.dataset import Dataset, Population, Truth
 from simbench.errors import InputError
 from simbench.seeds import stream
 
@@ -37,15 +37,6 @@ def draw_labels(
     sizes = apportion(n_samples, weights)
     check_class_sizes(sizes)
     return stream(random_state, "labels", draw).permutation(np.arange(len(sizes)).repeat(sizes))
-
-
-def check_size(n_samples: int, n_features: int) -> None:
-    """Refuse a matrix past the limit. Call it before drawing anything."""
-    if n_samples * n_features > MAX_CELLS:
-        raise InputError(
-            f"{n_samples:,} samples x {n_features:,} features is past the limit of "
-            f"{MAX_CELLS:,} cells. Lower n_samples or n_features."
-        )
 
 
 def name_columns(roles: Sequence[str]) -> tuple[str, ...]:

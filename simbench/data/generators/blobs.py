@@ -1,6 +1,7 @@
 """Gaussian blobs: the data of the class-overlap study."""
 
 from functools import lru_cache
+from itertools import product
 
 import numpy as np
 from sklearn import datasets
@@ -12,15 +13,39 @@ from simbench.data.class_ratio import (
     parse_ratio,
     undersampled_sizes,
 )
-from simbench.data.dataset import Dataset
-from simbench.data.generators.assemble import assemble, check_size
+from simbench.data.dataset import Dataset, check_size
+from simbench.data.generators.assemble import assemble
 from simbench.data.generators.blob_theory import Blobs, Floats
 from simbench.data.generators.difficulty import sigma_for_bayes_error, sigma_for_n4
+from simbench.data.traits import Arguments, Traits, declares
 from simbench.errors import InputError
 from simbench.parameters import AtLeastTwo, Count, OpenShare, Positive, checked
 from simbench.seeds import derive_seed, stream
 
+# The class-overlap paper numbers its datasets in this order.
+PAPER_GRID = {
+    "n_samples": (100, 1000),
+    "sigma": (0.4, 1, 3, 6, 12),
+    "n_features": (50, 1000),
+    "imbalanced": (False, True),
+}
+PAPER_NAMES: dict[tuple[object, ...], str] = {
+    levels: f"Dataset_{number}" for number, levels in enumerate(product(*PAPER_GRID.values()), 1)
+}
 
+
+def _paper_name(arguments: Arguments, changed: Arguments) -> str | None:
+    if not changed.keys() <= PAPER_GRID.keys():
+        return None
+    return PAPER_NAMES.get(tuple(arguments.get(name) for name in PAPER_GRID))
+
+
+def _solved_for(arguments: Arguments) -> tuple[str, ...]:
+    has_target = arguments.get("target_bayes_error") or arguments.get("target_n4")
+    return ("sigma",) if has_target else ()
+
+
+@declares(Traits(void_arguments=_solved_for, dataset_name=_paper_name))
 @checked
 def make_blobs(
     *,

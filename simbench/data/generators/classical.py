@@ -10,8 +10,8 @@ from pydantic import Field
 from sklearn import datasets
 
 from simbench.data.class_ratio import check_class_sizes
-from simbench.data.dataset import Dataset
-from simbench.data.generators.assemble import KnownError, assemble, check_size, draw_labels
+from simbench.data.dataset import Dataset, check_size
+from simbench.data.generators.assemble import KnownError, assemble, draw_labels
 from simbench.parameters import AtLeastTwo, Count, NonNegative, Share, checked
 from simbench.seeds import derive_seed, stream
 

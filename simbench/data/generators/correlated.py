@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import ndtr
 
-from simbench.data.dataset import Dataset
-from simbench.data.generators.assemble import KnownError, assemble, check_size, draw_labels
+from simbench.data.dataset import Dataset, check_size
+from simbench.data.generators.assemble import KnownError, assemble, draw_labels
 from simbench.parameters import Count, Positive, Share, checked
 from simbench.seeds import stream
 

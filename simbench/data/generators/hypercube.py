@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simbench.data.class_ratio import Ratio, parse_ratio
-from simbench.data.dataset import Dataset
-from simbench.data.generators.assemble import assemble, check_size, draw_labels
+from simbench.data.dataset import Dataset, check_size
+from simbench.data.generators.assemble import assemble, draw_labels
 from simbench.errors import InputError
 from simbench.parameters import AtLeastTwo, Count, CountOrZero, NonNegative, checked
 from simbench.seeds import stream

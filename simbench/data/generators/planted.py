@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 
 from simbench.data.class_ratio import apportion, check_class_sizes
-from simbench.data.dataset import Dataset
-from simbench.data.generators.assemble import assemble, check_size
+from simbench.data.dataset import Dataset, check_size
+from simbench.data.generators.assemble import assemble
 from simbench.data.generators.background import Background, Matrix
 from simbench.data.generators.strength import (
     between_squares,
@@ -16,6 +16,7 @@ from simbench.data.generators.strength import (
     permutation_p,
     shrunk_effects,
 )
+from simbench.data.traits import Traits, declares
 from simbench.errors import InputError
 from simbench.outcomes import by_appearance
 from simbench.parameters import Count, Positive, checked
@@ -24,8 +25,14 @@ from simbench.seeds import stream
 
 SIGNIFICANCE = 0.05
 LEAST_WITHIN = 0.05  # Of a feature's whole spread, so that a perfect separator's effect is finite.
+METHODS = (
+    "New rows were drawn from a normal law with the class ratio and the Ledoit-Wolf covariance of "
+    "our own data, and class differences were planted in its top features; estimated effects were "
+    "shrunk until the simulated top F values matched the observed."
+)
 
 
+@declares(Traits(methods=METHODS))
 @checked
 def make_planted(
     like: Dataset,

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy.special import i0e, ndtr
 
 from simbench.data.class_ratio import check_class_sizes
-from simbench.data.dataset import Dataset
-from simbench.data.generators.assemble import KnownError, assemble, check_size, draw_labels
+from simbench.data.dataset import Dataset, check_size
+from simbench.data.generators.assemble import KnownError, assemble, draw_labels
 from simbench.parameters import AtLeastTwo, Count, CountOrZero, NonNegative, checked
 from simbench.seeds import stream
 

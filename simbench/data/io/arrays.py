@@ -95,8 +95,8 @@ def _aligned(values: Any, name: str, n_samples: int, index: Any, notes: Notes) -
         return values.reindex(index)
     if not default:
         raise InputError(
-            f"The index of {name} ({quoted_list(map(str, values.index), 3)}) does not match that of X "
-            f"({quoted_list(map(str, index), 3)}) one to one. Give both the same index, or pass "
-            f"{name}.to_numpy() to join them by position."
+            f"The index of {name} ({quoted_list(map(str, values.index), 3)}) does not match "
+            f"that of X ({quoted_list(map(str, index), 3)}) one to one. Give both the same "
+            f"index, or pass {name}.to_numpy() to join them by position."
         )
     return values

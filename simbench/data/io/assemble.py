@@ -263,7 +263,7 @@ def _unique_names(samples: SampleRows, columns: list[int], notes: Notes) -> tupl
 def _annotations(
     samples: SampleRows, columns: Set[int], rows: list[int], row_names: list[str]
 ) -> pd.DataFrame:
-    """Return, as text, what the file and its sample sheet say of the samples beside the features."""
+    """Return, as text, all that the file and its sample sheet hold beside the features."""
     own = {
         samples.title(column): samples.body.column(column)
         for column in sorted(columns)

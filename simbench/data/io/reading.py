@@ -12,6 +12,7 @@ from simbench.data.io.notes import Notes
 from simbench.data.io.sample_rows import USUAL_NAMES, Orientation, SampleRows
 from simbench.data.io.sheet import Sheet
 from simbench.data.io.spelling import folded
+from simbench.data.traits import Traits, declares
 from simbench.errors import InputError
 from simbench.parameters import check_arguments
 from simbench.phrases import counted
@@ -19,6 +20,7 @@ from simbench.phrases import counted
 _ASK = "Set data.orientation=rows if each row is a sample, or else data.orientation=columns."
 
 
+@declares(Traits(is_reader=True))
 def read_dataset(
     path: str | Path,
     label: str | None = None,

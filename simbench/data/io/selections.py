@@ -46,8 +46,8 @@ def read_selections(path: str | Path) -> list[list[str]]:
         names = [name for cell in cells if (name := cell.strip())]
         if repeated := [name for name, count in Counter(names).items() if count > 1]:
             raise InputError(
-                f"Line {number} of {file.name} names {quoted_list(repeated)} more than once. A line "
-                "lists each selected feature once, by name and not as 0 or 1."
+                f"Line {number} of {file.name} names {quoted_list(repeated)} more than once. "
+                "A line lists each selected feature once, by name and not as 0 or 1."
             )
         selections.append(names)
     _check_spellings(selections, file.name)

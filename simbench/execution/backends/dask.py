@@ -12,7 +12,7 @@ import time
 import uuid
 import warnings
 from contextlib import ExitStack, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -20,8 +20,8 @@ from typing import Any
 import cloudpickle
 
 from simbench.errors import InputError, SimbenchWarning
+from simbench.execution.backends import Arrivals
 from simbench.execution.backends.chunks import ChunkQueue
-from simbench.execution.backends.local import Arrivals
 from simbench.execution.work import WorkItem, failure
 from simbench.execution.worker import Worker, WorkerContext
 from simbench.store.records import WorkResult
@@ -31,49 +31,52 @@ CONNECT_SECONDS = 15
 IDLE_SECONDS = 30  # A remote worker process ends after this long unused, as its client may be gone.
 
 
-def run_on_cluster(
-    items: list[WorkItem],
-    context: WorkerContext,
-    n_workers: int,
-    address: str | None,
-    files: dict[str, bytes],
-) -> Arrivals:
-    """Yield results as they come. `files` holds the plug-ins' source, by relative path."""
-    try:
-        import distributed
-    except ImportError:
-        raise InputError(
-            "backend=dask needs dask, which is not installed. In the simbench checkout, run: "
-            "pip install '.[dask]'"
-        ) from None
+@dataclass(frozen=True)
+class DaskCluster:
+    """The cluster at `address`, or else a new one of `n_workers` on this machine."""
 
-    chunks = ChunkQueue(items, CHUNK_SECONDS)
-    run_id = uuid.uuid4().hex
-    with ExitStack() as stack:
-        client = _connect(stack, address, n_workers)
-        stack.callback(client.run, _end_run, run_id, on_error="ignore")
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
-            # A task, unlike scattered data, survives the loss of the workers that hold it.
-            payload = client.submit(
-                bytes, cloudpickle.dumps((context, files, version("simbench-fs")))
-            )
-        running: dict[Any, list[WorkItem]] = {}
-        while True:
-            # Asked anew each time, since a batch system adds workers as they leave its queue.
-            room = 2 * max(1, sum(client.nthreads().values()))
-            while len(running) < room and (chunk := chunks.take()):
-                packed = cloudpickle.dumps(chunk)
-                running[client.submit(_run_chunk, run_id, payload, packed, pure=False)] = chunk
-            if not running:
-                return
-            with suppress(TimeoutError):
-                distributed.wait(list(running), timeout=2, return_when="FIRST_COMPLETED")
-            yield [
-                result
-                for future in [future for future in running if future.done()]
-                for result in _collect(future, running.pop(future), chunks)
-            ]
+    n_workers: int
+    address: str | None
+    #: The plug-ins' source by relative path, for workers that cannot see this disk.
+    plugin_files: dict[str, bytes]
+
+    def run(self, items: list[WorkItem], context: WorkerContext) -> Arrivals:
+        """Yield results as they come."""
+        try:
+            import distributed
+        except ImportError:
+            raise InputError(
+                "backend=dask needs dask, which is not installed. In the simbench checkout, run: "
+                "pip install '.[dask]'"
+            ) from None
+
+        chunks = ChunkQueue(items, CHUNK_SECONDS)
+        run_id = uuid.uuid4().hex
+        with ExitStack() as stack:
+            client = _connect(stack, self.address, self.n_workers)
+            stack.callback(client.run, _end_run, run_id, on_error="ignore")
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph")
+                # A task, unlike scattered data, survives the loss of the workers that hold it.
+                payload = client.submit(
+                    bytes, cloudpickle.dumps((context, self.plugin_files, version("simbench-fs")))
+                )
+            running: dict[Any, list[WorkItem]] = {}
+            while True:
+                # Asked anew each time, since a batch system adds workers as they leave its queue.
+                room = 2 * max(1, sum(client.nthreads().values()))
+                while len(running) < room and (chunk := chunks.take()):
+                    packed = cloudpickle.dumps(chunk)
+                    running[client.submit(_run_chunk, run_id, payload, packed, pure=False)] = chunk
+                if not running:
+                    return
+                with suppress(TimeoutError):
+                    distributed.wait(list(running), timeout=2, return_when="FIRST_COMPLETED")
+                yield [
+                    result
+                    for future in [future for future in running if future.done()]
+                    for result in _collect(future, running.pop(future), chunks)
+                ]
 
 
 def _connect(stack: ExitStack, address: str | None, n_workers: int) -> Any:

@@ -3,68 +3,61 @@
 import queue
 import threading
 import time
-from collections.abc import Generator
+from dataclasses import dataclass
 
-from threadpoolctl import threadpool_limits
-
+from simbench.execution.backends import Arrivals
 from simbench.execution.backends.chunks import ChunkQueue
-from simbench.execution.clock import Clock
-from simbench.execution.task_runner import TaskRunner
 from simbench.execution.work import WorkItem
 from simbench.execution.worker import Worker, WorkerContext
-from simbench.seeds import globals_restored
 from simbench.store.records import WorkResult
 
 CHUNK_SECONDS = 0.2
-Arrivals = Generator[list[WorkResult], None, None]
 
 
-def run_in_process(items: list[WorkItem], context: WorkerContext) -> Arrivals:
-    """Do the items here and now, with no guard against a crash or a hang."""
-    runner = TaskRunner(context.real_data, Clock())
-    with threadpool_limits(1), globals_restored():
-        for item in items:
-            yield [runner.do(item)]
+@dataclass(frozen=True)
+class LocalWorkers:
+    """Worker processes on this machine."""
 
+    n_workers: int
 
-def run_on_workers(items: list[WorkItem], context: WorkerContext, n_workers: int) -> Arrivals:
-    """Yield results as they come, each time all that arrived since the last."""
-    chunks = ChunkQueue(items, CHUNK_SECONDS)
-    arrivals: queue.SimpleQueue[WorkResult | Exception] = queue.SimpleQueue()
-    workers = [Worker(context) for _ in range(min(n_workers, len(items)))]
-    stopped = threading.Event()
+    def run(self, items: list[WorkItem], context: WorkerContext) -> Arrivals:
+        """Yield results as they come, each time all that arrived since the last."""
+        chunks = ChunkQueue(items, CHUNK_SECONDS)
+        arrivals: queue.SimpleQueue[WorkResult | Exception] = queue.SimpleQueue()
+        workers = [Worker(context) for _ in range(min(self.n_workers, len(items)))]
+        stopped = threading.Event()
 
-    def feed(worker: Worker) -> None:
-        try:
-            while not stopped.is_set() and (chunk := chunks.take()):
-                started = time.perf_counter()
-                for item, result in zip(chunk, worker.run(chunk), strict=False):
-                    chunks.learn(item, time.perf_counter() - started)
+        def feed(worker: Worker) -> None:
+            try:
+                while not stopped.is_set() and (chunk := chunks.take()):
                     started = time.perf_counter()
-                    arrivals.put(result)
-        except Exception as error:
-            arrivals.put(error)
-        finally:
-            worker.close()
+                    for item, result in zip(chunk, worker.run(chunk), strict=False):
+                        chunks.learn(item, time.perf_counter() - started)
+                        started = time.perf_counter()
+                        arrivals.put(result)
+            except Exception as error:
+                arrivals.put(error)
+            finally:
+                worker.close()
 
-    threads = [threading.Thread(target=feed, args=[worker], daemon=True) for worker in workers]
-    try:
-        for thread in threads:
-            thread.start()
-        n_left = len(items)
-        while n_left:
-            arrived = [arrivals.get()]
-            time.sleep(0.05)  # Quick tasks then share a commit.
-            arrived += [arrivals.get() for _ in range(arrivals.qsize())]
-            results = [each for each in arrived if isinstance(each, WorkResult)]
-            n_left -= len(results)
-            yield results
-            for error in arrived:
-                if isinstance(error, Exception):
-                    raise error
-    finally:
-        stopped.set()
-        for worker in workers:
-            worker.close()
-        for thread in filter(threading.Thread.is_alive, threads):
-            thread.join()
+        threads = [threading.Thread(target=feed, args=[worker], daemon=True) for worker in workers]
+        try:
+            for thread in threads:
+                thread.start()
+            n_left = len(items)
+            while n_left:
+                arrived = [arrivals.get()]
+                time.sleep(0.05)  # Quick tasks then share a commit.
+                arrived += [arrivals.get() for _ in range(arrivals.qsize())]
+                results = [each for each in arrived if isinstance(each, WorkResult)]
+                n_left -= len(results)
+                yield results
+                for error in arrived:
+                    if isinstance(error, Exception):
+                        raise error
+        finally:
+            stopped.set()
+            for worker in workers:
+                worker.close()
+            for thread in filter(threading.Thread.is_alive, threads):
+                thread.join()

@@ -5,7 +5,6 @@ Computing Surveys 52(5).
 """
 
 from collections.abc import Iterable
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -13,9 +12,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from simbench.errors import InputError, suggest
-from simbench.measures.catalogue import COMPLEXITY_MEASURES
 from simbench.measures.data_complexity.problem import Metric, Problem
 from simbench.measures.matrix import read_matrix
+from simbench.measures.registry import COMPLEXITY_MEASURES
 from simbench.measures.runs import Indices, Undefined
 from simbench.parameters import check_arguments
 
@@ -66,9 +65,8 @@ def complexity(
 
     values = np.full(len(names), np.nan)
     for place, name in enumerate(names):
-        family = import_module(f"{__name__}.{COMPLEXITY_MEASURES[name].family}")
         try:
-            values[place] = getattr(family, name.lower())(problem)
+            values[place] = COMPLEXITY_MEASURES[name].load()(problem)
         except Undefined as reason:
             reason.warn(name)
     return pd.Series(values, index=names, name="complexity")

@@ -7,15 +7,14 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 
-from simbench.analysis.columns import in_words
+from simbench.analysis.columns import label_of
 from simbench.errors import InputError, suggest
-from simbench.measures.catalogue import COMPLEXITY_MEASURES
+from simbench.measures.registry import MEASURES
 from simbench.report.plots.style import Styles, axes_or_new, hue_of, legend_handles, styles_for
 from simbench.study.design import level_text
 
 THEORY_LINE: dict[str, Any] = {"linewidth": 6, "alpha": 0.2, "zorder": 1}
 MAX_EVEN_LEVELS = 12
-MEASURED = {*COMPLEXITY_MEASURES, "bayes_error"}  # These have a scale, and no levels.
 
 
 def plot_curves(
@@ -33,7 +32,7 @@ def plot_curves(
     """
     ax, table, styles = _prepare(summary, x, y, ax, styles)
     hue, levels = hue_of(table), levels_of(table[x])
-    is_measured = x.removesuffix("_relevant") in MEASURED or len(levels) > MAX_EVEN_LEVELS
+    is_measured = x.removesuffix("_relevant") in MEASURES or len(levels) > MAX_EVEN_LEVELS
     if is_measured and pd.api.types.is_numeric_dtype(table[x]):
         position, room = table[x].astype(float), 0.04 * (np.ptp(levels) or 1)
     else:
@@ -65,7 +64,7 @@ def plot_curves(
         ax=ax,
     )
     _draw_intervals(ax, table, y, [styles[name].colour for name in table[hue]], alpha=0.5)
-    ax.set(xlabel=in_words(x), ylabel=in_words(y))
+    ax.set(xlabel=label_of(x), ylabel=label_of(y))
     return ax
 
 
@@ -108,7 +107,7 @@ def plot_bars(
     texts = [level_text(level) for level in levels]
     tilt: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, texts)) > 75 else {}
     ax.set_xticks(range(len(levels)), texts, **tilt)
-    ax.set(xlabel=in_words(x), ylabel=in_words(y))
+    ax.set(xlabel=label_of(x), ylabel=label_of(y))
     return ax
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 
-from simbench.analysis.columns import in_words
+from simbench.analysis.columns import label_of
 from simbench.report.plots.curves import check_columns, levels_of
 from simbench.report.plots.style import RED, axes_or_new
 from simbench.study.design import level_text
@@ -37,6 +37,6 @@ def plot_heatmap(
     ax.hlines(row + 1, column, column + 1, color=RED, linewidth=2.5, capstyle="projecting")
     ax.set_xticks(np.arange(len(columns)) + 0.5, columns)
     ax.set_yticks(np.arange(len(rows)) + 0.5, grid.index)
-    ax.set(xlabel=in_words(x), ylabel=in_words(y), xlim=(0, len(columns)), ylim=(len(rows), 0))
+    ax.set(xlabel=label_of(x), ylabel=label_of(y), xlim=(0, len(columns)), ylim=(len(rows), 0))
     ax.grid(False)
     return ax

@@ -11,7 +11,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from simbench.analysis.columns import in_words
+from simbench.analysis.columns import label_of
 from simbench.study.design import level_text
 
 WIDTH = 7.6  # Inches: a page's width, which also suits a phone better than a wide row of panels.
@@ -37,10 +37,10 @@ def _level_title(factor: str, rows: pd.DataFrame) -> str:
         size = f" ({kept[0]:.0f} kept)" if len(kept) == 1 else ""
         return f"imbalanced{size}" if level else "balanced"
     if factor in ("n_samples", "n_features"):
-        return f"{level_text(level)} {in_words(factor)}"
+        return f"{level_text(level)} {label_of(factor)}"
     if factor in ("problem", "dataset", "scheme", "series"):
         return level_text(level)
-    return f"{in_words(factor)} {level_text(level)}"
+    return f"{label_of(factor)} {level_text(level)}"
 
 
 def _wrapped(title: str, width: int) -> str:

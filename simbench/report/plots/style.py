@@ -2,14 +2,18 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from itertools import cycle
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import pandas as pd
 import seaborn as sns
+import yaml
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+
+from simbench.paths import CONF
 
 # Okabe and Ito's palette, and some of Paul Tol's: both are made for colour-blind readers.
 BLUE, ORANGE, GREEN, PINK, RED, SKY = (
@@ -19,6 +23,7 @@ INDIGO, WINE, OLIVE, FOREST = "#332288", "#882255", "#999933", "#117733"
 COLOURS = (BLUE, ORANGE, GREEN, PINK, RED, SKY, INDIGO, WINE, OLIVE, FOREST)
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "p", "d")
 DASHES = ("", (5, 1.5), (3, 1, 1, 1), (7, 2), (2.5, 1))
+SPARE_PLACES = range(30, 140)
 
 
 class Style(NamedTuple):
@@ -29,26 +34,26 @@ class Style(NamedTuple):
 
 Styles = dict[str, Style]
 
-# Neighbours here are run together, so they get different colours.
-_OURS = [
-    "anova", "mutual_info", "rfecv", "ga", "tree", "lasso_codes", "lasso", "relieff", "mrmr",
-    "boruta", "t_test", "pearson", "spearman", "information_gain", "gini", "elastic_net",
-    "stability_selection", "", "", "", "", "ensemble", "ensemble_heterogeneous", "ensemble_hybrid",
-    "margin_weighted", "outliers_removed", "", "rebalanced", "grouped",
-]  # fmt: skip
-CONTROLS = {"random": Style("#A0A0A0", ".", (1, 1.5)), "variance": Style("#666666", "*", (3, 2))}
-
 
 def _nth(n: int) -> Style:
     return Style(COLOURS[n % len(COLOURS)], MARKERS[n % len(MARKERS)], DASHES[n % len(DASHES)])
 
 
+@cache
+def _fixed_styles() -> Styles:
+    listed = yaml.safe_load((CONF / "styles.yaml").read_bytes())
+    return {name: _nth(place) for name, place in listed["places"].items()} | {
+        name: Style(each["colour"], each["marker"], tuple(each["dashes"]))
+        for name, each in listed["controls"].items()
+    }
+
+
 def styles_for(names: Iterable[str]) -> Styles:
     """Return each name's style. A plug-in, or a selector's variant, gets one that is not taken."""
     names = list(dict.fromkeys(names))
-    fixed = {name: _nth(place) for place, name in enumerate(_OURS)} | CONTROLS
+    fixed = _fixed_styles()
     taken = {fixed[name].colour for name in names if name in fixed}
-    spare = sorted(range(len(_OURS) + 1, len(_OURS) + 111), key=lambda n: _nth(n).colour in taken)
+    spare = sorted(SPARE_PLACES, key=lambda n: _nth(n).colour in taken)
     # One round of the free colours comes first, before any colour is used again.
     free = cycle(map(_nth, spare[: len(COLOURS) - len(taken)] + spare[::-1]))
     return {name: fixed[name] if name in fixed else next(free) for name in names}

@@ -4,7 +4,7 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 
-from simbench.analysis.columns import in_words
+from simbench.analysis.columns import label_of
 from simbench.report.plots.curves import check_columns
 from simbench.report.plots.style import Styles, axes_or_new, hue_of, legend_handles, styles_for
 from simbench.stats.pareto import pareto_front
@@ -50,5 +50,5 @@ def plot_tradeoff(
         for name, rows in table.groupby(hue):
             colour, marker, _ = styles[name]
             ax.plot(rows[f"{x}_floor"], rows[f"{y}_floor"], marker, color=colour, mfc="none", ms=5)
-    ax.set(xlabel=in_words(x), ylabel=in_words(y))
+    ax.set(xlabel=label_of(x), ylabel=label_of(y))
     return ax

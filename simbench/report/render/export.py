@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from simbench.analysis.study_tables import StudyTables
-from simbench.report.assembly import build_sections
+from simbench.analysis.results import Results, tables_of
+from simbench.analysis.study_tables import PUBLIC_TABLES, StudyTables
+from simbench.report.assembly import Report, build_report
 from simbench.report.content import Chart, Table
 from simbench.report.render.figures import save_charts
 from simbench.report.render.folder import CONFIG_HEADER, replacing_files
@@ -17,12 +18,13 @@ from simbench.report.render.page import render_page
 _FORMULA = re.compile(r"(?![-+]?[\d.]+$)[-=+@\t\r]")
 
 
-def export(tables: StudyTables, output: Path, n_processes: int = 1) -> None:
-    """Replace the files of `output` with those of this study."""
-    study = tables.study
-    frames = {name: getattr(tables, name) for name in ("runs", "summary", "datasets", "features")}
-    sections = build_sections(tables)
-    parts = [part for section in sections for part in section.parts]
+def write_report(results: Results, n_processes: int = 1, output: Path | None = None) -> Report:
+    """Replace the files beside the store, or else in `output`, with those of this study."""
+    tables, report = tables_of(results), build_report(results)
+    study, output = tables.study, output or results.output
+    assert output is not None, "Results in memory have no folder of their own."
+    frames = {name: getattr(tables, name) for name in PUBLIC_TABLES}
+    parts = [part for section in report.sections for part in section.parts]
     with replacing_files(output, tables.store) as folder:
         tables.store.save_study(study)  # The latest study is the one whose tables these are.
         for name, rows in frames.items():
@@ -40,8 +42,9 @@ def export(tables: StudyTables, output: Path, n_processes: int = 1) -> None:
         charts = [part for part in parts if isinstance(part, Chart)]
         save_charts(charts, figures, n_processes)
         pngs = {chart.name: (figures / f"{chart.name}.png").read_bytes() for chart in charts}
-        page = render_page(tables, sections, pngs)
+        page = render_page(report, pngs)
         (folder / "report.html").write_text(page, encoding="utf-8")
+    return report
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
@@ -61,7 +64,7 @@ def to_latex(table: Table) -> str:
     style = rows.style.hide(axis="index").format(lambda text: text, escape="latex")
     style = style.format("{{{}}}", subset=rows.columns[:1], escape="latex")
     style = style.format_index(escape="latex", axis="columns")
-    widths = "".join("p{4cm}" if rows[name].str.len().max() > 34 else "l" for name in rows)
+    widths = "".join("p{4cm}" if cells.str.len().max() > 34 else "l" for _, cells in rows.items())
     environment = "longtable" if len(rows) > 45 else None
     body = style.to_latex(column_format=widths, hrules=True, environment=environment)
     return f"% {' '.join(table.caption.split())}\n{body}"

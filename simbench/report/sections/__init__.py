@@ -1,1 +1,18 @@
-"""The sections that any study may list."""
+"""The sections that any study may list by name. Each is a function of the `Results`."""
+
+#: It has no function: it gathers what the others found, at the top of the page.
+FINDINGS = "findings"
+#: Each section's function, as "module:name" within this package, and what it shows.
+SECTIONS = {
+    "overview": ("overview:overview", "Each selector's headline measures"),
+    "recovery": ("curves:recovery", "Curves and a heat map of how much of the truth is found"),
+    "stability": ("curves:stability", "Curves of each stability measure"),
+    "accuracy": ("curves:accuracy", "Stability against accuracy, and curves of accuracy"),
+    "features": ("features:features", "The features of real data that were kept most often"),
+    "remedies": ("remedies:remedies", "Each stabiliser against the selector that it wraps"),
+    "resampling_bias": ("resampling_bias:resampling_bias", "Each scheme against fresh samples"),
+    "comparison": ("comparison:comparison", "Which selector is ahead on simulated data"),
+    "effects": ("effects:effects", "Which characteristics of simulated data matter, and how much"),
+    "data": ("data:data", "The datasets' classes, sizes and complexity, and notes on their files"),
+    "all_results": ("all_results:all_results", "Every dataset and selector, and every failure"),
+}

@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from simbench.analysis.columns import in_words
+from simbench.analysis.columns import label_of
+from simbench.analysis.results import Results, tables_of
 from simbench.phrases import counted, joined
 from simbench.report.content import NOT_ENOUGH, Chart, Section, Table
 from simbench.report.plots.inference import plot_critical_difference
@@ -14,8 +15,8 @@ from simbench.stats.estimate import ALPHA
 PRECISIONS = (0.1, 0.05, 0.02, 0.01)
 
 
-def comparison_section(charts: ScoreCharts) -> Section:
-    """Compare the selectors over the replicates of simulated data."""
+def comparison(results: Results) -> Section:
+    charts = ScoreCharts(tables_of(results))
     tables, section = charts.tables, Section("Selectors compared")
     for measure in ("recall", tables.main_stability):
         comparison = Comparison.of(tables.simulated_replicates, measure, tables.design.factors)
@@ -29,7 +30,7 @@ def comparison_section(charts: ScoreCharts) -> Section:
 
 def _who_leads(comparison: Comparison) -> str:
     best, *rest = comparison.means.columns
-    measure = in_words(comparison.measure)
+    measure = label_of(comparison.measure)
     start = f"{best} has the highest mean {measure}, {comparison.means[best].mean():.2f}"
     if not comparison.is_enough:
         replicates = counted(len(comparison.means), "replicate")
@@ -44,7 +45,7 @@ def _who_leads(comparison: Comparison) -> str:
 
 
 def _comparison_parts(comparison: Comparison, charts: ScoreCharts) -> list[str | Chart | Table]:
-    name, measure = comparison.measure, in_words(comparison.measure)
+    name, measure = comparison.measure, label_of(comparison.measure)
     needs = (f"{comparison.replicates_needed(each):,} for ±{each:g}" for each in PRECISIONS)
     parts: list[str | Chart | Table] = []
     text = f"Replicates needed to pin down every difference in mean {measure}: {joined(needs)}."

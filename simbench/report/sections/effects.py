@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from simbench.analysis.columns import in_words
-from simbench.analysis.study_tables import StudyTables
+from simbench.analysis.columns import label_of
+from simbench.analysis.results import Results, tables_of
 from simbench.phrases import counted, joined
 from simbench.report.content import NOT_ENOUGH, Chart, Section, Table
 from simbench.report.plots.inference import plot_shares
@@ -28,8 +28,8 @@ TERMS = {
 }
 
 
-def questions_section(tables: StudyTables) -> Section:
-    """Answer the four questions for a grid of simulated data."""
+def effects(results: Results) -> Section:
+    tables = tables_of(results)
     section, table = Section("What matters"), tables.simulated_replicates
     factors = tables.design.factors
     measures = [each for each in MEASURES if each in table and table[each].notna().any()]
@@ -91,24 +91,24 @@ def _which_affect(measure: str, effects: list[Effect]) -> Iterator[str]:
     if rest := [
         _term(effect.factor) for effect in effects if effect.is_enough and not effect.is_shown
     ]:
-        sentence += f" No effect of {joined(rest)} on {in_words(measure)} is shown."
+        sentence += f" No effect of {joined(rest)} on {label_of(measure)} is shown."
     if sentence:
         yield sentence.strip()
 
 
 def _which_most(measure: str, shares: VarianceShares) -> str:
     if shares.n_replicates < MIN_REPLICATES:
-        return f"What matters most for {in_words(measure)}: {NOT_ENOUGH}."
+        return f"What matters most for {label_of(measure)}: {NOT_ENOUGH}."
     first, *rest = sorted(
         (factor for factor in shares.factors if factor != SELECTOR),
         key=lambda factor: -shares.share(factor).value,
     )
     size = f"{shares.share(first).show('.0%')} of the variance among the chosen levels"
     close = [_term(rival) for rival in rest if not shares.lead(first, rival, len(rest)).low > 0]
-    sentence = f"For {in_words(measure)}, {_term(first)} matters most in the data: {size}."
+    sentence = f"For {label_of(measure)}, {_term(first)} matters most in the data: {size}."
     if close:
         sentence = (
-            f"For {in_words(measure)}, {_term(first)} has the largest share, {size}, but its lead "
+            f"For {label_of(measure)}, {_term(first)} has the largest share, {size}, but its lead "
             f"over {joined(close)} is not shown."
         )
     if SELECTOR not in shares.factors:
@@ -120,7 +120,7 @@ def _which_most(measure: str, shares: VarianceShares) -> str:
         verdict = f"The {winner} matters more than the {loser}"
     data, selector = (shares.share(term).show(".0%") for term in (DATA, SELECTOR))
     detail = f"{verdict}: the data has {data} and the selector {selector}."
-    return f"{sentence} {detail}" if rest else f"For {in_words(measure)}: {detail}"
+    return f"{sentence} {detail}" if rest else f"For {label_of(measure)}: {detail}"
 
 
 def _relations(table: pd.DataFrame) -> Iterator[str]:
@@ -131,7 +131,7 @@ def _relations(table: pd.DataFrame) -> Iterator[str]:
         verdict = {1: "rises with", -1: "falls with", 0: "has no clear tie to"}[relation.sign]
         sentence = f"{_sentence_case(stability)} {verdict} recall"
         if relation.n_units < MIN_REPLICATES:
-            sentence = f"How {in_words(stability)} relates to recall: {NOT_ENOUGH}"
+            sentence = f"How {label_of(stability)} relates to recall: {NOT_ENOUGH}"
         sentence += f"; their rank correlation is {relation.correlation.show()}."
         if stability == "nogueira":
             yield f"{sentence} It is measured over resamples, without the truth, as on real data."
@@ -145,12 +145,12 @@ def _relations(table: pd.DataFrame) -> Iterator[str]:
 
 
 def _sentence_case(measure: str) -> str:
-    words = in_words(measure)
+    words = label_of(measure)
     return words[0].upper() + words[1:]
 
 
 def _term(term: str) -> str:
-    return " × ".join(TERMS.get(f, in_words(f)) for f in term.split(" × "))  # noqa: RUF001
+    return " × ".join(TERMS.get(f, label_of(f)) for f in term.split(" × "))  # noqa: RUF001
 
 
 def _effects_table(effects: dict[str, list[Effect]]) -> Table:
@@ -163,7 +163,7 @@ def _effects_table(effects: dict[str, list[Effect]]) -> Table:
         return effect.change.show("+.3f") if effect.is_enough else f"{effect.change.value:+.3f}"
 
     rows = [
-        (in_words(measure), _term(effect.factor), _change(effect), change(effect), verdict(effect))
+        (label_of(measure), _term(effect.factor), _change(effect), change(effect), verdict(effect))
         for measure, its_effects in effects.items()
         for effect in its_effects
     ]
@@ -183,7 +183,7 @@ def _largest_terms(shares: dict[str, VarianceShares]) -> list[str]:
 def _shares_chart(shares: dict[str, VarianceShares]) -> Chart:
     terms = _largest_terms(shares)[:MAX_TERMS]
     panels = [
-        (in_words(measure), {_term(term): each.share(term) for term in terms if term in each.terms})
+        (label_of(measure), {_term(term): each.share(term) for term in terms if term in each.terms})
         for measure, each in shares.items()
     ]
     return Chart(
@@ -199,7 +199,7 @@ def _shares_table(shares: dict[str, VarianceShares]) -> Table:
     first = next(iter(shares.values()))
     terms = [*([DATA, BOTH] if SELECTOR in first.factors else []), *_largest_terms(shares)]
     columns = {
-        in_words(measure): [
+        label_of(measure): [
             each.share(term).show(".1%") if each.has(term) else "" for term in terms
         ]
         for measure, each in shares.items()

@@ -2,10 +2,12 @@
 
 import pandas as pd
 
-from simbench.analysis.study_tables import StudyTables
+from simbench.analysis.results import Results, tables_of
 from simbench.phrases import counted, joined
 from simbench.report.content import NOT_ENOUGH, Section, Table, formatted
+from simbench.report.data_charts import frequency_chart
 from simbench.report.plots.panels import split
+from simbench.report.score_charts import ScoreCharts
 from simbench.stats.estimate import MIN_REPLICATES
 from simbench.stats.pareto import pareto_front
 from simbench.stats.relation import Relation
@@ -14,9 +16,9 @@ MAX_FINDINGS = 8
 TOP_FEATURES = 15
 
 
-def real_data_section(tables: StudyTables) -> Section:
-    """Say how stable each real dataset's selections are, and whether that predicts accuracy."""
-    section = Section("Features that were kept most often")
+def features(results: Results) -> Section:
+    tables = tables_of(results)
+    section = Section("Features that were kept most often", [*frequency_chart(ScoreCharts(tables))])
     table = tables.main[tables.main["is_real"] & ~tables.main["is_control"]]
     if table.empty or not tables.has("nogueira"):
         return section
@@ -28,8 +30,8 @@ def real_data_section(tables: StudyTables) -> Section:
     for dataset, rows in cases[:MAX_FINDINGS]:
         section.findings.append(_most_stable(dataset, rows))
         best = rows.loc[rows["nogueira"].idxmax()]
-        features = tables.scored.features
-        top = features[(features["cell"] == best["cell"]) & (features["k"] == best["k"])]
+        kept = tables.scored.features
+        top = kept[(kept["cell"] == best["cell"]) & (kept["k"] == best["k"])]
         signatures.append(top.head(TOP_FEATURES).assign(dataset=dataset, selector=best["series"]))
     if len(cases) > MAX_FINDINGS:
         section.findings.append(f"The tables have the other {len(cases) - MAX_FINDINGS} settings.")

@@ -38,7 +38,7 @@ class Stabiliser(RankingSelector):
 def tie_blocks(fitted: RankingSelector) -> Codes:
     """Number a fitted selector's features from the best, with one number for those that tied.
 
-    Taken at face value, its random tie-breaks would pass for decisions in whatever is built on them.
+    Taken at face value, its tie-breaks would pass for decisions in whatever is built on them.
     """
     order = fitted.ranking_.argsort()
     scores = fitted.scores_[order]

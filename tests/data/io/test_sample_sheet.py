@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import simbench
 from simbench.data import read_dataset
 from simbench.errors import InputError, SimbenchWarning
 
@@ -135,3 +136,18 @@ def test_numbers_that_name_the_samples(read, heading, in_matrix, in_sheet):
         return "".join(f"{name},{line.partition(',')[2]}\n" for name, line in lines)
 
     assert read(renamed(ROWS, in_matrix), renamed(SHEET, in_sheet)) == EXPECTED
+
+
+def test_names_and_annotations_follow_their_rows(tmp_path):
+    (tmp_path / "x.csv").write_text(
+        "id,site,g1,g2\ns1,a,1.5,2\ns2,b,3,4.5\ns3,a,5.5,6\ns4,b,7,8.5\ns5,b,9,1.5\n"
+    )
+    (tmp_path / "sheet.csv").write_text(
+        "id,status,age\ns5,ill,55\ns4,ill,44\ns3,,33\ns2,well,22\ns1,well,11\n"
+    )
+    with pytest.warns(simbench.SimbenchWarning, match="no label"):
+        data = simbench.read_dataset(tmp_path / "x.csv", "status", tmp_path / "sheet.csv")
+    some = data.take_rows(np.array([3, 0, 0]))
+    assert some.sample_names == tuple(some.obs.index) == ("s5", "s1", "s1")
+    assert some.obs[["site", "age"]].to_numpy().tolist() == [["b", "55"], ["a", "11"], ["a", "11"]]
+    assert some.X[:, 0].tolist() == [9, 1.5, 1.5]

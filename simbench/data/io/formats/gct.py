@@ -60,7 +60,8 @@ def read_cls(path: Path) -> Sheet:
     if len(codes) != n_samples or len(names) != n_classes or len(used) > n_classes:
         raise InputError(
             f"{path.name} declares {n_samples} samples in {n_classes} classes, but has "
-            f"{len(codes)} labels of {len(used)} kinds and names {quoted_list(names)}. Make them agree."
+            f"{len(codes)} labels of {len(used)} kinds and names {quoted_list(names)}. "
+            "Make them agree."
         )
     numbers = [str(number) for number in range(n_classes)]
     # Labels are the names, or count them from 0, or else take them in order of appearance.

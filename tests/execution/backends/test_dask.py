@@ -1,16 +1,17 @@
 import subprocess
 import sys
+from contextlib import nullcontext
+from dataclasses import replace
 
 import pandas as pd
 import pytest
 
-from simbench.analysis.study_tables import StudyTables
+from simbench.api.running import run_config
 from simbench.config.build import build_config
 from simbench.config.command import parse_command
-from simbench.execution.execute import Backend, execute
-from simbench.execution.plan import make_plan
-from simbench.store.database import Store
+from simbench.execution.backends.dask import DaskCluster
 
+pytestmark = pytest.mark.slow
 distributed = pytest.importorskip("distributed")
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 SLOW = """
@@ -48,41 +49,36 @@ def cluster(tmp_path_factory):
 
 
 def test_losing_a_worker_changes_nothing_and_no_disk_is_shared(
-    cluster, scored, plugins, expression_file
+    cluster, results, plugins, expression_file
 ):
     address, workers = cluster
     line = (
         f"{plugins(SLOW, {'slow': 'own.slow'})} experiment=file data.path={expression_file} "
         "selectors=[slow,tree] resampling.n=40 shuffles.n=0"
     )
-    local = scored(line)
+    local = results(line)
     job = build_config(parse_command(f"{line} backend=dask backend.address={address}".split()))
     expression_file.unlink()
     (expression_file.parent / "mine/own.py").unlink()
 
-    store, arrived = Store(), []
+    arrived = []
 
     def kill_one_midway(n_jobs):
         arrived.append(n_jobs)
         if sum(arrived) >= 10:
             workers[0].kill()
 
-    execute(
-        job.study, make_plan(job.study, store), job.real_data, store, job.backend, kill_one_midway
-    )
+    remote = run_config(replace(job, output=None), lambda plan: nullcontext(kill_one_midway))
     assert workers[0].poll() is not None
-    remote = StudyTables(job.study, store)
     pd.testing.assert_frame_equal(
         remote.runs.drop(columns="seconds"), local.runs.drop(columns="seconds")
     )
 
 
-def test_a_local_cluster_gives_the_same_numbers_and_stops_a_hung_task(scored, plugins, tmp_path):
+def test_a_local_cluster_gives_the_same_numbers_and_stops_a_hung_task(results, plugins, tmp_path):
     flag = plugins(SLOW, {"hangs": "own.hangs"})
     line = f"{flag} data=xor data.n_samples=40 selectors=[tree"
-    backend = Backend(
-        "dask", 2, timeout=3, plugin_files={"own.py": (tmp_path / "mine/own.py").read_bytes()}
-    )
-    runs = scored(f"{line},hangs]", backend=backend).runs
+    backend = DaskCluster(2, None, {"own.py": (tmp_path / "mine/own.py").read_bytes()})
+    runs = results(f"{line},hangs] timeout=3", backend=backend).runs
     assert runs["status"].tolist() == ["ok", "timeout"]
-    assert runs["top_k"][0] == scored(f"{line}]").runs["top_k"][0]
+    assert runs["top_k"][0] == results(f"{line}]").runs["top_k"][0]

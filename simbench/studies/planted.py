@@ -4,13 +4,15 @@ from dataclasses import replace
 
 import pandas as pd
 
-from simbench.analysis.advice import WANTED_RECALL, Advice, advice_factors
+from simbench.analysis.results import Results, tables_of
 from simbench.analysis.study_tables import StudyTables
 from simbench.phrases import joined
 from simbench.report.content import NOT_ENOUGH, Section, Table
 from simbench.report.plots.panels import split
 from simbench.report.score_charts import ScoreCharts
+from simbench.report.sections.overview import overview
 from simbench.stats.estimate import MIN_REPLICATES
+from simbench.studies.planted_recall import WANTED_RECALL, Advice, advice_factors
 
 TITLE = "Advice for data like yours"
 
@@ -23,7 +25,11 @@ def all_advice(tables: StudyTables) -> dict[str, Advice]:
     return {title: Advice.of(tables, rows) for title, rows in split(tables.main, factors)}
 
 
-def advice_section(charts: ScoreCharts, advices: dict[str, Advice]) -> Section:
+def advice(results: Results) -> Section:
+    """The selectors by recall of a planted signal, and the samples that each needs."""
+    charts, advices = ScoreCharts(tables_of(results)), all_advice(tables_of(results))
+    if not advices:  # The user chose other data.
+        return overview(results)
     section = Section(TITLE)
     for title, advice in advices.items():
         section.findings += _finding(title, advice, charts.tables.design.controls)
@@ -41,6 +47,7 @@ def advice_section(charts: ScoreCharts, advices: dict[str, Advice]) -> Section:
         ),
     ]
     section.findings.append(assumptions(charts.tables))
+    section.in_terminal += [Table("advice", TITLE, advice_table(advices)), section.findings[-1]]
     return section
 
 

@@ -10,7 +10,7 @@ DOCS = (ROOT / "docs" / "measures.md").read_text(encoding="utf-8")
 
 
 def test_the_catalogue_imports_nothing_heavy():
-    code = "import sys, simbench.measures.catalogue; print(*sys.modules)"
+    code = "import sys, simbench.measures.registry; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=ROOT).split()
     assert not {"numpy", "scipy", "pandas", "sklearn", "numba"} & set(loaded)
 

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 
-from simbench.analysis.genomics_claims import DATASETS, SELECTORS, genomics_claims
-from simbench.analysis.overlap_claims import FACTORS, overlap_claims
-from simbench.config.grid.sources import PAPER_NAMES
+from simbench.data.generators.blobs import PAPER_NAMES
+from simbench.studies.genomics import DATASETS, SELECTORS, genomics_claims
+from simbench.studies.overlap import FACTORS, overlap_claims
 
 SIX = ["anova", "tree", "mutual_info", "rfecv", "ga", "lasso_codes"]
 

@@ -6,13 +6,17 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from simbench.analysis.results import Results, tables_of
 from simbench.analysis.study_tables import StudyTables
+from simbench.data.generators.blobs import PAPER_NAMES
+from simbench.report.content import Section
 from simbench.stats.claims import Claim
 from simbench.stats.effects import DATA, SELECTOR, VarianceShares
 from simbench.stats.estimate import MIN_REPLICATES, Estimate
 from simbench.stats.intervals import t_estimate
 from simbench.stats.paired import complete, least_step
 from simbench.stats.relation import Relation
+from simbench.studies.claims_table import claims_section
 
 FACTORS = ["sigma", "n_samples", "n_features", "imbalanced"]
 SELECTORS = {"anova", "mutual_info", "rfecv", "ga", "tree"}
@@ -20,10 +24,15 @@ FINDS_ALL = 0.95  # The mean recall that counts as finding all six.
 STABILITY = "reference_stability"
 
 
+def claims(results: Results) -> Section:
+    """The paper's claims, each with its verdict."""
+    return claims_section(overlap_claims(tables_of(results)))
+
+
 def overlap_claims(tables: StudyTables) -> list[Claim]:
     """Return the checks, or none unless the study is the paper's grid with its six selectors."""
     table = tables.simulated_replicates
-    if set(table["dataset"]) != {f"Dataset_{number}" for number in range(1, 41)}:
+    if set(table["dataset"]) != set(PAPER_NAMES.values()):
         return []
     table = complete(complete(table, "recall"), STABILITY)
     present = set(table["series"])
@@ -36,8 +45,8 @@ def overlap_claims(tables: StudyTables) -> list[Claim]:
     if table["cell"].nunique() != 40 * 6:
         return []
     has_evidence = table["replicate"].nunique() >= MIN_REPLICATES
-    claims = (*_on_levels(table, lasso), *_on_factors(table), *_on_selectors(table, lasso))
-    return [replace(claim, has_evidence=has_evidence) for claim in claims]
+    found = (*_on_levels(table, lasso), *_on_factors(table), *_on_selectors(table, lasso))
+    return [replace(claim, has_evidence=has_evidence) for claim in found]
 
 
 def _mean(table: pd.DataFrame, measure: str, step: float, n_comparisons: int = 1) -> Estimate:

@@ -5,15 +5,23 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from simbench.analysis.results import Results, tables_of
 from simbench.analysis.study_tables import StudyTables
+from simbench.report.content import Section
 from simbench.stats.claims import Claim
 from simbench.stats.estimate import Estimate
 from simbench.stats.intervals import Z, t_interval
+from simbench.studies.claims_table import claims_section
 
 DATASETS = ["hbc", "mll", "golub", "dlbcl"]
 CORRELATIONS, SPLITS = ["pearson", "spearman"], ["information_gain", "gini"]
 SELECTORS = ["t_test", *CORRELATIONS, *SPLITS]
 MIN_RESAMPLES = 30
+
+
+def claims(results: Results) -> Section:
+    """The paper's claims, each with its verdict."""
+    return claims_section(genomics_claims(tables_of(results)))
 
 
 def genomics_claims(tables: StudyTables) -> list[Claim]:

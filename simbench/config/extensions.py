@@ -1,0 +1,79 @@
+"""Check the lists in which a user's own functions may stand beside our names."""
+
+import inspect
+from collections.abc import Iterable
+from typing import Any
+
+from simbench.analysis.columns import RESULT_COLUMNS
+from simbench.config.grid.fingerprint import Fingerprints
+from simbench.config.grid.node_checks import find_target
+from simbench.errors import InputError, suggest
+from simbench.measures.registry import MEASURES
+from simbench.report.sections import FINDINGS, SECTIONS
+from simbench.study.model import Node, OwnMeasure
+from simbench.study.nodes import arguments_of, is_node
+
+# Columns of the summary that are neither measures nor axes.
+_BOOKKEEPING = (
+    "n_runs", "n_missing_runs", "n_rows", "n_true", "n_missing", "n_columns", "n_tested",
+    "class_sizes", "difficulty", "intervals", "replicates", "shuffled", "data", "scheme", "column",
+    "is_asked", "is_real", "is_control", "reference_is_truth",
+)  # fmt: skip
+
+
+def stability_measures(
+    entries: list[Any], axes: Iterable[str], fingerprints: Fingerprints
+) -> tuple[tuple[str, ...], tuple[OwnMeasure, ...]]:
+    """Return the columns of all the listed measures, and those measures that are the user's."""
+    names, own = [], []
+    taken = {*MEASURES, *RESULT_COLUMNS, *_BOOKKEEPING, *axes}
+    for entry in entries:
+        if not isinstance(entry, str):
+            own.append(_own_measure(entry, fingerprints))
+            entry = own[-1].name
+            if entry in taken or entry.endswith(("_low", "_high", "_floor", "_relevant")):
+                raise InputError(
+                    f"A measure of yours would have the column '{entry}', which is taken. Give it "
+                    "another, as in {_target_: my.measure, name: my_column}."
+                )
+            taken.add(entry)
+        names.append(entry)
+    return tuple(names), tuple(own)
+
+
+def _own_measure(entry: Any, fingerprints: Fingerprints) -> OwnMeasure:
+    if callable(entry):
+        name = getattr(entry, "__name__", "measure").strip("<>")
+        return OwnMeasure(name, {"_target_": name}, entry)
+    node = {key: value for key, value in entry.items() if key != "name"}
+    _check_function(node, "stability", ("selections", "n_features"), fingerprints)
+    own_name = node["_target_"].replace(":", ".").rpartition(".")[2]
+    return OwnMeasure(str(entry.get("name", own_name)), node)
+
+
+def report_sections(entries: list[Any], fingerprints: Fingerprints) -> tuple[str | Node, ...]:
+    for entry in entries:
+        if not isinstance(entry, str):
+            _check_function(entry, "sections", ("results",), fingerprints)
+        elif entry != FINDINGS and entry not in SECTIONS:
+            raise InputError(
+                f"There is no section '{entry}'. {suggest(entry, [FINDINGS, *SECTIONS])}"
+            )
+    return tuple(entries)
+
+
+def _check_function(
+    node: Node, where: str, given: tuple[str, ...], fingerprints: Fingerprints
+) -> None:
+    if not is_node(node):
+        raise InputError(f"{where} lists {node}, which has no _target_. Name a function there.")
+    target = find_target(node["_target_"], where)
+    try:
+        positional = () if inspect.isclass(target) else given  # A class's instance is called.
+        inspect.signature(target).bind(*positional, **arguments_of(node))
+    except TypeError as error:
+        raise InputError(
+            f"{where} lists {node['_target_']}, which cannot be called ({error}). It must take "
+            f"({', '.join(given)}), and then the other keys of its entry."
+        ) from None
+    fingerprints.of(node)  # It notes that the study needs the user's folders.

@@ -1,0 +1,74 @@
+"""The measures of single fits. Each returns a value per fit, or None where it does not apply."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simbench.measures.recovery import recovery
+
+Values = NDArray[np.float64] | None
+
+
+@dataclass(frozen=True)
+class Fits:
+    """Several fits of one selector on datasets with the same features, cut at one k."""
+
+    #: A row per fit: all columns, best first.
+    orders: NDArray[np.int32]
+    k: int
+    #: As in `Truth`, and empty without one.
+    roles: tuple[str, ...]
+    stands_for: tuple[str, ...]
+    #: A row per fit, as a selector's `n_by_lot_`.
+    n_by_lot: NDArray[Any]
+    natural_subsets: list[NDArray[np.int32] | None]
+
+    @cached_property
+    def recovery(self) -> dict[str, NDArray[np.float64]]:
+        return recovery(self.orders, self.k, self.roles, self.stands_for) if self.roles else {}
+
+
+def _from_recovery(name: str) -> Callable[[Fits], Values]:
+    return lambda fits: fits.recovery.get(name)
+
+
+recall = _from_recovery("recall")
+precision = _from_recovery("precision")
+exact_recovery = _from_recovery("exact_recovery")
+false_discovery_rate = _from_recovery("false_discovery_rate")
+ranking_auc = _from_recovery("ranking_auc")
+success_index = _from_recovery("success_index")
+
+
+def by_lot(fits: Fits) -> Values:
+    return fits.n_by_lot[:, fits.k - 1] / fits.k
+
+
+def natural_size(fits: Fits) -> Values:
+    return _per_natural_subset(fits, len)
+
+
+def natural_recall(fits: Fits) -> Values:
+    found = _naturally_found(fits)
+    return None if found is None else found / fits.roles.count("relevant")
+
+
+def natural_precision(fits: Fits) -> Values:
+    found, sizes = _naturally_found(fits), natural_size(fits)
+    return None if found is None or sizes is None else found / np.where(sizes > 0, sizes, np.nan)
+
+
+def _naturally_found(fits: Fits) -> Values:
+    if "relevant" not in fits.roles:
+        return None
+    return _per_natural_subset(fits, lambda kept: len({fits.stands_for[j] for j in kept} - {""}))
+
+
+def _per_natural_subset(fits: Fits, count: Callable[[NDArray[np.int32]], int]) -> Values:
+    if all(subset is None for subset in fits.natural_subsets):
+        return None
+    return np.array([np.nan if kept is None else count(kept) for kept in fits.natural_subsets])

@@ -1,0 +1,70 @@
+"""All that simbench knows of one measure."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import inf
+from pkgutil import resolve_name
+from typing import Any, Literal, get_args
+
+#: What a stability measure compares between resamples.
+StabilityInput = Literal["sets", "similar sets", "top lists", "rankings", "weights"]
+#: A function of `Fits`; a complexity measure of a dataset; or, with no function here, a value that
+#: comes with the task, or one that the generator's theory gives.
+Input = StabilityInput | Literal["fits", "dataset", "task", "population"]
+#: docs/statistics.md describes each.
+Interval = Literal["bounded", "from disjoint sets", "binomial", "test rows", "t", "none"]
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A column of the results: what it means, how it is computed, and how it is shown."""
+
+    name: str
+    input: Input
+    meaning: str
+    #: "module:name" within this package, which is imported on first use; or the function itself.
+    function: str | Callable[..., Any] = ""
+    lowest: float = 0
+    highest: float = 1
+    #: Whether selections made at random score 0 on average.
+    corrected: bool = False
+    source: str = ""
+    #: Its name in a sentence or on an axis, and over a narrow column, if not `name` with spaces.
+    label: str = ""
+    heading: str = ""
+    interval: Interval = "bounded"
+    #: The section of the report that draws it. A chosen stability measure is drawn in any case.
+    topic: Literal["", "recovery", "stability", "accuracy"] = ""
+    #: When it stands in the overview.
+    headline: Literal["", "always", "without truth"] = ""
+    #: Whether summary.csv has it even where it has no value.
+    is_always_a_column: bool = False
+
+    @property
+    def is_stability(self) -> bool:
+        return self.input in get_args(StabilityInput)
+
+    def load(self) -> Callable[..., Any]:
+        """Return the function that computes it."""
+        if isinstance(self.function, str):
+            return resolve_name(f"simbench.measures.{self.function}")
+        return self.function
+
+    @property
+    def range(self) -> str:
+        """The bounds, in words."""
+        if self.lowest == -inf:
+            return "unbounded" if self.highest == inf else f"at most {self.highest:g}"
+        if self.highest == inf:
+            return f"at least {self.lowest:g}"
+        return f"{self.lowest:g} to {self.highest:g}"
+
+    @property
+    def description(self) -> str:
+        """The public name of `meaning`."""
+        return self.meaning
+
+    @property
+    def family(self) -> str:
+        """The module of its function, such as "neighbours" for N3."""
+        return str(self.function).partition(":")[0].rpartition(".")[2]

@@ -1,0 +1,32 @@
+"""The measures over a study's axes and over k, a section for each topic."""
+
+from collections.abc import Iterator
+
+from simbench.analysis.results import Results, tables_of
+from simbench.report.content import Chart, Section
+from simbench.report.score_charts import ScoreCharts
+
+
+def recovery(results: Results) -> Section:
+    charts = ScoreCharts(tables_of(results))
+    parts = [*_over_axes(charts, "recovery"), *charts.over_k("recall"), *charts.heatmap()]
+    return Section("Recovery of the true features", [*parts])
+
+
+def stability(results: Results) -> Section:
+    charts = ScoreCharts(tables_of(results))
+    parts = [*_over_axes(charts, "stability")]
+    parts += [chart for name in charts.tables.study.stability for chart in charts.over_axes(name)]
+    return Section("Stability", [*parts, *charts.over_k("nogueira"), *charts.tradeoff("recall")])
+
+
+def accuracy(results: Results) -> Section:
+    charts = ScoreCharts(tables_of(results))
+    parts = [*charts.tradeoff("accuracy"), *_over_axes(charts, "accuracy")]
+    return Section("Accuracy", [*parts, *charts.over_k("accuracy")])
+
+
+def _over_axes(charts: ScoreCharts, topic: str) -> Iterator[Chart]:
+    for measure in charts.tables.measures.values():
+        if measure.topic == topic:
+            yield from charts.over_axes(measure.name)

@@ -1,0 +1,47 @@
+"""The datasets: their classes, their complexity and the notes on them."""
+
+import pandas as pd
+
+from simbench.analysis.columns import label_of
+from simbench.analysis.results import Results, tables_of
+from simbench.analysis.study_tables import StudyTables
+from simbench.phrases import counted, joined
+from simbench.report.content import Section, Table
+from simbench.report.data_charts import class_scatter, complexity_chart
+from simbench.report.score_charts import ScoreCharts
+from simbench.study.design import level_text
+
+
+def data(results: Results) -> Section:
+    charts = ScoreCharts(tables_of(results))
+    parts = [*class_scatter(charts), *complexity_chart(charts), *_notes_and_sizes(charts.tables)]
+    return Section("The data", [*parts])
+
+
+def _notes_and_sizes(tables: StudyTables) -> list[str | Table]:
+    notes: dict[str, list[str]] = {}
+    for source in {cell.source.name: cell.source for cell in tables.study.cells}.values():
+        for note in source.notes:
+            notes.setdefault(note, []).append(source.name)
+    parts: list[str | Table] = [
+        f"{joined(names) if len(names) <= 4 else counted(len(names), 'dataset')}: {note}"
+        for note, names in notes.items()
+    ]
+    if tables.dataset_facts.empty:
+        return parts
+    table = tables.main.drop_duplicates("dataset")
+    first = tables.dataset_facts.drop_duplicates("dataset").set_index("dataset")
+    first = first.reindex(table["dataset"])
+    rows = pd.DataFrame(
+        {
+            "dataset": table["dataset"].tolist(),
+            "class sizes": first["class_sizes"].fillna("").tolist(),
+            "features": first["n_columns"].map(level_text).tolist(),
+        }
+    )
+    solved = ["solved_sigma"] if "sigma" not in table else []
+    for name in filter(tables.has, [*solved, "effect_size", *tables.complexity_columns]):
+        rows[label_of(name)] = ["" if pd.isna(value) else f"{value:.3f}" for value in table[name]]
+    rows["difficulty"] = table["difficulty"].fillna("").tolist()
+    caption = "The datasets' training rows, with their complexity averaged over replicates"
+    return [*parts, Table("datasets", caption, rows, is_folded=len(rows) > 10)]

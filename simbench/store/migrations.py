@@ -1,0 +1,47 @@
+"""Bring what an earlier release stored up to date."""
+
+import sqlite3
+from collections.abc import Callable
+from typing import Any
+
+#: The step from each format to the next. All steps run in one transaction when a store is opened.
+MIGRATIONS: dict[int, Callable[[sqlite3.Connection], None]] = {}
+
+
+def current_format() -> int:
+    return max(MIGRATIONS, default=0) + 1
+
+
+def migrate(db: sqlite3.Connection) -> None:
+    """Take a store to the current format. The caller holds the transaction."""
+    (found,) = db.execute("PRAGMA user_version").fetchone()
+    for older in range(found, current_format()):
+        MIGRATIONS[older](db)
+        db.execute(f"PRAGMA user_version = {older + 1}")
+
+
+def complete_study(fields: dict[str, Any]) -> dict[str, Any]:
+    """Give a stored study the fields that it lacks, where no default would be right."""
+    if "sections" not in fields:
+        fields["sections"] = _sections_of_0_1(fields)
+    return fields
+
+
+def _sections_of_0_1(fields: dict[str, Any]) -> list[Any]:
+    """Version 0.1 listed no sections, and showed whichever of these had something to say."""
+    sources = [cell["source"] for cell in fields["cells"]]
+    middle = ["recovery", "stability", "accuracy", "features", "remedies", "resampling_bias"]
+    if all(source["generator"] and source["table"] for source in sources):
+        advice = {"_target_": "simbench.studies.planted.advice"}
+        return ["findings", advice, *middle, "comparison", "data", "all_results"]
+    claims = [{"_target_": f"simbench.studies.{name}.claims"} for name in ("overlap", "genomics")]
+    return [
+        "findings",
+        "overview",
+        *middle,
+        "comparison",
+        "effects",
+        *claims,
+        "data",
+        "all_results",
+    ]
