@@ -15,7 +15,8 @@ from simbench.data.dataset import Dataset
 from simbench.store.database import Store
 from simbench.study.design import Design
 from simbench.study.model import Cell, Study
-from simbench.study.nodes import shipped_target
+from simbench.study.nodes import build, shipped_target
+from simbench.study.plugins import plugins_importable
 from simbench.study.tasks import all_tasks, descriptions_of
 
 PUBLIC_TABLES = ("runs", "summary", "datasets", "features")
@@ -75,6 +76,9 @@ class StudyTables:
 
     @cached_property
     def summary(self) -> pd.DataFrame:
+        if self.study.summary is not None:
+            with plugins_importable(self.study.plugin_dirs):
+                return build(self.study.summary)(self)
         return self._public(self.curves[self.curves["is_asked"]], ["selector", "k"])
 
     @cached_property

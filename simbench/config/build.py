@@ -13,7 +13,7 @@ import joblib
 from simbench.analysis.columns import difficulty_columns
 from simbench.config.command import Command
 from simbench.config.compose import HydraJob, compose_jobs, to_yaml
-from simbench.config.extensions import report_sections, stability_measures
+from simbench.config.extensions import own_summary, report_sections, stability_measures
 from simbench.config.grid import limits
 from simbench.config.grid.fingerprint import Fingerprints
 from simbench.config.grid.job_grid import JobGrid
@@ -104,6 +104,7 @@ def build_config(command: Command) -> RunConfig:
         versions=package_versions(),
         own_measures=own_measures,
         sections=sections,
+        summary=own_summary([each.summary for each in settings], fingerprints),
     )
     study = _with_known_plot_axes(study, jobs[0].typed)
     workers = joblib.cpu_count() if first.workers == "auto" else first.workers

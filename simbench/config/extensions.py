@@ -62,6 +62,18 @@ def report_sections(entries: list[Any], fingerprints: Fingerprints) -> tuple[str
     return tuple(entries)
 
 
+def own_summary(nodes: list[Node | None], fingerprints: Fingerprints) -> Node | None:
+    """Return the function that summarises a study, given that of each job."""
+    if any(node != nodes[0] for node in nodes):
+        raise InputError(
+            "The jobs of this sweep summarise their runs in different ways. Run each experiment "
+            "by itself."
+        )
+    if nodes[0] is not None:
+        _check_function(nodes[0], "summary", ("tables",), fingerprints)
+    return nodes[0]
+
+
 def _check_function(
     node: Node, where: str, given: tuple[str, ...], fingerprints: Fingerprints
 ) -> None:

@@ -72,6 +72,9 @@ class Settings(_Model):
     resampling: Arguments
     classifier: Arguments
     backend: BackendSettings
+    # Only an experiment that summarises its runs in its own way has these two.
+    summary: Arguments | None = None
+    target: dict[str, Annotated[float, Field(gt=0, le=1)] | None] = {}
 
 
 #: The top-level defaults, for the entry points that compose no config.
@@ -90,6 +93,8 @@ def read_settings(config: Arguments) -> Settings:
     if settings.backend.address is not None and settings.backend.name != "dask":
         raise InputError("backend.address is for a dask cluster. Add backend=dask.")
     check_measures("stability", [each for each in settings.stability if isinstance(each, str)])
+    if settings.target and settings.summary is None:
+        raise InputError("This experiment reads no target. Leave it out, or add experiment=advice.")
     check_measures("complexity", settings.complexity)
     return settings
 

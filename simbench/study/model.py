@@ -172,6 +172,8 @@ class Study:
     own_measures: tuple[OwnMeasure, ...] = ()
     #: The report's sections, each by its name or by the node of its function.
     sections: tuple[str | Node, ...] = ()
+    #: A function of the study's tables that gives `summary.csv`, if not the usual means.
+    summary: Node | None = None
 
     def planned_cells(self) -> Iterator[Cell]:
         """Yield the cells, and with them their reference fits and label shuffles."""
