@@ -75,7 +75,7 @@ def score_fits(study: Study, store: Store) -> ScoredFits:
                         if cell.resampling.method == "none" or not len(block.ok):
                             continue
                         stability += [row | labels for row in scorer.rows(block, ks)]
-                        if variant is cell:
+                        if variant is cell and study.summary is None:
                             counts += count_features(block, tuple(k for k in ks if k in cell.ks))
             if counts:
                 features.append(feature_frequencies(counts, cell).assign(cell=number))

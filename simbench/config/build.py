@@ -13,7 +13,12 @@ import joblib
 from simbench.analysis.columns import difficulty_columns
 from simbench.config.command import Command
 from simbench.config.compose import HydraJob, compose_jobs, to_yaml
-from simbench.config.extensions import own_summary, report_sections, stability_measures
+from simbench.config.extensions import (
+    check_against_summary,
+    own_summary,
+    report_sections,
+    stability_measures,
+)
 from simbench.config.grid import limits
 from simbench.config.grid.fingerprint import Fingerprints
 from simbench.config.grid.job_grid import JobGrid
@@ -107,6 +112,7 @@ def build_config(command: Command) -> RunConfig:
         summary=own_summary([each.summary for each in settings], fingerprints),
     )
     study = _with_known_plot_axes(study, jobs[0].typed)
+    check_against_summary(study)
     workers = joblib.cpu_count() if first.workers == "auto" else first.workers
     limits.check_study(study, workers if choice.address is None else 1)
     backends: dict[str, Backend] = {

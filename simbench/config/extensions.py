@@ -10,8 +10,9 @@ from simbench.config.grid.node_checks import find_target
 from simbench.errors import InputError, suggest
 from simbench.measures.registry import MEASURES
 from simbench.report.sections import FINDINGS, SECTIONS
-from simbench.study.model import Node, OwnMeasure
-from simbench.study.nodes import arguments_of, is_node
+from simbench.study.model import Node, OwnMeasure, Study
+from simbench.study.nodes import arguments_of, build, is_node
+from simbench.study.plugins import plugins_importable
 
 # Columns of the summary that are neither measures nor axes.
 _BOOKKEEPING = (
@@ -72,6 +73,13 @@ def own_summary(nodes: list[Node | None], fingerprints: Fingerprints) -> Node | 
     if nodes[0] is not None:
         _check_function(nodes[0], "summary", ("tables",), fingerprints)
     return nodes[0]
+
+
+def check_against_summary(study: Study) -> None:
+    """Let a study's own summary refuse, before any work, what it could not summarise."""
+    with plugins_importable(study.plugin_dirs):
+        if check := getattr(build(study.summary), "check", None):
+            check(study)
 
 
 def _check_function(

@@ -44,14 +44,11 @@ class TaskDataCache:
             train = draw_dataset(
                 cell.source, self.real_data, cell.seed, 0 if is_shuffled else replicate
             )
-            held_out = None
-            if train.held_out is not None and train.held_out.any():
-                held_out = train.take_rows(np.flatnonzero(train.held_out))
-                train = train.take_rows(np.flatnonzero(~train.held_out))
+            train, held_out = _part_held_out(train)
             if is_shuffled:
                 rng = keys.label_shuffle_stream(cell, replicate)
                 train = replace(train, y=shuffled_labels(train.y, train.groups, rng))
-            self._dataset[key] = replace(train, held_out=None), held_out
+            self._dataset[key] = train, held_out
         return self._dataset[key]
 
     def task_data(self, cell: Cell, replicate: int, resample: int, *, tested: bool) -> TaskData:
@@ -74,7 +71,8 @@ class TaskDataCache:
         if method == "none":
             train = dataset
         elif method == "fresh":
-            train = draw_dataset(cell.source, self.real_data, cell.seed, replicate, resample + 2)
+            drawn = draw_dataset(cell.source, self.real_data, cell.seed, replicate, resample + 2)
+            train, test = _part_held_out(drawn)
         else:
             key = cell.resample_key, replicate
             if key not in self._resampler:
@@ -92,7 +90,7 @@ class TaskDataCache:
 
         if not tested:
             return train, dataset.take_rows(unseen[:0])
-        if test is None and method in ("none", "fresh") and not cell.source.is_real:
+        if test is None and method in ("none", "fresh") and cell.source.has_new_samples:
             source = _without_label_noise(cell.source)
             test = draw_dataset(source, self.real_data, cell.seed, replicate, draw=1)
         if test is None:
@@ -106,6 +104,13 @@ class TaskDataCache:
         return self._clean.split(
             replace(cell, source=_without_label_noise(cell.source)), replicate
         )[0]
+
+
+def _part_held_out(dataset: Dataset) -> tuple[Dataset, Dataset | None]:
+    marks, dataset = dataset.held_out, replace(dataset, held_out=None)
+    if marks is None or not marks.any():
+        return dataset, None
+    return dataset.take_rows(np.flatnonzero(~marks)), dataset.take_rows(np.flatnonzero(marks))
 
 
 def _without_label_noise(source: Source) -> Source:

@@ -42,6 +42,7 @@ def build_report(results: Results) -> Report:
             section = _own_section(entry, place, report)
         if section is not None and (section.parts or section.findings):
             report.sections.append(section)
+            report.caveats += section.caveats
     if FINDINGS in listed:
         # A list such as [findings, my own] names no section that finds anything.
         others = (_named_section(name, results) for name in SECTIONS if name not in listed)

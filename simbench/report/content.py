@@ -41,6 +41,8 @@ class Section:
     title: str
     parts: list[str | Chart | Table] = field(default_factory=list)
     findings: list[str] = field(default_factory=list)
+    #: Warnings, which join those of the whole study.
+    caveats: list[str] = field(default_factory=list)
     in_terminal: list[str | Table] = field(default_factory=list)
 
 

@@ -1,5 +1,6 @@
 """Which selector finds the truth on data like a file's, and with how many samples."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import pandas as pd
@@ -12,6 +13,7 @@ from simbench.report.plots.panels import split
 from simbench.report.score_charts import ScoreCharts
 from simbench.report.sections.overview import overview
 from simbench.stats.estimate import MIN_REPLICATES
+from simbench.studies.planted_checks import contradictions
 from simbench.studies.planted_recall import WANTED_RECALL, Advice, advice_factors
 
 TITLE = "Advice for data like yours"
@@ -48,7 +50,26 @@ def advice(results: Results) -> Section:
     ]
     section.findings.append(assumptions(charts.tables))
     section.in_terminal += [Table("advice", TITLE, advice_table(advices)), section.findings[-1]]
+    section.caveats += _broken_assumptions(charts.tables)
     return section
+
+
+def _broken_assumptions(tables: StudyTables) -> Iterator[str]:
+    """Check each file once, against the most relevant features that are assumed of it."""
+    for _, rows in tables.main.dropna(subset="n_true").groupby(lambda row: _file_of(tables, row)):
+        source = tables.study.cells[rows["cell"].iloc[0]].source
+        log_first = (source.generator or {}).get("log_first", False)
+        file, n_relevant = tables.store.table(str(source.table)), int(rows["n_true"].max())
+        if broken := list(contradictions(file, n_relevant, log_first)):
+            yield (
+                f"The file of {source.name.partition('(n_samples')[0]} contradicts what planting "
+                f"assumes: {'; '.join(broken)}. So these sample sizes are likely too small. Use "
+                "experiment=advice, which makes no such assumptions."
+            )
+
+
+def _file_of(tables: StudyTables, row: int) -> str | None:
+    return tables.study.cells[tables.main.loc[row, "cell"]].source.table
 
 
 def _finding(title: str, advice: Advice, controls: list[str]) -> list[str]:
@@ -95,5 +116,6 @@ def assumptions(tables: StudyTables) -> str:
         "correlations, and independent rows. Heavy tails, batch effects or many weak features "
         "would make the real task harder. A feature that is only correlated with the signal counts "
         "as a miss, though it may help a multivariate model to predict. Sizes past your file's are "
-        "an extrapolation: they depend on features too weak for the file to show."
+        "an extrapolation: they depend on features too weak for the file to show. On real "
+        "data this advice is too hopeful: for a sample size, use experiment=advice."
     )

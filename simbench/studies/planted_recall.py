@@ -8,6 +8,7 @@ import pandas as pd
 from simbench.analysis.study_tables import StudyTables
 from simbench.stats.comparison import Comparison
 from simbench.stats.estimate import MIN_REPLICATES, Estimate
+from simbench.stats.sample_size import size_needed, sizes_in_words
 
 WANTED_RECALL = 0.8
 ESTIMATED = {"low", "estimate", "high"}
@@ -72,19 +73,9 @@ class Advice:
         if not self.has_evidence:
             return "not enough evidence"
         curve = self.curve[self.curve["series"] == series]
+        sizes = curve["n_samples"].to_numpy()
         value, fewest, most = (
-            size_reaching(curve["n_samples"].to_numpy(), curve[column].to_numpy())
+            size_needed(sizes, curve[column].to_numpy(), WANTED_RECALL)
             for column in ("recall", "recall_high", "recall_low")
         )
-        return value if fewest == most else f"{value} (interval: {fewest} to {most})"
-
-
-def size_reaching(sizes: np.ndarray, recalls: np.ndarray) -> str:
-    """Interpolate, in log size, where recall first reaches the wanted value. Never extrapolate."""
-    reached = np.flatnonzero(recalls >= WANTED_RECALL)
-    if not len(reached):
-        return f"more than {sizes[-1]}"
-    if reached[0] == 0:
-        return f"{sizes[0]} or fewer"
-    pair = slice(reached[0] - 1, reached[0] + 1)
-    return f"{np.exp(np.interp(WANTED_RECALL, recalls[pair], np.log(sizes[pair]))):.0f}"
+        return sizes_in_words(value, fewest, most, sizes)

@@ -21,14 +21,15 @@ class Design:
         #: The settings that are columns of the tables.
         self.axes = list(dict.fromkeys(name for cell in study.cells for name in cell.settings))
         own = tuple({f"{cell.selector.name}." for cell in study.cells})
-        self._selector_axes = [axis for axis in self.axes if axis.startswith(own)]
+        #: Those of them that belong to one selector.
+        self.selector_axes = [axis for axis in self.axes if axis.startswith(own)]
 
     @cached_property
     def cells(self) -> pd.DataFrame:
         """The axes, `dataset`, `selector`, and `series`: the selector with its varied settings."""
         cells = self.study.cells
         table = pd.DataFrame([cell.settings for cell in cells], columns=self.axes)
-        varied = [axis for axis in self._selector_axes if self._varies(axis)]
+        varied = [axis for axis in self.selector_axes if self._varies(axis)]
         labels = []
         for cell in cells:
             own = [
@@ -52,7 +53,7 @@ class Design:
     @cached_property
     def factors(self) -> list[str]:
         """The columns that vary and belong to no selector: what the curves and effects are over."""
-        skipped = {*self._selector_axes, *_NAMING, *(_SCHEME if "scheme" in self.cells else ())}
+        skipped = {*self.selector_axes, *_NAMING, *(_SCHEME if "scheme" in self.cells else ())}
         factors = [axis for axis in self.axes if axis not in skipped and self._varies(axis)]
         if "scheme" in self.cells:
             factors.append("scheme")

@@ -61,10 +61,17 @@ class Source:
     version: str = ""
     shape: tuple[int, int] = (0, 0)
     notes: tuple[str, ...] = ()
+    #: Whether the generator's datasets share real rows.
+    reuses_rows: bool = False
 
     @property
     def is_real(self) -> bool:
         return self.generator is None
+
+    @property
+    def has_new_samples(self) -> bool:
+        """Whether another draw is independent of this one."""
+        return not (self.is_real or self.reuses_rows)
 
     @cached_property
     def key(self) -> str:

@@ -13,7 +13,7 @@ from simbench.stats.estimate import Estimate
 from simbench.stats.paired import level_means
 from simbench.stats.pareto import pareto_front
 from simbench.stats.relation import Relation
-from simbench.studies.planted_recall import size_reaching
+from simbench.stats.sample_size import size_in_words, size_needed
 
 CELLS = pd.DataFrame(
     product([1, 2, 3], [10, 20], ["a", "b", "c"]), columns=["sigma", "n", "series"]
@@ -130,7 +130,8 @@ def test_the_pareto_front_keeps_ties_and_drops_the_beaten():
     [([0.5, 0.7, 0.9], "200"), ([0.9, 1, 1], "25 or fewer"), ([0.1, 0.2, 0.3], "more than 400")],
 )
 def test_the_size_needed_is_interpolated_and_never_extrapolated(recalls, size):
-    assert size_reaching(np.array([25, 100, 400]), np.array(recalls)) == size
+    sizes = np.array([25, 100, 400])
+    assert size_in_words(size_needed(sizes, np.array(recalls), 0.8), sizes) == size
 
 
 @pytest.mark.parametrize("seed", range(3))

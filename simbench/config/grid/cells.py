@@ -57,10 +57,10 @@ def check_sampling(
     """Refuse a way of sampling that this dataset does not allow, or that would measure nothing."""
     source = preview.source
     preprocessing.take_log(np.array([[preview.least_value]]))
-    if resampling.method == "fresh" and source.is_real:
+    if resampling.method == "fresh" and not source.has_new_samples:
         raise InputError(
-            f"resampling=fresh draws new samples, which only a generator can, and {source.name} is "
-            "real data. Use resampling=disjoint, whose halves share no rows."
+            f"resampling=fresh draws new samples, which only a generator can, and {source.name} "
+            "has a fixed set of rows. Use resampling=disjoint, whose halves share no rows."
         )
     Resampler(resampling, preview.outcome.strata(preview.y), preview.groups).check()
 

@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from simbench.config.grid.axes import expand
 from simbench.config.grid.fingerprint import Fingerprints
 from simbench.config.grid.node_checks import (
@@ -30,7 +28,6 @@ from simbench.study.nodes import arguments_of, as_setting, build, flatten, is_no
 
 # These have a column in the real_data, and a place in a dataset's name, even when they do not vary.
 ALWAYS_SHOWN = ("sigma", "n_samples", "n_features", "imbalanced")
-AUTO_SIZES = (0.5, 1, 2, 4, 8)  # In multiples of the file's own size.
 READER_KEYS = tuple(inspect.signature(read_dataset).parameters)
 
 
@@ -74,9 +71,8 @@ class Sources:
         if "like" in parameters:
             reading = {key: data.pop(key) for key in READER_KEYS if key in data}
             like = check_node({"_target_": "simbench.data.read_dataset", **reading}, "data")
-            data["n_samples"] = _sizes_around(
-                data.get("n_samples"), self.real_data[self._table(like)]
-            )
+            file = self.real_data[self._table(like)]
+            data["n_samples"] = _traits(data).sizes(_or_own_size(data.get("n_samples"), file), file)
         elif "path" in data and "path" not in parameters and is_ours(data["_target_"]):
             raise InputError("data.path is for your own file. Add experiment=file to the command.")
 
@@ -129,6 +125,7 @@ class Sources:
             table=self._table(like) if like else None,
             perturb=perturb,
             version=self._fingerprints.of(node),
+            reuses_rows=_traits(node).reuses_rows,
         )
 
     def _problem(self, node: Node, like: Node | None) -> str:
@@ -171,14 +168,10 @@ def _perturbations(
     return [(changed(perturb, point), point) for point in checked], axes
 
 
-def _sizes_around(asked: Any, dataset: Dataset) -> Any:
-    """Make `auto` and null definite: sizes around the file's, and the file's own."""
+def _or_own_size(asked: Any, file: Dataset) -> Any:
     if isinstance(asked, list):
-        return [len(dataset.y) if size is None else size for size in asked]
-    if asked != "auto":
-        return len(dataset.y) if asked is None else asked
-    smallest_class = np.unique(dataset.y, return_counts=True)[1].min()
-    return [round(len(dataset.y) * by) for by in AUTO_SIZES if by >= 1 or smallest_class * by >= 5]
+        return [_or_own_size(size, file) for size in asked]
+    return len(file.y) if asked is None else asked
 
 
 def _traits(node: Node) -> Traits:

@@ -3,7 +3,9 @@
 from simbench.data.generators.blobs import make_blobs
 from simbench.data.generators.classical import make_corral, make_friedman1, make_led, make_monk3
 from simbench.data.generators.correlated import make_correlated
+from simbench.data.generators.from_pilot import make_from_pilot
 from simbench.data.generators.hypercube import make_classification, make_madelon
+from simbench.data.generators.implanted import make_implanted
 from simbench.data.generators.planted import make_planted
 from simbench.data.generators.shapes import make_moons, make_parity, make_rings, make_xor
 
@@ -13,6 +15,8 @@ __all__ = [
     "make_corral",
     "make_correlated",
     "make_friedman1",
+    "make_from_pilot",
+    "make_implanted",
     "make_led",
     "make_madelon",
     "make_monk3",

@@ -30,6 +30,16 @@ class KnownError:
         return {"bayes_error": float(self.bayes_error)}
 
 
+@dataclass(frozen=True)
+class KnownFacts:
+    """A population whose facts are the same for all its samples."""
+
+    known: dict[str, float]
+
+    def facts(self, dataset: Dataset) -> dict[str, float]:
+        return dict(self.known)
+
+
 def draw_labels(
     n_samples: int, weights: NDArray[np.float64], random_state: int, draw: int
 ) -> NDArray[np.intp]:

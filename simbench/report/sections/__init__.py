@@ -14,5 +14,6 @@ SECTIONS = {
     "comparison": ("comparison:comparison", "Which selector is ahead on simulated data"),
     "effects": ("effects:effects", "Which characteristics of simulated data matter, and how much"),
     "data": ("data:data", "The datasets' classes, sizes and complexity, and notes on their files"),
+    "failures": ("all_results:failures", "Only the tasks that failed; all_results has them too"),
     "all_results": ("all_results:all_results", "Every dataset and selector, and every failure"),
 }

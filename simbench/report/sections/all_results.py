@@ -15,6 +15,10 @@ def all_results(results: Results) -> Section:
     return Section("All results", [_summary(tables), *_failures(tables)])
 
 
+def failures(results: Results) -> Section:
+    return Section("Failures", [*_failures(tables_of(results))])
+
+
 def _summary(tables: StudyTables) -> Table:
     table = tables.curves[tables.curves["is_asked"]]
     factors = [factor for factor in tables.design.factors if factor not in ("problem", "dataset")]

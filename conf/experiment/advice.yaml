@@ -1,0 +1,17 @@
+# @package _global_
+# Which selector to use and how many samples you need, from a pilot: data.path=F data.label=NAME
+defaults:
+  - override /data: pilot
+  - override /selectors: [anova, mrmr, tree]
+  - override /resampling: fresh_four
+  - override /classifier: linear_svm
+
+title: How many samples you need
+replicates: 4
+stability: []
+complexity: []
+target:
+  reproducibility: 0.5
+  accuracy: null
+summary: {_target_: simbench.studies.advice.AdviceSummary, target: "${target}"}
+sections: [findings, {_target_: simbench.studies.advice.answer, target: "${target}"}, failures]

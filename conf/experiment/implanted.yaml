@@ -1,0 +1,10 @@
+# @package _global_
+# Which selector finds known effects implanted in your own samples: data.path=F
+defaults:
+  - override /data: implanted
+  - override /selectors: [anova, mutual_info, tree, lasso, random]
+
+title: Finding known effects in your own data
+replicates: 20
+complexity: []
+x_axis: [n_samples, strength]

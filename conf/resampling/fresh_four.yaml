@@ -1,0 +1,3 @@
+# Four new samples of each population, for experiment=advice
+defaults: [fresh, _self_]
+n: 4

@@ -1,0 +1,101 @@
+"""Studies of any size from the population behind a pilot, and real subsamples to check them by."""
+
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any, Literal
+
+import numpy as np
+
+from simbench.data.dataset import Dataset, check_size
+from simbench.data.generators.assemble import KnownFacts
+from simbench.data.generators.pilot.model import PilotModel
+from simbench.data.generators.units import Units
+from simbench.data.traits import Traits, declares
+from simbench.errors import InputError
+from simbench.parameters import Count, checked
+from simbench.seeds import stream
+
+N_TEST_ROWS = 100
+AUTO_SIZES = (0.5, 1, 2, 4)  # In multiples of the pilot's size.
+METHODS = (
+    "Studies of each size were simulated from a model of our pilot: effects were drawn from their "
+    "empirical Bayes posterior, and samples from a Gaussian copula with the "
+    "pilot's correlations and values. Reproducibility is the share of the top k that two such "
+    "studies have in common. Predictions were corrected by disjoint halves of the pilot itself, "
+    "and their 95% intervals allow for the pilot's sampling error and for extrapolation."
+)
+
+
+def _smallest_class(pilot: Dataset) -> int:
+    """Return the independent units, groups or rows, of the class that has fewest."""
+    units = Units(pilot).of_row
+    return min(len(set(units[pilot.y == label])) for label in np.unique(pilot.y))
+
+
+def _sizes(asked: Any, pilot: Dataset) -> Any:
+    n, smallest = len(pilot.y), _smallest_class(pilot)
+    if smallest < 4:
+        raise InputError(
+            f"The pilot's smallest class has {smallest} independent samples, but advice compares "
+            "two halves of it and so needs 4. Leave that class out, or merge it with another."
+        )
+    if asked == "halves":
+        return [n // 4, n // 2] if smallest >= 16 else [n // 2]
+    return [int(n * by) for by in AUTO_SIZES] if asked == "auto" else asked
+
+
+@declares(Traits(sizes=_sizes, methods=METHODS))
+@checked
+def make_from_pilot(
+    like: Dataset,
+    *,
+    n_samples: Count,
+    strength: Literal["low", "estimate", "high", "real"] = "estimate",
+    random_state: int = 0,
+    draw: int = 0,
+) -> Dataset:
+    """Draw a study, with held-out rows to test it on.
+
+    Parameters
+    ----------
+    like : Dataset
+        The pilot. The study has its features, its class ratio and its pattern of groups.
+    strength : {"estimate", "low", "high", "real"}
+        The effects as estimated, or at an end of their 95% interval. "real" simulates nothing and
+        takes rows of the pilot, of which draws 0 and 1, 2 and 3, and so on share none.
+    random_state, draw : int
+        The first fixes the true effects; the second picks one of their independent studies.
+    """
+    if strength == "real":
+        split, half = divmod(draw, 2)
+        chosen = Units(like).one_of_two(n_samples, bool(half), stream(random_state, "split", split))
+        return replace(like, held_out=~chosen)
+
+    check_size(n_samples + N_TEST_ROWS, like.X.shape[1])
+    model, rng = _model(like), stream(random_state, "study", n_samples, draw)
+    train, train_units = model.units.repeated(n_samples, rng)
+    if min(np.sum(like.y[train] == label) for label in np.unique(like.y)) < 2:
+        raise InputError(
+            f"With {n_samples} samples in the pilot's class ratio, a class has fewer than 2. "
+            "Leave that size out of data.n_samples."
+        )
+    test, test_units = model.units.repeated(max(N_TEST_ROWS, _rows_for_every_class(like)), rng)
+    rows, units = np.append(train, test), np.append(train_units, test_units + len(train))
+    return Dataset(
+        model.draw(_population(model, strength, random_state), rows, units, rng),
+        like.y[rows],
+        like.feature_names,
+        groups=None if like.groups is None else units,
+        held_out=np.arange(len(rows)) >= len(train),
+        population=KnownFacts({"signal_p": model.signal_p}),
+        notes=like.notes,
+    )
+
+
+def _rows_for_every_class(pilot: Dataset) -> int:
+    """Return a size at which even the rarest class has a few test rows."""
+    return 4 * len(pilot.y) // min(pilot.outcome.summarise(pilot.y).values())
+
+
+_model = lru_cache(maxsize=2)(PilotModel)
+_population = lru_cache(maxsize=6)(PilotModel.population)  # A replicate's sizes share them.

@@ -1,0 +1,124 @@
+"""A file's real rows under random labels, with known effects implanted."""
+
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simbench.data.dataset import Dataset, Truth
+from simbench.data.traits import Traits, declares
+from simbench.errors import InputError
+from simbench.outcomes import by_appearance
+from simbench.parameters import Count, NonNegative, checked
+from simbench.seeds import stream
+
+Matrix = NDArray[np.float64]
+Effect = Literal["auto", "shift", "fold_change"]
+
+LEAST_VARYING = 0.2  # In a rarer feature, no fold change could show.
+MANY_ZEROS = 0.05
+METHODS = (
+    "Our own samples were given two classes at random, and effects were implanted in randomly "
+    "chosen features: a shift of continuous values, or else a fold change, made on counts by "
+    "binomial thinning (Gerard, 2020). All replicates draw on the same samples, so intervals are "
+    "conditional on them."
+)
+
+
+def _sizes(asked: Any, file: Dataset) -> Any:
+    n = len(file.y)
+    return (
+        [size for size in (n // 4, n // 2, n) if size >= min(n, 10)] if asked == "auto" else asked
+    )
+
+
+@declares(Traits(sizes=_sizes, reuses_rows=True, needs_labels=False, methods=METHODS))
+@checked
+def make_implanted(
+    like: Dataset,
+    *,
+    n_samples: Count,
+    n_relevant: Count = 10,
+    strength: NonNegative = 0.5,
+    effect: Effect = "auto",
+    random_state: int = 0,
+) -> Dataset:
+    """Give the rows of `like` two random classes, and lower some features in one class each.
+
+    Parameters
+    ----------
+    n_samples : int
+        The training rows. The file's other rows are held out, and get the same effects.
+    strength : float
+        Cohen's f: the classes lie twice this many standard deviations apart. For a fold change,
+        these are deviations of the logarithm.
+    effect : {"auto", "shift", "fold_change"}
+        "auto" takes a fold change for counts and for other amounts with many zeros.
+    """
+    if n_samples > len(like.y):
+        raise InputError(
+            f"n_samples is {n_samples}, but the file has only {len(like.y)} samples, and "
+            "implanting makes no new ones. Ask for fewer; experiment=advice predicts larger sizes."
+        )
+    y, held_out = _random_classes(like, n_samples, stream(random_state, "rows"))
+    columns = _eligible(like, n_relevant, stream(random_state, "features"))
+    X, is_counts = like.X.copy(), not np.nansum(like.X % 1)
+    is_fold = _is_fold_change(like.X, effect, is_counts)
+    for place, column in enumerate(columns):
+        rng = stream(random_state, "effect", place)
+        rows = (y == rng.integers(2)) & ~np.isnan(X[:, column])
+        values = X[:, column]
+        if not is_fold:
+            values[rows] -= 2 * strength * np.nanstd(values)
+            continue
+        left = np.exp(-2 * strength * np.nanstd(np.log(values + values[values > 0].min())))
+        values[rows] = (
+            rng.binomial(values[rows].astype(int), left) if is_counts else values[rows] * left
+        )
+
+    relevant = np.isin(np.arange(X.shape[1]), columns)
+    truth = Truth(
+        tuple(np.where(relevant, "relevant", "noise").tolist()),
+        tuple(name * int(true) for name, true in zip(like.feature_names, relevant, strict=True)),
+    )
+    kind = "fold changes that keep counts whole" if is_counts else "fold changes"
+    note = f"The implanted effects are {kind if is_fold else 'shifts'}."
+    return replace(like, X=X, y=y, truth=truth, held_out=held_out, notes=(*like.notes, note))
+
+
+def _random_classes(
+    like: Dataset, n_samples: int, rng: np.random.Generator
+) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+    """Queue the groups at random. They take the classes in turn, and the first ones train."""
+    units = np.arange(len(like.y)) if like.groups is None else by_appearance(like.groups)
+    place = rng.permutation(units.max() + 1)[units]
+    n_training = np.searchsorted(np.bincount(place).cumsum(), n_samples, side="right")
+    if n_training < 4:
+        raise InputError(
+            f"{n_samples} samples hold only {n_training} independent ones, but two classes need 4. "
+            "Raise data.n_samples."
+        )
+    return place % 2, place >= n_training
+
+
+def _eligible(like: Dataset, n_relevant: int, rng: np.random.Generator) -> NDArray[np.intp]:
+    """Choose among the features that rise above their least value often enough."""
+    by_name = np.argsort(like.feature_names)
+    varying = (np.fmin.reduce(like.X) < like.X).mean(axis=0) >= LEAST_VARYING
+    if n_relevant > varying.sum():
+        raise InputError(
+            f"n_relevant is {n_relevant}, but only {varying.sum()} features vary in at least "
+            f"{LEAST_VARYING:.0%} of the samples. Lower data.n_relevant."
+        )
+    return rng.permutation(by_name[varying[by_name]])[:n_relevant]
+
+
+def _is_fold_change(X: Matrix, effect: Effect, is_counts: bool) -> bool:
+    has_negatives = bool((X < 0).any())
+    if effect == "fold_change" and has_negatives:
+        raise InputError("The file has negative values, so no fold change. Set data.effect=shift.")
+    if effect != "auto":
+        return effect == "fold_change"
+    # A shift would leave no zeros in one class, which any selector would notice.
+    return not has_negatives and (is_counts or np.mean(X == 0) > MANY_ZEROS)

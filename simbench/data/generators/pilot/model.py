@@ -1,0 +1,118 @@
+"""A pilot's effects, correlations and marginals together: a Gaussian copula for each class."""
+
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simbench.data.dataset import Dataset
+from simbench.data.generators.pilot.correlation import Factors, within_group_correlation
+from simbench.data.generators.pilot.effects import Posterior, lengths_of, signal_p
+from simbench.data.generators.pilot.marginals import Floats, Marginals, Matrix, normal_scores
+from simbench.data.generators.units import Units
+from simbench.errors import InputError
+from simbench.outcomes import by_appearance
+from simbench.preprocessing.steps import impute
+from simbench.resampling import shuffled_labels
+from simbench.seeds import stream
+
+Strength = Literal["low", "estimate", "high"]
+
+SIGNIFICANCE = 0.05
+N_PERMUTATIONS = 199
+N_TOP = 20  # The standard error of this many top effects sets the low and the high strength.
+STANDARD_ERRORS = {"low": -1.96, "estimate": 0.0, "high": 1.96}
+
+
+class PilotModel:
+    def __init__(self, pilot: Dataset) -> None:
+        X = impute(pilot.X, pilot.X[:0])[0]
+        self._first_row, self._varies = X[0], (X[0] != X).any(axis=0)
+        if self._varies.sum() < 2:
+            raise InputError("Fewer than two features of the file vary. Check data.path.")
+        X = X[:, self._varies]
+        self.units, self._groups = Units(pilot), pilot.groups
+        self._y = by_appearance(pilot.y)
+        self._shares = np.bincount(self._y) / len(X)
+        self._contrasts = _contrasts(self._shares)
+
+        scores = normal_scores(X)
+        spreads = scores.std(axis=0)
+        self._scores = scores / spreads
+        self._marginals = Marginals.of(X, self._scores)
+        design = self._contrasts[self._y]
+        residuals = self._scores - design @ (design.T @ self._scores) / len(X)
+        residuals /= np.maximum(residuals.std(axis=0), 1e-9)
+
+        # Samples of one group count for less than as many independent ones.
+        self._alike = within_group_correlation(residuals, self.units.of_row)
+        by_unit = np.array([np.bincount(self.units.of_row, column) for column in design.T])
+        inflation = 1 + self._alike * ((by_unit**2).sum() / design.size - 1)
+        self._precision = np.sqrt((len(X) - 2.5) / inflation)
+        mates = np.bincount(self.units.of_row)[self.units.of_row].mean() - 1
+        degrees = len(X) / (1 + mates * np.mean(self._alike**2)) - len(self._shares)
+        self._factors = Factors.fit(residuals, max(2, degrees))
+        self._latent_factors = self._factors.before_ties(spreads)
+
+    def _z(self, y: NDArray[np.intp]) -> Matrix:
+        """Return Fisher's z of each feature's correlation with the classes, by contrast."""
+        correlations = self._contrasts[y].T @ self._scores / len(y)
+        size = np.clip(np.linalg.norm(correlations, axis=0), 1e-9, 0.995)
+        return correlations * np.arctanh(size) / size * self._precision
+
+    @cached_property
+    def signal_p(self) -> float:
+        """How often shuffled labels give effects as large as the pilot's."""
+        rng = stream("permutations")
+        shuffles = (shuffled_labels(self._y, self._groups, rng) for _ in range(N_PERMUTATIONS))
+        return signal_p(np.array([(self._z(y) ** 2).sum(axis=0) for y in (self._y, *shuffles)]))
+
+    def _posterior(self, strength: Strength) -> Posterior:
+        z = self._z(self._y)
+        sizes = lengths_of(z)
+        top = np.argsort(-sizes)[: min(N_TOP, max(1, len(sizes) // 5))]
+        # Correlated features are lucky or unlucky together, so their mean is less certain.
+        directions = z[:, top] / sizes[top]
+        error = np.sqrt(np.mean(directions.T @ directions * self._factors.among(top)))
+        scale = max(0, 1 + STANDARD_ERRORS[strength] * error / sizes[top].mean())
+        # Noise that all features share moves their effects together, and does not spread them.
+        shared = np.clip(self._factors.mean_correlation(z / sizes), 0, 0.95)
+        return Posterior.fit(scale * z, 1 - shared)
+
+    def population(self, strength: Strength, seed: int) -> NDArray[np.uint8]:
+        """Draw true effects that the pilot allows, and return the table that produces them."""
+        rng = stream(seed, "effects")
+        effects = np.zeros((len(self._shares) - 1, len(self._precision)))
+        if self.signal_p <= SIGNIFICANCE or strength == "high":
+            z = self._posterior(strength).draw(lambda: self._factors.draw(len(effects), rng).T, rng)
+            effects = z / self._precision
+        size = lengths_of(effects)
+        class_means = self._contrasts @ (effects * np.tanh(size) / size)
+        return self._marginals.table(class_means, self._shares)
+
+    def draw(
+        self,
+        population: NDArray[np.uint8],
+        patterns: NDArray[np.intp],
+        unit_of_row: NDArray[np.intp],
+        rng: np.random.Generator,
+    ) -> Matrix:
+        """Return a new sample in the class of each of the pilot's rows `patterns`."""
+        normal: Floats = self._latent_factors.draw(len(patterns), rng)
+        if self._alike.any():
+            shared = self._latent_factors.draw(unit_of_row.max() + 1, rng)[:, unit_of_row]
+            alike = self._alike[:, None]
+            normal = np.sqrt(1 - alike) * normal + np.sqrt(alike) * shared
+        drawn = self._marginals.draw(normal, self._y[patterns], population)
+        if self._varies.all():
+            return drawn
+        X = np.tile(self._first_row, (len(patterns), 1))
+        X[:, self._varies] = drawn
+        return X
+
+
+def _contrasts(shares: Matrix) -> Matrix:
+    """Return a column per contrast of the classes, uncorrelated and of unit variance over rows."""
+    roots = np.sqrt(shares)[:, None]
+    return np.linalg.qr(np.hstack([roots, np.eye(len(shares))[:, :-1]]))[0][:, 1:] / roots

@@ -1,0 +1,190 @@
+"""From simulated studies and real halves to predictions with intervals."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr, ndtri
+
+from simbench.analysis.study_tables import StudyTables
+from simbench.data.generators.pilot.model import SIGNIFICANCE
+from simbench.errors import InputError, suggest
+from simbench.stats.intervals import Z
+from simbench.study.model import Study
+
+MEASURES = ("reproducibility", "accuracy")
+SIMULATED = ["low", "estimate", "high"]
+# benchmarks/advice.py tests these three, which were set on its development problems alone.
+#: How far a prediction is moved towards what the pilot's halves gave.
+CORRECTION = {"reproducibility": 0.5, "accuracy": 0.75}
+#: The allowance for the model's own error at half the pilot's size, and what each doubling adds.
+MODEL_ERROR = {"reproducibility": (0.03, 0.03), "accuracy": (0.02, 0.015)}
+#: A larger gap between the model and the halves gets a warning, if it is more than noise.
+TOLERATED_GAP = 0.1
+
+
+@dataclass(frozen=True)
+class Case:
+    """One pilot under one choice of every other setting.
+
+    `predicted` and `checks` have a row per series and size. `checks` has each measure on real
+    subsamples, the model's value at that size as `_model`, and their gap's standard error.
+    """
+
+    settings: dict[str, object]
+    predicted: pd.DataFrame
+    checks: pd.DataFrame
+    pilot_size: int
+    signal_p: float
+    chance: dict[str, float]
+
+    @property
+    def has_signal(self) -> bool:
+        return self.signal_p <= SIGNIFICANCE
+
+    def disagreements(self, measure: str) -> pd.DataFrame:
+        """Return the selectors whose real halves contradict the model."""
+        halves = self.checks.drop_duplicates("series", keep="last")
+        gap = (halves[measure] - halves[f"{measure}_model"]).abs()
+        return halves[(gap > TOLERATED_GAP) & (gap > Z * halves[f"{measure}_error"])]
+
+
+class AdviceSummary:
+    """Gives summary.csv a row per selector and size."""
+
+    def __init__(self, target: dict[str, float | None]) -> None:
+        self._target = target
+
+    def check(self, study: Study) -> None:
+        for name in self._target.keys() - MEASURES:
+            raise InputError(f"There is no target.{name}. {suggest(name, MEASURES)}")
+        usable = MEASURES if study.cells[0].classifier else MEASURES[:1]
+        if not any(self._target.get(name) for name in usable):
+            raise InputError("No target can be checked. Set target.reproducibility, such as 0.5.")
+        strengths = {cell.settings.get("strength") for cell in study.cells}
+        if strengths != {*SIMULATED, "real"}:
+            raise InputError(
+                "experiment=advice chooses its own data option and strengths. Give it only your "
+                "file's settings and data.n_samples."
+            )
+        for cell in study.cells:
+            if cell.resampling.method != "fresh" or cell.resampling.n % 2:
+                raise InputError(
+                    "experiment=advice compares pairs of independent studies. Leave resampling "
+                    "out, or set only resampling.n, to an even number."
+                )
+            if cell.replicates < 2:
+                raise InputError(
+                    "experiment=advice needs two replicates for its intervals. Set more."
+                )
+
+    def __call__(self, tables: StudyTables) -> pd.DataFrame:
+        rows = []
+        for case in advice_cases(tables):
+            real = case.checks.set_index(["series", "n_samples"])[list(MEASURES)]
+            table = case.predicted.join(real.add_prefix("measured_"), on=["series", "n_samples"])
+            own = [axis for axis in tables.design.selector_axes if axis in table]
+            scores = [name for name in table if name.removeprefix("measured_").startswith(MEASURES)]
+            table = table.assign(
+                **case.settings, pilot_size=case.pilot_size, signal_p=case.signal_p
+            )
+            labels = [name for name in case.settings if name != "k"]
+            first = [*labels, *own, "selector", "n_samples", "k"]
+            rows.append(table[[*first, *scores, "pilot_size", "signal_p"]])
+        return pd.concat(rows, ignore_index=True) if rows else pd.DataFrame()
+
+
+def advice_cases(tables: StudyTables) -> Iterator[Case]:
+    design = tables.design
+    replicates = design.labelled(_by_replicate(tables))
+    replicates["dataset"] = replicates["dataset"].str.extract(r"^\S+ (.*?)\(n_samples=")[0]
+    others = [f for f in design.factors if f not in ("n_samples", "strength", "problem", "dataset")]
+    by = ["dataset", *others, "k"]
+    for levels, rows in replicates.groupby(by, sort=False, dropna=False):
+        source = tables.study.cells[rows["cell"].iloc[0]].source
+        pilot = tables.store.table(str(source.table))
+        chance = {
+            "reproducibility": rows["k"].iloc[0] / source.shape[1],
+            "accuracy": 1 / len(np.unique(pilot.y)),
+        }
+        signal_p = tables.main.loc[tables.main["cell"].isin(rows["cell"])].get("signal_p")
+        parts = [
+            _one_series(own, len(pilot.y), chance) for _, own in rows.groupby("series", sort=False)
+        ]
+        predicted, checks = (
+            pd.concat(each, ignore_index=True) for each in zip(*parts, strict=True)
+        )
+        p = np.nan if signal_p is None else signal_p.median()
+        yield Case(dict(zip(by, levels, strict=True)), predicted, checks, len(pilot.y), p, chance)
+
+
+def _by_replicate(tables: StudyTables) -> pd.DataFrame:
+    """Return both measures for each cell, k and replicate, from the fits that succeeded."""
+    tasks = tables.scored.tasks.reindex(
+        columns=["cell", "k", "replicate", "resample", "top_k", "accuracy"]
+    )
+    tasks = tasks.merge(tables.curves.loc[tables.curves["is_asked"], ["cell", "k"]])
+    is_real = tables.design.cells["strength"] == "real"
+    rows = []
+    for (cell, k, replicate), fits in tasks.groupby(["cell", "k", "replicate"]):
+        tops = {
+            fit.resample: set(json.loads(fit.top_k))
+            for fit in fits.dropna(subset="top_k").itertuples()
+        }
+        # Real subsamples are disjoint only within their pair.
+        pairs = [(a, b) for a, b in combinations(tops, 2) if not is_real[cell] or a // 2 == b // 2]
+        shared = np.mean([len(tops[a] & tops[b]) for a, b in pairs]) / k if pairs else np.nan
+        rows.append((cell, k, replicate, shared, fits["accuracy"].mean()))
+    return pd.DataFrame(rows, columns=["cell", "k", "replicate", *MEASURES])
+
+
+def _one_series(
+    rows: pd.DataFrame, pilot_size: int, chance: dict[str, float]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return one selector's predictions and checks."""
+    predicted, checks = (
+        rows[rows["strength"] == strength].drop_duplicates("n_samples").sort_values("n_samples")
+        for strength in ("low", "real")
+    )
+    asked, checked = predicted["n_samples"].to_numpy(), checks["n_samples"].to_numpy()
+    for measure in MEASURES:
+        groups = rows.groupby(["n_samples", "strength"])[measure]
+        means, variances, counts = (
+            each.unstack() for each in (groups.mean(), groups.var(), groups.count())
+        )
+        real, model = means.loc[checked, "real"], means.loc[checked, "estimate"]
+        errors = np.sqrt((variances / counts).loc[checked, ["real", "estimate"]].sum(axis=1))
+        checks[measure], checks[f"{measure}_model"] = real.to_numpy(), model.to_numpy()
+        checks[f"{measure}_error"] = errors.to_numpy()
+
+        # On the probit scale, a correction fades where the score nears its bounds.
+        gap = np.nan_to_num(_probit(real.iloc[-1]) - _probit(model.iloc[-1]))
+        simulated = means.loc[asked, SIMULATED].to_numpy()
+        moved = (
+            simulated
+            + ndtr(_probit(simulated) + CORRECTION[measure] * gap)
+            - ndtr(_probit(simulated))
+        )
+        value = np.clip(moved[:, 1], chance[measure], 1)
+
+        # Each replicate has other true effects, so their spread does not shrink with their number.
+        spread = Z * np.sqrt(variances.loc[asked, SIMULATED].mean(axis=1).to_numpy())
+        least, per_doubling = MODEL_ERROR[measure]
+        allowance = least + per_doubling * np.log2(np.maximum(1, 2 * asked / pilot_size))
+        ends = np.column_stack([moved, simulated[:, 1], value])
+        down, up = (
+            np.hypot(np.hypot(spread, allowance), end - value)
+            for end in (ends.min(axis=1), ends.max(axis=1))
+        )
+        predicted[measure] = value
+        predicted[f"{measure}_low"] = np.clip(value - down, 0, 1)
+        predicted[f"{measure}_high"] = np.clip(value + up, 0, 1)
+    order = [measure + end for measure in MEASURES for end in ("", "_low", "_high")]
+    return predicted[[name for name in predicted if name not in order] + order], checks
+
+
+def _probit(share: np.ndarray) -> np.ndarray:
+    return ndtri(0.02 + 0.96 * share)  # It stays finite at 0 and 1.
