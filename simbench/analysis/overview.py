@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from simbench.analysis.study_tables import StudyTables
-from simbench.analysis.summary import interval_over_replicates
+from simbench.analysis.summary import interval_over_replicates, of_disjoint_sets
 from simbench.stats.paired import complete
 
 
@@ -20,13 +20,26 @@ def selector_means(tables: StudyTables, *, intervals: bool) -> pd.DataFrame:
     """Return a row per series with the headline measures, its total seconds and missing runs."""
     table, names = tables.main, headline_columns(tables)
     means = table.groupby("series")[names].mean().reindex(tables.design.series)
-    for name in names if intervals and not table["is_real"].any() else ():
-        whole = complete(tables.replicates, name).groupby(["series", "replicate"])[name]
-        values = whole.mean().groupby("series")
-        means[name] = values.mean().combine_first(means[name])
-        ends = interval_over_replicates(tables.measures[name], values)
-        for side, end in zip(("low", "high"), ends, strict=True):
-            means[f"{name}_{side}"] = pd.Series(np.asarray(end), values.mean().index)
+    if intervals and table["series"].is_unique:  # These are the summary's rows, so it has the say.
+        ends = [name + side for name in names for side in ("_low", "_high")]
+        means = means.join(table.set_index("series").filter(ends))
+    elif intervals and not table["is_real"].any():
+        _add_intervals(means, tables, names)
     means["seconds"] = (table["seconds"] * table["n_runs"]).groupby(table["series"]).sum()
     means["n_missing_runs"] = table.groupby("series")["n_missing_runs"].sum()
     return means.reset_index()
+
+
+def _add_intervals(means: pd.DataFrame, tables: StudyTables, names: list[str]) -> None:
+    """Average each replicate over the datasets, and take intervals over the replicates."""
+    table = tables.main
+    widths = [tables.study.cells[cell].source.shape[1] for cell in table["cell"]]
+    disjoint = of_disjoint_sets(table["k"], np.array(widths)).groupby(table["series"]).mean()
+    for name in names:
+        whole = complete(tables.replicates, name).groupby(["series", "replicate"])[name]
+        values = whole.mean().groupby("series")
+        means[name] = values.mean().combine_first(means[name])
+        lowest = disjoint.reindex(values.mean().index)
+        ends = interval_over_replicates(tables.measures[name], values, lowest)
+        for side, end in zip(("low", "high"), ends, strict=True):
+            means[f"{name}_{side}"] = pd.Series(np.asarray(end), values.mean().index)

@@ -67,7 +67,7 @@ def summarise(study: Study, replicates: pd.DataFrame) -> pd.DataFrame:
         if (name := measure.name) not in replicates:
             continue
         mean = groups[name].mean()
-        low, high = interval_over_replicates(measure, groups[name], k, p)
+        low, high = interval_over_replicates(measure, groups[name], of_disjoint_sets(k, p))
         if f"{name}_low" in replicates:
             low = np.where(is_conditional, groups[f"{name}_low"].mean(), low)
             high = np.where(is_conditional, groups[f"{name}_high"].mean(), high)
@@ -103,9 +103,12 @@ def _with_intervals(study: Study) -> list[Measure]:
     return [measures[name] for name in names if measures[name].interval != "none"]
 
 
-def interval_over_replicates(
-    measure: Measure, values: SeriesGroupBy, k: Any = 0, n_features: Any = 1
-) -> Bounds:
+def of_disjoint_sets(k: Any, n_features: Any) -> Any:
+    """Return the Nogueira stability of two sets of k features that share as few as they can."""
+    return -np.minimum(k, n_features - k) / np.maximum(k, n_features - k)
+
+
+def interval_over_replicates(measure: Measure, values: SeriesGroupBy, disjoint: Any) -> Bounds:
     """Return the interval that a measure asks for, around the mean of each group of replicates."""
     n, mean, variance = values.count(), values.mean(), values.var(ddof=0)
     if measure.interval == "binomial":
@@ -115,6 +118,6 @@ def interval_over_replicates(
     # Far below 0 or above 1 a score is so rare that only a value seen there moves the bound.
     lowest, highest = max(0, measure.lowest), measure.highest if measure.highest < np.inf else 1
     if measure.interval == "from disjoint sets":
-        lowest = -np.minimum(k, n_features - k) / np.maximum(k, n_features - k)
+        lowest = disjoint
     lowest, highest = np.minimum(lowest, values.min()), np.maximum(highest, values.max())
     return bounded_mean_interval(n, mean, variance, lowest, highest)

@@ -180,7 +180,8 @@ def _check_resampling_keys(job: HydraJob, cells: list[Cell]) -> None:
 
 def _with_known_plot_axes(study: Study, typed: frozenset[str]) -> Study:
     """Refuse an axis that does not vary, unless the experiment named it and the user fixed it."""
-    factors = Design(study).factors
+    design = Design(study)
+    factors = [*design.factors, *design.varied_selector_axes]
 
     def known(key: str, axes: tuple[str, ...], choices: list[str]) -> tuple[str, ...]:
         for axis in axes:

@@ -31,6 +31,7 @@ class ScoreCharts:
         self.styles = styles_for(tables.design.series)
         numeric = [f for f in self.factors if self._is_numeric(f)]
         most_levels = sorted(numeric, key=lambda factor: -tables.main[factor].nunique())
+        self._own_axes = tables.design.varied_selector_axes
         chosen = [x for x in tables.study.x_axes if x in self.factors or tables.has(x)]
         self.x_axes = chosen or (most_levels or self.factors or ["dataset"])[:1]
         #: The factor that the main figures run over.
@@ -43,6 +44,8 @@ class ScoreCharts:
 
     def others(self, x: str) -> list[str]:
         """Return the factors that make the panels. A measured x follows the main factor."""
+        if x in self._own_axes:
+            return self.factors
         return [f for f in self.factors if f != (x if x in self.factors else self.main_factor)]
 
     def over_axes(self, measure: str) -> Iterator[Chart]:
@@ -63,6 +66,10 @@ class ScoreCharts:
         self, name: str, table: pd.DataFrame, x: str, measure: str, by: list[str]
     ) -> Iterator[Chart]:
         table = table.assign(theory=self._theory(table, measure)).dropna(subset=measure)
+        styles = self.styles
+        if x in self._own_axes:
+            table = _with_flat_lines(self.tables.design.along(table, [x]), x)
+            styles = styles_for(table["series"])
         is_curve = self._is_numeric(x)
         meaning = self.tables.measures[measure].meaning
         caption = f"{meaning}{'' if x == 'k' else _at_k(table)}, by {label_of(x)}."
@@ -78,7 +85,7 @@ class ScoreCharts:
             caption += f" The wide pale line is the {method}'s closed form for the same population."
 
         def draw(panels: list[Panel]) -> Figure:
-            present = {n: style for n, style in self.styles.items() if n in set(table["series"])}
+            present = {n: style for n, style in styles.items() if n in set(table["series"])}
             legend = legend_handles(present, lines=is_curve)
             if has_floor:
                 style = ":" if is_curve else "-"
@@ -127,6 +134,9 @@ class ScoreCharts:
         if len(axes) < 2 or not self.tables.has("recall"):
             return
         x, y = axes[:2]
+        if own := [axis for axis in (x, y) if axis in self._own_axes]:
+            owners = {axis.partition(".")[0] for axis in own}
+            table = self.tables.design.along(table[table["selector"].isin(owners)], own)
         rest = [label_of(factor) for factor in self.factors if factor not in (x, y)]
         caption = f"Mean recall by {label_of(x)} and {label_of(y)}"
         caption += f", averaged over {joined(rest)}." if rest else "."
@@ -177,6 +187,17 @@ def paged(
         yield Chart(
             name if number == 1 else f"{name}_{number}", caption + part, partial(draw, page)
         )
+
+
+def _with_flat_lines(table: pd.DataFrame, axis: str) -> pd.DataFrame:
+    """Repeat the selectors that lack a selector's own axis at each of its levels."""
+    is_own = table["selector"] == axis.partition(".")[0]
+    flat = (
+        table[~is_own]
+        .drop(columns=axis)
+        .merge(table.loc[is_own, [axis]].drop_duplicates(), how="cross")
+    )
+    return pd.concat([flat, table[is_own]], ignore_index=True)
 
 
 def _has(table: pd.DataFrame, column: str) -> bool:

@@ -1,5 +1,6 @@
 """The grid of a study as a table, and which of its columns vary."""
 
+from collections.abc import Collection
 from functools import cached_property
 from typing import Any
 
@@ -29,23 +30,33 @@ class Design:
         """The axes, `dataset`, `selector`, and `series`: the selector with its varied settings."""
         cells = self.study.cells
         table = pd.DataFrame([cell.settings for cell in cells], columns=self.axes)
-        varied = [axis for axis in self.selector_axes if self._varies(axis)]
-        labels = []
-        for cell in cells:
-            own = [
-                f"{a.partition('.')[2]}={cell.settings[a]}" for a in varied if a in cell.settings
-            ]
-            labels.append(cell.selector.name + (f" ({', '.join(own)})" if own else ""))
         table = table.assign(
             dataset=[cell.source.name for cell in cells],
             selector=[cell.selector.name for cell in cells],
-            series=labels,
+            series=self.series_labels(),
             is_control=[cell.selector.is_control for cell in cells],
             is_real=[cell.source.is_real for cell in cells],
         )
         if self._varies("resampling"):
             table["scheme"] = [cell.resampling.scheme.label for cell in cells]
         return table.rename_axis("cell")
+
+    @cached_property
+    def varied_selector_axes(self) -> list[str]:
+        return [axis for axis in self.selector_axes if self._varies(axis)]
+
+    def series_labels(self, without: Collection[str] = ()) -> list[str]:
+        """Return each cell's selector with its varied settings, but for those of some axes."""
+        labels, axes = [], [axis for axis in self.varied_selector_axes if axis not in without]
+        for cell in self.study.cells:
+            own = [f"{a.partition('.')[2]}={cell.settings[a]}" for a in axes if a in cell.settings]
+            labels.append(cell.selector.name + (f" ({', '.join(own)})" if own else ""))
+        return labels
+
+    def along(self, table: pd.DataFrame, axes: Collection[str]) -> pd.DataFrame:
+        """Return a table in which a series runs along these axes, if they are a selector's own."""
+        labels = pd.Series(self.series_labels(without=axes))
+        return table.assign(series=table["cell"].map(labels))
 
     def _varies(self, axis: str) -> bool:
         return len({cell.settings[axis] for cell in self.study.cells if axis in cell.settings}) > 1

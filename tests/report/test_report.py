@@ -172,3 +172,29 @@ def test_the_methods_name_every_setting_that_is_not_a_default(results):
     assert all(
         each in text for each in ("label_noise = 0.3", "tree.max_depth = 2", "n_relevant = 4")
     )
+
+
+@pytest.mark.parametrize("replicates", [1, 5])
+def test_a_mean_has_the_same_interval_in_the_overview_and_the_summary(results, replicates):
+    line = "data.sigma=12 data.n_samples=100 data.n_features=10 data.imbalanced=false"
+    run = results(
+        f"{line} selectors=anova resampling=bootstrap resampling.n=5 replicates={replicates}"
+    )
+    parts = [part for section in build_report(run).sections for part in section.parts]
+    shown = {part.name: part.rows.iloc[0] for part in parts if isinstance(part, Table)}
+    names = ["recall", "exact recovery", "reference stability", "Nogueira"]
+    assert shown["overview"][names].tolist() == shown["summary"][names].tolist()
+    assert " to " in shown["overview"]["Nogueira"]
+
+
+def test_a_selectors_own_axis_can_be_drawn(results):
+    line = f"{GRID} data.imbalanced=false selectors=[anova,tree] selectors.tree.n_trees=[1,3,20]"
+    run = results(f"{line} x_axis=tree.n_trees heatmap=[tree.n_trees,sigma]")
+    hard = run.summary.query("sigma == 12").groupby("selector")["recall"].agg(list)
+    ax = charts(run)["recall"].draw().axes[1]
+    assert [label.get_text() for label in ax.get_xticklabels()] == ["1", "3", "20"]
+    assert [each.get_ydata().tolist() for each in ax.lines[-2:]] == [
+        hard["anova"] * 3,
+        hard["tree"],
+    ]
+    assert charts(run)["recall_heatmap"].draw().axes[0].get_title() == "tree"
