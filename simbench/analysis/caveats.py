@@ -18,6 +18,7 @@ def caveats(tables: StudyTables) -> list[str]:
         *_controls(tables),
         *_floor(tables),
         *_overlap(tables.design),
+        *_reused_rows(tables),
         *_tie_breaks(tables),
         *_imputed(tables),
         *_solver_messages(tables),
@@ -78,6 +79,20 @@ def _overlap(design: Design) -> Iterator[str]:
                 "their rows. This overlap inflates stability, even with no signal at all; "
                 "resampling=disjoint has none."
             )
+
+
+def _reused_rows(tables: StudyTables) -> Iterator[str]:
+    sources = (cell.source for cell in tables.study.cells if cell.source.table is None)
+    for target in {
+        source.generator["_target_"]: None
+        for source in sources
+        if source.reuses_rows and source.generator
+    }:
+        yield (
+            f"{target} returns some of the same rows on every call, so its replicates are not "
+            "independent, and their intervals hold only for those rows. Accuracy is tested on the "
+            "rows outside each resample, and so needs a scheme such as resampling=subsample."
+        )
 
 
 def _tie_breaks(tables: StudyTables) -> Iterator[str]:

@@ -1,6 +1,8 @@
 """Put a dataset, a selector and a way of sampling together, if they fit each other."""
 
 import math
+import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +10,7 @@ import numpy as np
 from simbench.config.grid.axes import expand
 from simbench.config.grid.preview import DatasetPreview
 from simbench.config.schema import Shuffles, as_list, from_section
-from simbench.errors import InputError
+from simbench.errors import InputError, SimbenchWarning
 from simbench.preprocessing.steps import Preprocessing
 from simbench.resampling import Resampler, Resampling
 from simbench.study.model import Cell, EstimatorSpec, Setting, Source
@@ -57,12 +59,31 @@ def check_sampling(
     """Refuse a way of sampling that this dataset does not allow, or that would measure nothing."""
     source = preview.source
     preprocessing.take_log(np.array([[preview.least_value]]))
+    for note in _idle_log(preview, preprocessing):
+        warnings.warn(f"{source.name}: {note}", SimbenchWarning, stacklevel=1)
     if resampling.method == "fresh" and not source.has_new_samples:
         raise InputError(
             f"resampling=fresh draws new samples, which only a generator can, and {source.name} "
             "has a fixed set of rows. Use resampling=disjoint, whose halves share no rows."
         )
     Resampler(resampling, preview.outcome.strata(preview.y), preview.groups).check()
+
+
+def _idle_log(preview: DatasetPreview, preprocessing: Preprocessing) -> tuple[str, ...]:
+    """Say so if the logarithm would change next to nothing, as with proportions or percentages."""
+    if not (preprocessing.log and preview.positive_values):
+        return ()
+    least, median, greatest = preview.positive_values
+    floor = preprocessing.log_floor
+    if floor is None and (greatest <= 1 or median < 0.1):
+        problem = (
+            f"preprocess.log takes log2(1 + x), which hardly changes values such as {median:.2g}"
+        )
+    elif floor is not None and floor >= greatest:
+        problem = f"preprocess.log_floor is {floor:g}, which is above nearly every value"
+    else:
+        return ()
+    return (f"{problem}. For a true logarithm, set preprocess.log_floor={least / 2:.1g}.",)
 
 
 def auto_k(width: int) -> int:
@@ -105,8 +126,9 @@ def make_cell(
     if k_curve == "auto":
         k_curve = [step for step in CURVE_STEPS if step < ks[0]][-4:] if is_real else []
     curve_ks = sizes_to_keep(k_curve, preview, preprocessing) if k_curve != [] else ()
+    notes = _idle_log(preview, preprocessing)
     return Cell(
-        preview.source,
+        replace(preview.source, notes=preview.source.notes + notes) if notes else preview.source,
         selector,
         ks,
         resampling=resampling,

@@ -22,7 +22,7 @@ from simbench.config.grid.estimators import (
 )
 from simbench.config.grid.fingerprint import Fingerprints
 from simbench.config.grid.preview import DatasetPreview
-from simbench.config.grid.sources import DataPoint, Sources, is_reader
+from simbench.config.grid.sources import DataPoint, Sources
 from simbench.config.schema import Settings
 from simbench.errors import InputError
 from simbench.study.model import Cell
@@ -39,7 +39,7 @@ class JobGrid:
         self._steps, step_axes = preprocessing_steps(settings.preprocess, data.pop("scale", "raw"))
         self._points = list(sources.points(data, settings.perturb))
         self._selectors = list(selector_variants(settings.selectors, fingerprints))
-        is_real = is_reader(self._points[0].node)
+        is_real = sources.is_real(self._points[0])
         self._schemes, scheme_axes = resampling_schemes(settings.resampling, is_real)
 
         self._classifiers = classifier_variants(

@@ -20,11 +20,15 @@ class DatasetPreview:
     n_relevant: int
     least_value: float
     has_held_out: bool
+    #: The least, the median and the greatest of the values above 0.
+    positive_values: tuple[float, ...]
 
 
 def preview_of(dataset: Dataset, source: Source) -> DatasetPreview:
     """Keep what the checks before a run need to know of a dataset."""
     training = np.ones(len(dataset.y), bool) if dataset.held_out is None else ~dataset.held_out
+    some = dataset.X[:: 1 + dataset.X.size // 100_000]
+    positive = some[some > 0]
     return DatasetPreview(
         replace(source, shape=(int(training.sum()), dataset.X.shape[1]), notes=dataset.notes),
         dataset.outcome,
@@ -33,4 +37,5 @@ def preview_of(dataset: Dataset, source: Source) -> DatasetPreview:
         n_relevant=0 if dataset.truth is None else len(dataset.truth.relevant),
         least_value=float(np.fmin.reduce(dataset.X, axis=None)),
         has_held_out=not training.all(),
+        positive_values=tuple(np.quantile(positive, [0, 0.5, 1])) if len(positive) else (),
     )

@@ -8,6 +8,7 @@ from typing import Any
 
 from simbench.config.grid.axes import expand
 from simbench.config.grid.fingerprint import Fingerprints
+from simbench.config.grid.fixed_rows import is_same_table, share_rows
 from simbench.config.grid.node_checks import (
     changed,
     check_node,
@@ -51,6 +52,7 @@ class Sources:
         self._fingerprints = fingerprints
         self._read: dict[str, str] = {}
         self._previews: dict[str, DatasetPreview] = {}
+        self._unperturbed: dict[str, Source] = {}
         self._paths: dict[str, str] = {}
 
     def points(self, data: dict[str, Any], perturb: dict[str, Any]) -> Iterator[DataPoint]:
@@ -101,32 +103,57 @@ class Sources:
         key = digest(node, perturb, like, seed)
         if key not in self._previews:
             source = self._source(node, perturb, like)
-            try:
-                dataset = draw_dataset(source, self.real_data, seed, replicate=0)
-            except InputError:
-                raise
-            except Exception as error:
-                raise InputError(
-                    f"{node['_target_']} could not make {source.name} "
-                    f"({type(error).__name__}: {error}). Mend the generator or its settings."
-                ) from error
+            dataset = self._draw(source, seed)
             self._previews[key] = preview_of(dataset, source)
         return self._previews[key]
 
+    def _draw(self, source: Source, seed: int, draw: int = 0) -> Dataset:
+        try:
+            return draw_dataset(source, self.real_data, seed, replicate=0, draw=draw)
+        except InputError:
+            raise
+        except Exception as error:
+            target = (source.generator or {}).get("_target_", "perturb")
+            raise InputError(
+                f"{target} could not make {source.name} ({type(error).__name__}: {error}). Mend "
+                "the generator or its settings."
+            ) from error
+
+    def is_real(self, point: DataPoint) -> bool:
+        return self._source(point.node, {}, point.like).is_real
+
     def _source(self, node: Node, perturb: dict[str, Any], like: Node | None) -> Source:
-        changes = _bracketed(perturb)
+        key = digest(node, like)
+        if key not in self._unperturbed:
+            self._unperturbed[key] = self._unperturbed_source(node, like)
+        source = self._unperturbed[key]
+        return replace(source, name=source.name + _bracketed(perturb), perturb=perturb)
+
+    def _unperturbed_source(self, node: Node, like: Node | None) -> Source:
         if is_reader(node):
-            return Source(
-                self._problem(node, like) + changes, table=self._table(node), perturb=perturb
-            )
-        return Source(
-            _name(node, self._problem(node, like)) + changes,
+            return Source(self._problem(node, like), table=self._table(node))
+        source = Source(
+            _name(node, self._problem(node, like)),
             generator=without_defaults(node),
             table=self._table(like) if like else None,
-            perturb=perturb,
             version=self._fingerprints.of(node),
             reuses_rows=_traits(node).reuses_rows,
         )
+        if is_ours(node["_target_"]):
+            return source
+        first, second = (self._draw(source, 0, draw) for draw in (0, 1))
+        if first.truth is None and is_same_table(first, second):
+            return Source(source.name, table=self._keep(first))
+        if not share_rows(first, second):
+            return source
+        # Another key, since results that took these rows for new samples must not be reused.
+        return replace(source, reuses_rows=True, version=f"{source.version} reuses rows")
+
+    def _keep(self, dataset: Dataset) -> str:
+        """Add real data, without what no fit uses: that is neither sent to workers nor stored."""
+        key = content_hash(dataset)
+        self.real_data[key] = replace(dataset, sample_names=None, obs=None)
+        return key
 
     def _problem(self, node: Node, like: Node | None) -> str:
         """Return the name of a file, a public set or a generator."""
@@ -144,9 +171,7 @@ class Sources:
         if key not in self._read:
             reader = find_target(node["_target_"], "data")
             dataset = as_dataset(reader(**build(arguments_of(node))), node["_target_"])
-            self._read[key] = content_hash(dataset)
-            # No fit uses these, so they are neither sent to workers nor stored.
-            self.real_data[self._read[key]] = replace(dataset, sample_names=None, obs=None)
+            self._read[key] = self._keep(dataset)
         return self._read[key]
 
 
