@@ -26,7 +26,7 @@ from simbench.execution.backends.in_process import InProcess
 from simbench.selectors import AnovaSelector, LassoSelector, TreeSelector
 
 SELECTORS = {"anova": AnovaSelector, "lasso": LassoSelector, "tree": TreeSelector}
-N_PAIRS = {"anova": 40, "lasso": 20, "tree": 20}
+N_PAIRS = {"anova": 40, "lasso": 15, "tree": 20}
 PILOT_SIZES = (30, 60, 100)
 MEASURES = ("reproducibility", "accuracy")
 
@@ -105,7 +105,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--problems", choices=["development", "aside", "all"], default="all")
     parser.add_argument("--selectors", default=",".join(SELECTORS))
-    parser.add_argument("--features", type=int, default=1000, help="keep this many, at random")
+    parser.add_argument("--features", type=int, default=500, help="keep this many, at random")
     parser.add_argument("--pilots", type=int, default=1, help="of each size")
     parser.add_argument("--seed", type=int, default=1000, help="of the pilots")
     parser.add_argument("--save", help="a CSV file for every prediction and its truth")

@@ -10,6 +10,7 @@ from simbench.config.folders import find_options
 
 SMALL = "data.n_samples=100 data.n_features=50 data.imbalanced=false selectors=anova"
 OPTIONS = find_options()
+NEED_FILES = {"file", "planted", "genomics", "advice", "pilot", "implanted"}
 
 
 def build(line):
@@ -118,11 +119,8 @@ def test_paths_and_labels_are_taken_as_typed(name, expression_file):
         for group in ("selectors", "resampling", "classifier", "backend")
         for name in OPTIONS[group]
     ]
-    + [f"data={name}" for name in sorted(OPTIONS["data"].keys() - {"file", "planted", "genomics"})]
-    + [
-        f"experiment={name}"
-        for name in sorted(OPTIONS["experiment"].keys() - {"file", "planted", "genomics"})
-    ],
+    + [f"data={name}" for name in sorted(OPTIONS["data"].keys() - NEED_FILES)]
+    + [f"experiment={name}" for name in sorted(OPTIONS["experiment"].keys() - NEED_FILES)],
 )
 def test_every_shipped_option_builds(choice):
     assert build(

@@ -43,7 +43,9 @@ class Case:
 
     @property
     def has_signal(self) -> bool:
-        return self.signal_p <= SIGNIFICANCE
+        """Whether single features show one, or the halves are far better than the model thinks."""
+        rows = (self.disagreements(name).eval(f"{name} > {name}_model") for name in MEASURES)
+        return self.signal_p <= SIGNIFICANCE or any(each.any() for each in rows)
 
     def disagreements(self, measure: str) -> pd.DataFrame:
         """Return the selectors whose real halves contradict the model."""

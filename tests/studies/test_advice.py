@@ -1,0 +1,156 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.feature_selection import f_classif
+
+import simbench
+from simbench.report.assembly import build_report
+
+pytestmark = pytest.mark.slow
+
+
+def sample(n, rng, shift=0.9):
+    y = np.arange(n) % 2
+    return rng.normal(size=(n, 80)) + np.outer(y, shift * np.linspace(1, -1, 80) ** 9), y
+
+
+@pytest.fixture(scope="module")
+def on(tmp_path_factory):
+    def line(X, y, **columns):
+        path = tmp_path_factory.mktemp("pilot") / "pilot.csv"
+        pd.DataFrame(X).add_prefix("g").assign(label=y, **columns).to_csv(path, index=False)
+        return f"data.path={path} data.label=label selectors=anova"
+
+    return line
+
+
+@pytest.fixture(scope="module")
+def advice(on):
+    return f"experiment=advice {on(*sample(60, np.random.default_rng(0), 1.3))} k=8"
+
+
+def test_the_predictions_cover_what_new_studies_give(results, advice):
+    summary, rng = results(advice).summary, np.random.default_rng(1)
+    assert summary[["selector", "n_samples"]].to_numpy().tolist() == [
+        ["anova", n] for n in (30, 60, 120, 240)
+    ]
+    for row in summary.itertuples():
+        tops = [
+            set(f_classif(*sample(row.n_samples, rng, 1.3))[0].argsort()[-8:]) for _ in range(60)
+        ]
+        true = np.mean([len(a & b) for a, b in zip(tops[::2], tops[1::2], strict=True)]) / 8
+        assert row.reproducibility_low < true < row.reproducibility_high
+        assert row.reproducibility == pytest.approx(true, abs=0.15)
+        assert 0.5 < row.accuracy_low < row.accuracy < row.accuracy_high
+    assert summary["measured_reproducibility"].notna().tolist() == [True, False, False, False]
+
+
+def test_more_replicates_do_not_narrow_the_intervals_much(results, advice):
+    few, many = (results(f"{advice} data.n_samples=120 replicates={n}").summary for n in (4, 16))
+    widths = [
+        (each["reproducibility_high"] - each["reproducibility_low"])[0] for each in (few, many)
+    ]
+    assert widths[1] > 0.7 * widths[0]
+
+
+def test_the_command_names_a_selector_and_a_size_for_the_users_target(cli, advice, tmp_path):
+    line = f"{advice} selectors=[tree,anova,variance] data.n_samples=[20,80] output=out"
+    status, out, _ = cli(f"{line} target.reproducibility=0.45")
+    assert status == 0
+    curve = pd.read_csv(tmp_path / "out/summary.csv").query("selector == 'anova'")
+    size = np.exp(np.interp(0.45, curve["reproducibility"], np.log(curve["n_samples"])))
+    assert f"Use anova. Samples that it needs for reproducibility 0.45: {size:.0f} (interval" in out
+    assert "measured" in (tmp_path / "out/figures/advice.svg").read_text()
+    _, out, _ = cli(f"{line} target.accuracy=1")
+    assert re.search(r", 0 left.\n", out)
+    assert "No size tried reaches reproducibility 0.5 and balanced accuracy 1." in out
+
+
+def test_noise_is_at_chance_with_an_upper_bound(results, on):
+    found = results(f"experiment=advice {on(*sample(40, np.random.default_rng(2), 0))} k=8")
+    largest = found.summary.iloc[-1]
+    assert largest["reproducibility"] == pytest.approx(8 / 80, abs=0.07)
+    assert largest["accuracy"] == pytest.approx(0.5, abs=0.06)
+    (finding,) = build_report(found).findings
+    assert "at chance; no size can be given" in finding
+    assert f"reproducibility at most {largest['reproducibility_high']:.2f}" in finding
+
+
+def test_an_interaction_that_the_model_cannot_see_gets_a_warning(results, on):
+    X = np.random.default_rng(3).normal(size=(160, 8))
+    line = f"experiment=advice {on(X, X[:, 0] * X[:, 1] > 0)} k=2 data.n_samples=160"
+    report = build_report(results(f"{line} selectors=relieff classifier=knn"))
+    assert "disagrees with the pilot's own halves in reproducibility, for relieff" in " ".join(
+        report.caveats
+    )
+    assert "at chance" not in report.findings[0]
+
+
+def test_copies_of_a_patient_add_nothing_once_the_group_is_named(results, on):
+    rng = np.random.default_rng(4)
+    X, y = sample(40, rng, 1.3)
+    alone = results(f"experiment=advice {on(X, y)} k=8 data.n_samples=40").summary
+    copies = X.repeat(3, axis=0) + rng.normal(0, 0.01, (120, 80))
+    line = f"experiment=advice {on(copies, y.repeat(3), patient=np.arange(120) // 3)} k=8"
+    thrice = results(f"{line} data.n_samples=120 data.group=patient").summary
+    scores = ["reproducibility", "accuracy"]
+    assert thrice[scores].to_numpy() == pytest.approx(alone[scores].to_numpy(), abs=0.1)
+
+
+def test_a_plugin_and_an_axis_of_preprocessing_get_their_own_rows(results, advice, plugins):
+    flag = plugins(
+        "def gap(X, y): return abs(X[y == y[0]].mean(0) - X[y != y[0]].mean(0))", {"gap": "own.gap"}
+    )
+    line = f"{flag} {advice} selectors=gap data.n_samples=60 preprocess.prefilter=[8,80]"
+    summary = results(line).summary.set_index("prefilter")
+    assert summary.loc[80, "accuracy"] > summary.loc[8, "accuracy"] + 0.02
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("resampling=bootstrap", "pairs of independent studies"),
+        ("data.strength=estimate", "its own data option and strengths"),
+        ("replicates=1", "two replicates"),
+        ("target.recall=0.8", "no target.recall"),
+        ("target.reproducibility=80", "less than or equal to 1"),
+        ("target.reproducibility=null", "No target can be checked"),
+        ("experiment=file target.accuracy=0.9", "reads no target"),
+    ],
+)
+def test_settings_that_advice_cannot_serve_are_refused(results, advice, setting, message):
+    with pytest.raises(simbench.InputError, match=message):
+        results(f"{advice} {setting}")
+
+
+def test_cachexia_is_not_promised_what_its_halves_deny(results, shared_data):
+    line = f"data.path={shared_data}/formats/human_cachexia.csv selectors=anova"
+    (row,) = results(f"experiment=advice {line} k=10 data.n_samples=38").summary.itertuples()
+    halves = results(
+        f"experiment=file {line} k=10 resampling=disjoint shuffles.n=0 classifier=none"
+    )
+    assert row.reproducibility_low < halves.summary["dice"][0] < row.reproducibility_high
+    planted = results(f"experiment=planted {line} data.n_samples=38 replicates=1")
+    assert re.search(
+        "differ clearly.*heavier tails.*experiment=advice", " ".join(build_report(planted).caveats)
+    )
+
+
+def test_planting_does_not_warn_of_a_file_that_meets_its_assumptions(results, expression_file):
+    line = f"experiment=planted data.path={expression_file} data.n_relevant=3 selectors=anova"
+    assert build_report(results(f"{line} data.n_samples=40 replicates=1")).caveats == []
+
+
+def test_implanted_effects_are_found_when_strong_and_tested_on_other_rows(results, on):
+    line = f"experiment=implanted {on(*sample(60, np.random.default_rng(5), 5))} data.n_relevant=8"
+    found = results(
+        f"{line} data.strength=[0,1.5] data.n_samples=[30,60] classifier=knn replicates=12"
+    )
+    summary = found.summary.set_index(["n_samples", "strength"])
+    assert summary.loc[60, "recall"].tolist() == pytest.approx([8 / 80, 1], abs=0.08)
+    assert summary.loc[30, "accuracy"].tolist() == pytest.approx([0.5, 1], abs=0.08)
+    assert summary.loc[60, "accuracy"].isna().all()
+    with pytest.raises(simbench.InputError, match="fixed set of rows"):
+        results(f"{line} resampling=fresh")
