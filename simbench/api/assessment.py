@@ -4,28 +4,32 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import yaml
 from numpy.typing import ArrayLike
 
 from simbench.analysis.caveats import caveats
 from simbench.analysis.results import Results, tables_of
-from simbench.api.running import run_config
+from simbench.api.running import run_config, warn_of_failures
 from simbench.config.build import RunConfig
 from simbench.config.extensions import stability_measures
+from simbench.config.folders import find_options
 from simbench.config.grid.cells import check_sampling, make_cell
+from simbench.config.grid.estimators import check_classifier
 from simbench.config.grid.fingerprint import Fingerprints
 from simbench.config.grid.preview import preview_of
 from simbench.config.schema import DEFAULTS, Shuffles, as_list, check_measures
 from simbench.data.io import from_arrays
-from simbench.errors import InputError, SimbenchWarning
+from simbench.errors import InputError, SimbenchWarning, suggest
 from simbench.execution.backends.in_process import InProcess
 from simbench.execution.backends.local import LocalWorkers
+from simbench.outcomes import CLASSES
 from simbench.parameters import AtLeastTwo, Count, CountOrZero, OpenShare, checked
 from simbench.preprocessing.steps import Preprocessing
 from simbench.resampling import Resampling, SchemeName
-from simbench.selectors import LinearSVM
 from simbench.selectors.adapter import as_selector, own_k
 from simbench.study.keys import content_hash
 from simbench.study.model import EstimatorSpec, Source, Study
+from simbench.study.nodes import build
 
 
 @checked
@@ -63,8 +67,9 @@ def assess(
         100 by default; for "kfold", the number of folds, 10 by default.
     fraction : float
         The share of the rows in a subsample.
-    classifier : estimator or None
-        Gives the accuracy of each selection, on the rows outside its resample.
+    classifier : str, estimator or None
+        Gives the accuracy of each selection, on the rows outside its resample. The names are
+        those of the command: "linear_svm", "logistic", "knn" and "forest".
     stability : list of str or functions
         Names of `STABILITY_MEASURES`, or functions `f(selections, n_features)`.
     n_shuffles : int
@@ -83,10 +88,10 @@ def assess(
     check_measures("stability", [each for each in measures if isinstance(each, str)])
     columns, own_measures = stability_measures(measures, (), Fingerprints(()))
 
-    if isinstance(classifier, str) and classifier == "linear_svm":
-        classifier = LinearSVM()
-    if classifier is not None and not hasattr(classifier, "predict"):
-        raise InputError(f"classifier is {classifier!r}. Give a scikit-learn classifier, or None.")
+    if isinstance(classifier, str):
+        classifier = _named_classifier(classifier)
+    if classifier is not None:
+        check_classifier(classifier)
     ranker = as_selector(selector, 1, seed)
     k = own_k(selector) if k is None else k
     cell = make_cell(
@@ -107,9 +112,19 @@ def assess(
     tables = tables_of(results)
     if len(failures := tables.failures) and not (tables.runs["status"] == "ok").any():
         raise InputError(f"Every fit of the selector failed. {failures['message'].iloc[0]}")
+    if len(failures) and (tables.runs["status"] == "ok").all():  # No caveat tells of these.
+        warn_of_failures(tables)
     for caveat in caveats(tables):
         warnings.warn(caveat, SimbenchWarning, stacklevel=3)
     return results
+
+
+def _named_classifier(name: str) -> Any:
+    options = find_options()["classifier"]
+    if name not in options:
+        raise InputError(f"There is no classifier '{name}'. {suggest(name, options)}")
+    node = yaml.safe_load(options[name].read_bytes())
+    return build({"_target_": CLASSES.default_model[1]} if node.get("auto") else node or None)
 
 
 def _method(instance: Any, **facts: bool) -> EstimatorSpec:

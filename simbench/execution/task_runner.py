@@ -1,6 +1,7 @@
 """Do one item: fit a selector and test its selection, or describe a dataset."""
 
 import warnings
+from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -14,7 +15,8 @@ from simbench.execution.describe import describe
 from simbench.execution.task_data import TaskData, TaskDataCache
 from simbench.execution.work import FitItem, WorkItem, failure
 from simbench.seeds import seed_globals, stream
-from simbench.selectors.adapter import as_selector
+from simbench.selectors.adapter import ForeignSelector, as_selector, transforming_part
+from simbench.selectors.base import RankingSelector
 from simbench.store.records import Fit, WorkResult, pack, unpack
 from simbench.study.drawing import RealData
 from simbench.study.model import EstimatorSpec
@@ -64,10 +66,14 @@ class TaskRunner:
             task.cell, task.replicate, task.resample, tested=bool(item.accuracies)
         )
         result = WorkResult(task.key)
+        # Any k serves a fit that does not depend on it; a fixed one keeps it the same for all.
+        selector = as_selector(self._build(task.cell.selector), task.k or 1, seed)
         if item.stored_order is None:
-            result.fit = self._fit(task, data, seed)
+            result.fit = self._fit(selector, data, seed)
         order = unpack(item.stored_order or (result.fit and result.fit.order) or b"")
         try:
+            if item.accuracies:
+                data = self._as_seen(task, selector, data)
             for classifier, wanted in groupby(item.accuracies, itemgetter(0)):
                 ks = [k for _, k in wanted]
                 values = scores_on_test_rows(self._build(classifier), data, order, ks, seed)
@@ -78,9 +84,21 @@ class TaskRunner:
             result.error = f"The classifier failed. {_reason(error)}"
         return result
 
-    def _fit(self, task: Task, data: TaskData, seed: int) -> Fit:
-        # Any k serves a fit that does not depend on it; a fixed one keeps it the same for all.
-        selector = as_selector(self._build(task.cell.selector), task.k or 1, seed)
+    def _as_seen(self, task: Task, selector: Any, data: TaskData) -> TaskData:
+        """Give the predictive model the columns as a pipeline's steps gave them to its selector."""
+        part = transforming_part(self._build(task.cell.selector))
+        if part is None:
+            return data
+        train = data.train
+        if not (isinstance(selector, ForeignSelector) and hasattr(selector, "ranking_")):
+            selector = as_selector(part, task.k or 1, task.seed)  # The store keeps no fitted steps.
+            self._fit(selector, data, task.seed)
+        self._clock.restart()
+        seed_globals(task.seed)
+        train = replace(train, X=selector.as_seen(train.X))
+        return replace(data, train=train, test_X=selector.as_seen(data.test_X))
+
+    def _fit(self, selector: RankingSelector, data: TaskData, seed: int) -> Fit:
         train = data.train
         seed_globals(seed)
         with warnings.catch_warnings(record=True) as caught:
@@ -93,7 +111,7 @@ class TaskRunner:
             for warning in caught
             if not issubclass(warning.category, DeprecationWarning | ResourceWarning)
         )
-        message = " | ".join(dict.fromkeys(noteworthy))[:MAX_MESSAGE]
+        message = _storable(" | ".join(dict.fromkeys(noteworthy)))
 
         order = np.empty_like(selector.ranking_)
         order[selector.ranking_ - 1] = np.arange(len(order))
@@ -112,4 +130,13 @@ class TaskRunner:
 
 
 def _reason(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}"[:MAX_MESSAGE]
+    try:
+        text = str(error)
+    except Exception:
+        text = "(its message cannot be shown)"
+    return _storable(f"{type(error).__name__}: {text}")
+
+
+def _storable(text: str) -> str:
+    """Spell out what UTF-8 cannot hold, such as the stray bytes of a file's name."""
+    return text[:MAX_MESSAGE].replace("\0", "\\0").encode(errors="backslashreplace").decode()

@@ -4,6 +4,8 @@ import inspect
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from sklearn.base import BaseEstimator, is_regressor
+
 from simbench.config.grid.axes import expand
 from simbench.config.grid.fingerprint import Fingerprints
 from simbench.config.grid.node_checks import (
@@ -14,7 +16,7 @@ from simbench.config.grid.node_checks import (
 )
 from simbench.errors import InputError
 from simbench.outcomes import CLASSES
-from simbench.selectors.adapter import as_selector
+from simbench.selectors.adapter import as_selector, reading_version
 from simbench.study.model import EstimatorSpec, Node, Setting
 from simbench.study.nodes import flatten, is_node, is_ours
 
@@ -39,11 +41,12 @@ def selector_variants(section: dict[str, Any], fingerprints: Fingerprints) -> It
     for name, node in section.items():
         where = f"selectors.{name}"
         for checked, settings, axes in _points(_with_placeholder_k(node, where), name, where):
-            selector = as_selector(build_or_explain(checked, where), 1, 0)
+            built = build_or_explain(checked, where)
+            selector = as_selector(built, 1, 0)
             method = EstimatorSpec(
                 name,
                 without_defaults(checked),
-                fingerprints.of(checked),
+                fingerprints.of(checked, reading_version(built)),
                 depends_on_k=selector.depends_on_k,
                 is_control=not selector.sees_labels,
             )
@@ -62,11 +65,24 @@ def classifier_variants(
         name = str(node.get("_target_")).rpartition(".")[2]
     variants: list[Variant | None] = []
     for checked, settings, axes in _points(node, "classifier", "classifier") if node else ():
-        if not hasattr(build_or_explain(checked, "classifier"), "predict"):
-            raise InputError(f"classifier._target_ is {checked['_target_']}, which has no predict.")
+        check_classifier(build_or_explain(checked, "classifier"))
         method = EstimatorSpec(name, without_defaults(checked), fingerprints.of(checked))
         variants.append(Variant(method, {"classifier": name, **settings}, axes))
     return variants or [None]
+
+
+def check_classifier(model: Any) -> None:
+    """Refuse what could not predict classes."""
+    if inspect.isclass(model):
+        raise InputError(f"Give an instance, {model.__name__}(), and not the class itself.")
+    name = type(model).__name__
+    if not hasattr(model, "predict"):
+        raise InputError(f"The classifier {name} has no predict. Give a scikit-learn classifier.")
+    if isinstance(model, BaseEstimator) and is_regressor(model):
+        raise InputError(
+            f"The classifier {name} is a regressor, whose predictions are no classes. Give a "
+            "scikit-learn classifier."
+        )
 
 
 def _points(

@@ -23,7 +23,7 @@ class Fingerprints:
         #: Source by path relative to its import root.
         self.files: dict[str, bytes] = {}
 
-    def of(self, value: Any) -> str:
+    def of(self, value: Any, reading_version: int = 1) -> str:
         """Return the version of all the code that a node names, and of files that it is given."""
         parts = []
         for node in nodes_within(value):
@@ -33,7 +33,7 @@ class Fingerprints:
             parts.append(self._known[name])
             if not is_ours(name):
                 parts += [_hash(path) for path in _files_named(node)]
-        return digest(parts)
+        return digest(parts) if reading_version == 1 else digest(parts, reading_version)
 
     def _version(self, name: str) -> Any:
         target = resolve_name(name)

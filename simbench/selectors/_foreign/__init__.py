@@ -1,0 +1,1 @@
+"""What the adapter needs in order to understand other people's selectors."""
