@@ -1,10 +1,14 @@
 """The one way that numeric kernels are compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache
 
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
@@ -16,7 +20,23 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     if function is None:
         return partial(kernel, **options)
     options = {"nogil": True, "error_model": "numpy", **options}
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # Neither the package nor the home folder is writable.
-        return numba.njit(**options)(function)
+    compiled = numba.njit(**options)(function)
+    with suppress(RuntimeError):  # Neither the package nor the home folder is writable.
+        compiled._cache = _OptionalCache(function)  # As cache=True would, with numba's own class.
+    return compiled
+
+
+class _OptionalCache(FunctionCache):
+    """numba's cache, but a full or failing disk costs only the time to compile."""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        with suppress(OSError, EOFError, UnpicklingError):
+            return super().load_overload(*arguments)
+
+    def save_overload(self, *arguments: Any) -> None:
+        try:
+            super().save_overload(*arguments)
+        except (OSError, EOFError, UnpicklingError):
+            # The index is written first, and may now point at the code of an older source.
+            with suppress(OSError):
+                Path(self._cache_file._index_path).unlink()
