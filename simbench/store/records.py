@@ -85,12 +85,18 @@ class WorkResult:
     accuracies: list[tuple[str, int, float]] = field(default_factory=list)
     description: bytes | None = None
     error: str | None = None
+    #: Of the packages in the process that did the work.
+    versions: tuple[tuple[str, str], ...] = ()
 
 
 def table_to_bytes(dataset: Dataset) -> bytes:
     """Return real data in NumPy's own format, which needs no pickle to read."""
     buffer = io.BytesIO()
-    arrays: dict[str, Any] = arrays_of(dataset)
+    arrays: dict[str, Any] = {}
+    for name, values in arrays_of(dataset).items():
+        if values.dtype.kind in "OU":  # NumPy would pad all text to the longest.
+            name, values = f"{name}.json", np.array(json.dumps(values.tolist()).encode())
+        arrays[name] = values
     np.savez(buffer, **arrays)
     return buffer.getvalue()
 
@@ -99,4 +105,8 @@ def table_from_bytes(blob: bytes) -> Dataset:
     """Undo `table_to_bytes`."""
     with np.load(io.BytesIO(blob)) as archive:
         arrays = dict(archive)
+    for name in [name for name in arrays if name.endswith(".json")]:
+        text = json.loads(arrays.pop(name).item())
+        name = name.removesuffix(".json")
+        arrays[name] = np.array(text, dtype=object if name == "feature_names" else str)
     return Dataset(**{**arrays, "feature_names": tuple(arrays["feature_names"].tolist())})

@@ -35,12 +35,12 @@ def arrays_of(dataset: Dataset) -> dict[str, NDArray[Any]]:
     arrays = {
         "X": np.ascontiguousarray(dataset.X, dtype="<f8"),
         "y": dataset.y,
-        "feature_names": np.array(dataset.feature_names),
+        "feature_names": np.array(dataset.feature_names, dtype=object),  # Text would be padded.
         "groups": dataset.groups,
         "held_out": dataset.held_out,
     }
     return {
-        name: values.astype(str) if values.dtype == object else values
+        name: values.astype(str) if values.dtype == object and name != "feature_names" else values
         for name, values in arrays.items()
         if values is not None
     }
