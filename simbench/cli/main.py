@@ -1,6 +1,7 @@
 """Choose the subcommand, and turn errors into one message and an exit status."""
 
 import importlib
+import io
 import os
 import sys
 import warnings
@@ -19,6 +20,8 @@ WRONG_INPUT, INTERRUPTED = 2, 130
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return 0 if all is done, 1 if tasks failed, 2 for wrong input."""
     words = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows, say, has few characters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning

@@ -1,6 +1,7 @@
 """The flags and overrides of a command line."""
 
 import argparse
+import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,6 +28,18 @@ class Command:
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message[0].upper()}{message[1:]}. See simbench --help.")
+
+
+def split_line(line: str) -> list[str]:
+    """Split a command as a POSIX shell would, but keep the backslashes of Windows paths."""
+    words = shlex.shlex(line, posix=True)
+    words.whitespace_split, words.commenters = True, ""
+    if re.search(r"\\[\w.]", line):  # No shell needs these escaped.
+        words.escape = ""
+    try:
+        return list(words)
+    except ValueError as error:
+        raise InputError(f"The command cannot be split: {error}. Give a list of words.") from None
 
 
 def parse_command(arguments: Sequence[str]) -> Command:

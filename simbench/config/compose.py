@@ -2,6 +2,7 @@
 
 import copy
 import math
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
+from simbench.config import size_limits
 from simbench.config.command import Command
 from simbench.config.folders import GROUPS, find_options
 from simbench.config.overrides import MAX_SWEEP, TAKEN_AS_TYPED, ParsedOverride, read_override
@@ -40,6 +42,8 @@ class HydraJob:
 def compose_jobs(command: Command, *, allow_missing: bool = False) -> list[HydraJob]:
     """Return one job, or in a multirun one for each combination of the swept values."""
     options = find_options(command.config_dirs)
+    for word in command.overrides:
+        size_limits.check_override(word)
     changes = [read_override(word, options, command.multirun) for word in command.overrides]
     if (n_jobs := math.prod(len(change.values) for change in changes)) > MAX_SWEEP:
         raise InputError(
@@ -59,6 +63,8 @@ def compose_jobs(command: Command, *, allow_missing: bool = False) -> list[Hydra
             for change, value in assignments:
                 if change.key in GROUPS or _apply(config, change, value):
                     unused.discard(change.key)
+            unresolved: Any = OmegaConf.to_container(config)
+            size_limits.check_references(unresolved)
             plain: Any = OmegaConf.to_container(
                 config, resolve=True, throw_on_missing=not allow_missing
             )
@@ -75,7 +81,10 @@ def compose_jobs(command: Command, *, allow_missing: bool = False) -> list[Hydra
 def _compose_groups(
     chosen: list[Assignment], folders: tuple[Path, ...]
 ) -> tuple[DictConfig, dict[str, Any]]:
-    paths = (QuotedString(f"file://{folder}", Quote.double).with_quotes() for folder in folders)
+    paths = (
+        QuotedString(size_limits.search_path(folder), Quote.double).with_quotes()
+        for folder in folders
+    )
     words = [f"hydra.searchpath=[{','.join(paths)}]"]
     additions: list[str] = []
     for change, value in chosen:
@@ -108,8 +117,7 @@ def _apply(config: DictConfig, change: ParsedOverride, value: Any) -> bool:
         return False
     if change.prefix != "~":
         if change.key in TAKEN_AS_TYPED and isinstance(value, str):
-            # Backslashes keep OmegaConf from reading ${...} as an interpolation.
-            value = re.sub(r"(\\*)\$\{", r"\1\1\\${", value)
+            value = _with_references(config, change.key, value)
         if change.key == "sections" and change.prefix == "+":
             listed: Any = OmegaConf.to_container(config)
             value = [*as_list(listed.get("sections", [])), *as_list(value)]
@@ -125,6 +133,22 @@ def _apply(config: DictConfig, change: ParsedOverride, value: Any) -> bool:
         raise InputError(f"There is no {change.key} to remove. {suggest(path[-1], known)}")
     del parent[path[-1]]
     return True
+
+
+def _with_references(config: DictConfig, key: str, text: str) -> str:
+    """Keep `${...}` a reference if it names a setting or a resolver, and else escape it.
+
+    A file's name is the user's to keep, whatever it holds. In `output`, a misspelt one is refused.
+    """
+    is_file = key != "output" and os.path.exists(text)  # noqa: PTH110 (It never raises.)
+
+    def escaped(match: re.Match[str]) -> str:
+        name = match["name"]
+        is_known = name.partition(".")[0] in config or OmegaConf.has_resolver(name)
+        is_reference = key == "output" or (is_known and not is_file)
+        return 2 * match["backslashes"] + ("" if is_reference else "\\") + "${" + name
+
+    return re.sub(r"(?P<backslashes>\\*)\$\{(?P<name>[\w.]*)", escaped, text)
 
 
 @contextmanager
@@ -145,6 +169,11 @@ def _plain_errors() -> Iterator[None]:
         yield
     except InputError:
         raise
+    except RecursionError:
+        raise InputError(
+            "The config cannot be composed: a ${...} or a defaults list leads back to itself, or "
+            "through too many others. Remove that reference."
+        ) from None
     except MissingMandatoryValue as error:
         key = error.full_key
         raise InputError(f"{key} has no value. Add {key}=... to the command.") from None

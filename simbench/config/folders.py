@@ -32,7 +32,7 @@ def find_options(own_folders: Sequence[Path] = ()) -> dict[str, dict[str, Path]]
 
 def summary_of(path: Path) -> str:
     """Return the comment that opens a config file."""
-    for line in path.read_text(encoding="utf-8").splitlines():
+    for line in path.read_text(encoding="utf-8", errors="replace").splitlines():
         if not line.startswith("# @package"):
             return line.lstrip("# ") if line.startswith("#") else ""
     return ""
