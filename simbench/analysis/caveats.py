@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from simbench.analysis.study_tables import StudyTables
+from simbench.phrases import joined
 from simbench.study.design import Design
 
 MAX_SHARED_ROWS = 0.65  # Just past the bootstrap's share.
@@ -15,6 +16,7 @@ def caveats(tables: StudyTables) -> list[str]:
     return [
         *_missing(tables),
         *_failed_measures(tables),
+        *version_caveats(tables),
         *_controls(tables),
         *_floor(tables),
         *_overlap(tables.design),
@@ -41,6 +43,20 @@ def _failed_measures(tables: StudyTables) -> Iterator[str]:
         yield (
             f"The measure {name} failed, and is empty where it did ({reason}). Mend it and run "
             "the command again: no selector needs a new fit."
+        )
+
+
+def version_caveats(tables: StudyTables) -> Iterator[str]:
+    latest = tables.study.versions
+    if differing := [
+        f"{name} {joined(used)} (this command has {latest[name]})"
+        for name, used in tables.versions.items()
+        if used != [latest[name]]
+    ]:
+        yield (
+            f"The versions differ: the fits were computed with {'; '.join(differing)}. Other "
+            "versions may give other results. To compute all with one, use a new output=DIR, "
+            "and the same versions on every worker."
         )
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from simbench.analysis.columns import ALWAYS_IN_RUNS, RUN_COLUMNS, difficulty_columns
 from simbench.analysis.difficulty import difficulty
 from simbench.analysis.own_measures import measures_in
+from simbench.analysis.provenance import versions_used
 from simbench.analysis.scoring import ScoredFits, score_fits
 from simbench.analysis.store_reader import task_data_of
 from simbench.analysis.summary import by_replicate, summarise
@@ -34,6 +35,11 @@ class StudyTables:
     @cached_property
     def scored(self) -> ScoredFits:
         return score_fits(self.study, self.store)
+
+    @cached_property
+    def versions(self) -> dict[str, list[str]]:
+        """For each package, the versions that computed the stored results."""
+        return versions_used(self.study, self.store)
 
     @cached_property
     def _by_replicate(self) -> pd.DataFrame:

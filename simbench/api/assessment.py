@@ -30,6 +30,7 @@ from simbench.selectors.adapter import as_selector, own_k
 from simbench.study.keys import content_hash
 from simbench.study.model import EstimatorSpec, Source, Study
 from simbench.study.nodes import build
+from simbench.study.versions import package_versions
 
 
 @checked
@@ -86,7 +87,7 @@ def assess(
     check_sampling(preview, scheme, Preprocessing())
     measures = as_list(stability if isinstance(stability, str) else list(stability))
     check_measures("stability", [each for each in measures if isinstance(each, str)])
-    columns, own_measures = stability_measures(measures, (), Fingerprints(()))
+    columns, own_measures = stability_measures(measures, (), Fingerprints())
 
     if isinstance(classifier, str):
         classifier = _named_classifier(classifier)
@@ -105,7 +106,9 @@ def assess(
         classifier=None if classifier is None else _method(classifier),
         seed=seed,
     )
-    study = Study("assess", (cell,), columns, own_measures=own_measures)
+    study = Study(
+        "assess", (cell,), columns, own_measures=own_measures, versions=package_versions()
+    )
     backend = InProcess() if workers is None else LocalWorkers(workers)
     results = run_config(RunConfig(study, {table: dataset}, backend))
 

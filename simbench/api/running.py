@@ -1,19 +1,19 @@
 """Run a configured study, or open one that was run."""
 
-import shlex
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
+from simbench.analysis.caveats import version_caveats
 from simbench.analysis.results import Results, tables_of
 from simbench.analysis.study_tables import StudyTables
 from simbench.config.build import RunConfig, build_config
-from simbench.config.command import parse_command
+from simbench.config.command import parse_command, split_line
 from simbench.errors import SimbenchWarning
 from simbench.execution.execute import execute
 from simbench.execution.plan import Plan, make_plan
-from simbench.execution.worker import WorkerContext
+from simbench.execution.work import WorkerContext
 from simbench.report.render.folder import prepare_output
 from simbench.store.database import FILE_NAME, Store
 
@@ -35,13 +35,14 @@ def run(overrides: Sequence[str] | str = ()) -> Results:
     """
     from simbench.report.render.export import write_report  # `assess` does without matplotlib.
 
-    words = shlex.split(overrides) if isinstance(overrides, str) else list(map(str, overrides))
+    words = split_line(overrides) if isinstance(overrides, str) else list(map(str, overrides))
     config = build_config(parse_command(words))
     results = run_config(config)
     if not config.dry_run:
         report = write_report(results, config.n_processes)
-        if report.faults:
-            warnings.warn(" ".join(report.caveats), SimbenchWarning, stacklevel=2)
+        grave = report.caveats if report.faults else list(version_caveats(tables_of(results)))
+        if grave:
+            warnings.warn(" ".join(grave), SimbenchWarning, stacklevel=2)
         warn_of_failures(tables_of(results))
     return results
 
@@ -67,7 +68,10 @@ def run_config(
     if config.dry_run:
         print(plan_in_words(plan))  # Printing is all that it is asked for.
     else:
-        context = WorkerContext(config.real_data, study.plugin_dirs, config.timeout)
+        libraries = tuple({name for names in study.libraries.values() for name in names})
+        context = WorkerContext(
+            config.real_data, study.plugin_dirs, config.timeout, config.snapshot, libraries
+        )
         with watch(plan) as advance:
             execute(study, plan, store, config.backend, context, advance)
     return Results(StudyTables(study, store))

@@ -40,18 +40,30 @@ def progress_bar(total: int) -> Iterator[Callable[[int], None]]:
     is_live = screen.is_terminal and total > 0
     with Progress(*columns, console=screen, transient=True, disable=not is_live) as bar:
         task = bar.add_task("starting workers", total=total)
-        done, logged = 0, time.monotonic()
+        done = 0
+        logged = arrived = time.monotonic()
         first: tuple[float, int] | None = None
 
         def advance(n_more: int) -> None:
-            nonlocal done, first, logged
+            nonlocal done, first, arrived
             done, now = done + n_more, time.monotonic()
+            if not n_more:
+                # Each line of a long wait comes twice as late as the one before.
+                if now - arrived >= max(LOG_SECONDS, 0 if is_live else 2 * (logged - arrived)):
+                    waited = timedelta(seconds=round(now - arrived))
+                    show(f"{done / total:.0%} done; no task has ended for {waited}", now)
+                return
+            arrived = now
             # The pace is counted from the first result, so that starting up does not weigh on it.
             first = first or (now, done)
             text = f"{done / total:.0%} done"
             if done > first[1]:
                 left = (now - first[0]) / (done - first[1]) * (total - done)
                 text += f", about {timedelta(seconds=round(left))} left"
+            show(text, now)
+
+        def show(text: str, now: float) -> None:
+            nonlocal logged
             bar.update(task, completed=done, description=text)
             if not is_live and now - logged >= LOG_SECONDS:
                 logged = now

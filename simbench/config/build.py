@@ -1,14 +1,10 @@
 """Check a command's jobs, and merge them into one study."""
 
-import platform
 import re
 from collections import defaultdict
-from dataclasses import dataclass, replace
-from importlib.metadata import version
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
-
-import joblib
 
 from simbench.analysis.columns import difficulty_columns
 from simbench.config.command import Command
@@ -34,17 +30,9 @@ from simbench.study.drawing import RealData
 from simbench.study.model import Cell, Study
 from simbench.study.nodes import is_ours, nodes_within
 from simbench.study.plugins import plugins_importable
+from simbench.study.snapshot import Snapshot
+from simbench.study.versions import package_versions
 
-PACKAGES = (
-    "simbench-fs",
-    "numpy",
-    "scipy",
-    "scikit-learn",
-    "pandas",
-    "numba",
-    "deap",
-    "hydra-core",
-)
 SAME_IN_ALL_JOBS = ("workers", "timeout", "dry_run", "backend", "output")
 
 
@@ -61,6 +49,7 @@ class RunConfig:
     dry_run: bool = False
     #: This machine's share of the work, such as drawing figures.
     n_processes: int = 1
+    snapshot: Snapshot = field(default_factory=Snapshot)
 
 
 def build_config(command: Command) -> RunConfig:
@@ -77,7 +66,7 @@ def build_config(command: Command) -> RunConfig:
         return as_list([entry for each in settings for entry in getattr(each, key)])
 
     plugin_dirs = _plugin_dirs(command, jobs)
-    fingerprints = Fingerprints(plugin_dirs)
+    fingerprints = Fingerprints()
     sources = Sources(fingerprints)
     with plugins_importable(plugin_dirs):
         grids = [
@@ -89,6 +78,8 @@ def build_config(command: Command) -> RunConfig:
         columns = {name for cell in cells for name in cell.settings}
         stability, own_measures = stability_measures(union("stability"), columns, fingerprints)
         sections = report_sections(union("sections"), fingerprints)
+        summary = own_summary([each.summary for each in settings], fingerprints)
+        versions = package_versions({n for names in fingerprints.libraries.values() for n in names})
     cells = _keep_axes(cells, {axis for grid in grids for axis in grid.axes})
     _check_resampling_keys(jobs[0], cells)
 
@@ -103,21 +94,22 @@ def build_config(command: Command) -> RunConfig:
         title="" if is_renamed else first.title or "",
         x_axes=tuple(axis for axis in union("x_axis") if axis != "auto"),
         heatmap_axes=() if first.heatmap == "auto" else tuple(first.heatmap),
-        plugin_dirs=plugin_dirs if fingerprints.files else (),
+        plugin_dirs=plugin_dirs if fingerprints.snapshot.sources else (),
         command=command.text,
         config=to_yaml(jobs),
-        versions=package_versions(),
+        versions=versions,
         own_measures=own_measures,
         sections=sections,
-        summary=own_summary([each.summary for each in settings], fingerprints),
+        summary=summary,
+        libraries=fingerprints.libraries,
     )
     study = _with_known_plot_axes(study, jobs[0].typed)
     check_against_summary(study)
-    workers = joblib.cpu_count() if first.workers == "auto" else first.workers
+    workers = limits.most_workers(study) if first.workers == "auto" else first.workers
     limits.check_study(study, workers if choice.address is None else 1)
     backends: dict[str, Backend] = {
         "local": LocalWorkers(workers),
-        "dask": DaskCluster(workers, choice.address, fingerprints.files),
+        "dask": DaskCluster(workers, choice.address),
     }
     return RunConfig(
         study,
@@ -127,12 +119,8 @@ def build_config(command: Command) -> RunConfig:
         first.timeout,
         first.dry_run,
         workers,
+        fingerprints.snapshot,
     )
-
-
-def package_versions() -> dict[str, str]:
-    """Return the versions of what the numbers depend on."""
-    return {"python": platform.python_version()} | {name: version(name) for name in PACKAGES}
 
 
 def _merge(cells: list[Cell]) -> list[Cell]:

@@ -1,11 +1,13 @@
 """Run what a plan lacks, and store each result as it arrives."""
 
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from tempfile import TemporaryDirectory
 
 from simbench.execution.backends import Backend
 from simbench.execution.plan import Plan
-from simbench.execution.worker import WorkerContext
+from simbench.execution.work import WorkerContext
 from simbench.store.database import Store
 from simbench.study.model import Study
 
@@ -24,7 +26,15 @@ def execute(
     study_id = store.save_study(study)
     if not plan.items:
         return
-    with closing(backend.run(plan.items, context)) as arrivals:
-        for results in arrivals:
-            store.save(results, study_id)
+    store.discard(plan.outdated)
+    # On a cluster the workers' versions may differ from ours, and they are the ones to credit.
+    ids = {(): study_id, tuple(study.versions.items()): study_id}
+    with ExitStack() as stack:
+        if context.snapshot.files:
+            context = replace(context, scratch=stack.enter_context(TemporaryDirectory()))
+        for results in stack.enter_context(closing(backend.run(plan.items, context))):
+            for versions in {result.versions for result in results}:
+                if versions not in ids:
+                    ids[versions] = store.study_id(replace(study, versions=dict(versions)))
+                store.save([each for each in results if each.versions == versions], ids[versions])
             advance(len(results))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from simbench.execution.work import FitItem, WorkItem
 from simbench.store.database import Store
 from simbench.study.model import Cell, Study
+from simbench.study.nodes import is_ours
 from simbench.study.tasks import DescriptionItem, descriptions_of, tasks_of
 
 
@@ -15,6 +16,8 @@ class Plan:
     items: list[WorkItem]
     n_tasks: int
     n_left: int
+    #: The tasks whose stored fit has to give way to a new one.
+    outdated: set[str]
 
 
 def make_plan(study: Study, store: Store) -> Plan:
@@ -27,7 +30,8 @@ def make_plan(study: Study, store: Store) -> Plan:
                 item = wanted.setdefault(task.key, FitItem(task))
                 item.accuracies += [each for each in accuracies if each not in item.accuracies]
 
-    fitted = store.fitted(wanted)
+    outdated = store.outdated(key for key, item in wanted.items() if _is_function(item.task.cell))
+    fitted = store.fitted(wanted) - outdated
     scored = store.accuracies(key for key in fitted if wanted[key].accuracies)
     for key in fitted:
         item = wanted[key]
@@ -45,7 +49,11 @@ def make_plan(study: Study, store: Store) -> Plan:
     }
     described = store.described(describing)
     items: list[WorkItem] = [item for key, item in describing.items() if key not in described]
-    return Plan(sorted([*items, *fit_items], key=_run_order), len(wanted), len(fit_items))
+    return Plan(sorted([*items, *fit_items], key=_run_order), len(wanted), len(fit_items), outdated)
+
+
+def _is_function(cell: Cell) -> bool:
+    return not (is_ours(cell.selector.node["_target_"]) or cell.selector.depends_on_k)
 
 
 def _run_order(item: WorkItem) -> tuple[int, str, str, int]:

@@ -1,6 +1,8 @@
 """Do one item: fit a selector and test its selection, or describe a dataset."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
@@ -9,33 +11,65 @@ from typing import Any
 import numpy as np
 from numba.core import event
 
+from simbench.errors import InputError
 from simbench.execution.accuracy import scores_on_test_rows
 from simbench.execution.clock import Clock
 from simbench.execution.describe import describe
 from simbench.execution.task_data import TaskData, TaskDataCache
-from simbench.execution.work import FitItem, WorkItem, failure
+from simbench.execution.work import FitItem, WorkerContext, WorkItem, failure
 from simbench.seeds import seed_globals, stream
 from simbench.selectors.adapter import ForeignSelector, as_selector, transforming_part
 from simbench.selectors.base import RankingSelector
 from simbench.store.records import Fit, WorkResult, pack, unpack
-from simbench.study.drawing import RealData
 from simbench.study.model import EstimatorSpec
-from simbench.study.nodes import build_estimator
+from simbench.study.nodes import arguments_replaced, build_estimator
+from simbench.study.plugins import plugins_importable
+from simbench.study.snapshot import FileCopies, frozen_imports
 from simbench.study.tasks import Task
+from simbench.study.versions import package_versions
 
 MAX_MESSAGE = 2000
+
+
+@contextmanager
+def task_runner(context: WorkerContext, clock: Clock) -> Iterator["TaskRunner"]:
+    """Yield a runner that sees the user's code and files as they were hashed."""
+    copies = FileCopies(context.snapshot.files, context.scratch)
+    with (
+        plugins_importable(context.plugin_dirs),
+        frozen_imports(context.snapshot),
+        arguments_replaced(copies.paths),
+    ):
+        yield TaskRunner(context, clock, copies)
 
 
 class TaskRunner:
     """Does items one after another, and keeps what neighbouring items share."""
 
-    def __init__(self, real_data: RealData, clock: Clock) -> None:
-        self._cache = TaskDataCache(real_data)
-        self._clock = clock
+    def __init__(self, context: WorkerContext, clock: Clock, copies: FileCopies) -> None:
+        self._cache = TaskDataCache(context.real_data)
+        self._clock, self._copies = clock, copies
         self._built: dict[str, Any] = {}
+        self._versions = tuple(package_versions(context.libraries).items())
 
     def do(self, item: WorkItem) -> WorkResult:
         """Return an item's result, which holds the reason if the item raised."""
+        try:
+            self._notice_edits()
+            result = self._attempt(item)
+            while self._notice_edits():  # It may have read the edited file.
+                result = self._attempt(item)
+        except (InputError, OSError) as error:
+            result = failure(item, "failed", _reason(error))
+        result.versions = self._versions
+        return result
+
+    def _notice_edits(self) -> bool:
+        if has_changed := self._copies.refresh():
+            self._cache, self._built = TaskDataCache(self._cache.real_data), {}
+        return has_changed
+
+    def _attempt(self, item: WorkItem) -> WorkResult:
         try:
             with event.install_listener("numba:compiler_lock", self._clock):
                 if isinstance(item, FitItem):

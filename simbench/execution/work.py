@@ -3,8 +3,27 @@
 from dataclasses import dataclass, field
 
 from simbench.store.records import Fit, WorkResult
+from simbench.study.drawing import RealData
 from simbench.study.model import EstimatorSpec
+from simbench.study.snapshot import Snapshot
 from simbench.study.tasks import DescriptionItem, Task
+
+#: A worker's replies start after this line. Before it, an import may have printed something.
+GREETING = b"simbench worker\n"
+
+
+@dataclass(frozen=True)
+class WorkerContext:
+    """What every item of a run may need."""
+
+    real_data: RealData
+    plugin_dirs: tuple[str, ...] = ()
+    timeout: float | None = None
+    snapshot: Snapshot = field(default_factory=Snapshot)
+    #: Those of the plug-ins, whose versions a worker reports with our own.
+    libraries: tuple[str, ...] = ()
+    #: A folder for copies of files. Its owner removes it, since a worker ends by being killed.
+    scratch: str | None = None
 
 
 @dataclass(slots=True)

@@ -5,9 +5,9 @@ it reports each task as it finishes, never runs the user's script again, and can
 inside a dask worker.
 """
 
-import ctypes
 import os
 import pickle
+import queue
 import signal
 import subprocess
 import sys
@@ -15,18 +15,15 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import IO, Any
+from typing import Any
 
 import cloudpickle
 import psutil
 
-from simbench.execution.clock import Clock
-from simbench.execution.task_runner import TaskRunner
-from simbench.execution.work import WorkItem, failure
+from simbench.errors import InputError
+from simbench.execution import family
+from simbench.execution.work import GREETING, WorkerContext, WorkItem, failure
 from simbench.store.records import WorkResult
-from simbench.study.drawing import RealData
-from simbench.study.plugins import plugins_importable
 
 # Threads within a worker would fight the other workers, and change sums in their last digits.
 THREAD_LIMITS = (
@@ -36,16 +33,7 @@ THREAD_LIMITS = (
     "VECLIB_MAXIMUM_THREADS",
     "NUMBA_NUM_THREADS",
 )
-PR_SET_PDEATHSIG = 1
-
-
-@dataclass(frozen=True)
-class WorkerContext:
-    """What every item of a run may need."""
-
-    real_data: RealData
-    plugin_dirs: tuple[str, ...] = ()
-    timeout: float | None = None
+MAX_STARTS = 4
 
 
 class Worker:
@@ -53,111 +41,156 @@ class Worker:
 
     def __init__(self, context: WorkerContext) -> None:
         self._context = context
-        self._process: subprocess.Popen[bytes] | None = None
+        self._child: _Child | None = None
         self._lock = threading.Lock()
         self._closed = False
 
     def run(self, chunk: list[WorkItem]) -> Iterator[WorkResult]:
         """Yield each item's result in turn, until the chunk is done or the worker is closed."""
-        done = 0
-        while done < len(chunk) and (process := self._ready_process()):
-            alarm = Alarm(process)
+        done, limit = 0, self._context.timeout
+        while done < len(chunk) and (child := self._ready_child()):
             try:
-                _send(process.stdin, chunk[done:])
+                child.send(chunk[done:])
+                seconds_left = None
                 while done < len(chunk):
-                    message = _receive(process.stdout)
-                    alarm.cancel()
+                    message, seconds_left = child.receive(seconds_left), None
                     if isinstance(message, WorkResult):
                         done += 1
                         yield message
-                    elif message is not None and self._context.timeout:
-                        alarm.set(self._context.timeout - message)
-            except (EOFError, OSError, pickle.UnpicklingError):
-                alarm.cancel()
-                code = self._discard(process)
-                if self._closed:
-                    return
-                if alarm.rang:
-                    reason = f"It ran past timeout={self._context.timeout:g} seconds."
-                    yield failure(chunk[done], "timeout", reason)
-                else:
-                    yield failure(chunk[done], "failed", f"Its process died ({_cause(code)}).")
+                    elif message is not None and limit:
+                        seconds_left = min(max(0, limit - message), threading.TIMEOUT_MAX)
+                return
+            except queue.Empty:
+                child.end()
+                status, reason = "timeout", f"It ran past timeout={limit:g} seconds."
+            except EOFError:
+                status, reason = "failed", f"Its process died ({_cause(child.end())})."
+            if not self._closed:
+                yield failure(chunk[done], status, reason)
                 done += 1
-            finally:
-                alarm.cancel()
 
     def close(self) -> None:
         """End the child now. Any thread may call it."""
         with self._lock:
             self._closed = True
-            if self._process is not None:
-                _kill(self._process)
-                self._process.wait()
+            if self._child is not None:
+                self._child.end()
 
-    def _ready_process(self) -> "subprocess.Popen[bytes] | None":
-        with self._lock:
-            if self._closed:
-                return None
-            if self._process is not None and self._process.poll() is None:
-                return self._process
-            process = self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "simbench.execution.worker", str(os.getpid())],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                env=os.environ
-                | dict.fromkeys(THREAD_LIMITS, "1")
-                | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-                start_new_session=True,  # Ctrl-C is for the parent, which then ends its workers.
-            )
+    def _ready_child(self) -> "_Child | None":
+        for _ in range(MAX_STARTS):
+            try:
+                with self._lock:
+                    if self._closed:
+                        return None
+                    if self._child is not None and self._child.is_alive():
+                        return self._child
+                    child = self._child = _Child()
+                child.send(self._context)
+                child.receive()
+                return child
+            except EOFError:
+                cause = _cause(child.end())
+            except OSError as error:
+                cause = str(error)
+                time.sleep(0.5)  # The system may be short of processes for a moment.
+        raise InputError(
+            f"A worker process could not start, {MAX_STARTS} times in a row ({cause}). What was "
+            "stored is kept. See any error above, or try fewer workers."
+        )
+
+
+class _Child:
+    """One process. Its end is seen by waiting for it, since others may hold its pipes open."""
+
+    def __init__(self) -> None:
+        environment = (
+            os.environ
+            | dict.fromkeys(THREAD_LIMITS, "1")
+            | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+        )
+        self._process = _start(["-m", "simbench.execution.child"], environment, subprocess.PIPE)
+        self._leader = psutil.Process(self._process.pid)
         try:
-            _send(process.stdin, self._context)
-            _receive(process.stdout)
-        except (EOFError, OSError) as error:
-            code = self._discard(process)
-            if self._closed:
-                return None
-            raise RuntimeError(f"A worker process could not start ({_cause(code)}).") from error
-        return process
+            self._guard = _start([family.__file__, str(self._process.pid)], environment, None)
+        except OSError:
+            with self._process:
+                self._process.kill()
+            raise
+        self._messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._watcher = threading.Thread(target=self._watch, daemon=True)
+        self._reader.start()
+        self._watcher.start()
 
-    def _discard(self, process: "subprocess.Popen[bytes]") -> int:
+    def is_alive(self) -> bool:
+        return self._process.returncode is None
+
+    def send(self, message: Any) -> None:
+        """Send a message. If the process is gone, the next `receive` tells."""
+        packed, requests = dumps(message), self._process.stdin
+        assert requests is not None
+        with suppress(OSError, ValueError):
+            requests.write(packed)
+            requests.flush()
+
+    def receive(self, seconds: float | None = None) -> Any:
+        """Return the next message; raise EOFError if the process ended, or Empty if time is up."""
+        if (message := self._messages.get(timeout=seconds)) is EOFError:
+            raise EOFError
+        return message
+
+    def end(self) -> int:
+        """End the process and all that it started, and return its exit code."""
+        if self.is_alive():
+            family.end_family(self._leader)
+        self._watcher.join()
+        return self._process.returncode
+
+    def _read(self) -> None:
+        replies = self._process.stdout
+        assert replies is not None
+        with replies, suppress(Exception):  # Half a message can raise nearly anything.
+            if any(line.endswith(GREETING) for line in replies):
+                while True:
+                    self._messages.put(pickle.load(replies))
         with suppress(subprocess.TimeoutExpired):
-            process.wait(1)  # Its own exit code says more than that of our kill.
-        _kill(process)
-        for pipe in filter(None, (process.stdin, process.stdout)):
-            with suppress(OSError):
-                pipe.close()
-        return process.wait()
+            self._process.wait(1)  # Its own exit code says more than that of our kill.
+            return
+        family.end_family(self._leader)
+
+    def _watch(self) -> None:
+        self._process.wait()
+        family.end_family(self._leader)
+        with self._guard:
+            self._guard.kill()
+        with suppress(OSError):
+            self._process.stdin.close()  # type: ignore[union-attr]
+        self._reader.join(2)  # Results that it sent before its end come first.
+        self._messages.put(EOFError)
 
 
-class Alarm:
-    """Kills a process when its time is up."""
-
-    def __init__(self, process: "subprocess.Popen[bytes]") -> None:
-        self._process = process
-        self._timer: threading.Timer | None = None
-        self.rang = False
-
-    def set(self, seconds: float) -> None:
-        self._timer = threading.Timer(seconds, self._ring)
-        self._timer.daemon = True
-        self._timer.start()
-
-    def cancel(self) -> None:
-        if self._timer is not None:
-            self._timer.cancel()
-
-    def _ring(self) -> None:
-        self.rang = True
-        _kill(self._process)
+def _start(
+    arguments: list[str], environment: dict[str, str], stdout: int | None
+) -> "subprocess.Popen[bytes]":
+    return subprocess.Popen(
+        [sys.executable, "-P", *arguments],
+        stdin=subprocess.PIPE,
+        stdout=stdout,
+        env=environment,
+        # Ctrl-C is for the parent, which then ends its workers.
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+    )
 
 
-def _kill(process: "subprocess.Popen[bytes]") -> None:
-    """End a worker, and whatever a plug-in started within it."""
-    if process.poll() is None:
-        with suppress(psutil.Error):
-            for child in psutil.Process(process.pid).children(recursive=True):
-                child.kill()
-        process.kill()
+def dumps(message: Any) -> bytes:
+    """Pickle a message, with any functions of a notebook in it."""
+    try:
+        return bytes(cloudpickle.dumps(message))
+    except (pickle.PicklingError, TypeError) as error:
+        raise InputError(
+            f"The selector or classifier cannot be sent to a worker ({error}). Leave out `workers`."
+        ) from error
 
 
 def _cause(code: int) -> str:
@@ -165,52 +198,3 @@ def _cause(code: int) -> str:
         return f"exit code {code}"
     hint = "; it may have run out of memory" if code == -9 else ""
     return f"signal {-code}, {signal.strsignal(-code)}{hint}"
-
-
-def _send(pipe: IO[bytes] | None, message: Any) -> None:
-    if pipe is not None:
-        cloudpickle.dump(message, pipe)  # It can carry the functions of a notebook.
-        pipe.flush()
-
-
-def _receive(pipe: IO[bytes] | None) -> Any:
-    if pipe is None:
-        raise EOFError
-    return pickle.load(pipe)
-
-
-def _die_with(parent: int) -> None:
-    """Make sure that this process ends when its parent does, even by kill -9."""
-    if sys.platform == "linux":  # This works even while a plug-in holds the interpreter's lock.
-        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
-
-    def watch() -> None:
-        with suppress(psutil.Error):
-            process = psutil.Process(parent)
-            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(0.5)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
-def serve(parent: int) -> None:
-    """Do the chunks that arrive on standard input, until it closes."""
-    _die_with(parent)
-    # The pipes move to private descriptors, so that a plug-in's print cannot garble them.
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    with suppress(EOFError, BrokenPipeError):
-        context: WorkerContext = _receive(requests)
-        clock = Clock(lambda used: _send(replies, used)) if context.timeout else Clock()
-        runner = TaskRunner(context.real_data, clock)
-        with plugins_importable(context.plugin_dirs):
-            _send(replies, "ready")
-            while True:
-                for item in _receive(requests):
-                    _send(replies, runner.do(item))
-
-
-if __name__ == "__main__":
-    serve(int(sys.argv[1]))

@@ -16,10 +16,13 @@ from simbench.study.nodes import flatten, shipped_target
 
 def methods_paragraph(tables: StudyTables) -> str:
     """Describe what was run, from the study itself."""
-    versions = tables.study.versions
+    versions = {name: joined(used) for name, used in tables.versions.items()}
+    libraries = sorted({name for names in tables.study.libraries.values() for name in names})
+    others = [f"{name} {versions[name]}" for name in (*libraries, "scikit-learn")]
+    used = [f"Python {versions['python']}", *others]
     software = (
-        f"The study was run with simbench {versions['simbench-fs']} on Python {versions['python']}"
-        f" and scikit-learn {versions['scikit-learn']}, with root seed "
+        f"The study was run with simbench {versions['simbench-fs']} on "
+        f"{joined(used)}, with root seed "
         f"{joined(dict.fromkeys(cell.seed for cell in tables.study.cells))}."
     )
     return " ".join([*_data(tables), *_selection(tables), *_measures(tables), software])

@@ -16,6 +16,7 @@ from pydantic import TypeAdapter
 from simbench.data.dataset import Dataset
 from simbench.errors import InputError
 from simbench.store import migrations
+from simbench.store.faults import PATIENCE_MID_RUN, explain, when_unlocked
 from simbench.store.records import Description, Fit, WorkResult, table_from_bytes, table_to_bytes
 from simbench.study.model import Study
 
@@ -38,6 +39,10 @@ SCHEMA = (
     f"PRAGMA application_id = {APPLICATION_ID}",
     "PRAGMA user_version = 1",
 )
+# Who added accuracies to a stored fit. It is made when first needed, and no reader relies on it.
+LATER_WORK = (
+    "CREATE TABLE IF NOT EXISTS later_work (task TEXT, study INTEGER, UNIQUE (task, study))"
+)
 
 
 class Store:
@@ -55,12 +60,12 @@ class Store:
             )
         with self.guard():
             self._db = sqlite3.connect(
-                path or ":memory:", timeout=600, isolation_level=None, check_same_thread=False
+                path or ":memory:", timeout=0.2, isolation_level=None, check_same_thread=False
             )
             weakref.finalize(self, self._db.close)
-            if create and not self._value("SELECT count(*) FROM sqlite_schema"):
+            if create and not self._value("SELECT count(*) FROM sqlite_master"):
                 with self._transaction():
-                    if not self._value("SELECT count(*) FROM sqlite_schema"):
+                    if not self._value("SELECT count(*) FROM sqlite_master"):
                         for statement in SCHEMA:
                             self._db.execute(statement)
             self._check_format()
@@ -86,42 +91,34 @@ class Store:
         try:
             yield
         except (sqlite3.DatabaseError, zlib.error) as error:
-            code = (getattr(error, "sqlite_errorcode", None) or 0) & 0xFF
-            if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
-                problem = "could not be written, most likely because the disk is full"
-                cure = "What was stored is kept: free some space and run the same command again"
-            elif code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_PERM):
-                problem = "is not writable"
-                cure = "Check the folder's permissions, or choose another output=DIR"
-            elif code == sqlite3.SQLITE_BUSY:
-                problem, cure = "is held by another program", "Close that program and try again"
-            else:
-                problem = "is damaged or is no simbench store"
-                cure = "It was left as it is. Restore a copy, or choose another output=DIR"
-            raise InputError(f"{self.path} {problem} ({error}). {cure}.") from error
+            raise explain(error, self.path) from error
 
     @contextmanager
-    def _transaction(self) -> Iterator[None]:
+    def _transaction(self, patience: float | None = None) -> Iterator[None]:
         with self.guard(), self._db:
-            self._db.execute("BEGIN IMMEDIATE")
+            # Exclusive, so that all waiting for readers is here, and none at the commit.
+            self._rows("BEGIN EXCLUSIVE", patience=patience)
             yield
 
-    def _value(self, query: str, *arguments: Any) -> Any:
+    def _rows(self, query: str, *arguments: Any, patience: float | None = None) -> list[Any]:
         with self.guard():
-            rows = self._db.execute(query, arguments).fetchall()
+            return when_unlocked(
+                lambda: self._db.execute(query, arguments).fetchall(), self.path, patience
+            )
+
+    def _value(self, query: str, *arguments: Any) -> Any:
+        rows = self._rows(query, *arguments)
         return rows[0][0] if rows else None
 
     def _lookup(self, query: str, keys: Iterable[str]) -> Iterator[Any]:
         """Run a query whose `{}` stands for the keys, in short reads that let writers in."""
         remaining = iter(keys)
         while some := list(islice(remaining, 500)):
-            with self.guard():
-                rows = self._db.execute(query.format(",".join("?" * len(some))), some).fetchall()
-            yield from rows
+            yield from self._rows(query.format(",".join("?" * len(some))), *some)
 
     def save(self, results: list[WorkResult], study_id: int) -> None:
         """Add results, all or none. A fit that is ok is never replaced."""
-        with self._transaction():
+        with self._transaction(PATIENCE_MID_RUN):
             for result in results:
                 key = result.key
                 if result.fit is not None:
@@ -141,6 +138,12 @@ class Store:
                     "VALUES (?, ?, ?, ?)",
                     [(key, *accuracy) for accuracy in result.accuracies],
                 )
+                if result.fit is None and result.accuracies:
+                    self._db.execute(LATER_WORK)
+                    self._db.execute(
+                        "INSERT OR IGNORE INTO later_work (task, study) VALUES (?, ?)",
+                        [key, study_id],
+                    )
                 self._db.execute("DELETE FROM errors WHERE key = ?", [key])
                 # Another command on this folder may have succeeded where this one failed.
                 is_moot = (
@@ -155,6 +158,22 @@ class Store:
         """Return those of the tasks whose fit is stored and ok."""
         query = "SELECT task FROM fits WHERE task IN ({}) AND status = 'ok'"
         return {key for (key,) in self._lookup(query, keys)}
+
+    def outdated(self, keys: Iterable[str]) -> set[str]:
+        """Return those of a plug-in function's tasks whose fit an earlier release got wrong."""
+        query = "SELECT task, study FROM fits WHERE task IN ({}) AND status = 'ok'"
+        studies = dict(self._lookup(query, keys))
+        old = {n for n in set(studies.values()) if migrations.is_of_0_1(self._study_fields(n))}
+        fits = self.fits(key for key, number in studies.items() if number in old)
+        with self.guard():
+            return {key for key, fit in fits if migrations.lost_its_subset(fit)}
+
+    def discard(self, keys: Iterable[str]) -> None:
+        """Remove fits and their accuracies."""
+        with self._transaction():
+            for key in keys:
+                self._db.execute("DELETE FROM fits WHERE task = ?", [key])
+                self._db.execute("DELETE FROM accuracies WHERE task = ?", [key])
 
     def fits(self, keys: Iterable[str]) -> Iterator[tuple[str, Fit]]:
         """Yield the stored fits among these tasks, in no particular order."""
@@ -184,8 +203,7 @@ class Store:
 
     def errors(self) -> dict[str, str]:
         """Return the reason for each item whose last try went wrong."""
-        with self.guard():
-            return dict(self._db.execute("SELECT key, message FROM errors").fetchall())
+        return dict(self._rows("SELECT key, message FROM errors"))
 
     def save_table(self, content_hash: str, dataset: Dataset) -> None:
         """Keep real data, so that results can be traced after its file has moved or changed."""
@@ -207,12 +225,32 @@ class Store:
 
     def save_study(self, study: Study) -> int:
         """Record a study as the latest, and return the number that its fits will carry."""
-        blob = zlib.compress(TypeAdapter(Study).dump_json(study))
+        number = self.study_id(study)
         with self._transaction():
             turn = (self._value("SELECT max(turn) FROM studies") or 0) + 1
+            self._db.execute("UPDATE studies SET turn = ? WHERE id = ?", [turn, number])
+        return number
+
+    def study_id(self, study: Study) -> int:
+        """Return the number of a study, and record it if it is new."""
+        blob = zlib.compress(TypeAdapter(Study).dump_json(study))
+        with self._transaction():
             self._db.execute("INSERT OR IGNORE INTO studies (study) VALUES (?)", [blob])
-            self._db.execute("UPDATE studies SET turn = ? WHERE study = ?", [turn, blob])
-            return int(self._value("SELECT id FROM studies WHERE turn = ?", turn))
+            return int(self._value("SELECT id FROM studies WHERE study = ?", blob))
+
+    def versions_behind(self, keys: list[str]) -> Iterator[dict[str, str]]:
+        """Yield the versions of each study that did some of these tasks, the earliest first."""
+        queries = ["SELECT DISTINCT study FROM fits WHERE task IN ({}) AND status = 'ok'"]
+        if self._value("SELECT count(*) FROM sqlite_master WHERE name = 'later_work'"):
+            queries.append("SELECT DISTINCT study FROM later_work WHERE task IN ({})")
+        for number in sorted({n for query in queries for (n,) in self._lookup(query, keys)}):
+            yield self._study_fields(number)["versions"]
+
+    def _study_fields(self, number: int) -> Any:
+        with self.guard():
+            return json.loads(
+                zlib.decompress(self._value("SELECT study FROM studies WHERE id = ?", number))
+            )
 
     def latest_study(self) -> Study:
         """Return the study of the latest command."""

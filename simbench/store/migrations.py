@@ -4,6 +4,10 @@ import sqlite3
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
+from simbench.store.records import Fit, unpack
+
 #: The step from each format to the next. All steps run in one transaction when a store is opened.
 MIGRATIONS: dict[int, Callable[[sqlite3.Connection], None]] = {}
 
@@ -18,6 +22,16 @@ def migrate(db: sqlite3.Connection) -> None:
     for older in range(found, current_format()):
         MIGRATIONS[older](db)
         db.execute(f"PRAGMA user_version = {older + 1}")
+
+
+def is_of_0_1(fields: dict[str, Any]) -> bool:
+    return "libraries" not in fields
+
+
+def lost_its_subset(fit: Fit) -> bool:
+    """Version 0.1 took a function's mask for scores. No key could tell which functions give one."""
+    scores = unpack(fit.scores or b"")
+    return fit.natural is None and bool(np.isin(scores[~np.isnan(scores)], (0, 1)).all())
 
 
 def complete_study(fields: dict[str, Any]) -> dict[str, Any]:

@@ -181,6 +181,8 @@ class Study:
     sections: tuple[str | Node, ...] = ()
     #: A function of the study's tables that gives `summary.csv`, if not the usual means.
     summary: Node | None = None
+    #: The installed libraries that a plug-in imports, by the `version` of its component.
+    libraries: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     def planned_cells(self) -> Iterator[Cell]:
         """Yield the cells, and with them their reference fits and label shuffles."""

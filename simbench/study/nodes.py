@@ -2,11 +2,15 @@
 
 import inspect
 from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from pkgutil import resolve_name
 from typing import Any
 
 from simbench.study.model import EstimatorSpec, Node, Setting
+
+_replacements: ContextVar[dict[str, str] | None] = ContextVar("replacements", default=None)
 
 
 def is_node(value: Any) -> bool:
@@ -37,6 +41,16 @@ def as_setting(value: Any) -> Setting:
     return str(value) if isinstance(value, dict) else value
 
 
+@contextmanager
+def arguments_replaced(replacements: dict[str, str]) -> Iterator[None]:
+    """Have `build` put other text in the place of these arguments."""
+    token = _replacements.set(replacements)
+    try:
+        yield
+    finally:
+        _replacements.reset(token)
+
+
 def build(value: Any) -> Any:
     """Instantiate every node within `value`, as Hydra would.
 
@@ -46,7 +60,7 @@ def build(value: Any) -> Any:
     if isinstance(value, list):
         return [build(item) for item in value]
     if not isinstance(value, dict):
-        return value
+        return (_replacements.get() or {}).get(value, value) if isinstance(value, str) else value
     if not is_node(value):
         return {name: build(item) for name, item in value.items()}
     target = resolve_name(value["_target_"])

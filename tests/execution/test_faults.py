@@ -5,13 +5,16 @@ import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, suppress
+from functools import partial
+from types import SimpleNamespace
 
 import pandas as pd
 import psutil
 import pytest
 
 import simbench
+from simbench.cli import terminal
 from simbench.execution.backends.local import LocalWorkers
 from simbench.store.database import Store
 
@@ -115,7 +118,7 @@ def test_after_an_interruption_the_same_command_finishes_the_job(name, results, 
     workers = psutil.Process(process.pid).children(recursive=True)
     process.send_signal(getattr(signal, name))
     err = process.communicate()[1]
-    assert len(workers) == 2
+    assert len(workers) == 4  # Each has a guard.
     wait_until(lambda: all(map(is_gone, workers)))
     assert "Traceback" not in err
 
@@ -127,19 +130,6 @@ def test_after_an_interruption_the_same_command_finishes_the_job(name, results, 
     pd.testing.assert_frame_equal(
         *(each.runs.drop(columns="seconds") for each in (finished, results(line)))
     )
-
-
-@posix
-def test_a_hung_worker_dies_with_its_parent(plugins, tmp_path):
-    source = "def hangs(X, y):\n    open('started', 'w').close()\n    sum(range(10**14))"
-    process = start(
-        f"{plugins(source, {'hangs': 'own.hangs'})} {BASE} selectors=hangs workers=1", tmp_path
-    )
-    wait_until((tmp_path / "started").exists)
-    (worker,) = psutil.Process(process.pid).children()
-    process.kill()
-    wait_until(lambda: is_gone(worker))
-    process.communicate()
 
 
 def test_two_commands_may_share_a_folder(plugins, tmp_path):
@@ -172,3 +162,108 @@ def test_a_full_disk_gives_one_message_and_loses_nothing(results, tmp_path):
     assert "disk is full" in err
     assert "Traceback" not in err
     assert results(f"{line} replicates=50", Store(path)).n_computed < 50
+
+
+PARENT = """
+    import os, signal, subprocess, sys, time
+    from concurrent.futures import ProcessPoolExecutor
+    def note(*pids):
+        with open("pids.tmp", "w") as file:
+            print(*pids, file=file)
+        os.replace("pids.tmp", "pids")
+    def sleeper(**options):
+        return subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"], **options)
+    def crashes(X, y):
+        pool = ProcessPoolExecutor(1)
+        note(pool.submit(os.getpid).result(), sleeper().pid)
+        os.kill(os.getpid(), signal.SIGSEGV)
+    def busy(X, y):
+        import joblib
+        (pid,) = joblib.Parallel(2)([joblib.delayed(os.getpid)()])
+        note(pid, sleeper(start_new_session=True).pid)
+        sum(range(10**14))
+"""
+
+
+@posix
+def test_a_crash_beside_a_process_pool_costs_one_task_and_leaves_no_process(
+    results, plugins, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    line = f"{plugins(PARENT, {'crashes': 'own.crashes'})} {BASE} data.sigma=3"
+    runs = results(f"{line} selectors=[crashes,anova]", backend=LocalWorkers(1)).runs
+    assert runs["status"].tolist() == ["failed", "ok"]
+    assert "signal 11" in runs["message"][0]
+    for pid in map(int, (tmp_path / "pids").read_text().split()):
+        with suppress(psutil.NoSuchProcess):
+            wait_until(partial(is_gone, psutil.Process(pid)))
+
+
+@posix
+@pytest.mark.parametrize("name", ["SIGKILL", "SIGTERM", "SIGINT"])
+def test_a_hung_worker_and_all_that_it_started_end_with_the_command(name, plugins, tmp_path):
+    process = start(
+        f"{plugins(PARENT, {'busy': 'own.busy'})} {BASE} data.sigma=3 selectors=busy",
+        tmp_path,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    wait_until((tmp_path / "pids").exists)
+    family = psutil.Process(process.pid).children(recursive=True)
+    assert set(map(int, (tmp_path / "pids").read_text().split())) < {each.pid for each in family}
+    process.send_signal(getattr(signal, name))
+    wait_until(lambda: all(map(is_gone, family)))
+    assert "Traceback" not in process.communicate()[1]
+
+
+def sabotage(folder, monkeypatch, code):
+    """Have every new worker run this before anything else."""
+    (folder / "sitecustomize.py").write_text(
+        f"import os, sys\nif 'simbench.execution.child' in sys.orig_argv:\n    {code}"
+    )
+    monkeypatch.syspath_prepend(folder)
+    monkeypatch.chdir(folder)
+
+
+def test_a_worker_that_dies_or_prints_as_it_starts_costs_nothing(results, tmp_path, monkeypatch):
+    code = "print('hello', end='', flush=True); os.path.exists('x') or os.mkdir('x') or os._exit(9)"
+    sabotage(tmp_path, monkeypatch, code)
+    runs = results(f"{BASE} data.sigma=3 selectors=anova", backend=LocalWorkers(1)).runs
+    assert (tmp_path / "x").exists()
+    assert runs["status"].tolist() == ["ok"]
+
+
+def test_workers_that_never_start_give_one_message(cli, tmp_path, monkeypatch):
+    sabotage(tmp_path, monkeypatch, "os._exit(9)")
+    status, _, err = cli(f"{BASE} data.sigma=3 selectors=anova workers=1")
+    assert status == 2
+    assert "could not start, 4 times in a row (exit code 9)" in err
+
+
+def test_any_text_in_an_error_or_a_warning_is_stored(results, plugins):
+    source = """
+        import warnings
+        class Mute(Exception):
+            def __str__(self): raise TypeError
+        def raises(X, y): raise OSError("caf\\udce9.csv")
+        def mute(X, y): raise Mute
+        def warns(X, y): return warnings.warn("caf\\udce9.csv") or X.var(axis=0)
+    """
+    flag = plugins(source, {name: f"own.{name}" for name in ("raises", "mute", "warns")})
+    runs = results(f"{flag} {BASE} data.sigma=3 selectors=[raises,mute,warns]").runs
+    assert runs["message"].tolist() == [
+        "OSError: caf\\udce9.csv",
+        "Mute: (its message cannot be shown)",
+        "caf\\udce9.csv",
+    ]
+
+
+def test_a_long_wait_is_told_ever_more_seldom(capsys, monkeypatch):
+    now = [0]
+    monkeypatch.setattr(terminal, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    with terminal.progress_bar(4) as advance:
+        advance(1)
+        for now[0] in range(1, 60):
+            advance(0)
+    assert capsys.readouterr().err.splitlines() == [
+        f"25% done; no task has ended for 0:00:{seconds}" for seconds in (10, 20, 40)
+    ]

@@ -210,7 +210,7 @@ def test_two_text_classes_reach_a_regressor_as_numbers(candidate, dtype):
 
 def test_boruta_s_confirmed_features_are_its_natural_subset():
     boruta = pytest.importorskip("boruta").BorutaPy(
-        RandomForestClassifier(max_depth=2, max_features=2), n_estimators=40, max_iter=12
+        RandomForestClassifier(max_depth=2), n_estimators=30, max_iter=12
     )
     for candidate in (boruta, make_pipeline(StandardScaler(), boruta, LogisticRegression())):
         assert np.flatnonzero(fitted(candidate, k=5).natural_support_).tolist() == [2, 7]

@@ -1,6 +1,8 @@
 import shutil
 import sqlite3
+import warnings
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +11,11 @@ from hypothesis import given
 from hypothesis.extra.numpy import arrays
 from hypothesis.strategies import integers
 
+from simbench import Dataset, InputError
+from simbench.store import faults
 from simbench.store.database import Store
-from simbench.store.records import Fit, WorkResult, pack, unpack
+from simbench.store.records import Fit, WorkResult, pack, table_to_bytes, unpack
+from simbench.study.keys import content_hash
 
 FORMAT_1 = Path(__file__).parent / "format_1/mixed"
 
@@ -79,3 +84,67 @@ def test_a_fit_that_is_ok_is_never_replaced_but_a_failure_is():
 @given(arrays(np.int64, integers(0, 30), elements=integers(0, 200_000)))
 def test_packing_loses_no_index(values):
     assert unpack(pack(values)).tolist() == values.tolist()
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(faults, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(faults, "PATIENCE", 1)
+
+
+@pytest.fixture
+def reader(folder):
+    """Another program, in the middle of a SELECT."""
+    with closing(sqlite3.connect(folder / "results.sqlite")) as db:
+        rows = db.execute("SELECT * FROM fits")
+        next(rows)
+        yield rows
+
+
+def test_a_store_that_another_program_holds_is_told_and_given_up(reader, impatient, cli):
+    status, _, err = cli("experiment=quick selectors=anova output=out")
+    assert status == 2
+    assert [line.split()[0] for line in err.splitlines()] == ["Warning:", "Error:"]
+    assert err.count("held by another program") == 2
+
+
+def test_the_work_goes_on_when_that_program_lets_go(folder, reader, impatient):
+    store = Store(folder / "results.sqlite")
+    with warnings.catch_warnings():
+        warnings.simplefilter("always")
+        warnings.showwarning = lambda *_: reader.close()
+        store.save([WorkResult("new", Fit("ok"))], 1)
+    assert store.fitted(["new"]) == {"new"}
+
+
+@pytest.mark.parametrize("name", ["SQLITE_BUSY", "SQLITE_IOERR_LOCK"])  # For ENOLCK and ENOSYS.
+def test_a_disk_without_locks_is_named(name, impatient, tmp_path, monkeypatch):
+    class Lockless(sqlite3.Connection):
+        def execute(self, *_):
+            error = sqlite3.OperationalError("no lock")
+            error.sqlite_errorname = name
+            raise error
+
+    monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=Lockless))
+    with pytest.raises(InputError, match=r"without working file locks.*on a local disk"):
+        Store(tmp_path / "results.sqlite")
+
+
+def test_no_query_needs_the_newer_name_of_the_schema(monkeypatch):
+    class Old(sqlite3.Connection):
+        def execute(self, query, *arguments):
+            return super().execute(query.replace("sqlite_schema", "unknown"), *arguments)
+
+    monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=Old))
+    assert list(Store().versions_behind([])) == []
+
+
+def test_one_long_name_pads_no_other():
+    names, store = ("é" * 3000, *(f"g{number}" for number in range(9999))), Store()
+    dataset = Dataset(
+        np.zeros((2, 10_000)), np.array(["a", "b"]), names, groups=np.array(["p", "q"])
+    )
+    assert len(table_to_bytes(dataset)) < 300_000
+    store.save_table("hash", dataset)
+    assert store.table("hash").feature_names == names
+    assert content_hash(store.table("hash")) == content_hash(dataset)

@@ -2,89 +2,110 @@
 
 import ast
 import sys
-import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
-from hashlib import file_digest
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, NamedTuple
 
+from simbench.config.grid.origins import Origins
 from simbench.study.keys import digest
 from simbench.study.nodes import is_ours, nodes_within
+from simbench.study.snapshot import NamedFile, Snapshot, SourceFile, hash_of
+from simbench.study.versions import PACKAGES
+
+
+class _Code(NamedTuple):
+    version: Any
+    libraries: set[str]
 
 
 class Fingerprints:
-    """Versions of components. On the way it gathers the user's own source files."""
+    """Versions of components. On the way it gathers the user's own code and files."""
 
-    def __init__(self, plugin_dirs: tuple[str, ...]) -> None:
-        self._folders = [Path(folder) for folder in plugin_dirs]
-        self._known: dict[str, Any] = {}
-        #: Source by path relative to its import root.
-        self.files: dict[str, bytes] = {}
+    def __init__(self) -> None:
+        self._origins = Origins()
+        self._known: dict[str, _Code] = {}
+        self.snapshot = Snapshot()
+        #: For each version that `of` gave, the installed libraries that its plug-ins import.
+        self.libraries: dict[str, tuple[str, ...]] = {}
 
     def of(self, value: Any, reading_version: int = 1) -> str:
         """Return the version of all the code that a node names, and of files that it is given."""
-        parts = []
+        parts, libraries = [], set()
         for node in nodes_within(value):
             name = node["_target_"]
             if name not in self._known:
-                self._known[name] = self._version(name)
-            parts.append(self._known[name])
+                self._known[name] = self._code(name)
+            parts.append(self._known[name].version)
+            libraries |= self._known[name].libraries
             if not is_ours(name):
-                parts += [_hash(path) for path in _files_named(node)]
-        return digest(parts) if reading_version == 1 else digest(parts, reading_version)
+                parts += [self._file(text).hash for text in _files_named(node)]
+        version = digest(parts) if reading_version == 1 else digest(parts, reading_version)
+        if others := libraries.difference(PACKAGES):
+            self.libraries[version] = tuple(sorted(others))
+        return version
 
-    def _version(self, name: str) -> Any:
+    def _file(self, text: str) -> NamedFile:
+        if text not in self.snapshot.files:
+            self.snapshot.files[text] = NamedFile.read(Path(text).expanduser())
+        return self.snapshot.files[text]
+
+    def _code(self, name: str) -> _Code:
         target = resolve_name(name)
         own_version = getattr(target, "result_version", 1)
         if is_ours(name):
-            return own_version
-        package = sys.modules[name.replace(":", ".").partition(".")[0]]
-        origin = Path(getattr(package, "__file__", None) or next(iter(package.__path__)))
-        if _is_installed(origin):
-            source = getattr(sys.modules.get(target.__module__), "__file__", None)
-            return [getattr(package, "__version__", ""), source and _hash(Path(source))]
-        root = origin.parents[1] if origin.name == "__init__.py" else origin.parent
-        sources: dict[str, bytes] = {}
-        _gather(name.replace(":", "."), [root, *self._folders], sources)
-        self.files |= sources
-        return [own_version, {path: source.hex() for path, source in sources.items()}]
+            return _Code(own_version, set())
+        dotted = name.replace(":", ".")
+        top = dotted.partition(".")[0]
+        sources: dict[str, str] = {}
+        libraries: set[str] = set()
+        self._gather(dotted, sources, libraries)
+        if sources:
+            return _Code([own_version, sources], libraries)
+        module = sys.modules.get(getattr(target, "__module__", None) or top)
+        source = getattr(module, "__file__", None)
+        stated = str(getattr(sys.modules[top], "__version__", ""))
+        # A package may lack a __version__, or forget to raise it.
+        installed = [each for each in self._origins.of(top).libraries.values() if each != stated]
+        return _Code([stated, source and hash_of(Path(source)), *installed], libraries)
+
+    def _gather(self, dotted: str, sources: dict[str, str], libraries: set[str]) -> None:
+        """Add the user's files that importing `dotted` would run, and what those import."""
+        parts = dotted.split(".")
+        if parts[0] == "simbench":
+            return
+        origin = self._origins.of(parts[0])
+        libraries.update(origin.libraries)
+        for depth in range(1, len(parts) + 1):
+            stem = "/".join(parts[:depth])
+            relative, root = next(
+                (
+                    (relative, root)
+                    for relative in (f"{stem}/__init__.py", f"{stem}.py")
+                    for root in origin.own_roots
+                    if (root / relative).is_file()
+                ),
+                ("", Path()),
+            )
+            if relative and relative not in sources:
+                if relative not in self.snapshot.sources:
+                    content = (root / relative).read_bytes()
+                    self.snapshot.sources[relative] = SourceFile(str(root), content)
+                content = self.snapshot.sources[relative].content
+                sources[relative] = content.hex()
+                for imported in _imports(content, relative.split("/")[:-1]):
+                    self._gather(imported, sources, libraries)
 
 
-def _files_named(value: Any) -> Iterator[Path]:
+def _files_named(value: Any) -> Iterator[str]:
     if isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _files_named(item)
     elif isinstance(value, str):
         with suppress(OSError, RuntimeError):  # Too long to be a path, or an unknown ~user.
-            if (path := Path(value).expanduser()).is_file():
-                yield path
-
-
-def _hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return file_digest(file, "blake2b").hexdigest()
-
-
-def _is_installed(path: Path) -> bool:
-    in_site = {"site-packages", "dist-packages"} & set(path.parts)
-    return bool(in_site) or path.is_relative_to(sysconfig.get_path("stdlib"))
-
-
-def _gather(dotted: str, roots: list[Path], sources: dict[str, bytes]) -> None:
-    """Add the files under `roots` that importing `dotted` would run, and those they import."""
-    parts = dotted.split(".")
-    if parts[0] == "simbench":
-        return
-    for depth in range(1, len(parts) + 1):
-        stem = "/".join(parts[:depth])
-        for relative in (f"{stem}/__init__.py", f"{stem}.py"):
-            path = next((root / relative for root in roots if (root / relative).is_file()), None)
-            if path is not None and relative not in sources:
-                sources[relative] = path.read_bytes()
-                for imported in _imports(sources[relative], relative.split("/")[:-1]):
-                    _gather(imported, roots, sources)
+            if Path(value).expanduser().is_file():
+                yield value
 
 
 def _imports(source: bytes, package: list[str]) -> Iterator[str]:
@@ -93,9 +114,15 @@ def _imports(source: bytes, package: list[str]) -> Iterator[str]:
     except SyntaxError:  # The task that imports it will say so.
         return
     for statement in statements:
-        if isinstance(statement, ast.Import):
-            yield from (alias.name for alias in statement.names)
-        elif isinstance(statement, ast.ImportFrom):
-            base = package[: len(package) - statement.level + 1] if statement.level else []
-            module = [statement.module] if statement.module else []
-            yield from (".".join([*base, *module, alias.name]) for alias in statement.names)
+        match statement:
+            case ast.Import(names):
+                yield from (alias.name for alias in names)
+            case ast.ImportFrom(module, names, level):
+                base = package[: len(package) - level + 1] if level else []
+                base += [module] if module else []
+                yield from (".".join([*base, alias.name]) for alias in names)
+            case ast.Call(
+                ast.Attribute(attr="import_module") | ast.Name("import_module" | "__import__"),
+                [ast.Constant(str(name)), *_],
+            ):
+                yield ".".join(package) + name if name.startswith(".") else name

@@ -1,8 +1,14 @@
 """Refuse a grid that could not finish, before it starts."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import joblib
 import psutil
 
 from simbench.errors import InputError
+from simbench.phrases import counted
 from simbench.study.model import Study
 
 MAX_TASKS = 1_000_000
@@ -30,11 +36,42 @@ def check_study(study: Study, workers: int) -> None:
             f"The rankings would fill {stored / 1e9:,.0f} GB, past the limit of "
             f"{MAX_STORE_BYTES / 1e9:.0f} GB. Lower replicates, resampling.n or the features."
         )
-    largest = max(8 * cell.source.shape[0] * cell.source.shape[1] for cell in cells)
-    each, memory = COPIES_PER_WORKER * largest + 200e6, psutil.virtual_memory().total
+    each, memory = _bytes_per_worker(study), memory_limit()
     if (needed := min(workers, n_tasks) * each) > memory:
         cure = f"Set workers={memory // each:.0f}" if each < memory else "Use a smaller dataset"
         raise InputError(
-            f"{workers} workers would need about {needed / 1e9:.0f} GB of memory, past this "
-            f"machine's limit of {memory / 1e9:.0f} GB. {cure}."
+            f"{counted(workers, 'worker')} would need about {needed / 1e9:.1f} GB of memory, past "
+            f"the limit of {memory / 1e9:.1f} GB for this machine, container or job. {cure}."
         )
+
+
+def most_workers(study: Study) -> int:
+    """Return one for each core, as far as the memory goes."""
+    return max(1, min(joblib.cpu_count(), int(memory_limit() // _bytes_per_worker(study))))
+
+
+def _bytes_per_worker(study: Study) -> float:
+    shapes = (cell.source.shape for cell in study.planned_cells())
+    return COPIES_PER_WORKER * max(8 * rows * columns for rows, columns in shapes) + 200e6
+
+
+def memory_limit(root: Path = Path("/")) -> int:
+    """Return the machine's memory, or the limit of a control group that holds this process."""
+    limits = [psutil.virtual_memory().total]
+    for path in _limit_files(root):
+        with suppress(OSError, ValueError):  # It is absent, or says "max".
+            limits.append(int(path.read_text()))
+    return min(limits)
+
+
+def _limit_files(root: Path) -> Iterator[Path]:
+    """A job's limit may be set on any group above its own. Only Linux has these files."""
+    memberships = []
+    with suppress(OSError, ValueError):
+        memberships = (root / "proc/self/cgroup").read_text().splitlines()
+    for _, controllers, group in (line.split(":", 2) for line in memberships):
+        for folder in (own := Path(group.lstrip("/")), *own.parents):
+            if not controllers:
+                yield root / "sys/fs/cgroup" / folder / "memory.max"
+            elif "memory" in controllers.split(","):
+                yield root / "sys/fs/cgroup/memory" / folder / "memory.limit_in_bytes"

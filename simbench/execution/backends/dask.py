@@ -11,19 +11,19 @@ import threading
 import time
 import uuid
 import warnings
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
-
 from simbench.errors import InputError, SimbenchWarning
 from simbench.execution.backends import Arrivals
 from simbench.execution.backends.chunks import ChunkQueue
-from simbench.execution.work import WorkItem, failure
-from simbench.execution.worker import Worker, WorkerContext
+from simbench.execution.work import WorkerContext, WorkItem, failure
+from simbench.execution.worker import Worker, dumps
 from simbench.store.records import WorkResult
 
 CHUNK_SECONDS = 1.0  # dask spends about 11 ms on each of its tasks.
@@ -37,8 +37,6 @@ class DaskCluster:
 
     n_workers: int
     address: str | None
-    #: The plug-ins' source by relative path, for workers that cannot see this disk.
-    plugin_files: dict[str, bytes]
 
     def run(self, items: list[WorkItem], context: WorkerContext) -> Arrivals:
         """Yield results as they come."""
@@ -54,29 +52,68 @@ class DaskCluster:
         run_id = uuid.uuid4().hex
         with ExitStack() as stack:
             client = _connect(stack, self.address, self.n_workers)
-            stack.callback(client.run, _end_run, run_id, on_error="ignore")
+            stack.callback(_end_remote_run, client, run_id)
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Sending large graph")
                 # A task, unlike scattered data, survives the loss of the workers that hold it.
-                payload = client.submit(
-                    bytes, cloudpickle.dumps((context, self.plugin_files, version("simbench-fs")))
-                )
+                payload = client.submit(bytes, dumps((context, version("simbench-fs"))))
             running: dict[Any, list[WorkItem]] = {}
-            while True:
-                # Asked anew each time, since a batch system adds workers as they leave its queue.
-                room = 2 * max(1, sum(client.nthreads().values()))
-                while len(running) < room and (chunk := chunks.take()):
-                    packed = cloudpickle.dumps(chunk)
-                    running[client.submit(_run_chunk, run_id, payload, packed, pure=False)] = chunk
-                if not running:
-                    return
-                with suppress(TimeoutError):
-                    distributed.wait(list(running), timeout=2, return_when="FIRST_COMPLETED")
-                yield [
-                    result
-                    for future in [future for future in running if future.done()]
-                    for result in _collect(future, running.pop(future), chunks)
-                ]
+            n_left, n_threads = len(items), None
+            while n_left:
+                with _scheduler_errors():
+                    # Asked anew each time, since a batch system adds and ends workers.
+                    had_threads, n_threads = n_threads, sum(client.nthreads().values())
+                    if not n_threads and had_threads != 0:
+                        _tell_of_no_workers(had_threads is None, n_left)
+                    while len(running) < 2 * max(1, n_threads) and (chunk := chunks.take()):
+                        future = client.submit(
+                            _run_chunk, run_id, payload, dumps(chunk), pure=False
+                        )
+                        running[future] = chunk
+                    with suppress(TimeoutError):
+                        distributed.wait(list(running), timeout=2, return_when="FIRST_COMPLETED")
+                    results = [
+                        result
+                        for future in [future for future in running if future.done()]
+                        for result in _collect(future, running.pop(future), chunks)
+                    ]
+                n_left -= len(results)
+                yield results
+
+
+def _tell_of_no_workers(at_start: bool, n_left: int) -> None:
+    news = "The cluster has no workers yet" if at_start else "All dask workers have ended"
+    warnings.warn(
+        f"{news}, with {n_left:,} items of work left. Waiting for workers to join. You may also "
+        "press Ctrl-C: the same command carries on from what is stored.",
+        SimbenchWarning,
+        stacklevel=1,
+    )
+
+
+@contextmanager
+def _scheduler_errors() -> Iterator[None]:
+    from distributed.client import ClosedClientError
+
+    try:
+        yield
+    except (CancelledError, ClosedClientError, OSError) as error:
+        raise InputError(
+            f"The dask scheduler was lost ({error}). What was stored is kept: start the cluster "
+            "and run the same command again."
+        ) from None
+
+
+def _end_remote_run(client: Any, run_id: str) -> None:
+    """Where this fails or a worker does not answer, the idle timers do the same."""
+
+    def ask() -> None:
+        with suppress(Exception):
+            client.run(_end_run, run_id, on_error="ignore")
+
+    asking = threading.Thread(target=ask, daemon=True)
+    asking.start()
+    asking.join(5)
 
 
 def _connect(stack: ExitStack, address: str | None, n_workers: int) -> Any:
@@ -103,24 +140,24 @@ def _connect(stack: ExitStack, address: str | None, n_workers: int) -> Any:
             f"No dask scheduler answers at backend.address={address} ({error}). Start one with "
             "`dask scheduler`, or leave the address out for a cluster on this machine."
         ) from None
-    if not client.nthreads():
-        warnings.warn("The cluster has no workers yet: waiting.", SimbenchWarning, stacklevel=1)
     return client
 
 
 def _collect(future: Any, chunk: list[WorkItem], chunks: ChunkQueue) -> list[WorkResult]:
-    from concurrent.futures import CancelledError
-
     from distributed import KilledWorker
 
     try:
         results, seconds = future.result()
     except KilledWorker as error:
         return [failure(item, "failed", f"Its dask worker died. {error}") for item in chunk]
-    except (CancelledError, OSError) as error:
+    except (CancelledError, InputError):
+        raise
+    except Exception as error:
+        if future.status != "error":
+            raise
         raise InputError(
-            f"The dask scheduler was lost ({error}). What was stored is kept: start the cluster "
-            "and run the same command again."
+            f"A dask worker could not run simbench ({type(error).__name__}: {error}). Check its "
+            "disk, and that it has the same simbench as this machine."
         ) from None
     for item in chunk:
         chunks.learn(item, seconds / len(chunk))
@@ -131,18 +168,18 @@ class _Slot:
     """One dask thread's worker process, with the plug-ins unpacked for it."""
 
     def __init__(self, payload: bytes) -> None:
-        context, files, client_version = pickle.loads(payload)
+        context, client_version = pickle.loads(payload)
         if client_version != version("simbench-fs"):
             raise InputError(
                 f"A dask worker has simbench {version('simbench-fs')}, but this machine has "
                 f"{client_version}. Install the same version on both."
             )
         self._folder = tempfile.TemporaryDirectory(prefix="simbench-")
-        for name, source in files.items():
-            path = Path(self._folder.name, name)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(source)
-        self.worker = Worker(replace(context, plugin_dirs=(self._folder.name,)))
+        folder = self._folder.name
+        snapshot = context.snapshot.unpacked(Path(folder))
+        self.worker = Worker(
+            replace(context, plugin_dirs=(folder,), snapshot=snapshot, scratch=folder)
+        )
         self.idle_timer: threading.Timer | None = None
 
     def close(self) -> None:

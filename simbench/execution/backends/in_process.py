@@ -6,11 +6,9 @@ from threadpoolctl import threadpool_limits
 
 from simbench.execution.backends import Arrivals
 from simbench.execution.clock import Clock
-from simbench.execution.task_runner import TaskRunner
-from simbench.execution.work import WorkItem
-from simbench.execution.worker import WorkerContext
+from simbench.execution.task_runner import task_runner
+from simbench.execution.work import WorkerContext, WorkItem
 from simbench.seeds import globals_restored
-from simbench.study.plugins import plugins_importable
 
 
 @dataclass(frozen=True)
@@ -19,7 +17,6 @@ class InProcess:
 
     def run(self, items: list[WorkItem], context: WorkerContext) -> Arrivals:
         """Do the items here and now, with no guard against a crash or a hang."""
-        runner = TaskRunner(context.real_data, Clock())
-        with threadpool_limits(1), globals_restored(), plugins_importable(context.plugin_dirs):
+        with threadpool_limits(1), globals_restored(), task_runner(context, Clock()) as runner:
             for item in items:
                 yield [runner.do(item)]

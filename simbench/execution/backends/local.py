@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from simbench.execution.backends import Arrivals
 from simbench.execution.backends.chunks import ChunkQueue
-from simbench.execution.work import WorkItem
-from simbench.execution.worker import Worker, WorkerContext
+from simbench.execution.work import WorkerContext, WorkItem
+from simbench.execution.worker import Worker
 from simbench.store.records import WorkResult
 
 CHUNK_SECONDS = 0.2
@@ -46,7 +46,11 @@ class LocalWorkers:
                 thread.start()
             n_left = len(items)
             while n_left:
-                arrived = [arrivals.get()]
+                try:
+                    arrived = [arrivals.get(timeout=1)]
+                except queue.Empty:
+                    yield []
+                    continue
                 time.sleep(0.05)  # Quick tasks then share a commit.
                 arrived += [arrivals.get() for _ in range(arrivals.qsize())]
                 results = [each for each in arrived if isinstance(each, WorkResult)]

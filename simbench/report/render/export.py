@@ -8,6 +8,7 @@ import pandas as pd
 
 from simbench.analysis.results import Results, tables_of
 from simbench.analysis.study_tables import PUBLIC_TABLES, StudyTables
+from simbench.phrases import joined
 from simbench.report.assembly import Report, build_report
 from simbench.report.content import Chart, Table
 from simbench.report.render.figures import save_charts
@@ -75,7 +76,7 @@ def _provenance(tables: StudyTables) -> str:
     sources = {cell.source.name: cell.source for cell in study.cells}
     record = {
         "command": study.command,
-        "versions": study.versions,
+        "versions": {name: joined(used) for name, used in tables.versions.items()},
         "root_seeds": sorted({cell.seed for cell in study.cells}),
         "data_hashes": {name: source.table for name, source in sources.items() if source.table},
         "selector_versions": {cell.selector.name: cell.selector.version for cell in study.cells},

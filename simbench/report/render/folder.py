@@ -3,13 +3,15 @@
 import errno
 import shutil
 import tempfile
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
-from simbench.errors import InputError
+from simbench.errors import InputError, SimbenchWarning
+from simbench.store import faults
 from simbench.store.database import FILE_NAME, Store
 
 CONFIG_HEADER = "# The resolved config of: "
@@ -53,13 +55,33 @@ def prepare_output(output: Path) -> None:
 
 
 @contextmanager
+def _locked(output: Path) -> Iterator[None]:
+    lock = FileLock(output / ".lock")
+    try:
+        try:
+            lock.acquire(timeout=faults.QUIET_SECONDS)
+        except Timeout:
+            message = f"Another command is writing its report to {output}. Waiting for it."
+            warnings.warn(message, SimbenchWarning, stacklevel=1)
+            lock.acquire()
+    except (NotImplementedError, OSError) as error:
+        if getattr(error, "errno", errno.ENOSYS) not in (errno.ENOSYS, errno.ENOLCK):
+            raise
+        raise InputError(f"{output} {faults.NO_LOCKS}. {faults.LOCAL_DISK}.") from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
 def replacing_files(output: Path, store: Store) -> Iterator[Path]:
     """Yield an empty folder; move what is written there into `output`, and drop what is stale.
 
     The lock keeps two commands from mixing their tables.
     """
     staging = output / ".staging"
-    with disk_errors(output), FileLock(output / ".lock"):
+    with disk_errors(output), _locked(output):
         shutil.rmtree(staging, ignore_errors=True)  # Left by a command that was killed.
         staging.mkdir()
         try:

@@ -45,4 +45,5 @@ def render_page(report: Report, pngs: dict[str, bytes]) -> str:
         max_rows=MAX_TABLE_ROWS,
         methods=methods_paragraph(tables),
         study=study,
+        versions={name: joined(used) for name, used in tables.versions.items()},
     )

@@ -1,11 +1,13 @@
 import subprocess
 import sys
+import warnings
 from contextlib import nullcontext
 from dataclasses import replace
 
 import pandas as pd
 import pytest
 
+from simbench import InputError, SimbenchWarning
 from simbench.api.running import run_config
 from simbench.config.build import build_config
 from simbench.config.command import parse_command
@@ -16,9 +18,9 @@ distributed = pytest.importorskip("distributed")
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 SLOW = """
     import time
-    def slow(X, y):
+    def slow(X, y, path):
         time.sleep(0.1)
-        return X[0] - X[1]
+        return X[0] - X[int(open(path).read())]
     def hangs(X, y): time.sleep(600)
 """
 
@@ -41,7 +43,7 @@ def cluster(tmp_path_factory):
         ) as client:
             client.wait_for_workers(2, timeout=120)
             address = client.scheduler.address
-        yield address, workers
+        yield address, workers, scheduler
     finally:
         for process in (*workers, scheduler):
             process.kill()
@@ -51,14 +53,17 @@ def cluster(tmp_path_factory):
 def test_losing_a_worker_changes_nothing_and_no_disk_is_shared(
     cluster, results, plugins, expression_file
 ):
-    address, workers = cluster
+    address, workers, _ = cluster
+    (row := expression_file.with_name("row.txt")).write_text("1")
+    flag = plugins(SLOW, {"slow": {"_target_": "own.slow", "path": str(row)}})
     line = (
-        f"{plugins(SLOW, {'slow': 'own.slow'})} experiment=file data.path={expression_file} "
+        f"{flag} experiment=file data.path={expression_file} "
         "selectors=[slow,tree] resampling.n=40 shuffles.n=0"
     )
     local = results(line)
     job = build_config(parse_command(f"{line} backend=dask backend.address={address}".split()))
     expression_file.unlink()
+    row.unlink()
     (expression_file.parent / "mine/own.py").unlink()
 
     arrived = []
@@ -75,10 +80,31 @@ def test_losing_a_worker_changes_nothing_and_no_disk_is_shared(
     )
 
 
-def test_a_local_cluster_gives_the_same_numbers_and_stops_a_hung_task(results, plugins, tmp_path):
+def test_a_local_cluster_gives_the_same_numbers_and_stops_a_hung_task(results, plugins):
     flag = plugins(SLOW, {"hangs": "own.hangs"})
     line = f"{flag} data=xor data.n_samples=40 selectors=[tree"
-    backend = DaskCluster(2, None, {"own.py": (tmp_path / "mine/own.py").read_bytes()})
+    backend = DaskCluster(2, None)
     runs = results(f"{line},hangs] timeout=3", backend=backend).runs
     assert runs["status"].tolist() == ["ok", "timeout"]
     assert runs["top_k"][0] == results(f"{line}]").runs["top_k"][0]
+
+
+def test_the_end_of_all_workers_is_told_and_that_of_the_scheduler_ends_the_run(cluster, plugins):
+    address, workers, scheduler = cluster
+    line = f"{plugins(SLOW, {'hangs': 'own.hangs'})} data=xor selectors=hangs complexity=[]"
+    job = build_config(parse_command(f"{line} backend=dask backend.address={address}".split()))
+    told = []
+
+    def kill_workers(n_items):
+        for worker in workers:
+            worker.kill()
+
+    def kill_scheduler(message, category, *_):
+        if category is SimbenchWarning:
+            told.append(str(message))
+            scheduler.kill()
+
+    with warnings.catch_warnings(), pytest.raises(InputError, match="scheduler was lost"):
+        warnings.showwarning = kill_scheduler
+        run_config(replace(job, output=None), lambda plan: nullcontext(kill_workers))
+    assert [message.partition(",")[0] for message in told] == ["All dask workers have ended"]

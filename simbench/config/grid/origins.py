@@ -1,0 +1,70 @@
+"""Whether a top-level module is the user's own code or an installed library."""
+
+import sys
+import sysconfig
+from collections import defaultdict
+from contextlib import suppress
+from importlib.metadata import Distribution, distributions
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Origin(NamedTuple):
+    """A namespace package may lie in several folders, and belong to several libraries."""
+
+    own_roots: list[Path]
+    #: Their versions, by name.
+    libraries: dict[str, str]
+
+
+class Origins:
+    """Finds modules as `import` would, without running them."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, Origin] = {}
+        self._owners: dict[Path, dict[str, list[Distribution]]] = {}
+
+    def of(self, module: str) -> Origin:
+        if module not in self._known:
+            origin = self._known[module] = Origin([], {})
+            for root in _roots(module):
+                if owners := self._owners_in(root).get(module):
+                    origin.libraries.update({each.name: each.version for each in owners})
+                elif not _is_managed(root, module):
+                    origin.own_roots.append(root)
+        return self._known[module]
+
+    def _owners_in(self, root: Path) -> dict[str, list[Distribution]]:
+        """Map the modules that an installer put in a folder to their libraries."""
+        if root not in self._owners:
+            owners = self._owners[root] = defaultdict(list)
+            for library in distributions(path=[str(root)]):
+                listed = library.read_text("RECORD") or ""
+                # In a checkout, such a list is left by an editable install, and proves nothing.
+                if _is_site(root):
+                    listed += "\n" + (library.read_text("top_level.txt") or library.name or "")
+                tops = {line.partition("/")[0] for line in listed.splitlines()}
+                for module in {top.partition(".")[0].replace("-", "_") for top in tops}:
+                    owners[module].append(library)
+        return self._owners[root]
+
+
+def _roots(module: str) -> list[Path]:
+    if module not in sys.stdlib_module_names:
+        with suppress(ImportError, ValueError):
+            if spec := find_spec(module):
+                places = spec.submodule_search_locations or filter(None, [spec.origin])
+                return [Path(place).absolute().parent for place in places]
+    return []
+
+
+def _is_site(root: Path) -> bool:
+    return bool({"site-packages", "dist-packages"} & set(root.parts))
+
+
+def _is_managed(root: Path, module: str) -> bool:
+    """Whether it came with Python, or at least states a version. Else only its source can tell."""
+    if _is_site(root):
+        return hasattr(sys.modules.get(module), "__version__")
+    return root.is_relative_to(sysconfig.get_path("stdlib"))

@@ -1,0 +1,60 @@
+"""The worker's side: do the chunks that arrive on standard input, and reply on standard output."""
+
+import io
+import os
+import pickle
+import sys
+import traceback
+from contextlib import suppress
+from typing import IO, Any
+
+import psutil
+
+from simbench.execution import family
+from simbench.execution.clock import Clock
+from simbench.execution.task_runner import task_runner
+from simbench.execution.work import GREETING, WorkerContext
+
+
+def serve() -> None:
+    """Reply with None when ready, and then with each result and each change of the clock."""
+    requests, replies = _private_pipes()
+
+    def reply(message: Any) -> None:
+        replies.write(pickle.dumps(message))
+        replies.flush()
+
+    replies.write(GREETING)
+    context: WorkerContext = pickle.load(requests)
+    with task_runner(context, Clock(reply) if context.timeout else Clock()) as runner:
+        reply(None)
+        while True:
+            for item in pickle.load(requests):
+                reply(runner.do(item))
+
+
+def _private_pipes() -> tuple[IO[bytes], IO[bytes]]:
+    """Move the pipes out of the reach of a plug-in's prints, and of the processes that it forks."""
+    requests, replies, nowhere = os.dup(0), os.dup(1), os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
+    os.dup2(2, 1)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(
+            after_in_child=lambda: [os.dup2(nowhere, n) for n in (requests, replies)]
+        )
+    return os.fdopen(requests, "rb"), os.fdopen(replies, "wb")
+
+
+if __name__ == "__main__":
+    worker = psutil.Process()
+    try:
+        with suppress(EOFError, BrokenPipeError):
+            serve()
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)  # A plug-in's threads would hold up a normal exit.
+    if os.getpid() == worker.pid:  # Not so in a plug-in's fork that came back to us.
+        family.end_family(worker)
+    os._exit(0)
