@@ -62,6 +62,13 @@ def study_tables(results):
     return lambda *arguments, **options: tables_of(results(*arguments, **options))
 
 
+@pytest.fixture(scope="session")
+def from_r():
+    """Inputs as arrays, and what limma and edgeR give for them."""
+    record = json.loads((Path(__file__).parent / "reference/omics.json").read_text())
+    return {name: np.array(values) for name, values in record["inputs"].items()}, record["results"]
+
+
 @pytest.fixture
 def cli(capsys, tmp_path, monkeypatch):
     """Run the command in this process, in an empty folder; return its status, output and errors."""

@@ -8,6 +8,7 @@ from simbench.selectors.correlation import PearsonSelector, SpearmanSelector, TT
 from simbench.selectors.elastic_net import ElasticNetSelector
 from simbench.selectors.ga import GASelector
 from simbench.selectors.lasso import LassoSelector
+from simbench.selectors.moderated_t import ModeratedTSelector
 from simbench.selectors.mrmr import MRMRSelector
 from simbench.selectors.mutual_info import MutualInfoSelector
 from simbench.selectors.relieff import ReliefFSelector
@@ -38,6 +39,7 @@ __all__ = [
     "LinearSVM",
     "MRMRSelector",
     "MarginWeightedSelector",
+    "ModeratedTSelector",
     "MutualInfoSelector",
     "OutliersRemovedSelector",
     "PearsonSelector",

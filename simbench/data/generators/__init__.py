@@ -3,6 +3,7 @@
 from simbench.data.generators.blobs import make_blobs
 from simbench.data.generators.classical import make_corral, make_friedman1, make_led, make_monk3
 from simbench.data.generators.correlated import make_correlated
+from simbench.data.generators.counts import make_counts
 from simbench.data.generators.from_pilot import make_from_pilot
 from simbench.data.generators.hypercube import make_classification, make_madelon
 from simbench.data.generators.implanted import make_implanted
@@ -14,6 +15,7 @@ __all__ = [
     "make_classification",
     "make_corral",
     "make_correlated",
+    "make_counts",
     "make_friedman1",
     "make_from_pilot",
     "make_implanted",

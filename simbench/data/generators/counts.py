@@ -1,0 +1,63 @@
+"""Sequencing counts: negative binomial, with unequal library sizes."""
+
+import numpy as np
+
+from simbench.data.dataset import Dataset, check_size
+from simbench.data.generators.assemble import assemble, draw_labels
+from simbench.errors import InputError
+from simbench.parameters import AtLeastTwo, Count, NonNegative, Positive, checked
+from simbench.seeds import stream
+
+ABUNDANCE_SPREAD = 1.5  # Of the features' log means.
+
+
+@checked
+def make_counts(
+    *,
+    n_samples: Count = 40,
+    n_features: Count = 500,
+    n_relevant: Count = 20,
+    n_classes: AtLeastTwo = 2,
+    fold_change: Positive = 2.0,
+    dispersion: Positive = 0.2,
+    median_count: Positive = 50.0,
+    library_spread: NonNegative = 0.5,
+    random_state: int = 0,
+    draw: int = 0,
+) -> Dataset:
+    """Draw counts of which some differ by a fold between the classes.
+
+    Parameters
+    ----------
+    fold_change : float
+        Each relevant feature is this many times as abundant in one class, chosen at random.
+    dispersion : float
+        A count of mean m has the variance m + dispersion m^2.
+    median_count : float
+        The mean of the median feature, in a library of the median size.
+    library_spread : float
+        The standard deviation of the natural logarithm of the library sizes.
+    """
+    check_size(n_samples, n_features)
+    if n_relevant > n_features:
+        raise InputError(f"n_relevant is {n_relevant}, but n_features is {n_features}. Lower it.")
+    y = draw_labels(n_samples, np.ones(n_classes), random_state, draw)
+    means = median_count * stream(random_state, "means").lognormal(0, ABUNDANCE_SPREAD, n_features)
+    means = np.tile(means, (n_samples, 1))
+    raised_in = stream(random_state, "effects").integers(n_classes, size=n_relevant)
+    means[:, :n_relevant] *= np.where(y[:, None] == raised_in, fold_change, 1)
+    libraries = np.exp(
+        library_spread * stream(random_state, "libraries", draw).normal(size=(n_samples, 1))
+    )
+    # Gamma and Poisson apart, so that all levels of the other settings share the biological noise.
+    noise = stream(random_state, "noise", draw).gamma(1 / dispersion, dispersion, means.T.shape).T
+    counts = stream(random_state, "reads", draw).poisson(means * libraries * noise)
+    roles = ["relevant"] * n_relevant + ["noise"] * (n_features - n_relevant)
+    return assemble(
+        counts.astype(np.float64),
+        y,
+        roles,
+        n_features=n_features,
+        random_state=random_state,
+        draw=draw,
+    )

@@ -1,0 +1,51 @@
+"""Design matrices, and what is left of data when they are taken out."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simbench.errors import InputError
+
+Matrix = NDArray[np.float64]
+
+
+def indicators(values: NDArray[Any], levels: NDArray[Any] | None = None) -> Matrix:
+    """Return a column of zeros and ones for each level."""
+    return (values[:, None] == (np.unique(values) if levels is None else levels)).astype(np.float64)
+
+
+def as_design(covariates: Any, n_rows: int, n_columns: int | None = None) -> Matrix:
+    """Return a user's covariates as finite numbers, with a row per sample."""
+    try:
+        design = np.empty((n_rows, 0)) if covariates is None else np.asarray(covariates, np.float64)
+    except ValueError:
+        raise InputError(
+            "covariates holds text. Give numbers; pandas.get_dummies makes indicators of a batch."
+        ) from None
+    design = design[:, None] if design.ndim == 1 else design
+    if design.ndim != 2 or len(design) != n_rows or n_columns not in (None, design.shape[1]):
+        columns = "" if n_columns is None else f", and the {n_columns} columns that fit was given"
+        raise InputError(f"covariates has shape {design.shape}. It needs {n_rows} rows{columns}.")
+    if not np.isfinite(design).all():
+        raise InputError("covariates has missing values. Fill them in, or drop those samples.")
+    return design
+
+
+def basis_of(design: Matrix, beyond: Matrix | None = None) -> Matrix:
+    """Return orthonormal columns that span a design, less the span of the basis `beyond`."""
+    design = design / np.maximum(np.linalg.norm(design, axis=0), 1e-300)
+    if beyond is not None:
+        design = without(design, beyond)
+    directions, lengths, _ = np.linalg.svd(design, full_matrices=False)
+    return directions[:, lengths > 1e-9]
+
+
+def with_intercept(design: Matrix) -> Matrix:
+    """Return the basis of a constant and a design."""
+    return basis_of(np.column_stack([np.ones(len(design)), design]))
+
+
+def without(values: Matrix, basis: Matrix) -> Matrix:
+    """Return the residuals of the columns of `values` on an orthonormal basis."""
+    return values - basis @ (basis.T @ values)

@@ -1,0 +1,47 @@
+"""Take the linear effects of batches and covariates out of the features."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from simbench.linear import as_design
+
+Matrix = NDArray[np.float64]
+
+
+class LinearAdjuster(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """Subtract each feature's least-squares fit on the covariates, and keep its mean.
+
+    It never sees the labels. Protecting the classes' difference, as some tools do, would write the
+    labels into the features, and make noise look significant where batches are unbalanced.
+    The price is that the part of a true effect which goes with the batch is removed too.
+
+    `covariates` has a row per sample, and columns of numbers or, for a batch, indicators. Without
+    any, nothing changes.
+    """
+
+    def fit(self, X: ArrayLike, y: Any = None, covariates: ArrayLike | None = None) -> Self:
+        features = validate_data(self, X, dtype=np.float64)
+        design = as_design(covariates, len(features))
+        self.covariate_means_, spreads = design.mean(axis=0), design.std(axis=0)
+        spreads[spreads < 1e-12] = np.inf
+        # Less their first row, constant features get slopes of exactly 0 and stay constant.
+        scaled = (design - self.covariate_means_) / spreads
+        self.coef_ = (
+            np.linalg.pinv(scaled, rcond=1e-9) @ (features - features[0]) / spreads[:, None]
+        )
+        return self
+
+    def transform(self, X: ArrayLike, covariates: ArrayLike | None = None) -> Matrix:
+        check_is_fitted(self)
+        features = validate_data(self, X, dtype=np.float64, reset=False)
+        design = as_design(covariates, len(features), len(self.coef_))
+        return features - (design - self.covariate_means_) @ self.coef_
+
+    def fit_transform(
+        self, X: ArrayLike, y: Any = None, covariates: ArrayLike | None = None
+    ) -> Matrix:
+        return self.fit(X, y, covariates).transform(X, covariates)

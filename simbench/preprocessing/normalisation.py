@@ -1,0 +1,150 @@
+"""Make samples comparable. Each row is transformed by itself and by what `fit` learnt."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.stats import rankdata
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from simbench.errors import InputError
+from simbench.parameters import Positive, check_arguments
+
+Matrix = NDArray[np.float64]
+
+# TMM leaves out these shares of the log ratios and of the abundances, at each end.
+RATIO_TRIM, ABUNDANCE_TRIM = 0.3, 0.05
+
+
+class _OfAmounts(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """A transformer of counts or other amounts, which cannot be negative."""
+
+    def _amounts(self, X: ArrayLike, *, reset: bool) -> Matrix:
+        if reset:
+            check_arguments(type(self), self.get_params())
+        else:
+            check_is_fitted(self)
+        amounts = validate_data(self, X, dtype=np.float64, reset=reset)
+        if amounts.min() < 0:
+            raise InputError(
+                f"Negative values in data, down to {amounts.min():g}, but {type(self).__name__} "
+                "takes counts or proportions. If the data is logged already, leave this step out."
+            )
+        return amounts
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = True
+        return tags
+
+
+class LogCPM(_OfAmounts):
+    """Log2 counts per million, as edgeR's `cpm(log=TRUE)` gives them.
+
+    Parameters
+    ----------
+    norm : {"tmm", "none"}
+        "tmm" corrects each library size by the trimmed mean of its log ratios to a reference
+        sample (Robinson and Oshlack, 2010), so that a few abundant features do not set it.
+    prior_count : float
+        Added to every count of an average library, to avoid the logarithm of 0.
+
+    Attributes
+    ----------
+    norm_factors_ : ndarray of shape (n_samples,)
+        The corrections of the training samples, whose product is 1.
+    """
+
+    def __init__(self, norm: Literal["tmm", "none"] = "tmm", prior_count: Positive = 2.0) -> None:
+        self.norm = norm
+        self.prior_count = prior_count
+
+    def fit(self, X: ArrayLike, y: Any = None) -> Self:
+        counts = self._amounts(X, reset=True)
+        totals = _totals(counts)
+        seen = counts[:, counts.any(axis=0)] if counts.any() else counts
+        quartiles = np.quantile(seen, 0.75, axis=1) / totals
+        is_sparse = np.median(quartiles) == 0
+        typical = np.sqrt(seen).sum(axis=1) if is_sparse else -np.abs(quartiles - quartiles.mean())
+        self.reference_ = counts[typical.argmax()].copy()
+        factors = self._factors(counts)
+        self._mean_factor = np.exp(np.log(factors).mean())
+        self.norm_factors_ = factors / self._mean_factor
+        self._mean_library = np.mean(totals * self.norm_factors_)
+        return self
+
+    def transform(self, X: ArrayLike) -> Matrix:
+        counts = self._amounts(X, reset=False)
+        libraries = (_totals(counts) * self._factors(counts) / self._mean_factor)[:, None]
+        # Written so that a count of 0 gives the very same number in every library.
+        prior = self.prior_count / self._mean_library
+        return np.log2((counts / libraries + prior) / (1 + 2 * prior) * 1e6)
+
+    def _factors(self, counts: Matrix) -> Matrix:
+        if self.norm == "none":
+            return np.ones(len(counts))
+        return np.array([_trimmed_mean_ratio(row, self.reference_) for row in counts])
+
+
+def _totals(counts: Matrix) -> Matrix:
+    totals = counts.sum(axis=1)
+    return np.where(totals > 0, totals, 1)
+
+
+def _trimmed_mean_ratio(sample: Matrix, reference: Matrix) -> float:
+    both = (sample > 0) & (reference > 0)
+    totals = np.array([[sample.sum()], [reference.sum()]])
+    counts = np.array([sample[both], reference[both]])
+    shares = counts / totals
+    ratios, abundances = np.log2(shares[0] / shares[1]), np.log2(shares).mean(axis=0)
+    kept = _is_central(ratios, RATIO_TRIM) & _is_central(abundances, ABUNDANCE_TRIM)
+    variances = ((totals - counts) / totals / counts).sum(axis=0)
+    kept &= variances > 0
+    return float(2 ** np.average(ratios[kept], weights=1 / variances[kept])) if kept.any() else 1.0
+
+
+def _is_central(values: Matrix, trim: float) -> NDArray[np.bool_]:
+    ranks, cut = rankdata(values), np.floor(len(values) * trim)
+    return (ranks >= cut + 1) & (ranks <= len(values) - cut)
+
+
+class CLR(_OfAmounts):
+    """The centred log ratio: natural logarithms, less their mean in each sample.
+
+    Parameters
+    ----------
+    zero : float or None
+        What stands in for a 0. None takes half the least positive training value.
+    """
+
+    def __init__(self, zero: Positive | None = None) -> None:
+        self.zero = zero
+
+    def fit(self, X: ArrayLike, y: Any = None) -> Self:
+        amounts = self._amounts(X, reset=True)
+        positive = amounts[amounts > 0]
+        self.zero_ = self.zero or (positive.min() / 2 if len(positive) else 1.0)
+        return self
+
+    def transform(self, X: ArrayLike) -> Matrix:
+        amounts = self._amounts(X, reset=False)
+        logs = np.log(np.where(amounts > 0, amounts, self.zero_))
+        return logs - logs.mean(axis=1, keepdims=True)
+
+
+class QuantileNormalizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """Give every sample the training samples' mean distribution, as limma's `normalizeQuantiles`.
+
+    Tied values share the value at their mean rank.
+    """
+
+    def fit(self, X: ArrayLike, y: Any = None) -> Self:
+        self.quantiles_ = np.sort(validate_data(self, X, dtype=np.float64), axis=1).mean(axis=0)
+        return self
+
+    def transform(self, X: ArrayLike) -> Matrix:
+        check_is_fitted(self)
+        ranks = rankdata(validate_data(self, X, dtype=np.float64, reset=False), axis=1)
+        return np.interp(ranks, np.arange(1, len(self.quantiles_) + 1), self.quantiles_)

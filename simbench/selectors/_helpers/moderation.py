@@ -1,0 +1,118 @@
+"""Smyth's (2004) linear models, whose variances borrow strength from all features."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special, stats
+from scipy.interpolate import CubicSpline
+from scipy.optimize import brentq
+
+from simbench.errors import InputError
+from simbench.linear import Matrix, basis_of, indicators, with_intercept, without
+
+Codes = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Design:
+    """Independent rows, and the basis of all that is to be allowed for beside the classes."""
+
+    X: Matrix
+    y: Codes
+    nuisance: Matrix
+    #: The first of the original rows behind each row.
+    rows: Codes
+
+    @classmethod
+    def of(cls, X: Matrix, y: Codes, groups: Codes | None, covariates: Matrix) -> "Design":
+        """Average a group's rows of one class, and pair the classes where groups hold several."""
+        rows = np.arange(len(y))
+        if groups is not None:
+            _, rows, unit, sizes = np.unique(
+                groups * (y.max() + 1) + y,
+                return_index=True,
+                return_inverse=True,
+                return_counts=True,
+            )
+            order, starts = np.argsort(unit, kind="stable"), sizes.cumsum() - sizes
+            X, covariates = (
+                np.add.reduceat(each[order], starts) / sizes[:, None] for each in (X, covariates)
+            )
+            y, groups = y[rows], groups[rows]
+            if len(set(groups.tolist())) < len(groups):
+                covariates = np.hstack([covariates, indicators(groups)])
+        return cls(X, y, with_intercept(covariates), rows)
+
+    def contrasts(self, y: Codes) -> Matrix:
+        """Return the basis of what the classes add to the nuisance."""
+        return basis_of(indicators(y), beyond=self.nuisance)
+
+
+class ModeratedFit:
+    """Tests each feature for a difference between the classes."""
+
+    def __init__(self, design: Design, trend: bool = False) -> None:
+        self.design, contrasts = design, design.contrasts(design.y)
+        self.n_contrasts = contrasts.shape[1]
+        self.degrees = len(design.y) - design.nuisance.shape[1] - self.n_contrasts
+        if not self.n_contrasts:
+            raise InputError(
+                "The batch, covariates or groups tell the classes apart perfectly, so no effect of "
+                "the classes is left to test. Leave that annotation out."
+            )
+        if self.degrees < 1:
+            raise InputError(
+                f"{len(design.y)} independent samples leave no residual degrees of freedom. Use "
+                "more samples, or fewer covariates."
+            )
+        # Less their first row, constant features are exactly 0.
+        self.adjusted = without(design.X - design.X[0], design.nuisance)
+        self._total = (self.adjusted**2).sum(axis=0)
+        self.variances = (without(self.adjusted, contrasts) ** 2).sum(axis=0) / self.degrees
+        means = design.X.mean(axis=0) if trend else np.zeros(design.X.shape[1])
+        self.prior_degrees, self.prior_variance = _prior(self.variances, self.degrees, means)
+        self.f = self.f_of(contrasts[None])[0]
+
+    def f_of(self, contrasts: Matrix) -> Matrix:
+        """Return the moderated F, which is t squared for two classes, for each set of contrasts."""
+        explained = ((contrasts.swapaxes(1, 2) @ self.adjusted) ** 2).sum(axis=1)
+        own_weight = self.degrees / (self.degrees + self.prior_degrees)
+        own = np.maximum(self._total - explained, 0) / self.degrees
+        variances = own_weight * own + (1 - own_weight) * self.prior_variance
+        return explained / self.n_contrasts / np.maximum(variances, 1e-300)
+
+    @property
+    def p_values(self) -> Matrix:
+        degrees = self.degrees + self.prior_degrees
+        if self.n_contrasts == 1:  # limma's t has no more degrees than all features together.
+            degrees = min(degrees, self.degrees * len(self.f))
+        if np.isinf(degrees):
+            return stats.chi2.sf(self.f * self.n_contrasts, self.n_contrasts)
+        return stats.f.sf(self.f, self.n_contrasts, degrees)
+
+
+def _prior(variances: Matrix, degrees: int, means: Matrix) -> tuple[float, Matrix]:
+    """Match the mean and variance of the log variances with those of a scaled F distribution."""
+    if len(variances) < 2:
+        return 0.0, variances
+    variances = np.maximum(variances, 1e-5 * (np.median(variances) or 1))
+    logs = np.log(variances) - special.digamma(degrees / 2) + np.log(degrees / 2)
+    curve = _spline_basis(means)
+    residuals = without(logs, curve)
+    spare = residuals @ residuals / (len(logs) - curve.shape[1]) - special.polygamma(1, degrees / 2)
+    if spare <= 1e-12:  # The variances differ no more than by chance.
+        return np.inf, np.exp(logs - residuals) if curve.shape[1] > 1 else variances.mean()
+    half = np.exp(
+        brentq(lambda log: special.polygamma(1, np.exp(log)) - spare, -20, 30, xtol=1e-13)
+    )
+    return 2 * half, np.exp(logs - residuals + special.digamma(half) - np.log(half))
+
+
+def _spline_basis(means: Matrix) -> Matrix:
+    """Return natural cubic splines with up to four knots, as many as limma takes."""
+    n_knots = 1 + sum(len(means) >= needed for needed in (3, 6, 30))
+    knots = np.unique(np.quantile(means, np.linspace(0, 1, n_knots)))
+    if len(knots) < 2:
+        return basis_of(np.ones((len(means), 1)))
+    return basis_of(CubicSpline(knots, np.eye(len(knots)), bc_type="natural")(means))

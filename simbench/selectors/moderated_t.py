@@ -1,0 +1,69 @@
+"""limma's moderated t and F."""
+
+import warnings
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.stats import false_discovery_control
+
+from simbench.errors import SimbenchWarning
+from simbench.linear import as_design
+from simbench.parameters import Count
+from simbench.selectors._helpers.moderation import Design, ModeratedFit
+from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed
+
+
+class ModeratedTSelector(RankingSelector):
+    """Rank features by a t or F whose variance is shrunk towards that of all features.
+
+    With few samples, a variance that is small by chance then no longer wins (Smyth, 2004). The
+    values are those of limma's `eBayes`. The score is F, which for two classes is t squared.
+
+    Parameters
+    ----------
+    trend : bool
+        Let the prior variance depend on a feature's mean, which suits log-CPM.
+
+    Attributes
+    ----------
+    pvalues_, qvalues_ : ndarray of shape (n_features,)
+        The second are adjusted by Benjamini and Hochberg's rule.
+    prior_degrees_ : float
+    """
+
+    def __init__(
+        self, k: Count | None = None, *, trend: bool = False, random_state: Seed = None
+    ) -> None:
+        super().__init__(k, random_state=random_state)
+        self.trend = trend
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        covariates: ArrayLike | None = None,
+    ) -> Self:
+        """Rank the columns of X, allowing for `covariates`: numbers, with a row per sample.
+
+        A group's samples of one class are averaged. Groups that hold several classes pair them.
+        """
+        self._covariates = covariates
+        try:
+            return super().fit(X, y, groups)
+        finally:
+            del self._covariates
+
+    def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
+        fit = ModeratedFit(Design.of(X, y, groups, as_design(self._covariates, len(y))), self.trend)
+        if X.shape[1] >= 30 and np.mean(fit.variances == 0) > 0.01:
+            warnings.warn(
+                "Constant features weaken the moderation of the others, as they do in limma. Drop "
+                "them, for instance with preprocess.min_count or preprocess.min_prevalence.",
+                SimbenchWarning,
+                stacklevel=4,
+            )
+        self.prior_degrees_, self.pvalues_ = fit.prior_degrees, fit.p_values
+        self.qvalues_ = false_discovery_control(self.pvalues_)
+        return fit.f
