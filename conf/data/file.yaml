@@ -11,3 +11,10 @@ orientation: null # rows or columns: where the samples are
 sheet: null
 decimal: null # point or comma
 ignore: null # columns or samples to leave out
+id_column: null # the column that names the rows
+features: null # a pattern that the features' names match, such as rs*
+classes: null # the classes to keep
+missing: null # more words or numbers for a missing value or label
+layer: null # of an .h5ad file
+long: null # [SAMPLE, FEATURE, VALUE]: the columns of a table with a row for each value
+encoding: null # of text files, if not UTF-8

@@ -8,8 +8,7 @@ from simbench import measures
 from simbench.cli.file_arguments import file_and_settings
 from simbench.cli.terminal import print_table
 from simbench.config.schema import as_list, check_measures
-from simbench.data.io import read_file
-from simbench.parameters import check_arguments
+from simbench.data.io import read_dataset, read_file
 from simbench.preprocessing.steps import impute
 
 # Past these sizes the measures take minutes, so they wait to be asked for.
@@ -17,7 +16,8 @@ MAX_ROWS, MAX_CELLS = 3000, 5_000_000
 
 
 def main(words: list[str]) -> int:
-    keys = [f"data.{name}" for name in inspect.signature(read_file).parameters if name != "path"]
+    parameters = inspect.signature(read_dataset).parameters
+    keys = [f"data.{name}" for name in parameters if name != "path"]
     path, settings = file_and_settings(
         words, [*keys, "complexity"], "simbench inspect samples.csv data.label=status"
     )
@@ -25,7 +25,7 @@ def main(words: list[str]) -> int:
     names = list(measures.COMPLEXITY_MEASURES) if asked is None else as_list(asked)
     check_measures("complexity", names)
     arguments = {key.removeprefix("data."): value for key, value in settings.items()}
-    reading = read_file(path, **check_arguments(read_file, arguments, "data."))
+    reading = read_file(path, **arguments)
     print_table(path, ["", ""], reading.describe())
 
     X, y = reading.dataset.X, reading.dataset.y

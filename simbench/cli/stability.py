@@ -14,7 +14,7 @@ USAGE = "simbench stability selections.txt n_features=7129"
 
 
 def main(words: list[str]) -> int:
-    path, settings = file_and_settings(words, ["n_features", "measure"], USAGE)
+    path, settings = file_and_settings(words, ["n_features", "measure", "data.encoding"], USAGE)
     n_features = settings.get("n_features")
     if type(n_features) is not int or n_features < 1:
         given = "is missing" if n_features is None else f"is {n_features!r}"
@@ -23,9 +23,8 @@ def main(words: list[str]) -> int:
             f"the selections cannot tell, and stability depends on it. Write: {USAGE}"
         )
     numbers: dict[str, int] = {}
-    runs = [
-        [numbers.setdefault(name, len(numbers)) for name in run] for run in read_selections(path)
-    ]
+    selections = read_selections(path, settings.get("data.encoding"))
+    runs = [[numbers.setdefault(name, len(numbers)) for name in run] for run in selections]
     if len(numbers) > n_features:
         raise InputError(
             f"{path} names {len(numbers)} different features, but n_features is {n_features}. "

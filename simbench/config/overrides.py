@@ -1,6 +1,5 @@
 """Read `key=value` words with Hydra's grammar, and list the values that each stands for."""
 
-import csv
 import re
 from dataclasses import dataclass
 from itertools import islice
@@ -17,6 +16,7 @@ from simbench.paths import CONF
 
 MAX_SWEEP = 10_000
 # Hydra's grammar would reject or change `data (1).csv`, `Größe`, `a,b.csv` and `2024_01`.
+_LISTS_AS_TYPED = ("data.ignore", "data.classes", "data.missing", "data.long")
 TAKEN_AS_TYPED = (
     "output",
     "title",
@@ -26,8 +26,13 @@ TAKEN_AS_TYPED = (
     "data.label_file",
     "data.group",
     "data.sheet",
-    "data.ignore",
+    "data.id_column",
+    "data.features",
+    "data.layer",
+    "data.encoding",
+    *_LISTS_AS_TYPED,
 )
+_ITEM = re.compile(r"""\s*(?:"(.*?)"\s*|'(.*?)'\s*|([^,]*))(?:,|$)""")
 _WORD = re.compile(r"(?P<prefix>~|\+{0,2})(?P<key>[\w./@-]+)(=(?P<value>.*))?", re.DOTALL)
 
 
@@ -86,8 +91,9 @@ def _as_typed(key: str, text: str, multirun: bool) -> list[Any]:
         return [None]
     if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
         text = text[1:-1]  # Quoted for Hydra, out of habit.
-    if key == "data.ignore" and text.startswith("[") and text.endswith("]"):
-        return [next(csv.reader([text[1:-1].replace("'", '"')], skipinitialspace=True))]
+    if key in _LISTS_AS_TYPED and text.startswith("[") and text.endswith("]"):
+        items = ("".join(groups).strip() for groups in _ITEM.findall(text[1:-1]))
+        return [list(filter(None, items))]
     texts = [text]
     if multirun and key == "data.path" and not Path(text).expanduser().exists():
         texts = text.split(",")

@@ -2,7 +2,7 @@
 
 A reader of `formats` yields a plain `Sheet`, or `SampleRows` where the format fixes the layout.
 `guessing` reads a sheet both ways, `reading` picks the way that the labels fit, and `assemble`
-checks the result and builds the dataset.
+builds the dataset from its `labels` and `features`.
 """
 
 from simbench.data.io.arrays import from_arrays

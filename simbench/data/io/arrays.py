@@ -8,7 +8,7 @@ import numpy as np
 from simbench.data.dataset import Dataset
 from simbench.data.io.assemble import assemble
 from simbench.data.io.frames import dense, frame_sheet, series_text
-from simbench.data.io.notes import Notes
+from simbench.data.io.request import Request
 from simbench.data.io.sample_rows import SampleRows
 from simbench.errors import InputError
 from simbench.phrases import quoted_list
@@ -26,21 +26,21 @@ def from_arrays(X: Any, y: Any, groups: Any = None) -> Dataset:
     """
     import pandas as pd
 
-    notes = Notes()
+    request = Request(label="y", group=None if groups is None else "groups", is_file=False)
     samples = _samples(X)
     index = X.index if isinstance(X, pd.DataFrame) else None
-    label = _aligned(y, "y", len(samples), index, notes)
+    label = _aligned(y, "y", len(samples), index, request)
     given = {"y": label}
     if groups is not None:
-        given["groups"] = _aligned(groups, "groups", len(samples), index, notes)
+        given["groups"] = _aligned(groups, "groups", len(samples), index, request)
     for name, series in given.items():
         samples.annotations[name] = cells = series_text(series)
         for column in samples.find(series.name) if isinstance(series.name, str) else []:
             if series_text(pd.Series(pd.DataFrame(X).iloc[:, column])) == cells:
                 samples.reserved[column] = f"it is {name} itself"
-    group = None if groups is None else "groups"
-    dataset = assemble(samples, notes, format="arrays", label="y", group=group).dataset
-    notes.warn()
+    samples.apply(request)
+    dataset = assemble(samples, request, "arrays").dataset
+    request.warn()
     dataset = replace(dataset, obs=None, sample_names=None)  # Arrays bring neither.
     if label.dtype.kind in "iuf" and all(value.lstrip("-").isdecimal() for value in set(dataset.y)):
         return replace(dataset, y=dataset.y.astype(np.int64))
@@ -67,10 +67,10 @@ def _samples(X: Any) -> SampleRows:
     if isinstance(X, np.ndarray):
         frame = frame.add_prefix("x")
     table = frame_sheet(frame, "X")
-    return SampleRows(table.row(0), table.take(slice(1, None)), why="", ids="named")
+    return SampleRows(table.row(0), table.take(slice(1, None)), why="", ids="named", verbatim=True)
 
 
-def _aligned(values: Any, name: str, n_samples: int, index: Any, notes: Notes) -> Any:
+def _aligned(values: Any, name: str, n_samples: int, index: Any, request: Request) -> Any:
     """Return one value per row of X, as a Series."""
     import pandas as pd
 
@@ -91,7 +91,9 @@ def _aligned(values: Any, name: str, n_samples: int, index: Any, notes: Notes) -
     # A default index may be names that were never changed, or no names at all.
     default = any(side.equals(pd.RangeIndex(n_samples)) for side in (index, values.index))
     if values.index.is_unique and index.is_unique and index.isin(values.index).all():
-        notes.add(f"{name} is in another order than X, and is joined to it by index.", warn=default)
+        request.note(
+            f"{name} is in another order than X, and is joined to it by index.", warn=default
+        )
         return values.reindex(index)
     if not default:
         raise InputError(

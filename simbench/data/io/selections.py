@@ -6,35 +6,45 @@ import warnings
 from collections import Counter
 from pathlib import Path
 
-from simbench.data.io.formats.delimited import open_text, split
-from simbench.data.io.formats.opening import opened
+from simbench.data.io.formats.delimited import split
+from simbench.data.io.formats.opening import check_text, open_text, opened
+from simbench.data.io.spelling import as_numbers, is_counter
 from simbench.errors import InputError, SimbenchWarning
 from simbench.phrases import quoted_list
 
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas"}
 _QUOTED = re.compile(r'"[^"]*"')
 _SINGLE_QUOTED = re.compile(r"""(?:^|(?<=[\s,;]))'([^'"]*)'(?=[\s,;]|$)""")
+_R_PLACE = re.compile(r" *\[(\d+)\] +")
+# Comments, Excel's hint, code fences, and the headings of a list that R prints.
+_NO_RUN = re.compile(r"|#.*|sep=.|```.*|\[\[\d+\]\]|\$\S+")
+_LIST = re.compile(r"""[\[({]['"]|^\[.*,.*\]$""")
+_RUN = r"(run|fold|resample|rep|repeat|replicate|boot|bootstrap|iter|iteration|split|seed|cv)"
+_RUN_NAME = re.compile(rf"(?i){_RUN}[\W_]*\d.*")
+_HEADING = re.compile(rf"(?i)({_RUN}|var|variable|feature|gene|name|selected|rank|score|x)s?")
 
 
-def read_selections(path: str | Path) -> list[list[str]]:
+def read_selections(path: str | Path, encoding: str | None = None) -> list[list[str]]:
     """Return the feature names of each run, in the order given.
 
     Names are separated by tabs, semicolons or commas, or else by spaces, and may be quoted.
     Blank lines and lines that start with # are skipped. A line of separators alone, or [],
     is a run that selected nothing.
     """
-    with opened(path) as file, open_text(file) as text:
-        lines = {
-            number: _plain(line)
-            for number, line in enumerate(text, 1)
-            if line.strip() and not line.lstrip().startswith("#")
-        }
-        if any("\0" in line for line in lines.values()):
-            raise UnicodeError("binary data")
+    lines: dict[int, str] = {}
+    with opened(path, encoding) as file:
+        check_text(file, encoding)
+        with open_text(file, encoding) as text:
+            for number, line in enumerate(text, 1):
+                printed = _R_PLACE.match(line)
+                if printed and int(printed[1]) > 1 and lines:  # R wraps a long vector.
+                    lines[next(reversed(lines))] += " " + line[printed.end() :].strip()
+                elif not _NO_RUN.fullmatch(line.strip()):
+                    lines[number] = _plain(line[printed.end() :] if printed else line)
     if not lines:
         raise InputError(f"{file.name} holds no selections. Write a line of names for each run.")
     separator = _separator(lines, file.name)
-    selections = []
+    rows = []
     for number, line in lines.items():
         try:
             (cells,) = split([re.sub(r'" +(?=[,;\t])', '"', line)], separator)
@@ -43,13 +53,15 @@ def read_selections(path: str | Path) -> list[list[str]]:
                 f"Line {number} of {file.name} has a quotation mark that is not closed, or "
                 "that ends within a name. Put quotes around whole names only."
             ) from error
-        names = [name for cell in cells if (name := cell.strip())]
+        rows.append([cell.strip() for cell in cells])
+    _check_layout(rows, file.name)
+    selections = [list(filter(None, row)) for row in rows]
+    for number, names in zip(lines, selections, strict=True):
         if repeated := [name for name, count in Counter(names).items() if count > 1]:
             raise InputError(
                 f"Line {number} of {file.name} names {quoted_list(repeated)} more than once. "
                 "A line lists each selected feature once, by name and not as 0 or 1."
             )
-        selections.append(names)
     _check_spellings(selections, file.name)
     return selections
 
@@ -57,8 +69,8 @@ def read_selections(path: str | Path) -> list[list[str]]:
 def _plain(line: str) -> str:
     """Rewrite single quotes, and the brackets of a printed list."""
     line = line.strip(" \n")
-    if re.fullmatch(r"\[[^\[\]]*\]", line):
-        line = line[1:-1]
+    if listed := re.fullmatch(r"\[([^\[\]]*)\]|\{(.*)\}|c?\((['\"].*)\)|character\(0\)", line):
+        line = "".join(listed.groups(""))
     return line if '"' in line else _SINGLE_QUOTED.sub(r'"\1"', line)
 
 
@@ -86,6 +98,48 @@ def _separator(lines: dict[int, str], source: str) -> str:
                 "around a name that holds another."
             )
     return separator
+
+
+def _check_layout(rows: list[list[str]], source: str) -> None:
+    """Refuse a table whose header, row names or scores would pass for features."""
+    counts = Counter(name for row in rows for name in row if name)
+    head, columns = rows[0], [list(cells) for cells in zip(*filter(any, rows), strict=False)]
+    # Headings and row names never recur.
+    head_apart = len(rows) > 2 and any(head) and all(counts[name] <= 1 for name in head)
+    first_apart = len(columns) > 1 and len(rows) > 2 and all(counts[n] <= 1 for n in columns[0])
+    headed = head_apart and (_is_numbered(head) or any(map(_HEADING.fullmatch, head)))
+    of_runs = any(
+        all(map(_RUN_NAME.fullmatch, cells)) for cells in (head, *columns) if len(set(cells)) > 1
+    )
+    numeric = {as_numbers(column[1:]) is not None for column in columns}
+    faults = {
+        "a list within a cell": any(map(_LIST.search, counts)),
+        f"a header ({quoted_list(head, 4)})": headed or (any(head) and not head[0]),
+        "names of runs": of_runs,
+        "row names": first_apart and _is_numbered(columns[0]),
+        "a column of numbers among the names": len(rows) > 3 and len(numeric) == 2,
+    }
+    if fault := next(filter(faults.get, faults), None):
+        raise InputError(
+            f"{source} has {fault}. Write a line for each run that holds only the names of its "
+            "features: no header, no row names, and not a row for each feature."
+        )
+    recur = 2 * sum(count for count in counts.values() if count > 1) > counts.total()
+    doubts = {
+        "a first line whose names never recur": recur and head_apart,
+        "a first column whose names never recur": recur and first_apart,
+        "NA at the end of a line": any(row[-1:] == ["NA"] for row in rows),
+        "a line of separators, which counts as a run": any(row and not any(row) for row in rows),
+    }
+    for doubt in filter(doubts.get, doubts):
+        message = f"{source} has {doubt}. If that is no selection, remove it."
+        warnings.warn(message, SimbenchWarning, stacklevel=3)
+
+
+def _is_numbered(names: list[str]) -> bool:
+    """Tell 0, 1, 2 or V1, V2, V3."""
+    stems = {re.sub(r"\d+", "", name) for name in names}
+    return len(stems) == 1 and is_counter([re.sub(r"\D", "", name) for name in names])
 
 
 def _check_spellings(selections: list[list[str]], source: str) -> None:

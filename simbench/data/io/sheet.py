@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from simbench.data.dataset import MAX_CELLS
 from simbench.data.io import spelling
-from simbench.data.io.spelling import EMPTY, MISSING, NUMBER
+from simbench.data.io.spelling import EMPTY, MISSING, NUMBER, TEXT
 from simbench.errors import InputError
 from simbench.phrases import quoted
 
@@ -69,6 +69,9 @@ class TextCells:
             if len(inside):
                 places = (rows[inside, None] - start) * stride + np.minimum(columns, stride - 1)
                 yield inside, cells.take(places.ravel())
+
+    def worded(self) -> Iterator[tuple[Any, pa.Array]]:
+        return ((np.s_[a:b, : stride - 1], cells) for a, b, stride, cells in self._blocks)
 
     def text(self, rows: Indices, columns: Indices) -> list[str]:
         return [text for _, cells in self._pieces(rows, columns) for text in cells.to_pylist()]
@@ -148,10 +151,13 @@ class TypedCells:
         for column, texts in self._words.items():
             cells = pa.array(texts, pa.string())
             kinds = spelling.kinds_of(cells)
-            kinds[(kinds == NUMBER) & np.asarray(pc.match_substring(cells, ","))] = spelling.TEXT
+            kinds[(kinds == NUMBER) & np.asarray(pc.match_substring(cells, ","))] = TEXT
             is_number = kinds == NUMBER
             self.kinds[1:, column] = kinds
             matrix[is_number, column] = spelling.to_floats(cells.filter(is_number), ".")
+
+    def worded(self) -> Iterator[tuple[Any, pa.Array]]:
+        return ((np.s_[1:, i : i + 1], pa.array(w, pa.string())) for i, w in self._words.items())
 
     def text(self, rows: Indices, columns: Indices) -> list[str]:
         return [self._cell(row, column) for row in rows.tolist() for column in columns.tolist()]
@@ -203,6 +209,15 @@ class Sheet:
         filled = self.kinds != EMPTY
         return self.take(filled.any(axis=1), filled.any(axis=0))
 
+    def with_missing(self, words: Sequence[str]) -> Self:
+        """Count these words as missing values from now on, in any letter case."""
+        kinds, lower = self.cells.kinds, pa.array([word.lower() for word in words], pa.string())
+        for where, cells in self.cells.worded() if words else ():
+            hits = np.asarray(pc.is_in(pc.utf8_lower(cells), lower))
+            part = kinds[where]  # A view, so the cells' own kinds change.
+            part[hits.reshape(len(part), -1)[:, : part.shape[1]] & (part == TEXT)] = MISSING
+        return replace(self)
+
     def row(self, position: int) -> list[str]:
         one = self.rows[[position]]
         return self.cells.text(*((self.columns, one) if self.transposed else (one, self.columns)))
@@ -210,7 +225,8 @@ class Sheet:
     def column(self, position: int) -> list[str]:
         return self.T.row(position)
 
-    def numbers(self, mark: str | None = None) -> NDArray[np.float64]:
+    def numbers(self, decimal: str | None) -> NDArray[np.float64]:
+        mark = {"point": ".", "comma": ",", None: None}[decimal]
         out = np.empty((len(self.rows), len(self.columns)))
         if self.transposed:
             self.cells.fill(out.T, self.columns, self.rows, mark)
@@ -227,3 +243,26 @@ class Sheet:
     def place(self, row: int, column: int) -> str:
         places = sorted([self.row_place(row), self.T.row_place(column)], reverse=True)
         return f"{', '.join(places)} of {self.source}"
+
+    def check_row_lengths(self, named: bool = True) -> None:
+        """Refuse rows whose cells cannot be matched to the columns of the first row."""
+        if not isinstance(self.cells, TextCells):
+            return
+        filled, lengths = self.kinds != EMPTY, self.cells.lengths[self.rows]
+        ends = self.columns[filled.shape[1] - 1 - filled[:, ::-1].argmax(axis=1)] + 1
+        uneven = filled.any(axis=1) & ((lengths < ends[0]) | (ends > lengths[0]))
+        if uneven.any():
+            row = int(uneven.argmax())
+            raise InputError(
+                f"In {self.source}, {self.row_place(row)} has {lengths[row]} cells, but "
+                f"{self.row_place(0)} has {lengths[0]}. Give every row a cell for each column, "
+                "and put quotes around a cell that holds the separator."
+            )
+        row_names = (self.kinds[1:, 0] == TEXT).all() or spelling.is_counter(self.column(0)[1:])
+        last_is_data = (self.kinds[1:, -1] == NUMBER).mean() > 0.5 or filled[1:, -1].all()
+        if named and row_names and last_is_data and filled[0, :-1].all() and not filled[0, -1]:
+            raise InputError(
+                f"The last column of {self.source} has no heading, so the header may lie one cell "
+                "too far left, as when a spreadsheet opens a table from R. Move the header one "
+                "cell to the right, or name the last column."
+            )

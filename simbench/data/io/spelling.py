@@ -11,9 +11,15 @@ from numpy.typing import NDArray
 
 EMPTY, MISSING, TEXT, NUMBER = range(4)
 
-# "None" and "null" can name a class, so they are missing only among numbers.
-NO_LABEL = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "?"})
-_NO_NUMBER = NO_LABEL | {"none", "null", ".", "#div/0!", "#num!", "#value!", "#null!", "#ref!"}
+NOT_AVAILABLE = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "?"})
+MISSING_CODES = (-9, -99, -666, -999, -9999)  # No label, but possibly a measurement.
+_MISSING = "|".join(map(re.escape, sorted(NOT_AVAILABLE))) + (
+    r"|\.|~|'?--|n\.a\.|#(div/0|num|value|null|ref)!|\[(not [a-z ]+|unknown|pending|discrepancy)\]"
+    r"|unknown|missing(:.*)?|restricted access|not[ _](available|applicable|assessed|collected"
+    r"|determined|evaluated|known|provided|recorded|reported|specified)"
+)
+_NO_LABEL = re.compile(rf"{_MISSING}|({'|'.join(map(str, MISSING_CODES))})([.,]0+)?")
+_NO_NUMBER = f"^({_MISSING}|none|null)$"  # The last two can name a class.
 _MINUS = "\N{MINUS SIGN}"
 _GAPS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
 _WHOLE = re.compile(r"(-?\d+)[.,]0+")
@@ -41,7 +47,7 @@ def kinds_of(cells: pa.Array) -> NDArray[np.uint8]:
     kinds[others] = np.select(
         [
             np.asarray(pc.equal(words, "")),
-            np.asarray(pc.is_in(words, pa.array(_NO_NUMBER))),
+            np.asarray(pc.match_substring_regex(words, _NO_NUMBER)),
             fits(words, ","),
         ],
         [EMPTY, MISSING, NUMBER],
@@ -79,7 +85,29 @@ def as_numbers(texts: Iterable[str]) -> NDArray[np.float64] | None:
     return None
 
 
+def is_no_label(cell: str) -> bool:
+    return bool(_NO_LABEL.fullmatch(cell.casefold()))
+
+
+def is_counter(texts: list[str]) -> bool:
+    """Tell whether these are row numbers: 0, 1, 2, ... or 1, 2, 3, ..."""
+    values = distinct_integers(texts)
+    return values is not None and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+
+
+def distinct_integers(texts: list[str]) -> NDArray[np.float64] | None:
+    values = as_numbers(texts)
+    if values is None or len(set(texts)) < len(texts) or not np.isfinite(values).all():
+        return None
+    return None if (values % 1).any() else values
+
+
 def folded(text: str) -> str:
     """Return what is left of a name without its letter case, spacing and a needless ".0"."""
     text = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
     return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
+
+
+def as_label(cell: str) -> str:
+    """Return what all spellings of one label share."""
+    return folded(cell).rstrip(".") or cell

@@ -63,7 +63,7 @@ def test_geo_characteristics_are_matched_by_key(write):
 
 
 def test_a_blank_tail_is_no_gene_but_a_third_gene_is_an_error(write):
-    classes = write("4 2 1\n# ALL AML\n1 1 0 0\n", "c.cls")
+    classes = write("4 2 1\n# AML ALL\n0 0 1 1\n", "c.cls")
     data = read_dataset(write(GCT + "\t\t\t\t\t\n" * 2, "d.gct"), label_file=classes)
     assert (data.X.shape, data.y.tolist()) == ((4, 2), ["AML", "AML", "ALL", "ALL"])
     with pytest.raises(InputError, match="declares 2 genes and 4 samples, but holds 3 genes"):
@@ -102,8 +102,7 @@ def test_arff_labels_lose_their_quotes_and_padding(write):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (ARFF.replace("{0,1}", "string"), "string attributes"),
-        (ARFF.replace("1.5,0,'type a'", "{0 1.5}"), "sparse rows"),
+        (ARFF.replace("3,1,b", "3,1,c"), "'c', which 'class' does not declare"),
         (ARFF.replace("3,1,b", "3,1,b,7"), "Line 9 of d.arff has 4 values for 3 attributes"),
         (ARFF.replace("3,1,b", "3,1"), "Line 9 of d.arff has 2 values"),
         (ARFF.replace("3,1,b", "x,1,b"), "'x'"),
@@ -192,3 +191,119 @@ def test_a_stored_number_is_never_read_as_thousands(workbook):
 def test_a_damaged_file_gives_a_message(write, ending):
     with pytest.raises(InputError, match=rf"d\.{ending}"):
         read_dataset(write("not what the ending says\n" * 9, f"d.{ending}"))
+
+
+@pytest.mark.parametrize(
+    ("line", "first", "doubtful"),
+    [
+        ("normal normal tumor tumor", "Normal", False),
+        ("0 0 1 1", "Tumor", False),
+        ("1 1 2 2", "Tumor", False),
+        ("1 1 0 0", "Normal", True),
+        ("2 2 1 1", "Tumor", True),
+        ("n n t t", "Tumor", True),
+        ("normal normal tumour tumour", "Normal", True),
+    ],
+)
+def test_cls_labels_find_their_names(write, told, line, first, doubtful):
+    classes = write(f"4 2 1\n# Tumor Normal\n{line}\n", "c.cls")
+    data, message = told(write(GCT, "d.gct"), label_file=classes)
+    assert (data.y[0], set(data.y), "GSEA" in message) == (first, {"Tumor", "Normal"}, doubtful)
+
+
+@pytest.mark.parametrize("description", ['"5 prime', '"big" gene', '3" end'])
+def test_a_quote_within_a_description_is_text(write, told, description):
+    text = GCT.replace("na", description).replace("g2\t", 'g2\tx"')
+    data, _ = told(write(text, "d.gct"), label_file=write("a\na\nb\nb\n"))
+    assert data.feature_names == ("g1", "g2")
+    text = (
+        f'!Series_title\t"{description}"\n!Sample_title\t"{description}"\t"{description}"\t"b"\t"b"\n'
+        '"ID_REF"\t"G1"\t"G2"\t"G3"\t"G4"\n"p"\t1\t2\t3\t4\n!series_matrix_table_end\n'
+    )
+    assert told(write(text), "title")[0].y.tolist() == [description] * 2 + ["b"] * 2
+
+
+def test_arff_as_weka_takes_it(write, told):
+    text = """@relation\tr % made by hand
+@attribute\t"a a"\tINTEGER % a count
+@attribute class{x,'no relapse', bénin}
+@attribute code string
+@attribute seen date "yyyy"
+@attribute '5% \\'b\\'' real
+@attribute sex {f,m}
+@data
+1.5,x,11,2001,7,f % first
+2, 'no relapse', '12', 2002, ?, m
+{0 3, 2 13, 5 m}
+% between
+4\t"no relapse"\t14\t2004\t9\tf
+{1 bénin, 4 2}
+6,bénin,16,2006,1,m
+"""
+    data, _ = told(write(text, "d.arff"))
+    assert data.y.tolist() == ["x", "no relapse"] * 2 + ["bénin"] * 2
+    assert data.feature_names == ("a a", "5% 'b'")
+    np.testing.assert_array_equal(data.X.T, [[1.5, 2, 3, 4, 0, 6], [7, np.nan, 0, 9, 2, 1]])
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "a\tcode\tnote\tkind\nc\tstring\tc\t0 1\ndesc=heat\\ shock\t\tm\tclass\n",
+        "a\tS#code\tm#note\tc#kind\n",
+    ],
+)
+def test_orange_columns_are_what_they_are_declared(write, told, header):
+    rows = "1.5\t11\t5\t0\n2\t17\t6\t0\n3\t12\t6\t1\n4\t19\t5\t1\n5\t13\t5\t~\n"
+    data, _ = told(write(header + rows, "d.tab"))
+    assert (data.feature_names, data.y.tolist()) == (("a",), list("0011"))
+
+
+def test_a_hidden_sheet_is_read_only_if_it_is_named(workbook, told):
+    rows = [["class", "a"], ["x", 1.5], ["x", 2], ["y", 3], ["y", 4]]
+    book = openpyxl.load_workbook(path := workbook(old=rows + rows[1:] * 5, new=rows))
+    book["old"].sheet_state = "hidden"
+    book.save(path)
+    assert (len(told(path)[0].y), len(told(path, sheet="old")[0].y)) == (4, 24)
+
+
+def test_h5ad_layers_and_declared_labels(tmp_path, told, offered):
+    anndata = pytest.importorskip("anndata")
+    path, y = tmp_path / "d.h5ad", ["1,0", "1,0", "1,1", "1,1"]
+    obs = pd.DataFrame({"cluster": pd.Categorical(y)}, index=FRAME.index.astype(object))
+    var = pd.DataFrame(index=FRAME.columns.astype(object))
+
+    def save(X=None, **layers):
+        data = anndata.AnnData(X, obs, var, layers=layers)
+        if X is not None:
+            data.raw = anndata.AnnData(sparse.csr_matrix(3 * X[:, :2]), obs, var[:2])
+        with anndata.settings.override(allow_write_nullable_strings=True):
+            data.write_h5ad(path)
+
+    save(counts=X)
+    assert (told(path)[0].y.tolist(), told(path)[0].X[0, 0]) == (y, 1.5)
+    save(counts=sparse.csr_matrix(X), scaled=2 * X)
+    assert told(path, **offered(told(path)[1], "layer"))[0].X[0, 0] == 1.5
+    save(X, scaled=2 * X)
+    assert [told(path, layer=name)[0].X[0, 0] for name in (None, "scaled", "raw")] == [1.5, 3, 4.5]
+
+
+@pytest.mark.parametrize("name", ["d.libsvm", "d.txt"])
+def test_libsvm(write, told, name):
+    data, _ = told(write("# by hand\n+1 1:1.5 3:2\n-1 2:4\n+1 1:1e-1\n-1 3:7 # last\n", name))
+    assert (data.feature_names, data.y.tolist()) == (("1", "2", "3"), ["1", "-1"] * 2)
+    assert data.X.tolist() == [[1.5, 0, 2], [0, 4, 0], [0.1, 0, 0], [0, 0, 7]]
+
+
+@pytest.mark.parametrize(
+    ("start", "name"),
+    [
+        ("^DATABASE = Geo\n!Database_name = x\n", "GEO SOFT"),
+        ("%%MatrixMarket matrix coordinate\n", "Matrix Market"),
+        ("##fileformat=VCFv4.2\n", "VCF"),
+        ('{\n "id": null,\n', "JSON"),
+        ("<!DOCTYPE html>\n", "HTML"),
+    ],
+)
+def test_a_format_that_is_not_read_is_named(write, told, start, name):
+    assert name in told(write(start + "a\t1\nb\t2\n", "d.txt"))[1]

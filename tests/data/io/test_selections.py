@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from simbench.data.io import read_selections
@@ -11,6 +12,7 @@ from simbench.errors import InputError, SimbenchWarning
         "\ufeffa, b, c\r\n\r\nb , d,\r\n",
         "# top genes\na\tb\tc\nb\td\t\n",
         "a; b; c\nb;d",
+        "sep=,\na,b,c\nb,d",
         "  a  b c \nb d\n",
         '"a" , "b","c"\n"b","d"\n',
         "['a', 'b', 'c']\n['b', 'd']\n",
@@ -55,3 +57,69 @@ def test_a_fault_is_named(write, text, message):
 def test_names_that_differ_only_in_case_are_pointed_out(write):
     with pytest.warns(SimbenchWarning, match="'TP53', 'tp53'"):
         assert read_selections(write("TP53,a\ntp53,a\n"))[1] == ["tp53", "a"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[1] "a" "b" "c"\n[1] "b" "d"\n',
+        '[[1]]\n [1] "a" "b"\n [3] "c"\n\n[[2]]\n[1] "b" "d"\n',
+        "$Fold1\n[1] a b c\n\n$Fold2\n[1] b d\n",
+        'c("a", "b", "c")\nc("b", "d")\n',
+        "{'a', 'b', 'c'}\n('b', 'd')\n",
+    ],
+)
+def test_printed_vectors_are_read(write, text):
+    assert read_selections(write(text)) == [["a", "b", "c"], ["b", "d"]]
+
+
+RUNS = pd.DataFrame([["a", "b", "c"], ["a", "b", "d"], ["a", "c", "d"], ["b", "a", "c"]])
+FOLDS = RUNS.set_axis([f"Fold{i}" for i in range(1, 5)])
+PAIRS = RUNS.stack().droplevel(1).rename("picked").rename_axis("which")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        RUNS.to_csv(),
+        RUNS.to_csv(index=False),
+        RUNS.to_csv(header=False),
+        RUNS[:2].to_csv(index=False),
+        RUNS.add_prefix("V").to_csv(index=False, sep="\t"),
+        RUNS.to_string(),
+        FOLDS.to_csv(header=False),
+        FOLDS.T.to_csv(index=False),
+        PAIRS.to_csv(),
+        PAIRS.to_csv(header=False),
+        FOLDS.stack().droplevel(1).to_csv(header=False),
+        RUNS.apply(list, axis=1).to_csv(index=False, header=False),
+        "feature,score\na,0.5\nb,0.25\n",
+        "run 1: a, b\nrun 2: a, c\n",
+        "Index(['a', 'b'], dtype='object')\nIndex(['a', 'c'], dtype='object')\n",
+    ],
+)
+def test_a_table_of_selections_is_refused(write, text):
+    with pytest.raises(InputError, match="no header, no row names"):
+        read_selections(write(text))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "text", ["0,1,2\n0,1,3\n1,2,3\n", "x1,x2\nx2,x1\nx3,x1\n", "a,b\nc,d\ne,f\n"]
+)
+def test_numbered_or_disjoint_features_are_no_header(write, text):
+    assert len(read_selections(write(text))) == 3
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "lasso,a,b\ntree,a,b\nsvm,a,c\n",
+        "best,next\na,b\na,b\na,c\n",
+        "a,b\na,NA\nb,NA\n",
+        "a,b\na,c\n,\n",
+    ],
+)
+def test_names_that_may_be_no_features_are_pointed_out(write, text):
+    with pytest.warns(SimbenchWarning, match="remove"):
+        read_selections(write(text))

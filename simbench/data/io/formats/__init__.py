@@ -1,59 +1,115 @@
 """A reader for each file format, and the table that says which file gets which."""
 
+import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from os import PathLike
 from pathlib import Path
 
-from simbench.data.io.formats import (
-    arff,
-    delimited,
-    gct,
-    geo,
-    h5ad,
-    matlab,
-    orange,
-    parquet,
-    workbook,
-)
+from simbench.data.io.formats.arff import read_arff
+from simbench.data.io.formats.delimited import read_delimited
+from simbench.data.io.formats.gct import read_cls, read_gct
+from simbench.data.io.formats.geo import read_geo
+from simbench.data.io.formats.h5ad import read_h5ad
+from simbench.data.io.formats.libsvm import read_libsvm
+from simbench.data.io.formats.matlab import read_mat
+from simbench.data.io.formats.opening import check_text, first_lines, opened
+from simbench.data.io.formats.orange import read_orange
+from simbench.data.io.formats.parquet import read_parquet
+from simbench.data.io.formats.workbook import read_workbook
+from simbench.data.io.guessing.workbook_sheets import choose_sheet
+from simbench.data.io.request import Request
 from simbench.data.io.sample_rows import SampleRows
 from simbench.data.io.sheet import Sheet
+from simbench.errors import InputError
 
 
 @dataclass(frozen=True)
 class Format:
-    """A kind of file, known by its ending or else by how its first line starts.
+    """A kind of file, known by its ending or else by how its text starts.
 
-    `read` takes the path, and whichever of `label`, `sheet` and `orientation` it names. It returns
-    sample rows if the format declares its layout; a sheet, or sheets by name, whose layout is
-    then guessed; or None if the file is not of this format after all.
+    `read` returns sample rows if the format declares its layout, or else a sheet, or sheets by
+    name, whose layout is then guessed. `part` is the setting that picks one of its matrices.
     """
 
     name: str
-    read: Callable[..., SampleRows | Sheet | dict[str, Sheet] | None]
+    read: Callable[[Path, Request], SampleRows | Sheet | dict[str, Sheet]]
     endings: tuple[str, ...] = ()
-    starts: tuple[str, ...] = ()
+    start: str | None = None
+    is_text: bool = True
+    part: str = ""
 
 
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 FORMATS = (
-    Format("workbook", workbook.read_workbook, (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")),
-    Format("MATLAB", matlab.read_mat, (".mat",)),
-    Format("Parquet", parquet.read_parquet, (".parquet", ".pq")),
-    Format("AnnData", h5ad.read_h5ad, (".h5ad",)),
-    Format("ARFF", arff.read_arff, (".arff",), ("@relation",)),
-    Format("GCT", gct.read_gct, (".gct",), ("#1.2\n", "#1.3\n")),
-    Format("GEO series matrix", geo.read_geo, starts=("!series_", "!sample_")),
-    Format("Orange", orange.read_orange, (".tab",)),
+    Format("workbook", read_workbook, _WORKBOOKS, is_text=False, part="sheet"),
+    Format("MATLAB", read_mat, (".mat",), is_text=False, part="sheet"),
+    Format("Parquet", read_parquet, (".parquet", ".pq"), is_text=False),
+    Format("AnnData", read_h5ad, (".h5ad",), is_text=False, part="layer"),
+    Format("ARFF", read_arff, (".arff",), r"(%.*\n)*@relation"),
+    Format("GCT", read_gct, (".gct",), r"#1\.[23]\s*\n"),
+    Format("GEO series matrix", read_geo, start="!series_|!sample_"),
+    Format(
+        "libsvm",
+        read_libsvm,
+        (".libsvm", ".svm"),
+        r"(#.*\n)*[-+\d.]+( qid:\d+)?(\s+\d+:[-+\d.e]+)+\s*[#\n]",
+    ),
+    Format("Orange", read_orange, (".tab",)),
 )
-DELIMITED = Format("delimited text", delimited.read_delimited)
+DELIMITED = Format("delimited text", read_delimited)
+# Text that would pass for a table, by how it starts, and what to give in its place.
+_NOT_READ = {
+    r"\^(database|series|dataset|platform|sample) *=": ("GEO SOFT", "the series matrix"),
+    "%%matrixmarket": ("Matrix Market", "an .h5ad file"),
+    "##fileformat=vcf": ("VCF", "a table of allele counts"),
+    r"[{\[]\s*[{\"]|<[?!]|<html": ("JSON, XML or HTML", "a table as CSV"),
+}
 
 
-def ending_of(path: Path) -> str:
+def _ending_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def format_of(path: Path) -> Format:
-    for each in FORMATS:
-        if ending_of(path) in each.endings:
-            return each
-    start = "".join(delimited.first_lines(path)[:1]).strip().lstrip('"').lower() + "\n"
-    return next((each for each in FORMATS if start.startswith(each.starts)), DELIMITED)
+def _format_of(path: Path, request: Request) -> Format:
+    by_ending = next((each for each in FORMATS if _ending_of(path) in each.endings), None)
+    if by_ending is None or by_ending.is_text:
+        check_text(path, request.encoding)
+    if by_ending is not None:
+        return by_ending
+    start = "".join(first_lines(path, request.encoding)).lstrip().lstrip('"').lower() + "\n"
+    for pattern, (name, other) in _NOT_READ.items():
+        if re.match(pattern, start):
+            raise InputError(f"{path.name} is a {name} file, which is not read. Give {other}.")
+    return next((each for each in FORMATS if each.start and re.match(each.start, start)), DELIMITED)
+
+
+def read_measurements(
+    typed: str | PathLike[str], request: Request
+) -> tuple[str, Sheet | SampleRows, list[Sheet]]:
+    """Return the name of a file's format, its measurements, and any other sheets."""
+    with opened(typed, request.encoding) as path:
+        format = _format_of(path, request)
+        for key, value in {"sheet": request.sheet, "layer": request.layer}.items():
+            if value is not None and format.part != key:
+                raise InputError(
+                    f"data.{key} is '{value}', but {path.name} has no {key}s. Drop it."
+                )
+        data = format.read(path, request)
+        if not isinstance(data, dict):
+            plain = isinstance(data, Sheet) and format.is_text  # As a .tab file may be.
+            return (DELIMITED if plain else format).name, data, []
+        name = choose_sheet(data, path.name) if request.sheet is None else next(iter(data))
+        if len(data) > 1:
+            request.note(f"The measurements are those of sheet '{name}'.")
+        return f"{format.name}, sheet '{name}'", data.pop(name), list(data.values())
+
+
+def read_sample_sheets(typed: str | PathLike[str], request: Request) -> list[Sheet]:
+    with opened(typed, request.encoding) as path:
+        read = _format_of(path, request).read
+        if read is read_workbook:
+            return list(read_workbook(path, replace(request, sheet=None)).values())
+        if read is read_parquet:
+            return [read_parquet(path, request)]
+        return [(read_cls if _ending_of(path) == ".cls" else read_delimited)(path, request)]

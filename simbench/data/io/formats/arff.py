@@ -1,55 +1,79 @@
-"""Weka's ARFF files."""
+"""Weka's ARFF files. SciPy's reader and liac-arff both refuse files that Weka takes."""
 
 import re
+from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 
-import numpy as np
-
-from simbench.data.io.formats.delimited import check_text_size, open_text
+from simbench.data.io.formats.opening import open_text
+from simbench.data.io.guessing.headings import USUAL_LABELS
+from simbench.data.io.request import Request
 from simbench.data.io.sample_rows import SampleRows
-from simbench.data.io.sheet import Sheet, TypedCells, check_size
-from simbench.data.io.spelling import as_text
+from simbench.data.io.sheet import Sheet, TextCells
 from simbench.errors import InputError
+from simbench.phrases import quoted
+
+_QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
+_ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)")
+_BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%])*+")
+_NUMERIC = ("numeric", "real", "integer")
 
 
-def _check_arff(path: Path) -> None:
-    """Refuse what SciPy's reader does not take, and the spare values that it would drop."""
-    check_text_size(path, ",")
-    n_attributes = 0
-    with open_text(path) as text:
-        for number, line in enumerate(map(str.strip, text), 1):
-            if line.startswith("{") or re.fullmatch(r"(?i)@attribute\s.+\sstring", line):
+def _unquoted(text: str) -> str:
+    text = text.strip()
+    return re.sub(r"\\(.)", r"\1", text[1:-1]) if re.fullmatch(_QUOTED, text) else text
+
+
+def _values(text: str) -> list[str]:
+    """Split at commas, or else at spaces."""
+    if "'" not in text and '"' not in text:
+        return [cell.strip() for cell in text.rstrip(",").split("," if "," in text else None)]
+    other = "[^,]" if "," in re.sub(_QUOTED, "", text) else r"\S"
+    return [_unquoted(cell) for cell in re.findall(rf"(?:{_QUOTED}|{other})+", text)]
+
+
+def read_arff(path: Path, request: Request) -> SampleRows:
+    names: list[str] = []
+    types: list[str] = []
+    levels: dict[int, list[str]] = {}
+
+    def rows(lines: Iterator[tuple[int, str]]) -> Iterator[list[str]]:
+        for number, line in lines:
+            if line.startswith("{"):  # A sparse row leaves out each zero and first level.
+                row = [levels.get(column, ["0"])[0] for column in range(len(names))]
+                for column, value in re.findall(rf"(\d+)\s+({_QUOTED}|[^,}}]+)", line):
+                    row[int(column)] = _unquoted(value)
+            elif len(row := _values(line)) != len(names):
                 raise InputError(
-                    f"{path.name} has {'sparse rows' if line[0] == '{' else 'string attributes'}, "
-                    "which the ARFF reader does not take. Save it from Weka as CSV."
+                    f"Line {number} of {path.name} has {len(row)} values for {len(names)} "
+                    "attributes. Give one value for each, with ? for a missing one."
                 )
-            n_attributes += line[:10].lower() == "@attribute"
-            if n_attributes and line and line[0] not in "@%":
-                bare = re.sub("'[^']*'|\"[^\"]*\"", "x", line).rstrip(",")
-                n_values = bare.count("," if "," in bare else "\t") + 1
-                if n_values != n_attributes:
-                    raise InputError(
-                        f"Line {number} of {path.name} has {n_values} values for {n_attributes} "
-                        "attributes. Give one value for each, with ? for a missing one."
-                    )
+            for column in (i for i in levels if row[i] != "?" and row[i] not in levels[i]):
+                raise InputError(
+                    f"Line {number} of {path.name} has {quoted(row[column])}, which "
+                    f"'{names[column]}' does not declare. Add it to that attribute's values."
+                )
+            yield row
 
-
-def read_arff(path: Path) -> SampleRows:
-    from scipy.io.arff import loadarff
-
-    _check_arff(path)
-    with open_text(path) as text:
-        records, attributes = loadarff(text)
-    names, types = attributes.names(), attributes.types()
-    check_size(len(records) * len(names), path.name)
-    matrix = np.full((len(records), len(names)), np.nan)
-    words = {}
-    for column, name in enumerate(names):
-        if types[column] == "numeric":
-            matrix[:, column] = records[name]
-        else:
-            words[column] = list(map(as_text, records[name]))
-    names = [name.strip("'\"") for name in names]
-    body = Sheet.of(TypedCells(matrix, names, path.name, words)).take(slice(1, None))
-    label = names[-1] if types[-1] == "nominal" else None
-    return SampleRows(names, body, "ARFF files are laid out so", label=label, ids="named")
+    with open_text(path, request.encoding) as text:
+        bare = (_BEFORE_COMMENT.findall(line)[0] if "%" in line else line for line in text)
+        lines = ((number, line) for number, line in enumerate(map(str.strip, bare), 1) if line)
+        for _, line in takewhile(lambda item: item[1].lower() != "@data", lines):
+            if attribute := _ATTRIBUTE.fullmatch(line):
+                if attribute[2].startswith("{"):
+                    levels[len(names)] = _values(attribute[2].strip("{} "))
+                names.append(_unquoted(attribute[1]))
+                types.append(attribute[2].split()[0].lower())
+        body = Sheet.of(TextCells(rows(lines), path.name, points="decimal"))
+    if not len(body.rows):
+        raise InputError(f"{path.name} has no rows under @data. Get a complete ARFF file.")
+    samples = SampleRows(names, body, "ARFF files are laid out so", ids="named", verbatim=True)
+    for column, kind in enumerate(types):
+        if column not in levels and kind not in _NUMERIC:
+            samples.reserved[column] = f"the file declares it a {kind}"
+    # A number called y is as likely a coordinate as a class.
+    usual = [
+        n for i, n in enumerate(names) if n.lower() in USUAL_LABELS and (i in levels or len(n) > 1)
+    ]
+    samples.label = usual[-1] if usual else names[-1] if len(names) - 1 in levels else None
+    return samples

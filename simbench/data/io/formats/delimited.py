@@ -1,42 +1,26 @@
 """Delimited text: find the separator, and split the lines into cells."""
 
 import csv
-import gzip
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO
+from typing import Any
 
-from simbench.data.io.sheet import Sheet, TextCells, check_size
+from simbench.data.io.formats.opening import first_lines, open_text
+from simbench.data.io.request import Request
+from simbench.data.io.sheet import Sheet, TextCells
 from simbench.data.io.spelling import as_numbers
 from simbench.errors import InputError
 
 _SEPARATORS = "\t;|, "  # On a tie the earlier wins: the later ones also occur within cells.
-_SAMPLE_LINES, _SAMPLE_CHARACTERS = 100, 300_000
 
 
-def open_text(path: Path) -> TextIO:
-    if path.suffix.lower() == ".gz":
-        return gzip.open(path, "rt", encoding="utf-8-sig")
-    return path.open(encoding="utf-8-sig")
+class _StrayQuote(InputError):
+    pass
 
 
-def first_lines(path: Path) -> list[str]:
-    """Return enough lines with content to tell the format and the separator."""
-    lines: list[str] = []
-    with open_text(path) as text:
-        for line in filter(str.strip, text):
-            if "\0" in line:
-                raise UnicodeError("binary data")
-            lines.append(line)
-            plenty = len(lines) > 5 and sum(map(len, lines)) > _SAMPLE_CHARACTERS
-            if plenty or len(lines) == _SAMPLE_LINES:
-                break
-    return lines
-
-
-def split(lines: Iterable[str], separator: str, *, strict: bool = True) -> Iterator[list[str]]:
+def split(lines: Iterable[str], separator: str, *, strict: bool = True) -> Any:
     return csv.reader(
         (line.rstrip(" \n") + "\n" for line in lines),
         delimiter=separator,
@@ -45,43 +29,56 @@ def split(lines: Iterable[str], separator: str, *, strict: bool = True) -> Itera
     )
 
 
-def rows_of(path: Path, separator: str) -> Iterator[list[str]]:
-    check_text_size(path, separator)
-    with open_text(path) as text:
-        done = 0
+def _quoted_rows(path: Path, separator: str, request: Request) -> Iterator[list[str]]:
+    with open_text(path, request.encoding) as text:
+        reader, done = split(text, separator), 0
         try:
-            for row in split(text, separator):
-                done += 1
+            for row in reader:
+                # Two stray quotes would make one cell of all the rows between them.
+                spanning = (
+                    (cell for cell in row if "\n" in cell) if reader.line_num > done + 1 else ()
+                )
+                if any(cell.count(separator) >= len(row) - 1 > 0 for cell in spanning):
+                    raise csv.Error("a quoted cell holds whole rows")
+                done = reader.line_num
                 yield row
         except csv.Error as error:
-            raise InputError(
+            raise _StrayQuote(
                 f"Row {done + 1} of {path.name} cannot be split into cells ({error}). "
                 "Look there for a quotation mark that is not closed, or that ends mid-cell."
             ) from error
 
 
-def check_text_size(path: Path, separator: str) -> None:
-    """Count separators, which takes a small part of the time that parsing would."""
-    with open_text(path) as text:
-        n_cells = 0
-        while chunk := text.read(1 << 22):
-            n_cells += len(chunk.split()) if separator == " " else chunk.count(separator)
-            check_size(n_cells, path.name)
+def tabbed_rows(path: Path, request: Request) -> Iterator[list[str]]:
+    """Split at every tab. Quotes count only around a whole cell, as tools do not escape them."""
+    with open_text(path, request.encoding) as text:
+        for line in text:
+            cells = line.rstrip("\n").split("\t")
+            yield [_unquoted(cell.strip()) for cell in cells] if '"' in line else cells
 
 
-def read_delimited(path: Path) -> Sheet:
-    lines = first_lines(path)
+def _unquoted(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
+
+
+def read_delimited(path: Path, request: Request) -> Sheet:
+    lines = first_lines(path, request.encoding)
     separator = max(_SEPARATORS, key=lambda separator: _agreement(lines, separator))
-    rows = _align_header(rows_of(path, separator))
-    # Semicolons come from places where 1.234 is a thousand and more.
-    return Sheet.of(TextCells(rows, path.name, "doubtful" if separator == ";" else "likely"))
+    try:
+        rows = _align_header(_quoted_rows(path, separator, request))
+        # Semicolons come from places where 1.234 is a thousand and more.
+        return Sheet.of(TextCells(rows, path.name, "doubtful" if separator == ";" else "likely"))
+    except _StrayQuote:
+        if separator != "\t":
+            raise
+    return Sheet.of(TextCells(_align_header(tabbed_rows(path, request)), path.name))
 
 
 def _agreement(lines: list[str], separator: str) -> float:
     """Count the lines that this separator splits into the usual number of cells."""
     lines = [line for line in lines if not line.startswith("#")] or lines
     try:
-        widths = [len(row) for row in split(lines, separator, strict=False)]
+        widths = [len(next(split([line], separator, strict=False))) for line in lines]
     except csv.Error:  # The whole line became one overlong cell.
         return 0
     counts = Counter(width for width in widths if width > 1)

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from simbench.data.io.formats.delimited import open_text, rows_of
-from simbench.data.io.guessing.layout import check_row_lengths
+from simbench.data.io.formats.delimited import tabbed_rows
+from simbench.data.io.formats.opening import open_text
+from simbench.data.io.request import Request
 from simbench.data.io.sample_rows import SampleRows
 from simbench.data.io.sheet import Sheet, TextCells
 from simbench.errors import InputError
@@ -15,14 +16,14 @@ from simbench.phrases import quoted_list
 
 def features_in_rows(table: Sheet, n_notes: int, why: str) -> SampleRows:
     """Read a header of sample names over rows that start with a name and `n_notes` notes."""
-    check_row_lengths(table)
+    table.check_row_lengths()
     values = table.take(slice(1, None), slice(1 + n_notes, None))
     names, sample_names = table.column(0)[1:], table.row(0)[1 + n_notes :]
-    return SampleRows(names, values.T, why, sample_names=sample_names, ids="none")
+    return SampleRows(names, values.T, why, sample_names=sample_names)
 
 
-def read_gct(path: Path) -> SampleRows:
-    whole = Sheet.of(TextCells(rows_of(path, "\t"), path.name)).without_blanks()
+def read_gct(path: Path, request: Request) -> SampleRows:
+    whole = Sheet.of(TextCells(tabbed_rows(path, request), path.name)).without_blanks()
     sizes = " ".join(whole.row(1)).split() if len(whole.rows) > 3 else []
     if len(sizes) not in (2, 4) or not all(map(str.isdecimal, sizes)):
         raise InputError(
@@ -45,9 +46,9 @@ def read_gct(path: Path) -> SampleRows:
     return samples
 
 
-def read_cls(path: Path) -> Sheet:
+def read_cls(path: Path, request: Request) -> Sheet:
     """Return the classes as a sample sheet of one column."""
-    with open_text(path) as text:
+    with open_text(path, request.encoding) as text:
         lines = [line.strip() for line in text if line.strip()]
     if len(lines) < 3 or not re.fullmatch(r"\d+\s+\d+\s+1", lines[0]) or lines[1][0] != "#":
         raise InputError(
@@ -63,8 +64,30 @@ def read_cls(path: Path) -> Sheet:
             f"{len(codes)} labels of {len(used)} kinds and names {quoted_list(names)}. "
             "Make them agree."
         )
-    numbers = [str(number) for number in range(n_classes)]
-    # Labels are the names, or count them from 0, or else take them in order of appearance.
-    keys = next((keys for keys in (names, numbers) if set(used) <= set(keys)), used)
-    meaning = dict(zip(keys, names, strict=False))
+    by_name = {name.casefold(): name for name in names} | {name: name for name in names}
+    meaning = {
+        c: by_name.get(c) or by_name[c.casefold()]
+        for c in used
+        if c in by_name or c.casefold() in by_name
+    }
+    if len(meaning) < len(used):
+        # GSEA gives out the names in order of appearance, and GenePattern counts them from 0.
+        if all(map(str.isdecimal, used)):
+            meaning = {}
+        spare = (name for name in names if name not in meaning.values())
+        in_order = meaning | dict(zip([c for c in used if c not in meaning], spare, strict=False))
+        numbered = {str(number): name for number, name in enumerate(names)}
+        meaning = numbered if set(used) <= set(numbered) else in_order
+        if (
+            used != sorted(used, key=lambda code: (len(code), code))
+            or not used[0].isdecimal()
+            or any(meaning[code] != in_order[code] for code in used)
+        ):
+            pairs = ", ".join(f"{code} as {meaning[code]}" for code in used)
+            request.note(
+                f"{path.name} is read with {pairs}. Tools differ here: GSEA names the labels in "
+                "order of appearance, and GenePattern by number.",
+                warn=True,
+                cure="To be sure, write the class names themselves in its third line.",
+            )
     return Sheet.of(TextCells([["class"], *([meaning[code]] for code in codes)], path.name))

@@ -2,14 +2,15 @@
 
 from pathlib import Path
 
-from simbench.data.io.formats.delimited import rows_of
+from simbench.data.io.formats.delimited import tabbed_rows
 from simbench.data.io.formats.gct import features_in_rows
+from simbench.data.io.request import Request
 from simbench.data.io.sample_rows import SampleRows
 from simbench.data.io.sheet import Sheet, TextCells
 from simbench.errors import InputError
 
 
-def read_geo(path: Path) -> SampleRows:
+def read_geo(path: Path, request: Request) -> SampleRows:
     facts: list[list[str]] = []
     ended = False
 
@@ -22,7 +23,7 @@ def read_geo(path: Path) -> SampleRows:
             facts.append(row)
         return []
 
-    rows = map(blank_if_metadata, rows_of(path, "\t"))
+    rows = map(blank_if_metadata, tabbed_rows(path, request))
     table = Sheet.of(TextCells(rows, path.name)).without_blanks()
     if not ended:
         raise InputError(f"{path.name} ends before !series_matrix_table_end. Download it again.")

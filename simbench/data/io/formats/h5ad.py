@@ -5,13 +5,14 @@ import warnings
 from pathlib import Path
 
 from simbench.data.io.frames import dense, series_text
+from simbench.data.io.request import Request, setting
 from simbench.data.io.sample_rows import SampleRows
 from simbench.data.io.sheet import check_size
 from simbench.data.io.spelling import as_text
-from simbench.errors import InputError
+from simbench.errors import InputError, suggest
 
 
-def read_h5ad(path: Path) -> SampleRows:
+def read_h5ad(path: Path, request: Request) -> SampleRows:
     try:
         import anndata
     except ImportError as error:
@@ -23,11 +24,20 @@ def read_h5ad(path: Path) -> SampleRows:
         warnings.simplefilter("ignore")  # Of older layouts, and of repeats that we report.
         data = anndata.read_h5ad(path, backed="r")
     try:
-        check_size(math.prod(data.shape), path.name)
-        matrix = dense(data.X[:], path.name)
+        layers = [name for name in data.layers if name is not None]
+        known = [*(["X"] if "X" in data.file else []), *layers, *(["raw"] if data.raw else [])]
+        layer = request.layer or (known[0] if known == layers and len(known) == 1 else "X")
+        if layer not in known:
+            cure = f" Set one, as with {setting('layer', known[0])}." if known else ""
+            raise InputError(f"{path.name} has no matrix '{layer}'. {suggest(layer, known)}{cure}")
+        owner = data.raw if layer == "raw" and layer not in layers else data
+        check_size(math.prod(owner.shape), path.name)
+        matrix = dense(data.layers[layer] if layer in layers else owner.X[:], path.name)
     finally:
         data.file.close()
-    names = list(map(as_text, data.var_names))
+    if layer != "X":
+        request.note(f"The measurements are those of layer '{layer}'.")
+    names = list(map(as_text, owner.var_names))
     samples = SampleRows.of_matrix(matrix, names, path.name, "AnnData files are laid out so")
     samples.sample_names = list(map(as_text, data.obs_names))
     samples.annotations = {str(name): series_text(column) for name, column in data.obs.items()}

@@ -6,19 +6,19 @@ from pathlib import Path
 import numpy as np
 
 from simbench.data.io.frames import dense
-from simbench.data.io.guessing.labels import looks_like_classes
-from simbench.data.io.sample_rows import USUAL_NAMES, Orientation, SampleRows
+from simbench.data.io.guessing.headings import USUAL_LABELS
+from simbench.data.io.guessing.label_column import looks_like_classes
+from simbench.data.io.request import Request
+from simbench.data.io.sample_rows import SampleRows
 from simbench.data.io.sheet import Sheet, TypedCells, check_size
 from simbench.data.io.spelling import as_text, folded
 from simbench.errors import InputError, suggest
 from simbench.phrases import quoted_list
 
-_MATLAB_LABELS = USUAL_NAMES | {"gnd"}
+_MATLAB_LABELS = USUAL_LABELS | {"gnd"}
 
 
-def read_mat(
-    path: Path, label: str | None, sheet: str | None, orientation: Orientation | None
-) -> SampleRows:
+def read_mat(path: Path, request: Request) -> SampleRows:
     """Read the matrix, with the vectors that are as long as one of its sides."""
     from scipy.io import loadmat, matlab, whosmat
 
@@ -30,7 +30,7 @@ def read_mat(
             for name, shape, kind in whosmat(file)
             if len(shape) == 2 and min(shape) > 1 and kind not in ("char", "cell", "struct")
         }
-        variable = _choose_matrix(list(shapes), sheet, path.name)
+        variable = _choose_matrix(list(shapes), request.sheet, path.name)
         check_size(math.prod(shapes[variable]), path.name)
         content = loadmat(file, squeeze_me=True, spmatrix=False)
     matrix = dense(content[variable], path.name)
@@ -41,6 +41,7 @@ def read_mat(
         for name, value in content.items()
         if isinstance(value, np.ndarray) and value.ndim == 1 and len(value) in matrix.shape
     }
+    label, orientation = request.label, request.orientation
     wanted = _MATLAB_LABELS if label is None else [folded(label)]
     labels = [name for name in vectors if folded(name) in wanted]
     telling = labels or [name for name in vectors if looks_like_classes(vectors[name])]
@@ -68,7 +69,7 @@ def read_mat(
         annotations={name: cells for name, cells in vectors.items() if len(cells) == n},
         sample_names=next((names for names in name_lists if len(set(names)) == n != p), None),
         label=labels[0] if len(labels) == 1 and len(vectors[labels[0]]) == n else None,
-        ids="none",
+        verbatim=True,
     )
 
 

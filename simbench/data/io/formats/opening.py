@@ -1,16 +1,31 @@
-"""Open a user's file, and turn whatever goes wrong in it into one message."""
+"""Open a user's file within the limits, and turn whatever goes wrong in it into one message."""
 
+import codecs
+import gzip
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from os import PathLike
 from pathlib import Path
+from typing import TextIO
 
+from simbench.data.io.sheet import check_size
 from simbench.errors import InputError
+
+MAX_LINES, MAX_LINE_LENGTH = 10_000_000, 30_000_000
+MAX_EXPANSION = 500  # Of a gzip file that unpacks to more than 100 million characters.
+_SAMPLE_LINES, _SAMPLE_CHARACTERS = 100, 300_000
 
 
 @contextmanager
-def opened(typed: str | PathLike[str]) -> Iterator[Path]:
+def opened(typed: str | PathLike[str], encoding: str | None) -> Iterator[Path]:
     """Check a path, and report any failure to read it as the user's to mend."""
+    try:
+        "".encode("utf-8" if encoding is None else encoding)
+    except (LookupError, ValueError):
+        raise InputError(
+            f"data.encoding is '{encoding}', which is no text encoding. Name one such as cp1252."
+        ) from None
     try:
         path = Path(typed).expanduser()
         if path.is_dir():
@@ -26,8 +41,11 @@ def opened(typed: str | PathLike[str]) -> Iterator[Path]:
         raise
     except UnicodeError as error:
         raise InputError(
-            f"'{typed}' is not UTF-8 text. Save it as UTF-8 (in Excel: 'CSV UTF-8'). If it is "
-            "not text, give it the ending of its format: .gz, .xlsx, .parquet, .mat or .h5ad."
+            f"'{typed}' is not {encoding or 'UTF-8'} text, or holds NUL characters. Save it as "
+            "UTF-8 (in Excel: 'CSV UTF-8'), or name the one encoding of all text files, such as "
+            "data.encoding=cp1252 (Excel's CSV on Windows) or data.encoding=utf-16 (its Unicode "
+            "text). If it is not text, give it its format's ending: .gz, .xlsx, .parquet, .mat "
+            "or .h5ad."
         ) from error
     except PermissionError as error:
         raise InputError(
@@ -39,3 +57,43 @@ def opened(typed: str | PathLike[str]) -> Iterator[Path]:
             f"'{typed}' cannot be read ({detail}). It may be damaged, or in another format "
             "than its ending says. Save or download it again."
         ) from error
+
+
+def open_text(path: Path, encoding: str | None) -> TextIO:
+    if encoding is None or codecs.lookup(encoding).name == "utf-8":
+        encoding = "utf-8-sig"
+    if path.suffix.lower() == ".gz":
+        return gzip.open(path, "rt", encoding=encoding)
+    return path.open(encoding=encoding)
+
+
+def check_text(path: Path, encoding: str | None) -> None:
+    """Count lines and separators, which takes a small part of the time that parsing would."""
+    lines = length = size = 0
+    separators = dict.fromkeys("\t,;", 0)
+    largest = max(100_000_000, MAX_EXPANSION * path.stat().st_size)
+    with open_text(path, encoding) as text:
+        while chunk := text.read(1 << 20):
+            if "\0" in chunk:
+                raise UnicodeError("binary data")
+            lines, size = lines + chunk.count("\n"), size + len(chunk)
+            length = len(chunk) - chunk.rfind("\n") - 1 if "\n" in chunk else length + len(chunk)
+            if lines > MAX_LINES or length > MAX_LINE_LENGTH or size > largest:
+                raise InputError(
+                    f"{path.name} is past the limit for text: {MAX_LINES:,} lines, blank ones "
+                    f"included, of {MAX_LINE_LENGTH:,} characters each, and {MAX_EXPANSION} times "
+                    "its packed size. Check that it is a table, and save a large one as Parquet."
+                )
+            separators = {mark: count + chunk.count(mark) for mark, count in separators.items()}
+            check_size(max(separators.values()), path.name)
+
+
+def first_lines(path: Path, encoding: str | None) -> list[str]:
+    """Return enough lines with content to tell the format and the separator."""
+    lines: list[str] = []
+    with open_text(path, encoding) as text:
+        for line in islice(filter(str.strip, text), _SAMPLE_LINES):
+            lines.append(line)
+            if len(lines) > 5 and sum(map(len, lines)) > _SAMPLE_CHARACTERS:
+                break
+    return lines

@@ -6,10 +6,11 @@ import numpy as np
 import pyarrow as pa
 
 from simbench.data.io.frames import frame_sheet
+from simbench.data.io.request import Request
 from simbench.data.io.sheet import Sheet, check_size
 
 
-def read_parquet(path: Path) -> Sheet:
+def read_parquet(path: Path, request: Request) -> Sheet:
     from pyarrow.parquet import ParquetFile
 
     with ParquetFile(path, pre_buffer=False) as file:

@@ -7,46 +7,50 @@ from itertools import takewhile
 import numpy as np
 from numpy.typing import NDArray
 
-from simbench.data.io.notes import Notes
-from simbench.data.io.sample_rows import (
-    HEADER,
-    SAMPLE_NAMES,
-    USUAL_NAMES,
-    Orientation,
-    SampleRows,
-    distinct_integers,
-    is_counter,
-    is_id_name,
-)
+from simbench.data.io.guessing.headings import SUMMARY, USUAL_LABELS, is_id_name
+from simbench.data.io.guessing.ids import SAMPLE_NAMES
+from simbench.data.io.request import Orientation, Request
+from simbench.data.io.sample_rows import HEADER, SampleRows
 from simbench.data.io.sheet import Sheet, TextCells, TypedCells
-from simbench.data.io.spelling import EMPTY, NUMBER, TEXT, as_numbers, folded
+from simbench.data.io.spelling import (
+    EMPTY,
+    NUMBER,
+    TEXT,
+    as_numbers,
+    distinct_integers,
+    folded,
+    is_counter,
+)
 from simbench.errors import InputError
 from simbench.phrases import quoted_list
 
-SUMMARY = re.compile(r"(grand |sub ?)?(totals?|sum|mean|average|median|sd|std|stdev)\W*")
 _HEAD_ROWS = 200  # Titles and headers are looked for this far down.
 
 
-def both_ways(
-    table: Sheet, wanted: Set[str], known: Set[str], notes: Notes
-) -> dict[Orientation, SampleRows]:
-    """Return the two readings of a table.
-
-    `wanted` holds the headings that the user named, and `known` the words of the sample
-    sheets, both folded.
-    """
+def both_ways(table: Sheet, known: Set[str], request: Request) -> dict[Orientation, SampleRows]:
+    """Return the two readings of a table. `known` holds the words of the sample sheets, folded."""
+    wanted = {folded(name) for name in (request.label, request.group) if name is not None}
+    typed = isinstance(table.cells, TypedCells)
     table = table.without_blanks()
     if not len(table.rows):
         raise InputError(f"{table.source} is empty. Give a file with a table of measurements.")
-    top, header = (0, 0) if isinstance(table.cells, TypedCells) else _head(table, wanted)
+    top, header = (0, 0) if typed else _head(table, wanted)
     keep = np.arange(len(table.rows)) >= top
     keep[header + 1 :] = ~_remarks(table.take(slice(header + 1, None)))
     if not keep.all():
-        skipped = [next(filter(None, table.row(row))) for row in np.flatnonzero(~keep).tolist()]
-        # A last row named "mean" or "std" might have been meant as a feature.
-        doubtful = any(SUMMARY.fullmatch(s.lower()) and "total" not in s.lower() for s in skipped)
-        notes.add(
-            f"Lines skipped as titles, totals or footnotes: {quoted_list(skipped)}.", warn=doubtful
+        skipped = {
+            row: next(filter(None, table.row(row))) for row in np.flatnonzero(~keep).tolist()
+        }
+        # Under the header, a single word may name a sample or feature. A total has gaps.
+        doubtful = any(
+            re.fullmatch(r"\w\S*", word) and ("total" not in word.lower() or all(table.row(row)))
+            for row, word in skipped.items()
+            if row > header
+        )
+        request.note(
+            f"Lines skipped as titles, totals or footnotes: {quoted_list(skipped.values())}.",
+            warn=doubtful,
+            cure="To keep a last row, rename it, and fill its gaps with NA." if doubtful else "",
         )
     table, header = table.take(keep).without_blanks(), header - top
     if len(table.rows) < header + 2:
@@ -54,18 +58,22 @@ def both_ways(
             f"{table.source} has no rows of data under {quoted_list(table.row(header), 3)}. "
             "Give a table with a header and then the measurements."
         )
-    named = isinstance(table.cells, TypedCells) or header > 0 or _is_header(table, wanted, known)
+    named = typed or header > 0 or _is_header(table, wanted, known)
     if not named:
-        notes.add("The table has no header, so its columns are named by their places.")
-    check_row_lengths(table.take(slice(header, None)), named)
+        request.note("The table has no header, so its columns are named by their places.")
+    table.take(slice(header, None)).check_row_lengths(named)
     names = table.row(header) if named else [f"column_{column + 1}" for column in table.columns]
-    across = SampleRows(names, table.take(slice(header + named, None)), why="")
+    body = table.take(slice(header + named, None))
+    across = SampleRows(names, body, why="", ids="guess", guessed=True, verbatim=typed)
     # Whole numbers under a heading that the sample sheet has too are what joins the two.
     if names[0] and folded(names[0]) in known - wanted and 0 not in across.id_columns:
         first = across.body.column(0)
         if distinct_integers(first) is not None:
             across.sample_names, across.reserved[0] = first, SAMPLE_NAMES
-    return {"rows": across, "columns": _transposed(table, header if named else None, wanted, known)}
+    chosen = across.find(request.id_column) if request.id_column is not None else []
+    top_row = header if named else None
+    source = chosen[0] if chosen else _feature_name_column(table, top_row, wanted, known)
+    return {"rows": across, "columns": _transposed(table, top_row, source)}
 
 
 def _head(table: Sheet, wanted: Set[str]) -> tuple[int, int]:
@@ -76,12 +84,19 @@ def _head(table: Sheet, wanted: Set[str]) -> tuple[int, int]:
     first = int(np.argmax(2 * filled > width))
     below = range(first + 1, min(len(filled), first + _HEAD_ROWS))
     # Lines such as "Version, 2" can be as wide as a narrow table, but a header is wider still.
-    head = [first, *takewhile(lambda row: not numbers[row] or filled[row] <= 2 < width, below)]
-    rows = {row: table.row(row) for row in head}
-    header = max(head, key=lambda row: len(set(rows[row]) - {""}))
+    wordy = (numbers == 0) | ((filled <= 2) & (width > 2))
+    # Rows that describe the samples, such as their injection order, leave the corner empty.
+    corner = np.logical_and.accumulate((table.kinds[first:, :2] == EMPTY).all(axis=1))
+    head = [
+        first,
+        *(r for r in takewhile(lambda r: wordy[r] or corner[r - first], below) if wordy[r]),
+    ]
+    header = max(head, key=lambda row: len(set(table.row(row)) - {""}))
     for row in range(header):
         heading = next(filter(None, table.row(row)))
-        if filled[row] > 2 and (4 * filled[row] > 3 * width or folded(heading) in wanted):
+        if filled[row] > 2 and (
+            4 * filled[row] > 3 * width or folded(heading) in wanted | USUAL_LABELS
+        ):
             return row, header
     return header, header
 
@@ -132,42 +147,21 @@ def _is_axis(texts: list[str]) -> bool:
     )
 
 
-def check_row_lengths(table: Sheet, named: bool = True) -> None:
-    """Refuse rows whose cells cannot be matched to the columns of the first row."""
-    if not isinstance(table.cells, TextCells):
-        return
-    filled, lengths = table.kinds != EMPTY, table.cells.lengths[table.rows]
-    ends = table.columns[filled.shape[1] - 1 - filled[:, ::-1].argmax(axis=1)] + 1
-    uneven = filled.any(axis=1) & ((lengths < ends[0]) | (ends > lengths[0]))
-    if uneven.any():
-        row = int(uneven.argmax())
-        raise InputError(
-            f"In {table.source}, {table.row_place(row)} has {lengths[row]} cells, but "
-            f"{table.row_place(0)} has {lengths[0]}. Give every row a cell for each column, "
-            "and put quotes around a cell that holds the separator."
-        )
-    row_names = (table.kinds[1:, 0] == TEXT).all() or is_counter(table.column(0)[1:])
-    last_is_data = (table.kinds[1:, -1] == NUMBER).mean() > 0.5 or filled[1:, -1].all()
-    if named and row_names and last_is_data and filled[0, :-1].all() and not filled[0, -1]:
-        raise InputError(
-            f"The last column of {table.source} has no heading, so the header may lie one cell "
-            "too far left, as when a spreadsheet opens a table from R. Move the header one "
-            "cell to the right, or name the last column."
-        )
-
-
-def _transposed(table: Sheet, header: int | None, wanted: Set[str], known: Set[str]) -> SampleRows:
-    """Read the columns as samples."""
-    source = _feature_name_column(table, header, wanted, known)
+def _transposed(table: Sheet, header: int | None, source: int | None) -> SampleRows:
+    """Read the columns as samples, and the `source` column as the features' names."""
     if source is None:
         names, body = [f"row_{row + 1}" for row in table.rows], table.T
     else:
         names, body = table.column(source), table.T.take(np.arange(len(table.columns)) != source)
-    samples = SampleRows(names, body, why="", ids="named")
+    samples = SampleRows(names, body, why="", ids="named", guessed=True)
+    for row in range(header or 0):
+        names[row] = names[row] or next(filter(None, table.row(row)))
+        samples.reserved[row] = "above the header"
     if header is not None:
         headings = body.column(header)
         samples.reserved[header] = HEADER
-        if 2 * len(set(headings)) > len(headings):
+        own = body.take(samples.data_rows).column(header)
+        if 2 * len(set(own)) > len(own):
             samples.sample_names = headings
     return samples
 
@@ -180,15 +174,19 @@ def _feature_name_column(
     worded = np.flatnonzero((table.kinds[below:] == TEXT).mean(axis=0) > 0.5)[:20].tolist()
     columns = {column: table.column(column) for column in [0, *worded]}
     for column, texts in columns.items():
-        if wanted and not wanted.isdisjoint(map(folded, texts[1:])):
+        if wanted and not wanted.isdisjoint(map(folded, texts[max(below, 1) :])):
             return column
     heading, values = "" if header is None else columns[0][header], columns[0][below:]
     numbers_are_names = (
         (header is not None and is_id_name(heading))
-        or folded(heading) in wanted | USUAL_NAMES
+        or folded(heading) in wanted | USUAL_LABELS
         or (folded(heading) not in known and len(values) > 5 and _is_axis(values))
         or (bool(known) and folded(heading) not in known and distinct_integers(values) is not None)
     )
-    if numbers_are_names and not (worded and is_counter(values)):
+    # Row numbers give way to text, but under a heading such as "ID" only if it names every row.
+    is_text = table.kinds[below:] == TEXT
+    gaps = not is_text[:, is_text.any(axis=0).argmax()].all()
+    announced = bool(heading) and is_id_name(heading) and gaps
+    if numbers_are_names and (announced or not (worded and is_counter(values))):
         return 0
     return next(iter(worded), None)

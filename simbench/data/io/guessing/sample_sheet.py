@@ -1,36 +1,21 @@
 """Attach a sample sheet to the samples: by name where both have names, else by position."""
 
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 
-from simbench.data.io.guessing.layout import check_row_lengths
-from simbench.data.io.notes import Notes
-from simbench.data.io.sample_rows import SampleRows, is_counter, is_id_name
+from simbench.data.io.guessing import matching
+from simbench.data.io.guessing.ids import SAMPLE_NAMES
+from simbench.data.io.guessing.label_column import ASK
+from simbench.data.io.guessing.matching import KEY_COLUMNS, Match
+from simbench.data.io.request import Request
+from simbench.data.io.sample_rows import UNLISTED, WORDY, SampleRows
 from simbench.data.io.sheet import Sheet
-from simbench.data.io.spelling import EMPTY, TEXT, as_numbers, folded
+from simbench.data.io.spelling import EMPTY, folded, is_counter
 from simbench.errors import InputError
 from simbench.phrases import counted, quoted_list
-
-_KEY_COLUMNS = 100  # Names are looked for this far into a sheet.
-
-
-@dataclass(frozen=True)
-class Match:
-    """The column of a sheet that names the samples. A higher `strength` is better evidence."""
-
-    sheet: Sheet
-    column: int
-    names: list[str]
-    key: Callable[[str], str]
-    strength: tuple[bool, int, bool, bool]
-
-
-def loose(name: str) -> str:
-    """Return a name as it is whether or not R (1-a as X1.a) or a spreadsheet (007 as 7) saw it."""
-    return re.sub(r"^x?0*(?=\d)", "", re.sub(r"\W", ".", folded(name)))
 
 
 def _views(sheets: list[Sheet]) -> Iterator[Sheet]:
@@ -40,102 +25,86 @@ def _views(sheets: list[Sheet]) -> Iterator[Sheet]:
 
 
 def words_in(sheets: list[Sheet]) -> set[str]:
-    return {
-        folded(cell)
-        for view in _views(sheets)
-        for column in range(min(len(view.columns), 5))
-        for cell in view.column(column)
-    } - {""}
+    columns = (view.column(j) for view in _views(sheets) for j in range(min(len(view.columns), 5)))
+    return {folded(cell) for cells in columns for cell in cells if cell}
 
 
-def _has_names(sheet: Sheet) -> bool:
-    """Tell whether some column of text has another value in nearly every row."""
-    is_text = (sheet.kinds == TEXT).mean(axis=0) > 0.5
-    columns = map(sheet.column, np.flatnonzero(is_text)[:_KEY_COLUMNS])
-    return any(len(set(cells)) > max(3, 0.8 * len(cells)) for cells in columns)
+def join(
+    ways: list[SampleRows], sheets: list[Sheet], request: Request, required: bool
+) -> SampleRows | None:
+    """Return the reading that a sample sheet fits, joined to it."""
+    views = list(_views(sheets))
+    found = (match for way in ways for match in matching.whole_matches(way, views, request))
+    if matches := sorted(found, key=lambda match: match.strength, reverse=True):
+        best, source = matches[0], matches[0].sheet.source
+        for rival in (match for match in matches[1:] if match.strength[:2] == best.strength[:2]):
+            if rival.samples is not best.samples:
+                raise InputError(f"Both rows and columns have the names in {source}. {ASK}")
+            if (rival.strength, rival.sheet) == (
+                best.strength,
+                best.sheet,
+            ) and rival.rows != best.rows:
+                raise InputError(
+                    f"The samples' names fit {source} in two ways. Name the column that holds "
+                    "them with data.id_column=NAME."
+                )
+        return _join_by_name(best, request)
+    if required and not views:
+        raise InputError("data.label_file is empty. Give a table of sample names and classes.")
+    fits = [(way, *fit) for way in ways if required and (fit := _by_position(way, views, request))]
+    if len(fits) == 2:
+        raise InputError(f"{fits[0][1].source} could label the rows or the columns. {ASK}")
+    if fits:
+        return _join_by_position(*fits[0], request)
+    match, near = matching.partial_match(ways, views, request) if views else (None, "")
+    if match or not required:
+        return _join_by_name(match, request) if match else None
+    sheet = max(views[:2], key=lambda view: len(view.rows))
+    sides = [
+        f"{counted(len(way), way.orientation[:-1])} ({quoted_list(way.row_names(), 3)})"
+        for way in ways
+    ]
+    cure = f"{near}Use the same sample names in both files."
+    if len(sheet.columns) == 1:
+        cure = "Give one label per sample, and name all that is no sample in data.ignore."
+    raise InputError(
+        f"{sheet.source} does not fit the samples. It has "
+        f"{counted(len(sheet.rows), 'line')} ({quoted_list(sheet.column(0), 4)}), and "
+        f"{ways[0].body.source} has {' and '.join(sides)}. {cure}"
+    )
 
 
-def _own_names(samples: SampleRows) -> list[tuple[str, list[str]]]:
-    """Return the samples' names. Row numbers count only where there is nothing else."""
-    ways = samples.name_columns()
-    return [(heading, names) for heading, names in ways if not is_counter(names)] or ways
-
-
-def _mere_numbering(heading: str, names: list[str]) -> bool:
-    """Tell 1, 2, 3 under no heading, or one such as "X", from 1, 2, 3 under "patient"."""
-    unheaded = not heading or heading.lower().startswith("unnamed")
-    return (unheaded or not is_id_name(heading)) and is_counter(names)
-
-
-def best_match(samples: SampleRows, sheets: list[Sheet]) -> Match | None:
-    matches: list[Match] = []
-    for heading, names in _own_names(samples)[:10]:
-        for key in (str, loose):
-            found = [
-                match for view in _views(sheets) for match in _matches(heading, names, key, view)
-            ]
-            matches += found
-            if any(match.strength[1] == len(set(names)) for match in found):
-                break
-    return max(matches, key=lambda match: match.strength, default=None)
-
-
-def _matches(
-    heading: str, names: list[str], key: Callable[[str], str], sheet: Sheet
-) -> Iterator[Match]:
-    distinct = set(names) - {""}
-    numeric = as_numbers(filter(None, names[-50:])) is not None
-    # Numbers also coincide by chance, so most of them must match.
-    needed = max(2, 0.8 * len(distinct) if numeric else 0)
-    if len(sheet.rows) < needed or len(keys := set(map(key, distinct))) < len(distinct):
-        return
-    numbering = _mere_numbering(heading, names)
-    for column in range(min(len(sheet.columns), _KEY_COLUMNS)):
-        cells = sheet.column(column)
-        hits = [cell for cell in map(key, cells) if cell in keys]
-        count, counter = len(set(hits)), is_counter(cells[1:])
-        if count < needed or len(hits) > 1.5 * count:  # Values that repeat are no names.
-            continue
-        # A mere numbering tells something only of a sheet that has just these numbers, shuffled.
-        if numbering and (counter or count < max(len(keys), len(cells) - 1)):
-            continue
-        if not (counter and not cells[0] and _has_names(sheet)):
-            alike = folded(cells[0]) == folded(heading) != ""
-            yield Match(sheet, column, names, key, (not numeric, count, alike, not counter))
-
-
-def join_by_name(samples: SampleRows, match: Match, label: str | None, notes: Notes) -> None:
-    sheet, wanted = match.sheet, set(map(match.key, match.names)) - {""}
-    names = sheet.column(match.column)
-    first = next(row for row, name in enumerate(names) if match.key(name) in wanted)
-    header = _header_above(sheet, first, label)
-    start = 0 if header is None else header + 1
-    places: dict[str, int] = {}
-    for row in range(start, len(names)):
-        earlier = places.setdefault(key := match.key(names[row]), row)
-        if earlier != row and key in wanted and sheet.row(earlier) != sheet.row(row):
-            raise InputError(
-                f"{sheet.source} describes '{names[row]}' twice, in {sheet.row_place(earlier)} "
-                f"and {sheet.row_place(row)}. Keep one of them."
-            )
-    places.pop("", None)
-    rows = [places.get(match.key(name)) for name in match.names]
+def _join_by_name(match: Match, request: Request) -> SampleRows:
+    samples, sheet, rows = match.samples, match.sheet, match.rows
+    used = sorted({row for own in rows for row in own})
+    header = _header_above(sheet, used[0], request.label)
     if header is not None and not sheet.transposed:
-        check_row_lengths(sheet.take([header, *sorted({row for row in rows if row is not None})]))
+        sheet.take([header, *used]).check_row_lengths()
     _annotate(samples, sheet, header, rows)
-    notes.add(f"{sheet.source} is joined to the samples by name.")
-    if absent := [names[row] for key, row in places.items() if key not in wanted]:
-        notes.add(f"In {sheet.source} but not among the measurements: {quoted_list(absent)}.")
+    joining = [column for column in samples.id_columns if samples.names[column] == match.heading]
+    samples.reserved |= dict.fromkeys(joining, SAMPLE_NAMES)
+    if request.label is None or folded(request.label) in map(folded, samples.sheet_columns):
+        unlisted = {row: UNLISTED for row, own in enumerate(rows) if not own}
+        samples.left_out = unlisted | samples.left_out
+    samples.why = samples.why or f"their names are in {sheet.source}"
+    request.note(f"{sheet.source} is joined to the samples by name.")
+    names = sheet.column(match.column)
+    measured = {"", *samples.row_names(), *(names[row] for row in used)}
+    if absent := [
+        name for name in names[0 if header is None else header + 1 :] if name not in measured
+    ]:
+        request.note(f"In {sheet.source} but not among the measurements: {quoted_list(absent)}.")
+    return samples
 
 
 def _header_above(sheet: Sheet, first: int, label: str | None) -> int | None:
     """Return the row of headings: above the first sample, and unlike a sample's row."""
-    rows = range(min(first, _KEY_COLUMNS))
+    rows = range(min(first, KEY_COLUMNS))
     for row in rows:
         if label is not None and folded(label) in map(folded, sheet.row(row)):
             return row
     body = sheet.take(slice(first, None))
-    below = [set(body.column(j)) - {""} for j in range(min(len(sheet.columns), _KEY_COLUMNS))]
+    below = [set(body.column(j)) - {""} for j in range(min(len(sheet.columns), KEY_COLUMNS))]
     filled = (sheet.kinds != EMPTY).sum(axis=1)
     headers = [
         row
@@ -149,72 +118,64 @@ def _header_above(sheet: Sheet, first: int, label: str | None) -> int | None:
     return max(apart, key=lambda row: filled[row], default=None)
 
 
-def by_position(samples: SampleRows, sheets: list[Sheet]) -> Sheet | None:
-    """Return a sheet with a row per sample, perhaps under a header, if either lacks names."""
-    named = not all(_mere_numbering(*way) for way in samples.name_columns())
-    for sheet in _views(sheets):
+def _by_position(
+    samples: SampleRows, views: list[Sheet], request: Request
+) -> tuple[Sheet, list[int]] | None:
+    """Return a sheet with a row per sample, perhaps under a header, if either lacks names.
+
+    The rows that it labels come with it: all, or else all but those that are left out.
+    """
+    named = not all(matching.mere_numbering(*way) for way in matching.own_names(samples, request))
+    wordy = [row for row, why in samples.left_out.items() if why == WORDY]
+    for sheet, skipped in product(views, (set(), set(wordy), set(samples.left_out))):
         filled = (sheet.kinds != EMPTY).sum(axis=1)
         sheet = sheet.take(slice(int(np.argmax(2 * filled >= filled.max())), None))
-        extra = len(sheet.rows) - len(samples)
+        extra = len(sheet.rows) - len(samples) + len(skipped)
         if extra not in (0, 1):
             continue
-        columns = [sheet.column(j) for j in range(min(len(sheet.columns), _KEY_COLUMNS))]
+        columns = [sheet.column(j) for j in range(min(len(sheet.columns), KEY_COLUMNS))]
         numbered = any(
             len(set(cells)) == len(cells) and not (is_counter(cells[extra:]) and not cells[0])
             for cells in columns
         )
-        if named and len(columns) > 1 and (numbered or _has_names(sheet)):
+        if named and len(columns) > 1 and (numbered or matching.has_names(sheet)):
             continue
         # A heading does not come again below, and a label does. Else a line is spare or lost.
         first_is_label = any(cells[0] in cells[1:] for cells in columns if cells[0])
         if first_is_label != bool(extra):
-            return sheet
+            return sheet, [row for row in range(len(samples)) if row not in skipped]
     return None
 
 
-def join_by_position(samples: SampleRows, sheet: Sheet, notes: Notes) -> None:
-    extra = len(sheet.rows) - len(samples)
-    _annotate(samples, sheet, 0 if extra else None, list(range(extra, len(sheet.rows))))
-    notes.add(
+def _join_by_position(
+    samples: SampleRows, sheet: Sheet, rows: list[int], request: Request
+) -> SampleRows:
+    extra = len(sheet.rows) - len(rows)
+    places = {row: [place] for place, row in enumerate(rows, extra)}
+    _annotate(
+        samples, sheet, 0 if extra else None, [places.get(i, []) for i in range(len(samples))]
+    )
+    samples.why = samples.why or f"{sheet.source} has a label for each"
+    request.note(
         f"{sheet.source} is joined to the samples by position, since one of the two has no "
         "sample names.",
         warn=len(sheet.columns) > 1 and not is_counter(sheet.column(0)[extra:]),
     )
+    return samples
 
 
-def mismatch(ways: list[SampleRows], sheets: list[Sheet]) -> InputError:
-    """Return the error for a label file that fits the samples in no way."""
-    views = list(_views(sheets))
-    if not views:
-        return InputError("data.label_file is empty. Give a table of sample names and classes.")
-    sheet = max(views[:2], key=lambda view: len(view.rows))
-    sides = [
-        f"{counted(len(way), way.orientation[:-1])} ({quoted_list(way.row_names(), 3)})"
-        for way in ways
-    ]
-    return InputError(
-        f"{sheet.source} does not fit the samples. It has "
-        f"{counted(len(sheet.rows), 'line')} ({quoted_list(sheet.column(0), 4)}), and "
-        f"{ways[0].body.source} has {' and '.join(sides)}. Use the same sample names in both, "
-        "or give one label per sample and no names."
-    )
-
-
-def _annotate(
-    samples: SampleRows, sheet: Sheet, header: int | None, rows: list[int | None]
-) -> None:
-    meanings = _code_meanings(sheet)
-    headings = [""] * len(sheet.columns) if header is None else sheet.row(header)
-    facts: dict[str, list[str]] = {}
-    for column, heading in enumerate(headings):
-        cells = [meanings.get(cell, cell) for cell in sheet.column(column)]
+def _annotate(samples: SampleRows, sheet: Sheet, header: int | None, rows: list[list[int]]) -> None:
+    meanings, own = _code_meanings(sheet), samples.annotations
+    samples.annotations = {}
+    for column, heading in enumerate(
+        [""] * len(sheet.columns) if header is None else sheet.row(header)
+    ):
         place = "sheet_" + sheet.T.row_place(column).replace(" ", "_")
-        name = f"{heading} ({place})" if heading in facts else heading or place
-        facts[name] = ["" if row is None else cells[row] for row in rows]
-    samples.annotations = facts | {
-        name: cells for name, cells in samples.annotations.items() if name not in facts
-    }
-    samples.label, samples.sheet_columns = None, list(facts)
+        name = f"{heading} ({place})" if heading in samples.annotations else heading or place
+        samples.conflicts.pop(name, None)
+        samples.annotate(name, [meanings.get(c, c) for c in sheet.column(column)], rows, sheet)
+    samples.label, samples.verbatim, samples.sheet_columns = None, False, list(samples.annotations)
+    samples.annotations |= {name: own[name] for name in own if name not in samples.annotations}
 
 
 def _code_meanings(sheet: Sheet) -> dict[str, str]:

@@ -4,21 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from simbench.data.io.notes import Notes
+from simbench.data.io.request import Request
 from simbench.data.io.sample_rows import SampleRows
 from simbench.data.io.sheet import Sheet
-from simbench.data.io.spelling import EMPTY, NUMBER, folded
-from simbench.errors import InputError, suggest
+from simbench.data.io.spelling import EMPTY, NUMBER
+from simbench.errors import InputError
 from simbench.phrases import quoted_list
 
 
-def choose_sheet(tables: dict[str, Sheet], chosen: str | None, source: str) -> str:
-    """Return the sheet that was asked for, or the one that holds most of the numbers."""
-    if chosen is not None:
-        for name in tables:
-            if folded(name) == folded(chosen):
-                return name
-        raise InputError(f"{source} has no sheet '{chosen}'. {suggest(chosen, tables)}")
+def choose_sheet(tables: dict[str, Sheet], source: str) -> str:
+    """Return the sheet that holds most of the numbers."""
     counts = {name: int((table.kinds == NUMBER).sum()) for name, table in tables.items()}
     largest = max(counts, key=counts.__getitem__)
     rivals = [name for name in counts if 3 * counts[name] > counts[largest]]
@@ -30,7 +25,7 @@ def choose_sheet(tables: dict[str, Sheet], chosen: str | None, source: str) -> s
     return largest
 
 
-def name_from_other_sheet(samples: SampleRows, sheets: list[Sheet], notes: Notes) -> SampleRows:
+def name_from_other_sheet(samples: SampleRows, sheets: list[Sheet], request: Request) -> SampleRows:
     """Name the unnamed rows of a matrix from a sheet that has a name beside each of them."""
     body = samples.body
     if not body.transposed or samples.names[-1] != f"row_{body.columns[-1] + 1}":
@@ -43,7 +38,7 @@ def name_from_other_sheet(samples: SampleRows, sheets: list[Sheet], notes: Notes
         for column in np.flatnonzero((sheet.kinds[1:] != NUMBER).mean(axis=0) > 0.5).tolist():
             heading, *names = sheet.column(column)
             if all(names) and 2 * len(set(names)) > len(names):
-                notes.add(f"Features are named row by row from '{heading}' in {sheet.source}.")
+                request.note(f"Features are named row by row from '{heading}' in {sheet.source}.")
                 # A row of error values looks empty, but its name shows it to be a feature.
                 whole = Sheet(body.cells, body.rows, sheet.rows, transposed=True)
                 return replace(samples, names=["", *names], body=whole)

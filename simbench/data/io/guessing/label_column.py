@@ -1,27 +1,29 @@
-"""Find the column of classes, and check that it holds classes."""
+"""Find the column of classes, and the reading of a table that has it."""
 
-import re
 from collections import Counter
 
 import numpy as np
 
-from simbench.data.io.notes import Notes, setting
-from simbench.data.io.sample_rows import USUAL_NAMES, SampleRows, is_id_name, names_features
-from simbench.data.io.spelling import NO_LABEL, NUMBER, folded
-from simbench.errors import InputError, suggest
+from simbench.data.io.guessing.headings import USUAL_LABELS, is_id_name, names_features
+from simbench.data.io.request import Request, setting
+from simbench.data.io.sample_rows import SampleRows
+from simbench.data.io.spelling import NUMBER, folded, is_no_label
+from simbench.errors import InputError
 from simbench.outcomes import MANY_CLASSES
 from simbench.phrases import quoted, quoted_list
 
+ASK = "Set data.orientation=rows if each row is a sample, or else data.orientation=columns."
+
 
 def looks_like_classes(cells: list[str]) -> bool:
-    counts = Counter(cell.lower() for cell in cells if cell.lower() not in NO_LABEL)
+    counts = Counter(cell.lower() for cell in cells if not is_no_label(cell))
     few = 2 <= len(counts) <= min(5 * MANY_CLASSES, (counts.total() + 1) // 2)
     return few and 2 * counts.total() >= len(cells)
 
 
 def candidates(samples: SampleRows) -> dict[str, list[str]]:
     """Return the annotations, text columns and usually named columns that could be classes."""
-    usual = [column for column, name in enumerate(samples.names) if name.lower() in USUAL_NAMES]
+    usual = [column for column, name in enumerate(samples.names) if name.lower() in USUAL_LABELS]
     columns = sorted({*samples.text_columns[:200], *samples.reserved, *usual})
     inner = {samples.title(column): samples.body.column(column) for column in columns}
     found = samples.annotations | {
@@ -32,7 +34,7 @@ def candidates(samples: SampleRows) -> dict[str, list[str]]:
     return {name: cells for name, cells in found.items() if looks_like_classes(cells)}
 
 
-def _coded_columns(samples: SampleRows) -> dict[str, list[str]]:
+def coded_columns(samples: SampleRows) -> dict[str, list[str]]:
     """Return the columns of a few whole numbers, unless the features are like that too."""
     if samples.ids == "none" or samples.sheet_columns:
         return {}
@@ -49,13 +51,13 @@ def _coded_columns(samples: SampleRows) -> dict[str, list[str]]:
 def choose(samples: SampleRows) -> tuple[str, str]:
     """Return the label column and the reason for it, if only one column can be meant."""
     if samples.label is not None:
-        return samples.label, "the file declares it"
+        return samples.label, "by the format's rule"
     found = candidates(samples)
-    usual = [name for name in found if folded(name) in USUAL_NAMES]
+    usual = [name for name in found if folded(name) in USUAL_LABELS]
     if len(usual) == 1:
         return usual[0], "by its name"
     found = {name: cells for name, cells in found.items() if not is_id_name(name)} or found
-    coded = _coded_columns(samples)
+    coded = coded_columns(samples)
     groupings = {_grouping(cells) for cells in (found | coded).values()}
     # A table of genes has text columns too, such as the chromosome.
     of_genes = not (samples.annotations or samples.body.transposed) and (
@@ -64,10 +66,10 @@ def choose(samples: SampleRows) -> tuple[str, str]:
     )
     if found and len(groupings) == 1 and not of_genes:
         return next(iter(found)), "no other column groups the samples in another way"
-    raise undecided(found | coded, samples.body.source)
+    raise _undecided(found | coded, samples.body.source)
 
 
-def undecided(found: dict[str, list[str]], source: str) -> InputError:
+def _undecided(found: dict[str, list[str]], source: str) -> InputError:
     if not found:
         return InputError(
             f"Nothing in {source} looks like classes. Name their column or row with "
@@ -88,45 +90,37 @@ def _grouping(cells: list[str]) -> tuple[int, ...]:
     return tuple(codes.setdefault(folded(cell), len(codes)) for cell in cells)
 
 
-def look_up(samples: SampleRows, name: str, key: str) -> tuple[str, list[str]]:
-    """Return the heading and the cells of the annotation or column that `data.<key>` names."""
-    outer = [known for known in samples.annotations if known == name] or [
-        known for known in samples.annotations if folded(known) == folded(name)
-    ]
-    if outer:
-        return outer[0], samples.annotations[outer[0]]
-    columns = samples.find(name)
-    if len(columns) == 1:
-        return samples.title(columns[0]), samples.body.column(columns[0])
-    if columns:
-        places = " and ".join(samples.body.T.row_place(column) for column in columns[:3])
-        raise InputError(
-            f"data.{key} is '{name}', but {places} of {samples.body.source} have that name. "
-            "Rename all but one."
-        )
-    hint = suggest(name, [*samples.annotations, *samples.names])
-    if not hint.startswith("Did") and (likely := candidates(samples) | _coded_columns(samples)):
-        hint = f"These could be meant: {quoted_list(likely, 12)}."
-    raise InputError(
-        f"data.{key} is '{name}', but nothing in {samples.body.source} has that name. {hint} "
-        f"Set data.{key}=NAME, or give the table that holds it as data.label_file=FILE."
-    )
+def holds_all(ways: list[SampleRows], request: Request) -> bool:
+    """Tell whether the measurements' own sheet has the label and the group."""
+    if request.label is None and not any(map(_has_usual, ways)):
+        return False
+    names = [name for name in (request.label, request.group) if name is not None]
+    return any(all(map(way.find, names)) for way in ways)
 
 
-def unify(cells: list[str], name: str, notes: Notes) -> list[str]:
-    """Give each value one spelling, its commonest, and "" where there is none."""
-    spellings: dict[str, list[str]] = {}
-    for cell, _ in Counter(cells).most_common():
-        if cell.casefold() not in NO_LABEL:
-            spellings.setdefault(folded(cell).rstrip(".") or cell, []).append(cell)
-    chosen: dict[str, str] = {}
-    for key, alike in spellings.items():
-        if len(alike) > 1 and re.fullmatch(r"[^\W\d]{1,2}", key):  # Such as the genotypes Aa, aa.
-            raise InputError(
-                f"'{name}' holds {quoted_list(alike)}, which may be one value or several. "
-                "Spell them alike, or give them names that differ by more than letter case."
-            )
-        if len(alike) > 1:
-            notes.add(f"In '{name}', {quoted_list(alike[1:])} is read as '{alike[0]}'.", warn=True)
-        chosen |= dict.fromkeys(alike, key if re.fullmatch(r"-?\d+", key) else alike[0])
-    return [chosen.get(cell, "") for cell in cells]
+def _has_usual(way: SampleRows) -> bool:
+    return any(folded(name) in USUAL_LABELS for name in candidates(way))
+
+
+def way_with_label(ways: list[SampleRows], label: str | None) -> SampleRows:
+    """Return the reading in which the label is a column."""
+    if len(ways) == 1:
+        return ways[0]
+    if label is None:
+        fitting = list(filter(_has_usual, ways)) or list(filter(candidates, ways))
+        if len(fitting) == 2:
+            found = candidates(ways[0]) | candidates(ways[1])
+            if len(found) > 1:
+                raise _undecided(found, ways[0].body.source)
+            return way_with_label(ways, next(iter(found)))
+    else:
+        fitting = [way for way in ways if way.find(label)]
+        if len(fitting) == 2:  # The name is in the corner, and heads both a row and a column.
+            columns = {way: way.body.column(way.find(label)[0]) for way in ways}
+            fitting = [way for way in ways if looks_like_classes(columns[way])] or ways[:1]
+        if len(fitting) == 2:
+            raise InputError(f"'{label}' heads both a row and a column of classes. {ASK}")
+    if not fitting:  # The next step says what is lacking, and offers the likelier reading's names.
+        return next(filter(candidates, ways), ways[0])
+    fitting[0].why = f"the labels are in a {'row' if fitting[0].body.transposed else 'column'}"
+    return fitting[0]

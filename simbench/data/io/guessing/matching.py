@@ -1,0 +1,205 @@
+"""Find the samples' names in a sample sheet: as they are, or within longer names."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+
+from simbench.data.io.guessing.headings import is_id_name
+from simbench.data.io.request import Request, setting
+from simbench.data.io.sample_rows import SampleRows
+from simbench.data.io.sheet import Sheet
+from simbench.data.io.spelling import TEXT, as_numbers, folded, is_counter
+from simbench.phrases import quoted, quoted_list
+
+KEY_COLUMNS = 100  # Names are looked for this far into a sheet.
+
+
+@dataclass(frozen=True)
+class Match:
+    """A column of a sheet that names the samples. A higher `strength` is better evidence."""
+
+    samples: SampleRows
+    sheet: Sheet
+    heading: str  # That of the samples' own names.
+    column: int
+    rows: list[list[int]]  # Each sample's rows in the sheet.
+    strength: tuple[int, ...]
+
+
+def _rows(names: list[str], cells: Iterable[str]) -> list[list[int]]:
+    places: dict[str, list[int]] = {}
+    for row, cell in enumerate(cells):
+        places.setdefault(cell, []).append(row)
+    return [places.get(name, []) if name else [] for name in names]
+
+
+def _loose(name: str) -> str:
+    """Return a name as it is whether or not R (1-a as X1.a) or a spreadsheet (007 as 7) saw it."""
+    return re.sub(r"^x?0*(?=\d)", "", re.sub(r"\W", ".", folded(name)))
+
+
+def has_names(sheet: Sheet) -> bool:
+    """Tell whether some column of text has another value in nearly every row."""
+    is_text = (sheet.kinds == TEXT).mean(axis=0) > 0.5
+    columns = map(sheet.column, is_text.nonzero()[0][:KEY_COLUMNS])
+    return any(len(set(cells)) > max(3, 0.8 * len(cells)) for cells in columns)
+
+
+def mere_numbering(heading: str, names: list[str]) -> bool:
+    """Tell 1, 2, 3 under no heading, or one such as "X", from 1, 2, 3 under "patient"."""
+    unheaded = not heading or heading.lower().startswith("unnamed")
+    return (unheaded or not is_id_name(heading)) and is_counter(list(filter(None, names)))
+
+
+def own_names(samples: SampleRows, request: Request) -> list[tuple[str, list[str]]]:
+    """Return the samples' names. Row numbers count only where there is nothing else."""
+    chosen = request.id_column is not None and samples.find(request.id_column)
+    ways = [
+        (
+            "id" if chosen else heading,
+            ["" if i in samples.left_out else n for i, n in enumerate(names)],
+        )
+        for heading, names in samples.name_columns()[:10]
+    ]
+    return [(heading, names) for heading, names in ways if not is_counter(names)] or ways
+
+
+def key_columns(views: list[Sheet], request: Request) -> list[tuple[Sheet, int, list[str]]]:
+    """Return the columns that may name the samples: that of data.id_column, or else any."""
+    found = [(v, j, v.column(j)) for v in views for j in range(min(len(v.columns), KEY_COLUMNS))]
+    wanted = request.id_column and folded(request.id_column)
+    chosen = [
+        (v, j, cells) for v, j, cells in found if wanted and wanted in map(folded, cells[:10])
+    ]
+    return chosen or found
+
+
+def whole_matches(samples: SampleRows, views: list[Sheet], request: Request) -> Iterator[Match]:
+    columns = key_columns(views, request)
+    for heading, names in own_names(samples, request):
+        distinct, numbering = set(names) - {""}, mere_numbering(heading, names)
+        numeric = as_numbers(filter(None, names[-50:])) is not None
+        # Numbers also coincide by chance, so most of them must match.
+        needed = max(2, 0.8 * len(distinct) if numeric else 0)
+        for key in (str, _loose):
+            keys = list(map(key, names))
+            if len(wanted := set(keys) - {""}) < len(distinct):
+                continue
+            for sheet, column, cells in columns:
+                hits = [cell for cell in map(key, cells) if cell in wanted]
+                if (count := len(set(hits))) < needed:
+                    continue
+                counter, headed = is_counter(cells[1:]), cells[0] and is_id_name(cells[0])
+                # Values that repeat are no names, unless a sample has a row for each lane.
+                lanes = headed or (not numeric and 2 * count > len(distinct))
+                # A mere numbering tells something only of a sheet that has just these numbers,
+                # shuffled, or if it is a header that the sheet takes for IDs.
+                shuffled = not counter and count >= max(len(wanted), len(cells) - 1)
+                header = headed and samples.body.transposed and "0" not in wanted
+                if (len(hits) > 1.5 * count and not lanes) or (
+                    numbering and not (shuffled or (header and count == len(wanted)))
+                ):
+                    continue
+                if not (counter and not cells[0] and has_names(sheet)):
+                    alike = folded(cells[0]) == folded(heading) != ""
+                    strength = (not numeric, count, alike, not counter, bool(headed))
+                    rows = _rows(keys, map(key, cells))
+                    yield Match(samples, sheet, heading, column, rows, strength)
+
+
+def _parts(name: str) -> tuple[str, ...]:
+    """Split a name at its punctuation, and as in S01Aligned."""
+    spaced = re.sub(r"(?<=[\da-z])(?=[A-Z][a-z])", " ", name)
+    return tuple(re.findall(r"[^\W_]+", spaced.casefold())[-30:])
+
+
+def _within(short: list[str], long: list[str]) -> Iterator[tuple[str, str]]:
+    """Yield each short name with a long one that holds it, but not as part of another."""
+    known: dict[tuple[str, ...], set[str]] = {}
+    for name in short:
+        known.setdefault(_parts(name), set()).add(name)
+    sizes = set(map(len, known)) - {0}
+    for name in dict.fromkeys(long):
+        parts = _parts(name)
+        spans = [
+            (i, i + n)
+            for n in sizes
+            for i in range(len(parts) - n + 1)
+            if parts[i : i + n] in known
+        ]
+        for a, b in spans:
+            if not any(c <= a and b <= d and (c, d) != (a, b) for c, d in spans):
+                yield from ((each, name) for each in sorted(known[parts[a:b]]))
+
+
+def partial_match(
+    ways: list[SampleRows], views: list[Sheet], request: Request
+) -> tuple[Match | None, str]:
+    """Return the one-to-one match of names that hold each other, or else the near matches."""
+    best: tuple[list[tuple[str, str]], Match] | None = None
+    for sheet, column, cells in key_columns(views, request):
+        # A bare number is part of many names by chance, and so is a heading.
+        numbers_count = bool(cells[0]) and is_id_name(cells[0])
+        listed = [
+            c
+            for c in cells
+            if not (is_id_name(c) or c[0] == "#" or (c.isdecimal() and not numbers_count))
+        ]
+        for samples in ways if len(set(listed)) > 1 else ():
+            for heading, names in own_names(samples, request):
+                worded = [name for name in names if name and not name.isdecimal()]
+                reverse = ((cell, name) for name, cell in _within(worded, listed))
+                pairs = list(dict.fromkeys([*_within(listed, worded), *reverse]))
+                count = min(len(set(side)) for side in zip(*pairs, strict=True)) if pairs else 0
+                enough = count > 1 and 2 * count > min(len(listed), len(worded)) / 2
+                if enough and (best is None or count > best[1].strength[0]):
+                    partner = {name: cell for cell, name in pairs}
+                    keys = [partner.get(name, "") for name in names]
+                    best = (
+                        pairs,
+                        Match(samples, sheet, heading, column, _rows(keys, cells), (count,)),
+                    )
+    if best is None:
+        return None, _nearest(ways, views[0])
+    pairs, match = best
+    if len(pairs) > match.strength[0]:
+        return None, _rivals(pairs, request)
+    affixes = {frozenset(_parts(cell)) ^ frozenset(_parts(name)) for cell, name in pairs}
+    cell, name = map(quoted, pairs[0])
+    request.note(
+        f"Sample names are matched by their parts, as {name} to {cell}.",
+        warn=len(affixes) > 1,
+        cure="If that is wrong, use the same names in both files.",
+    )
+    return match, ""
+
+
+def _rivals(pairs: list[tuple[str, str]], request: Request) -> str:
+    """Show a name that fits several, and how to leave out all but one kind of them."""
+    by_cell: dict[str, list[str]] = {}
+    by_name: dict[str, list[str]] = {}
+    for cell, name in pairs:
+        by_cell.setdefault(cell, []).append(name)
+        by_name.setdefault(name, []).append(cell)
+    one, rivals = next(x for x in (*by_cell.items(), *by_name.items()) if len(x[1]) > 1)
+    text = f"{quoted(one)} fits each of {quoted_list(rivals)}. "
+    patterns = {name: name.replace(one, "*") for name in rivals if by_cell.get(one) is rivals}
+    others = {kept: [patterns[name] for name in patterns if name != kept] for kept in patterns}
+    options = [
+        setting("ignore", [*request.ignore, *unwanted])
+        for kept, unwanted in others.items()
+        if not any(fnmatchcase(kept, pattern) for pattern in unwanted)
+    ]
+    return text + (f"To keep one kind, set {' or '.join(options[:4])}. " if options else "")
+
+
+def _nearest(ways: list[SampleRows], sheet: Sheet) -> str:
+    names = [name for way in ways for name in way.row_names()[:2000]]
+    pairs = [
+        f"{quoted(cell)} and {quoted(near)}"
+        for cell in sheet.column(0)[-3:]
+        for near in get_close_matches(cell[:200], names, n=1, cutoff=0.4)
+    ]
+    return f"The nearest names are {'; '.join(pairs)}. " if pairs else ""

@@ -1,0 +1,151 @@
+"""From the cells of the label and of the group to one value for each sample."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+
+from simbench.data.io.guessing import label_column
+from simbench.data.io.request import Request, setting
+from simbench.data.io.sample_rows import SampleRows
+from simbench.data.io.spelling import NOT_AVAILABLE, as_label, as_numbers, folded, is_no_label
+from simbench.errors import InputError, suggest
+from simbench.outcomes import CLASSES
+from simbench.phrases import counted, quoted_list
+
+_MAY_MEAN_NOTHING = frozenset({"none", "null", "-", "nd", "n.d."})
+
+
+def look_up(samples: SampleRows, name: str, key: str) -> tuple[str, list[str]]:
+    """Return the heading and the cells of the annotation or column that `data.<key>` names."""
+    alike = (known for known in samples.annotations if folded(known) == folded(name))
+    if outer := name if name in samples.annotations else next(alike, None):
+        if outer in samples.conflicts:
+            raise InputError(samples.conflicts[outer])
+        return outer, samples.annotations[outer]
+    columns = samples.find(name)
+    if len(columns) == 1:
+        return samples.title(columns[0]), samples.body.column(columns[0])
+    if columns:
+        places = " and ".join(samples.body.T.row_place(column) for column in columns[:3])
+        raise InputError(
+            f"data.{key} is '{name}', but {places} of {samples.body.source} have that name. "
+            "Rename all but one."
+        )
+    hint = suggest(name, [*samples.annotations, *samples.names])
+    likely = label_column.candidates(samples) | label_column.coded_columns(samples)
+    if likely and key != "long" and not hint.startswith("Did"):
+        hint = f"These could be meant: {quoted_list(likely, 12)}."
+    cure = f" Set data.{key}=NAME, or give the table that holds it as data.label_file=FILE."
+    raise InputError(
+        f"data.{key} is '{name}', but nothing in {samples.body.source} has that name. {hint}"
+        + ("" if key == "long" else cure)
+    )
+
+
+def classes_of(samples: SampleRows, cells: list[str], name: str, request: Request) -> list[str]:
+    """Return each sample's class, or "" if it is to be left out."""
+    row_names, unit = samples.row_names(), samples.orientation[:-1]
+    apart = samples.verbatim or len(set(map(as_label, request.classes))) < len(set(request.classes))
+    kept = _kept(cells, name, str if apart else as_label, request)
+    y = _unify([cell if cell in kept else "" for cell in cells], name, apart, request)
+    values, told = list(filter(None, y)), ""
+    if dropped := [row for row, value in enumerate(y) if not value]:
+        words = [
+            word
+            for word in dict.fromkeys(cells[row] for row in dropped)
+            if word and is_no_label(word)
+        ]
+        told = f"{counted(len(dropped), unit)} ({quoted_list(row_names[i] for i in dropped)})."
+        told = f"Left out for {'data.classes' if request.classes else 'no label'}: {told}"
+        if words and not request.classes and request.is_file:
+            undo = setting("classes", [*dict.fromkeys(values), *words][:30])
+            told += f" If {quoted_list(words)} is a class, set {undo}."
+        request.note(told, warn=not request.classes)
+    # A declared text such as the cluster 1,0 is no number.
+    named = request.classes or (apart and any("," in value for value in values))
+    numbers = None if named else as_numbers(dict.fromkeys(values))
+    names = [row_name for row_name, value in zip(row_names, y, strict=True) if value]
+    try:
+        problems = CLASSES.check_column(values, numbers, name, names)
+    except InputError as error:
+        large = [value for value, count in Counter(values).items() if count > 1]
+        if request.is_file and 2 <= len(large) <= 10 and 2 * len(large) >= len(set(values)):
+            told = f"To keep the larger classes, set {setting('classes', large)}."
+        raise InputError(f"{error} {told}".strip()) from None
+    for problem in problems:
+        request.note(problem, warn=True)
+    odd = [v for v in dict.fromkeys(values) if v.lower() in _MAY_MEAN_NOTHING or is_no_label(v)]
+    if odd and len(set(values)) > len(odd) + 1 and not request.classes:
+        cure = f"If it means no label, set {setting('missing', odd)}."
+        request.note(f"In '{name}', {quoted_list(odd)} is taken as a class.", warn=True, cure=cure)
+    return y
+
+
+def _is_missing(cell: str, request: Request) -> bool:
+    """Arrays have NaN for this, and no setting that would undo a wider guess."""
+    return is_no_label(cell) if request.is_file else cell.casefold() in NOT_AVAILABLE
+
+
+def _kept(cells: list[str], name: str, key: Callable[[str], str], request: Request) -> set[str]:
+    """Return the spellings that stand for a class."""
+    present = set(cells) - {""}
+    if request.classes:
+        for wanted in request.classes:
+            if key(wanted) not in map(key, present):
+                hint = suggest(wanted, sorted(present))
+                raise InputError(f"data.classes names '{wanted}', but '{name}' lacks it. {hint}")
+        return {cell for cell in present if key(cell) in map(key, request.classes)}
+    labels = {cell for cell in present if not _is_missing(cell, request)}
+    kept = {cell for cell in labels if folded(cell) not in map(folded, request.missing)}
+    # With classes 0 and 1, data.missing=[0] can only be meant for the measurements.
+    return labels if len(kept) < 2 and labels - kept == {"0"} else kept
+
+
+def groups_of(samples: SampleRows, request: Request) -> list[str] | None:
+    row_names = samples.row_names()
+    if request.group is None:
+        if repeated := [name for name, count in Counter(row_names).items() if count > 1]:
+            cure = "If such samples come from one patient, name that column with data.group=NAME."
+            request.note(f"Sample names repeat ({quoted_list(repeated, 3)}).", warn=True, cure=cure)
+        return None
+    group, cells = look_up(samples, request.group, "group")
+    given = set(map(folded, request.missing)) - {"0"}
+    cells = ["" if _is_missing(cell, request) or folded(cell) in given else cell for cell in cells]
+    groups = _unify(cells, group, samples.verbatim, request, cure=False)
+    if lacking := [name for name, value in zip(row_names, groups, strict=True) if not value]:
+        raise InputError(
+            f"'{group}' is missing for {quoted_list(lacking)}. Give every sample a group."
+        )
+    if len(set(groups)) < 2:
+        raise InputError(f"'{group}' is the same for all samples, so they cannot be split by it.")
+    return groups
+
+
+def _unify(
+    cells: list[str], name: str, apart: bool, request: Request, cure: bool = True
+) -> list[str]:
+    """Give each value one spelling, its commonest, unless spellings are to stay `apart`."""
+    spellings: dict[str, list[str]] = {}
+    for cell, _ in Counter(filter(None, cells)).most_common():
+        spellings.setdefault(as_label(cell), []).append(cell)
+    whole = all(re.fullmatch(r"-?\d+", key) for key in spellings)
+    chosen: dict[str, str] = {}
+    for key, alike in spellings.items():
+        chosen |= dict.fromkeys(alike, key if whole else alike[0])
+        if len(alike) == 1:
+            continue
+        way = setting("classes", sorted(set(cells) - {""})) if cure else "other names"
+        undo = f"To keep them apart, use {way}."
+        if apart:
+            request.note(
+                f"In '{name}', {quoted_list(alike)} count apart.", warn=not request.classes
+            )
+        elif re.fullmatch(r"[^\W\d]{1,2}", key):  # Such as the genotypes Aa and aa.
+            raise InputError(
+                f"'{name}' holds {quoted_list(alike)}, which may be one value or several. "
+                f"Spell them alike if they are one. {undo}"
+            )
+        else:
+            read_as = f"In '{name}', {quoted_list(alike[1:])} is read as '{alike[0]}'."
+            request.note(read_as, warn=True, cure=undo)
+    return cells if apart else [chosen.get(cell, "") for cell in cells]
