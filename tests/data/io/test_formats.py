@@ -307,3 +307,11 @@ def test_libsvm(write, told, name):
 )
 def test_a_format_that_is_not_read_is_named(write, told, start, name):
     assert name in told(write(start + "a\t1\nb\t2\n", "d.txt"))[1]
+
+
+def test_a_numeric_arff_class_has_one_spelling(write):
+    text = (
+        "@relation r\n@attribute class real\n@attribute a real\n@data\n1.0,5\n1,6\n2.0,7\n2.0,9\n"
+    )
+    with pytest.warns(SimbenchWarning, match="is read as"):
+        assert read_dataset(write(text, "d.arff")).y.tolist() == list("1122")

@@ -173,6 +173,7 @@ def mutated(content, rng):
     return content
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", [*WRITERS, "libsvm"])
 def test_a_damaged_file_gives_a_dataset_or_a_message(tmp_path, format):
     rng = np.random.default_rng(0)

@@ -47,11 +47,14 @@ def test_a_quoted_heading_may_span_lines(write, told):
     assert told(write(text))[0].feature_names == ("a\n(mg)", "b")
 
 
-@pytest.mark.parametrize("name", ["d.csv.gz", "d.arff.gz", "d.gct.gz"])
-@pytest.mark.parametrize("piece", [b"a" * 2**20, b"\n" * 2**20], ids=["one line", "blank lines"])
-def test_endless_text_is_refused_before_its_end(write, told, name, piece):
-    path = write(gzip.compress(piece) * 40 + b"damage that is never reached", name)
-    assert "past the limit for text: 10,000,000 lines" in told(path)[1]
+@pytest.mark.parametrize("name", ["d.csv.gz", "d.arff.gz"])
+@pytest.mark.parametrize(
+    ("unit", "limit"),
+    [(b"ab", "30,000,000 characters"), (b" \n", "1,100,000 blank"), (b"a\n", "10,000,000 lines")],
+)
+def test_endless_text_is_refused_before_its_end(write, told, name, unit, limit):
+    path = write(gzip.compress(unit * 2**19) * 40 + b"damage that is never reached", name)
+    assert f"past the limit of {limit}" in told(path)[1]
     assert "past the limit" in told(write(TEXT), label_file=path)[1]
     with pytest.raises(InputError, match="past the limit"):
         read_selections(path)

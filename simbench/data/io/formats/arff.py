@@ -67,7 +67,7 @@ def read_arff(path: Path, request: Request) -> SampleRows:
         body = Sheet.of(TextCells(rows(lines), path.name, points="decimal"))
     if not len(body.rows):
         raise InputError(f"{path.name} has no rows under @data. Get a complete ARFF file.")
-    samples = SampleRows(names, body, "ARFF files are laid out so", ids="named", verbatim=True)
+    samples = SampleRows(names, body, "ARFF files are laid out so", ids="named")
     for column, kind in enumerate(types):
         if column not in levels and kind not in _NUMERIC:
             samples.reserved[column] = f"the file declares it a {kind}"
@@ -76,4 +76,6 @@ def read_arff(path: Path, request: Request) -> SampleRows:
         n for i, n in enumerate(names) if n.lower() in USUAL_LABELS and (i in levels or len(n) > 1)
     ]
     samples.label = usual[-1] if usual else names[-1] if len(names) - 1 in levels else None
+    label = samples.find(request.label or samples.label or "")
+    samples.verbatim = not label or types[label[0]] not in _NUMERIC
     return samples

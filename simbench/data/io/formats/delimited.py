@@ -35,10 +35,9 @@ def _quoted_rows(path: Path, separator: str, request: Request) -> Iterator[list[
         try:
             for row in reader:
                 # Two stray quotes would make one cell of all the rows between them.
-                spanning = (
-                    (cell for cell in row if "\n" in cell) if reader.line_num > done + 1 else ()
-                )
-                if any(cell.count(separator) >= len(row) - 1 > 0 for cell in spanning):
+                if reader.line_num > done + 1 and any(
+                    "\n" in cell and cell.count(separator) >= len(row) - 1 > 0 for cell in row
+                ):
                     raise csv.Error("a quoted cell holds whole rows")
                 done = reader.line_num
                 yield row

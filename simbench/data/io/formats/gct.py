@@ -64,30 +64,30 @@ def read_cls(path: Path, request: Request) -> Sheet:
             f"{len(codes)} labels of {len(used)} kinds and names {quoted_list(names)}. "
             "Make them agree."
         )
-    by_name = {name.casefold(): name for name in names} | {name: name for name in names}
-    meaning = {
-        c: by_name.get(c) or by_name[c.casefold()]
-        for c in used
-        if c in by_name or c.casefold() in by_name
-    }
-    if len(meaning) < len(used):
-        # GSEA gives out the names in order of appearance, and GenePattern counts them from 0.
-        if all(map(str.isdecimal, used)):
-            meaning = {}
-        spare = (name for name in names if name not in meaning.values())
-        in_order = meaning | dict(zip([c for c in used if c not in meaning], spare, strict=False))
-        numbered = {str(number): name for number, name in enumerate(names)}
-        meaning = numbered if set(used) <= set(numbered) else in_order
-        if (
-            used != sorted(used, key=lambda code: (len(code), code))
-            or not used[0].isdecimal()
-            or any(meaning[code] != in_order[code] for code in used)
-        ):
-            pairs = ", ".join(f"{code} as {meaning[code]}" for code in used)
-            request.note(
-                f"{path.name} is read with {pairs}. Tools differ here: GSEA names the labels in "
-                "order of appearance, and GenePattern by number.",
-                warn=True,
-                cure="To be sure, write the class names themselves in its third line.",
-            )
+    meaning, is_sure = _class_names(used, names)
+    if not is_sure:
+        pairs = ", ".join(f"{code} as {meaning[code]}" for code in used)
+        request.note(
+            f"{path.name} is read with {pairs}. Tools differ here: GSEA names the labels in order "
+            "of appearance, and GenePattern by number. Write the class names in its third line.",
+            warn=True,
+        )
     return Sheet.of(TextCells([["class"], *([meaning[code]] for code in codes)], path.name))
+
+
+def _class_names(used: list[str], names: list[str]) -> tuple[dict[str, str], bool]:
+    """Return the name of each label, and whether that is beyond doubt."""
+    spelled = {name.casefold(): name for name in names} | {name: name for name in names}
+    named = {
+        code: name for code in used if (name := spelled.get(code, spelled.get(code.casefold())))
+    }
+    if len(named) == len(used):
+        return named, True
+    if not all(map(str.isdecimal, used)):
+        spare = [name for name in names if name not in named.values()]
+        return named | dict(zip([c for c in used if c not in named], spare, strict=False)), False
+    in_order = dict(zip(used, names, strict=False))
+    if max(map(int, used)) >= len(names):
+        return in_order, used == sorted(used, key=int)
+    numbered = {code: names[int(code)] for code in used}
+    return numbered, numbered == in_order

@@ -13,6 +13,7 @@ from simbench.data.io.sheet import check_size
 from simbench.errors import InputError
 
 MAX_LINES, MAX_LINE_LENGTH = 10_000_000, 30_000_000
+MAX_BLANK_LINES = 1_100_000  # A spreadsheet may save all its 1,048,576 rows.
 MAX_EXPANSION = 500  # Of a gzip file that unpacks to more than 100 million characters.
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 100, 300_000
 
@@ -69,23 +70,29 @@ def open_text(path: Path, encoding: str | None) -> TextIO:
 
 def check_text(path: Path, encoding: str | None) -> None:
     """Count lines and separators, which takes a small part of the time that parsing would."""
-    lines = length = size = 0
-    separators = dict.fromkeys("\t,;", 0)
+    length = size = 0
+    counts = dict.fromkeys("\n \t,;", 0)
     largest = max(100_000_000, MAX_EXPANSION * path.stat().st_size)
     with open_text(path, encoding) as text:
         while chunk := text.read(1 << 20):
             if "\0" in chunk:
                 raise UnicodeError("binary data")
-            lines, size = lines + chunk.count("\n"), size + len(chunk)
+            counts = {mark: count + chunk.count(mark) for mark, count in counts.items()}
+            size += len(chunk)
             length = len(chunk) - chunk.rfind("\n") - 1 if "\n" in chunk else length + len(chunk)
-            if lines > MAX_LINES or length > MAX_LINE_LENGTH or size > largest:
+            blank = counts["\n"] - (size - sum(counts.values()))  # At least: a line needs a letter.
+            limits = {
+                f"{MAX_BLANK_LINES:,} blank lines": blank > MAX_BLANK_LINES,
+                f"{MAX_LINES:,} lines": counts["\n"] > MAX_LINES,
+                f"{MAX_LINE_LENGTH:,} characters in a line": length > MAX_LINE_LENGTH,
+                f"{MAX_EXPANSION} times its packed size": size > largest,
+            }
+            if limit := next(filter(limits.get, limits), None):
                 raise InputError(
-                    f"{path.name} is past the limit for text: {MAX_LINES:,} lines, blank ones "
-                    f"included, of {MAX_LINE_LENGTH:,} characters each, and {MAX_EXPANSION} times "
-                    "its packed size. Check that it is a table, and save a large one as Parquet."
+                    f"{path.name} is past the limit of {limit}. Check that it is a table, and "
+                    "save a large one as Parquet."
                 )
-            separators = {mark: count + chunk.count(mark) for mark, count in separators.items()}
-            check_size(max(separators.values()), path.name)
+            check_size(max(counts[mark] for mark in "\t,;"), path.name)
 
 
 def first_lines(path: Path, encoding: str | None) -> list[str]:

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
+from functools import lru_cache
+from itertools import product
 
 from simbench.data.io.guessing.headings import is_id_name
 from simbench.data.io.request import Request, setting
@@ -56,13 +58,10 @@ def mere_numbering(heading: str, names: list[str]) -> bool:
 def own_names(samples: SampleRows, request: Request) -> list[tuple[str, list[str]]]:
     """Return the samples' names. Row numbers count only where there is nothing else."""
     chosen = request.id_column is not None and samples.find(request.id_column)
-    ways = [
-        (
-            "id" if chosen else heading,
-            ["" if i in samples.left_out else n for i, n in enumerate(names)],
-        )
-        for heading, names in samples.name_columns()[:10]
-    ]
+    ways = []
+    for heading, names in samples.name_columns()[:10]:
+        kept = ["" if row in samples.left_out else name for row, name in enumerate(names)]
+        ways.append(("id" if chosen else heading, kept))
     return [(heading, names) for heading, names in ways if not is_counter(names)] or ways
 
 
@@ -109,6 +108,7 @@ def whole_matches(samples: SampleRows, views: list[Sheet], request: Request) -> 
                     yield Match(samples, sheet, heading, column, rows, strength)
 
 
+@lru_cache(maxsize=2**14)  # Each name meets every column of the sheet.
 def _parts(name: str) -> tuple[str, ...]:
     """Split a name at its punctuation, and as in S01Aligned."""
     spaced = re.sub(r"(?<=[\da-z])(?=[A-Z][a-z])", " ", name)
@@ -139,28 +139,25 @@ def partial_match(
 ) -> tuple[Match | None, str]:
     """Return the one-to-one match of names that hold each other, or else the near matches."""
     best: tuple[list[tuple[str, str]], Match] | None = None
-    for sheet, column, cells in key_columns(views, request):
+    sides = [(way, *names) for way in ways for names in own_names(way, request)]
+    for (sheet, column, cells), (samples, heading, names) in product(
+        key_columns(views, request), sides
+    ):
+        if len(names) > 100 * len(cells):  # These are the features.
+            continue
         # A bare number is part of many names by chance, and so is a heading.
-        numbers_count = bool(cells[0]) and is_id_name(cells[0])
+        headed = cells[0] and is_id_name(cells[0])
         listed = [
-            c
-            for c in cells
-            if not (is_id_name(c) or c[0] == "#" or (c.isdecimal() and not numbers_count))
+            c for c in cells if not is_id_name(c) and c[0] != "#" and (headed or not c.isdecimal())
         ]
-        for samples in ways if len(set(listed)) > 1 else ():
-            for heading, names in own_names(samples, request):
-                worded = [name for name in names if name and not name.isdecimal()]
-                reverse = ((cell, name) for name, cell in _within(worded, listed))
-                pairs = list(dict.fromkeys([*_within(listed, worded), *reverse]))
-                count = min(len(set(side)) for side in zip(*pairs, strict=True)) if pairs else 0
-                enough = count > 1 and 2 * count > min(len(listed), len(worded)) / 2
-                if enough and (best is None or count > best[1].strength[0]):
-                    partner = {name: cell for cell, name in pairs}
-                    keys = [partner.get(name, "") for name in names]
-                    best = (
-                        pairs,
-                        Match(samples, sheet, heading, column, _rows(keys, cells), (count,)),
-                    )
+        worded = [name for name in names if name and not name.isdecimal()]
+        reverse = ((cell, name) for name, cell in _within(worded, listed))
+        pairs = list(dict.fromkeys([*_within(listed, worded), *reverse]))
+        count = min(len(set(side)) for side in zip(*pairs, strict=True)) if pairs else 0
+        if count > max(1, min(len(listed), len(worded)) / 4, best[1].strength[0] if best else 0):
+            partner = {name: cell for cell, name in pairs}
+            rows = _rows([partner.get(name, "") for name in names], cells)
+            best = pairs, Match(samples, sheet, heading, column, rows, (count,))
     if best is None:
         return None, _nearest(ways, views[0])
     pairs, match = best
