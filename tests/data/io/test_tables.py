@@ -332,3 +332,16 @@ def test_the_label_in_another_coding_is_pointed_out(write):
     text = "class,code,a\n" + "".join(f"{'xy'[i % 2]},{i % 2},{i}.5\n" for i in range(12))
     with pytest.warns(SimbenchWarning, match="single value of 'code'"):
         assert read_dataset(write(text)).feature_names == ("code", "a")
+
+
+@pytest.mark.parametrize(
+    ("text", "key", "y"),
+    [
+        (with_column("sex", "ffffmmmm"), "label", "ffffmmmm"),
+        ("class,A,A,B,B\n1,1,2,3,4\n1,5,6,7,8\n2,1,1,1,1\n2,1,1,1,1\n", "orientation", "1122"),
+    ],
+)
+def test_an_offered_choice_works(write, told, offered, text, key, y):
+    nth = int(key == "label")  # The first is data.label=NAME.
+    data, _ = told(write(text), **offered(told(write(text))[1], key, nth))
+    assert "".join(data.y) == y
