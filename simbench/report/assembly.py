@@ -24,6 +24,8 @@ class Report:
     caveats: list[str] = field(default_factory=list)
     #: The names of the user's own measures and sections that failed.
     faults: list[str] = field(default_factory=list)
+    #: What the sections say of their tests.
+    methods: list[str] = field(default_factory=list)
 
 
 def build_report(results: Results) -> Report:
@@ -43,10 +45,13 @@ def build_report(results: Results) -> Report:
         if section is not None and (section.parts or section.findings):
             report.sections.append(section)
             report.caveats += section.caveats
+            report.methods += section.methods
     if FINDINGS in listed:
         # A list such as [findings, my own] names no section that finds anything.
         others = (_named_section(name, results) for name in SECTIONS if name not in listed)
-        report.findings = _findings(report.sections) or _findings(filter(None, others))
+        finders = report.sections if _findings(report.sections) else list(filter(None, others))
+        report.findings = _findings(finders)
+        report.methods += [sentence for section in finders for sentence in section.methods]
     else:
         for section in report.sections:
             section.parts[:0] = section.findings

@@ -44,6 +44,8 @@ class Section:
     #: Warnings, which join those of the whole study.
     caveats: list[str] = field(default_factory=list)
     in_terminal: list[str | Table] = field(default_factory=list)
+    #: Sentences for Methods, on the tests behind its findings.
+    methods: list[str] = field(default_factory=list)
 
 
 def formatted(table: pd.DataFrame, measure: str) -> list[str]:

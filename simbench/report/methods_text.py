@@ -1,21 +1,28 @@
 """A methods paragraph that a user can paste into a paper."""
 
-from collections.abc import Iterator
+import inspect
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+import numpy as np
+import yaml
 
 from simbench.analysis.columns import label_of
+from simbench.analysis.store_reader import task_data_of
 from simbench.analysis.study_tables import StudyTables
 from simbench.analysis.summary import CONDITIONAL, OVER_REPLICATES
+from simbench.data import read_dataset
 from simbench.data.traits import traits_of
 from simbench.phrases import counted, joined
 from simbench.report.plots.curves import levels_of
 from simbench.resampling import Resampling
 from simbench.study.design import level_text
 from simbench.study.model import Cell
-from simbench.study.nodes import flatten, shipped_target
+from simbench.study.nodes import as_setting, flatten, shipped_target
 
 
-def methods_paragraph(tables: StudyTables) -> str:
-    """Describe what was run, from the study itself."""
+def methods_paragraph(tables: StudyTables, tests: Iterable[str] = ()) -> str:
+    """Describe what was run, from the study itself, and then the tests of the report's sections."""
     versions = {name: joined(used) for name, used in tables.versions.items()}
     libraries = sorted({name for names in tables.study.libraries.values() for name in names})
     others = [f"{name} {versions[name]}" for name in (*libraries, "scikit-learn")]
@@ -25,15 +32,44 @@ def methods_paragraph(tables: StudyTables) -> str:
         f"{joined(used)}, with root seed "
         f"{joined(dict.fromkeys(cell.seed for cell in tables.study.cells))}."
     )
-    return " ".join([*_data(tables), *_selection(tables), *_measures(tables), software])
+    steps = (_real_data, _simulated_data, _settings, _preprocessing, _selection, _measures)
+    sentences = [sentence for step in steps for sentence in step(tables)]
+    return " ".join(dict.fromkeys([*sentences, *tests, software]))
 
 
-def _data(tables: StudyTables) -> Iterator[str]:
-    cells, table = tables.study.cells, tables.design.cells
-    real = {cell.source.name: cell.source.shape for cell in cells if cell.source.is_real}
-    if real:
-        named = (f"{name} ({n} training samples, {p} features)" for name, (n, p) in real.items())
+def _real_data(tables: StudyTables) -> Iterator[str]:
+    sources = {cell.source.name: cell.source for cell in tables.study.cells if cell.source.is_real}
+    extras = {table: _extras(tables, table) for table in {each.table for each in sources.values()}}
+    named = [
+        f"{name} ({each.shape[0]} training samples, {each.shape[1]} features{extras[each.table]})"
+        for name, each in sources.items()
+    ]
+    if named:
         yield f"We analysed {joined(named)}."
+    if any("groups" in text for text in extras.values()):
+        yield "The samples of one group were resampled together, and never split."
+    # The cells know a file only by its content.
+    jobs = (job["data"] for job in yaml.safe_load_all(tables.study.config))
+    if reading := dict.fromkeys(
+        f"data.{key} = {as_setting(data[key])}"
+        for data in jobs
+        for key in inspect.signature(read_dataset).parameters
+        if "path" in data and key != "path" and data.get(key) is not None
+    ):
+        yield f"The file was read with {joined(reading)}."
+
+
+def _extras(tables: StudyTables, table: str | None) -> str:
+    dataset, text = tables.store.table(str(table)), ""
+    if dataset.groups is not None:
+        text += f", {len(np.unique(dataset.groups))} groups"
+    if dataset.held_out is not None and dataset.held_out.any():
+        text += f", and a held-out test set of {dataset.held_out.sum()} samples"
+    return text
+
+
+def _simulated_data(tables: StudyTables) -> Iterator[str]:
+    cells = tables.study.cells
     generators = {
         cell.source.generator["_target_"].rpartition(".")[2].removeprefix("make_"): None
         for cell in cells
@@ -46,6 +82,10 @@ def _data(tables: StudyTables) -> Iterator[str]:
         yield f"We simulated data ({joined(generators)}){truth}, in {replicates}."
     nodes = (cell.source.generator for cell in cells if cell.source.generator)
     yield from filter(None, dict.fromkeys(traits_of(shipped_target(n)).methods for n in nodes))
+
+
+def _settings(tables: StudyTables) -> Iterator[str]:
+    table = tables.design.cells
     settings = [
         f"{label_of(axis)} ({', '.join(map(level_text, levels_of(table[axis].dropna())))})"
         for axis in tables.design.axes
@@ -56,10 +96,31 @@ def _data(tables: StudyTables) -> Iterator[str]:
 
     if fixed := list(_fixed_settings(tables)):
         yield f"Other settings were at their defaults, except {joined(fixed)}."
+    sizes = sorted(
+        {
+            (asked, cell.source.shape[0])
+            for cell in tables.study.cells
+            if isinstance(asked := cell.settings.get("n_samples"), int)
+            and asked != cell.source.shape[0]
+        }
+    )
+    if sizes:
+        left = joined(f"{n_rows} of {asked}" for asked, n_rows in sizes)
+        yield (
+            "The number of samples is that before any were removed, as for imbalance: the "
+            f"datasets that lost some kept {left}."
+        )
 
-    steps = []
-    if any(cell.preprocessing.log for cell in cells):
-        steps.append("values were log2-transformed")
+
+def _preprocessing(tables: StudyTables) -> Iterator[str]:
+    cells, steps = tables.study.cells, []
+    if floors := dict.fromkeys(c.preprocessing.log_floor for c in cells if c.preprocessing.log):
+        forms = ("log2(1 + x)" if f is None else f"log2(max(x, {f:g}))" for f in floors)
+        is_all = all(cell.preprocessing.log for cell in cells)
+        steps.append(
+            f"values were transformed to {' or '.join(forms)}"
+            + ("" if is_all else " (or, for comparison, not)")
+        )
     if tables.has("n_missing") and tables.main["n_missing"].any():
         steps.append("missing values were imputed with the feature's median")
     if prefilters := dict.fromkeys(filter(None, (c.preprocessing.prefilter for c in cells))):
@@ -133,9 +194,11 @@ def _measures(tables: StudyTables) -> Iterator[str]:
     if tables.has("accuracy"):
         yield (
             f"Balanced accuracy is that of {joined(dict.fromkeys(map(_classifier, cells)))}, "
-            "trained on the standardised top k and tested on rows that the selector never saw: the "
-            "held-out set if there is one, else the rows outside the resample or a new sample."
+            "trained on the standardised top k and tested on rows that the selector never saw: "
+            f"{' or '.join(dict.fromkeys(_test_rows(tables)))}."
         )
+    if tables.study.summary is not None:  # Its intervals are its own.
+        return
     kinds = set(tables.main["intervals"])
     if OVER_REPLICATES in kinds:
         yield (
@@ -143,7 +206,34 @@ def _measures(tables: StudyTables) -> Iterator[str]:
             "Agresti and Coull's, extended to bounded scores, for the rest."
         )
     if CONDITIONAL in kinds:
-        yield "95% intervals of stability are conditional on the dataset."
+        yield (
+            "95% intervals of stability are conditional on the dataset: Nogueira's own from 50 "
+            "resamples on, else by the jackknife, or over the pairs of disjoint halves."
+        )
+        if tables.has("accuracy_low"):
+            yield "Those of accuracy are Wilson's, for the number of test samples or groups."
+
+
+def _test_rows(tables: StudyTables) -> Iterator[str]:
+    one_of_each = {
+        (cell.source.table, (cell.source.generator or {}).get("_target_"), cell.resampling): cell
+        for cell in tables.study.cells
+        if cell.classifier
+    }
+    for cell in one_of_each.values():
+        if _has_test_set(tables, cell):
+            yield "the held-out test set"
+        elif cell.resampling.method in ("none", "fresh"):
+            yield "a new sample of the same population"
+        else:
+            yield "those outside the resample"
+
+
+def _has_test_set(tables: StudyTables, cell: Cell) -> bool:
+    study = tables.study
+    with suppress(Exception), task_data_of(study, tables.store, cell) as cache:
+        return cache.split(cell, 0)[1] is not None  # A user's generator may be gone by now.
+    return False
 
 
 def _classifier(cell: Cell) -> str:

@@ -1,9 +1,12 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import digamma
 from sklearn.feature_selection import mutual_info_classif
+from sklearn.neighbors import NearestNeighbors
 
 from simbench.selectors import MutualInfoSelector
 
@@ -56,3 +59,14 @@ def test_bootstrap_copies_give_noise_no_information():
     X, y, rows = rng.normal(size=(200, 400)), np.arange(200) % 4, rng.integers(200, size=200)
     assert MutualInfoSelector().fit(X[rows], y[rows]).scores_.mean() > 0.2
     assert MutualInfoSelector().fit(X[rows], y[rows], groups=rows).scores_.mean() < 0.05
+
+
+def test_small_classes_equal_scikit_learn_s_once_it_measures_distances_exactly(monkeypatch):
+    monkeypatch.setattr(
+        "sklearn.feature_selection._mutual_info.NearestNeighbors",
+        partial(NearestNeighbors, algorithm="kd_tree"),
+    )
+    y = np.repeat([0, 1], [7, 8])
+    X = np.random.default_rng(0).normal(size=(15, 40)) + y[:, None]
+    expected = mutual_info_classif(X, y, random_state=0)
+    assert MutualInfoSelector().fit(X, y).scores_ == pytest.approx(expected, abs=1e-9)

@@ -43,7 +43,7 @@ def render_page(report: Report, pngs: dict[str, bytes]) -> str:
         sections=[section for section in report.sections if section.parts],
         images={name: b64encode(png).decode() for name, png in pngs.items()},
         max_rows=MAX_TABLE_ROWS,
-        methods=methods_paragraph(tables),
+        methods=methods_paragraph(tables, report.methods),
         study=study,
         versions={name: joined(used) for name, used in tables.versions.items()},
     )

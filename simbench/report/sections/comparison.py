@@ -13,6 +13,14 @@ from simbench.stats.comparison import Comparison
 from simbench.stats.estimate import ALPHA
 
 PRECISIONS = (0.1, 0.05, 0.02, 0.01)
+PAIRED_TESTS = (
+    "Selectors were compared by their paired differences within replicates, with t intervals and "
+    "Bonferroni's correction over all pairs."
+)
+RANK_TESTS = (
+    "Their ranks were compared by Friedman's test, with replicates as blocks, and Nemenyi's "
+    "critical difference."
+)
 
 
 def comparison(results: Results) -> Section:
@@ -25,6 +33,8 @@ def comparison(results: Results) -> Section:
         section.findings.append(_who_leads(comparison))
         if comparison.is_enough:
             section.parts += _comparison_parts(comparison, charts)
+            section.methods.append(PAIRED_TESTS)
+            section.methods += [] if pd.isna(comparison.friedman_p) else [RANK_TESTS]
     return section
 
 

@@ -61,14 +61,28 @@ def effects(results: Results) -> Section:
             "selectors and settings that lack a result at some level of the characteristic.",
             _effects_table(effects),
         ]
+    if any(effects.values()) and n_replicates > 1:
+        section.methods.append(
+            "The effect of a characteristic is the largest paired difference between two of its "
+            "levels, with a t interval over replicates and Bonferroni's correction over all pairs."
+        )
     if shares:
         section.parts += [_shares_chart(shares), _shares_table(shares)]
+        section.methods.append(
+            "Shares of variance come from an analysis of variance of the full grid, with "
+            "intervals jackknifed over replicates."
+        )
     elif factors:
         section.parts.append(
             "There are no shares of variance: they need a full grid of at least two factors, the "
             "selector counted, in which the scores vary."
         )
     section.parts += relations
+    if relations:
+        section.methods.append(
+            "Stability was related to recall by Spearman's correlation among the cells of each "
+            "replicate, with a t interval."
+        )
     return section
 
 

@@ -57,6 +57,10 @@ def features(results: Results) -> Section:
             f"Whether stability predicts accuracy: {verdict}. Among a dataset's selectors, their "
             f"rank correlation is {relation.correlation.show()}."
         )
+        section.methods.append(
+            "Stability was related to accuracy by Spearman's correlation among the selectors of "
+            "each dataset, with a t interval over the datasets."
+        )
     return section
 
 

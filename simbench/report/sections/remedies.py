@@ -29,4 +29,8 @@ def remedies(results: Results) -> Section | None:
     tally = (f"{verdict.capitalize()}: {joined(names)}." for verdict, names in verdicts.items())
     finding = "The remedies, against the selector that they wrap, averaged over the datasets. "
     table = Table("remedies", caption, pd.DataFrame(rows, columns=columns))
-    return Section("Remedies", [table], [finding + " ".join(tally)])
+    methods = (
+        "Each stabiliser was compared with the selector that it wraps by paired differences "
+        "within replicates, with t intervals and Bonferroni's correction."
+    )
+    return Section("Remedies", [table], [finding + " ".join(tally)], methods=[methods])

@@ -30,4 +30,8 @@ def resampling_bias(results: Results) -> Section | None:
         "selectors. The 95% intervals of a row hold together."
     )
     table = Table("resampling_bias", caption, pd.DataFrame(rows))
-    return Section("Resampling against fresh samples", [table], [finding])
+    methods = (
+        "Each resampling scheme was compared with fresh samples by paired differences within "
+        "replicates, with t intervals and Bonferroni's correction."
+    )
+    return Section("Resampling against fresh samples", [table], [finding], methods=[methods])
