@@ -60,7 +60,7 @@ class DaskCluster:
             running: dict[Any, list[WorkItem]] = {}
             n_left, n_threads = len(items), None
             while n_left:
-                with _scheduler_errors():
+                with _scheduler_errors(client):
                     # Asked anew each time, since a batch system adds and ends workers.
                     had_threads, n_threads = n_threads, sum(client.nthreads().values())
                     if not n_threads and had_threads != 0:
@@ -92,12 +92,13 @@ def _tell_of_no_workers(at_start: bool, n_left: int) -> None:
 
 
 @contextmanager
-def _scheduler_errors() -> Iterator[None]:
-    from distributed.client import ClosedClientError
-
+def _scheduler_errors(client: Any) -> Iterator[None]:
     try:
         yield
-    except (CancelledError, ClosedClientError, OSError) as error:
+    except Exception as error:
+        # What a client raises once it has lost its scheduler differs between versions.
+        if client.status == "running" and not isinstance(error, CancelledError | OSError):
+            raise
         raise InputError(
             f"The dask scheduler was lost ({error}). What was stored is kept: start the cluster "
             "and run the same command again."
