@@ -1,5 +1,6 @@
 """What a reader must know before trusting the numbers."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from simbench.analysis.study_tables import StudyTables
@@ -8,6 +9,7 @@ from simbench.study.design import Design
 
 MAX_SHARED_ROWS = 0.65  # Just past the bootstrap's share.
 MAX_TIE_BROKEN = 0.1
+MAX_WARNINGS = 3  # Of each selector.
 NEAR = 0.02  # A control this close to the best selector does as well.
 
 
@@ -141,4 +143,6 @@ def _solver_messages(tables: StudyTables) -> Iterator[str]:
     runs = tables.runs.drop_duplicates("task")
     warned = runs[(runs["status"] == "ok") & (runs["message"] != "")]
     for selector, rows in warned.groupby("selector", sort=False):
-        yield f"{selector} warned in {len(rows):,} run(s): {rows['message'].iloc[0][:300]}"
+        counts = Counter(text for message in rows["message"] for text in message.split(" | "))
+        for text, count in counts.most_common(MAX_WARNINGS):
+            yield f"{selector} warned in {count:,} run(s): {text[:400]}"

@@ -133,13 +133,15 @@ class TaskRunner:
         return replace(data, train=train, test_X=selector.as_seen(data.test_X))
 
     def _fit(self, selector: RankingSelector, data: TaskData, seed: int) -> Fit:
-        train = data.train
+        train, marks = data.train, []
+        if isinstance(selector, ForeignSelector):
+            vars(selector)["on_method_done"] = lambda: marks.append(self._clock.seconds())
         seed_globals(seed)
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             self._clock.restart()
             selector.fit(train.X, train.y, train.groups)
-            seconds = self._clock.seconds()
+            seconds = marks[-1] if marks else self._clock.seconds()
         noteworthy = (
             str(warning.message)
             for warning in caught

@@ -88,6 +88,9 @@ class ForeignSelector(RankingSelector):
         """Assume so of an estimator, unless it says otherwise. A function never learns k."""
         return bool(getattr(self.method, "depends_on_k", hasattr(self.method, "fit")))
 
+    def on_method_done(self) -> None:
+        """Mark the end of the method's own work, for whoever times it. Our checks follow."""
+
     def as_seen(self, X: Matrix) -> Matrix:
         """Return X with each column as the deciding step gets it, or else as it is."""
         output, seen = X, X.copy()
@@ -122,10 +125,12 @@ class ForeignSelector(RankingSelector):
             if _accepts(self.method, "random_state"):
                 extras["random_state"] = seed
             returned = self.method(*arguments, **extras)
+            self.on_method_done()
             return Reading(*read_returned(self.method, returned, X, labels))
         estimator = configured(self.method, self.k_, seed)
         # hidimstat's estimators measure nothing in `fit`.
         getattr(estimator, "fit_importance", estimator.fit)(*arguments, **extras)
+        self.on_method_done()
         return read_estimator(estimator, X)
 
     def _rank(self, rng: np.random.Generator) -> Ranking:

@@ -1,3 +1,4 @@
+import io
 import json
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import pytest
 import yaml
 
 import simbench
+from simbench.cli.main import main
 
 ONE = "data.n_samples=100 data.n_features=50 data.imbalanced=false"
 
@@ -92,3 +94,12 @@ def test_the_number_of_features_is_never_guessed(cli, tmp_path, settings, messag
     status, _, err = cli(f"stability runs.txt {settings}")
     assert status == 2
     assert message in err
+
+
+@pytest.mark.parametrize("command", ["list", "inspect"])
+def test_output_in_a_small_encoding_spells_out_what_it_lacks(command, expression_file, monkeypatch):
+    text = expression_file.read_text().replace("ill", "\u0394ill")
+    expression_file.write_text(text, encoding="utf-8")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
+    assert main([command, str(expression_file)][: 1 + (command == "inspect")]) == 0
+    assert (b"nogueira" if command == "list" else b"\\u0394ill") in sys.stdout.buffer.getvalue()

@@ -250,10 +250,12 @@ def counts():
     return np.exp(X + np.random.default_rng(1).normal(0, 5, (60, 1)))
 
 
-def accuracy(selector, X, **options):
+def accuracy(selector, X, classifier="logistic"):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", SimbenchWarning)
-        results = simbench.assess(selector, X, y, k=2, n_resamples=4, n_shuffles=0, **options)
+        results = simbench.assess(
+            selector, X, y, k=2, n_resamples=4, n_shuffles=0, classifier=classifier
+        )
     return results.summary["accuracy"][0]
 
 
@@ -296,3 +298,13 @@ def test_assess_takes_the_classifiers_of_the_command_by_name():
     for wrong, cause in (("logistc", "'logistic'"), (Ridge(), "regressor"), (Spy, "instance")):
         with pytest.raises(InputError, match=cause):
             accuracy(TTestSelector(), X, classifier=wrong)
+
+
+def test_assess_passes_on_the_doubt_whatever_else_a_function_warns_of():
+    def order(X, y):
+        warnings.warn("chatter " * 60, stacklevel=1)
+        return ORDER
+
+    with pytest.warns(SimbenchWarning) as caught:
+        simbench.assess(order, X, y, k=2, n_resamples=2, n_shuffles=0, classifier=None)
+    assert sum('order.returns = "order"' in str(each.message) for each in caught) == 1
