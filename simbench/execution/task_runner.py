@@ -135,7 +135,7 @@ class TaskRunner:
     def _fit(self, selector: RankingSelector, data: TaskData, seed: int) -> Fit:
         train, marks = data.train, []
         if isinstance(selector, ForeignSelector):
-            vars(selector)["on_method_done"] = lambda: marks.append(self._clock.seconds())
+            selector.on_method_done = lambda: marks.append(self._clock.seconds())
         seed_globals(seed)
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")

@@ -3,6 +3,7 @@
 import inspect
 import re
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -82,14 +83,13 @@ class ForeignSelector(RankingSelector):
     def __init__(self, method: Any, k: Count | None = None, *, random_state: Seed = None) -> None:
         super().__init__(k, random_state=random_state)
         self.method = method
+        #: Marks the end of the method's own work, for whoever times it. Our checks follow.
+        self.on_method_done: Callable[[], None] | None = None
 
     @property
     def depends_on_k(self) -> bool:
         """Assume so of an estimator, unless it says otherwise. A function never learns k."""
         return bool(getattr(self.method, "depends_on_k", hasattr(self.method, "fit")))
-
-    def on_method_done(self) -> None:
-        """Mark the end of the method's own work, for whoever times it. Our checks follow."""
 
     def as_seen(self, X: Matrix) -> Matrix:
         """Return X with each column as the deciding step gets it, or else as it is."""
@@ -121,16 +121,17 @@ class ForeignSelector(RankingSelector):
     def _apply(self, X: Matrix, labels: NDArray[Any], groups: Codes | None, seed: int) -> Reading:
         # Other tasks share X, and foreign code may write to its input.
         arguments, extras = (X.copy(), labels.copy()), _groups_argument(self.method, groups)
+        done = self.on_method_done or (lambda: None)
         if not hasattr(self.method, "fit"):
             if _accepts(self.method, "random_state"):
                 extras["random_state"] = seed
             returned = self.method(*arguments, **extras)
-            self.on_method_done()
+            done()
             return Reading(*read_returned(self.method, returned, X, labels))
         estimator = configured(self.method, self.k_, seed)
         # hidimstat's estimators measure nothing in `fit`.
         getattr(estimator, "fit_importance", estimator.fit)(*arguments, **extras)
-        self.on_method_done()
+        done()
         return read_estimator(estimator, X)
 
     def _rank(self, rng: np.random.Generator) -> Ranking:

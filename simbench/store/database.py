@@ -233,7 +233,15 @@ class Store:
 
     def study_id(self, study: Study) -> int:
         """Return the number of a study, and record it if it is new."""
-        blob = zlib.compress(TypeAdapter(Study).dump_json(study))
+        try:
+            blob = zlib.compress(TypeAdapter(Study).dump_json(study))
+        except ValueError as error:
+            if "surrogates" not in str(error):
+                raise
+            raise InputError(
+                "A setting, or the name of a file or folder in it, is not valid UTF-8 and cannot "
+                f"be stored. Rename it. The command was: {study.command!a}"
+            ) from None
         with self._transaction():
             self._db.execute("INSERT OR IGNORE INTO studies (study) VALUES (?)", [blob])
             return int(self._value("SELECT id FROM studies WHERE study = ?", blob))

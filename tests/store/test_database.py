@@ -148,3 +148,9 @@ def test_one_long_name_pads_no_other():
     store.save_table("hash", dataset)
     assert store.table("hash").feature_names == names
     assert content_hash(store.table("hash")) == content_hash(dataset)
+
+
+def test_a_name_that_is_not_utf_8_is_refused_in_words(cli):
+    status, _, err = cli("data=xor selectors=anova title=caf\udce9")
+    assert status == 2
+    assert "not valid UTF-8" in err
