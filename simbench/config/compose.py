@@ -23,6 +23,7 @@ from simbench.config import size_limits
 from simbench.config.command import Command
 from simbench.config.folders import GROUPS, find_options
 from simbench.config.overrides import MAX_SWEEP, TAKEN_AS_TYPED, ParsedOverride, read_override
+from simbench.config.references import by_level
 from simbench.config.schema import as_list
 from simbench.errors import InputError, suggest
 from simbench.paths import CONF
@@ -65,10 +66,11 @@ def compose_jobs(command: Command, *, allow_missing: bool = False) -> list[Hydra
                     unused.discard(change.key)
             unresolved: Any = OmegaConf.to_container(config)
             size_limits.check_references(unresolved)
-            plain: Any = OmegaConf.to_container(
-                config, resolve=True, throw_on_missing=not allow_missing
-            )
-            jobs.append(HydraJob(plain, choices, typed))
+            for one in by_level(config):
+                plain: Any = OmegaConf.to_container(
+                    one, resolve=True, throw_on_missing=not allow_missing
+                )
+                jobs.append(HydraJob(plain, choices, typed))
     for key in sorted(unused):
         name, running = key.split(".")[1], jobs[0].config["selectors"]
         cure = suggest(name, running)

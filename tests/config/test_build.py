@@ -152,3 +152,31 @@ def test_two_files_of_one_name_are_told_apart(experiment, expression_file, tmp_p
     twin.write_text(expression_file.read_text().replace("gene9", "other"))
     line = f"-m experiment={experiment} selectors=anova data.path={expression_file},{twin}"
     assert len({cell.source.name for cell in build(line).study.cells}) == 2
+
+
+@pytest.mark.parametrize(
+    ("reference", "follower"),
+    [
+        ("data.n_features=${data.n_samples}", lambda cell: cell.source.shape[1]),
+        ("data.n_features=${.n_samples}", lambda cell: cell.source.shape[1]),
+        ("perturb.irrelevant=${data.n_samples}", lambda cell: cell.source.shape[1] - 50),
+        (
+            "selectors=tree selectors.tree.n_trees=${data.n_samples}",
+            lambda cell: cell.selector.node["n_trees"],
+        ),
+        ("k=${data.n_samples}", lambda cell: cell.ks[-1]),
+    ],
+)
+def test_a_reference_follows_its_axis(reference, follower):
+    cells = build(f"{SMALL} data.sigma=1 data.n_samples=[20,30,40] {reference}").study.cells
+    assert [(cell.source.shape[0], follower(cell)) for cell in cells] == [
+        (n, n) for n in (20, 30, 40)
+    ]
+
+
+def test_a_reference_to_a_list_that_is_no_axis_takes_the_whole_list():
+    line = (
+        f"{SMALL} data.sigma=1 data.class_ratio=[4,3,2,1] data.undersample_to=${{data.class_ratio}}"
+    )
+    (cell,) = build(line).study.cells
+    assert cell.source.generator["undersample_to"] == [4, 3, 2, 1]

@@ -31,7 +31,7 @@ def expand(section: dict[str, Any], where: str, target: Any = None) -> Grid:
     axes: set[str] = set()
     for name, value in section.items():
         levels[name] = [value]
-        if isinstance(value, list) and _is_axis(target, name, value):
+        if isinstance(value, list) and is_axis(target, name, value):
             if not value:
                 raise InputError(f"{where}.{name} is an empty list. Give it at least one value.")
             levels[name] = value
@@ -48,7 +48,7 @@ def expand(section: dict[str, Any], where: str, target: Any = None) -> Grid:
     return Grid(points, axes)
 
 
-def _is_axis(target: Any, name: str, values: list[Any]) -> bool:
+def is_axis(target: Any, name: str, values: list[Any]) -> bool:
     if name in LIST_PARAMETERS:
         return False
     if not _takes_list(target, name):
