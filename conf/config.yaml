@@ -16,12 +16,23 @@ seed: 0
 
 stability: [nogueira, dice, footrule] # see `simbench list`
 complexity: [N4, N3]
+metrics: [accuracy] # of the classifier: also roc_auc, mcc, ..., or any scikit-learn scorer
+positive_class: null # of two classes, the one that sensitivity is about
 
 shuffles: # the floor under stability and accuracy on real data
   n: 5
   resamples: 10
 
+signature: # the features of real data that signature.csv admits
+  error_rate: 0.05 # the largest q-value
+  min_frequency: 0.5
+
 preprocess: # inside each resample, before data.scale
+  min_count: null # keep the features that reach this count in enough samples
+  min_prevalence: null # ... in this share of them; by default, as many as the smallest class has
+  normalize: null # cpm, tmm, clr or quantile
+  adjust: false # take out data.batch and data.covariates
+  steps: [] # your own scikit-learn transformers, each as {_target_: ...}
   log: false # log2(1 + x)
   log_floor: null # with log: log2(max(x, log_floor))
   prefilter: null # keep this many, or this share, of the most variable features

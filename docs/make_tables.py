@@ -16,7 +16,7 @@ TABLES = {
     ],
     "tasks": [
         ("Column", "Meaning", "Range"),
-        *((f"`{m.name}`", m.meaning, m.range) for m in measures_of("fits", "task")),
+        *((f"`{m.name}`", m.meaning, m.range) for m in measures_of("fits", "task", "classifier")),
     ],
     "theory": [
         ("Column", "Meaning"),

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from simbench.errors import InputError
+from simbench.errors import InputError, suggest
 from simbench.phrases import counted, quoted_list
 
 Labels = NDArray[Any]
@@ -15,6 +15,7 @@ Codes = NDArray[np.intp]
 
 LABEL_KINDS = "biuU"  # Arrays of these kinds are always valid class labels.
 MANY_CLASSES = 20
+_NEGATIVE = {"0", "-1", "false", "no", "negative", "control", "healthy", "normal", "benign"}
 
 
 class Outcome(Protocol):
@@ -148,3 +149,13 @@ def levels_by_appearance(values: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
 def by_appearance(values: NDArray[Any]) -> Codes:
     """Number distinct values in order of first appearance, so that their names cannot matter."""
     return levels_by_appearance(values)[1]
+
+
+def positive_class(sizes: dict[str, int], asked: Any, dataset: str) -> str | None:
+    """Of two classes, take the one asked for; else the one that is no control; else the rarer."""
+    if asked is not None and (len(sizes) != 2 or str(asked) not in sizes):
+        cure = suggest(asked, sizes) if len(sizes) == 2 else "Leave it out: it is for two classes."
+        raise InputError(f"positive_class is '{asked}', which does not fit {dataset}. {cure}")
+    if len(sizes) != 2:
+        return None
+    return max(sizes, key=lambda c: (c == str(asked), c.casefold() not in _NEGATIVE, -sizes[c], c))

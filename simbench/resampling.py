@@ -233,9 +233,21 @@ class Resampler:
 
 
 def shuffled_labels(
-    y: NDArray[Any], groups: NDArray[Any] | None, rng: np.random.Generator
+    y: NDArray[Any],
+    groups: NDArray[Any] | None,
+    rng: np.random.Generator,
+    batch: NDArray[Any] | None = None,
 ) -> NDArray[Any]:
-    """Cut the tie between labels and features, and keep the one between labels and groups."""
+    """Cut the tie between labels and features, and keep their ties to groups and batches."""
+    if batch is not None:
+        blocks = by_appearance(batch)
+        if groups is not None:  # A group that spans batches moves with those of its first row.
+            units = by_appearance(groups)
+            blocks = blocks[np.unique(units, return_index=True)[1]][units]
+        shuffled = y.copy()
+        for rows in blocks == np.unique(blocks)[:, None]:
+            shuffled[rows] = shuffled_labels(y[rows], None if groups is None else groups[rows], rng)
+        return shuffled
     if groups is None:
         return rng.permutation(y)
     units = by_appearance(groups)

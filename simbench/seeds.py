@@ -4,6 +4,7 @@ import random
 from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import blake2b
+from typing import Any
 
 import numpy as np
 
@@ -34,3 +35,10 @@ def globals_restored() -> Iterator[None]:
     finally:
         random.setstate(states[0])
         np.random.set_state(states[1])  # noqa: NPY002
+
+
+def seeded(estimator: Any, seed: int) -> Any:
+    """Set every `random_state` within an estimator, and return it."""
+    names = estimator.get_params() if hasattr(estimator, "get_params") else ()
+    seeds = {name: seed for name in names if name.endswith("random_state")}
+    return estimator.set_params(**seeds) if seeds else estimator

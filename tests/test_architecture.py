@@ -3,7 +3,6 @@
 import ast
 import inspect
 import re
-from dataclasses import asdict
 from pathlib import Path
 
 import pytest
@@ -37,4 +36,4 @@ def test_general_code_names_no_dataset_generator_or_selector(layer):
 
 
 def test_the_shown_defaults_of_preprocessing_are_those_that_stay_out_of_keys():
-    assert DEFAULTS["preprocess"].items() <= asdict(Preprocessing()).items()
+    assert Preprocessing(**DEFAULTS["preprocess"] | {"steps": ()}) == Preprocessing()

@@ -13,7 +13,7 @@ _RELEASED_ORDER = (
     "precision", "exact_recovery", "false_discovery_rate", "ranking_auc", "success_index",
     "accuracy", "by_lot", "natural_size",
 )  # fmt: skip
-PER_TASK = tuple(measure.name for measure in measures_of("fits", "task"))
+PER_TASK = tuple(measure.name for measure in measures_of("fits", "task", "classifier"))
 RUN_COLUMNS = tuple(dict.fromkeys((*ALWAYS_IN_RUNS, *_RELEASED_ORDER, *PER_TASK)))
 RESULT_COLUMNS = ("task", "seed", "k", "dataset", "cell", "series", "bayes_error", *RUN_COLUMNS)
 

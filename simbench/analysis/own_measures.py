@@ -28,7 +28,24 @@ def measures_in(study: Study) -> dict[str, Measure]:
         )
         for each in study.own_measures
     }
+    for column in metric_columns(study):
+        meaning = f"The metric {column} of a classifier on the top k, on unseen rows"
+        own[column] = MEASURES.get(column) or Measure(
+            column,
+            "classifier",
+            meaning,
+            lowest=-inf,
+            highest=inf,
+            interval="fewest rows",
+            topic="accuracy",
+            headline="always",
+        )
     return MEASURES | own
+
+
+def metric_columns(study: Study) -> list[str]:
+    classifiers = (cell.classifier for cell in study.cells if cell.classifier)
+    return list(dict.fromkeys(metric.column for each in classifiers for metric in each.metrics))
 
 
 class OwnMeasures:

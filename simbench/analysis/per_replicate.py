@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from simbench.analysis.own_measures import OwnMeasures, measures_in
 from simbench.analysis.store_reader import FitBlock, StoreReader, task_data_of
 from simbench.errors import SimbenchWarning
 from simbench.measures.measure import Measure
-from simbench.preprocessing.steps import impute
+from simbench.preprocessing.columns import impute
 from simbench.stats.estimate import Estimate
 from simbench.stats.intervals import (
     bounded_mean_interval,
@@ -49,16 +50,29 @@ class StabilityScorer:
                 # The curves against k show Nogueira's measure alone.
                 for name in self._reader.study.stability if k in cell.ks else ["nogueira"]:
                     used = runs if name == "nogueira" else runs[:MAX_PAIRWISE_RUNS]
-                    values = _input_of(self._measures[name], block, k)[used]
-                    options = self._options(name, cell, replicate, block, used)
-                    with warnings.catch_warnings():
-                        warnings.simplefilter("ignore", SimbenchWarning)  # NaN says it here.
-                        if cell.resampling.scheme.is_paired:
-                            scores = self._within_pairs(values, resamples[used], name, options)
-                        else:
-                            scores = self._across_runs(values, name, options, needs_interval)
+                    scores = self._estimate(name, block, k, used, needs_interval)
                     row |= dict(zip((name, f"{name}_low", f"{name}_high"), scores, strict=True))
+                if (
+                    cell.shuffled_cell and "nogueira" in row
+                ):  # For a fair test against the shuffles.
+                    few = runs[resamples[runs] < cell.shuffled_cell.resampling.count]
+                    row["nogueira_matched"] = self._estimate("nogueira", block, k, few, False).value
                 yield row
+
+    def _estimate(
+        self, name: str, block: FitBlock, k: int, runs: NDArray[np.intp], needs_interval: bool
+    ) -> Estimate:
+        if not len(runs):
+            return Estimate(np.nan)
+        tasks = [block.tasks[i] for i in block.ok[runs]]
+        values = _input_of(self._measures[name], block, k)[runs]
+        options = self._options(name, tasks[0].cell, tasks[0].replicate, block, runs)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", SimbenchWarning)  # NaN says it here.
+            if tasks[0].cell.resampling.scheme.is_paired:
+                resamples = np.array([task.resample for task in tasks])
+                return self._within_pairs(values, resamples, name, options)
+            return self._across_runs(values, name, options, needs_interval)
 
     def _value(self, values: NDArray[Any], name: str, options: dict[str, Any]) -> float:
         if name in self.own:
@@ -150,3 +164,26 @@ def feature_frequencies(counts: list[pd.DataFrame], cell: Cell) -> pd.DataFrame:
         column=totals.groupby("k").cumcount(),
     )
     return table.sort_values(["k", "frequency", "mean_rank"], ascending=[True, False, True])
+
+
+def shuffled_frequencies(
+    block: FitBlock, ks: tuple[int, ...]
+) -> Iterator[tuple[int, NDArray[Any]]]:
+    """Yield k and the features' frequencies, highest first, for each shuffle of the labels."""
+    shuffles = np.array([block.tasks[i].replicate for i in block.ok])
+    for shuffle, k in product(np.unique(shuffles), ks):
+        tops = block.orders[shuffles == shuffle, :k]
+        counts = np.bincount(tops.ravel(), minlength=block.orders.shape[1])
+        yield k, np.sort(counts)[::-1] / len(tops)
+
+
+def with_null_frequencies(
+    table: pd.DataFrame, nulls: list[tuple[int, NDArray[Any]]]
+) -> pd.DataFrame:
+    """Give each feature the mean frequency of the one that has its place under shuffled labels."""
+    table = table.assign(null_frequency=np.nan)
+    for k in {k for k, _ in nulls}:
+        table.loc[table["k"] == k, "null_frequency"] = np.mean(
+            [f for own, f in nulls if own == k], axis=0
+        )
+    return table

@@ -9,7 +9,7 @@ import numpy as np
 from simbench.analysis.store_reader import Features, FitBlock, StoreReader
 from simbench.measures.fits import Fits
 from simbench.measures.registry import measures_of
-from simbench.study.model import Cell
+from simbench.study.model import Cell, EstimatorSpec
 
 _json = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -60,7 +60,7 @@ def score_tasks(
     for k in ks:
         columns: dict[str, Any] = {**common, "k": [k] * len(keys)}
         if cell.classifier:
-            columns |= _accuracy_columns(reader, block, k, accuracies)
+            columns |= _accuracy_columns(reader, block, cell.classifier, k, accuracies)
         if len(block.ok):
             fits = Fits(block.orders, k, *block.features[1:], block.n_by_lot, block.natural_subsets)
             scores = {name: v for name, f in functions.items() if (v := f(fits)) is not None}
@@ -80,16 +80,22 @@ def _spread(block: FitBlock, values: Any) -> Any:
 
 
 def _accuracy_columns(
-    reader: StoreReader, block: FitBlock, k: int, stored: dict[tuple[str, str, int], float]
+    reader: StoreReader,
+    block: FitBlock,
+    classifier: EstimatorSpec,
+    k: int,
+    stored: dict[tuple[str, str, int], float],
 ) -> dict[str, Any]:
-    accuracy, status, message = [], [], []
+    names = ["accuracy", *(metric.column for metric in classifier.metrics)]
+    columns: dict[str, list[Any]] = {name: [] for name in (*names, "status", "message")}
     for task, fit in zip(block.tasks, block.fits, strict=True):
-        value = stored.get((task.key, task.cell.classifier.key if task.cell.classifier else "", k))
-        error = reader.errors.get(task.key) if value is None and fit.status == "ok" else None
-        accuracy.append(np.nan if value is None else value)
-        status.append("failed" if error else fit.status)
-        message.append(error or fit.message)
-    return {"accuracy": accuracy, "status": status, "message": message}
+        values = [stored.get((task.key, key, k)) for key in classifier.score_keys]
+        error = reader.errors.get(task.key) if None in values and fit.status == "ok" else None
+        for name, value in zip(names, values, strict=True):
+            columns[name].append(np.nan if value is None else value)
+        columns["status"].append("failed" if error else fit.status)
+        columns["message"].append(error or fit.message)
+    return columns
 
 
 def _selection_columns(block: FitBlock, k: int, references: References) -> dict[str, Any]:

@@ -35,6 +35,11 @@ class Results:
         return self._tables.features
 
     @property
+    def signature(self) -> pd.DataFrame:
+        """The features of real data that each selector kept, with their effects and q-values."""
+        return self._tables.signature
+
+    @property
     def datasets(self) -> pd.DataFrame:
         """A row per dataset and replicate, with its size and complexity."""
         return self._tables.datasets

@@ -7,7 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simbench.analysis.per_replicate import StabilityScorer, count_features, feature_frequencies
+from simbench.analysis.per_replicate import (
+    StabilityScorer,
+    count_features,
+    feature_frequencies,
+    shuffled_frequencies,
+    with_null_frequencies,
+)
 from simbench.analysis.per_task import reference_fits, score_tasks
 from simbench.analysis.store_reader import StoreReader
 from simbench.store.database import Store
@@ -63,6 +69,7 @@ def score_fits(study: Study, store: Store) -> ScoredFits:
                     facts.append({"cell": number, "replicate": replicate, **described.facts})
 
             counts: list[pd.DataFrame] = []
+            nulls: list[Any] = []
             variants: list[tuple[Cell, Any]] = [(cell, replicates)]
             if cell.shuffled_cell:  # Every shuffle is of the first replicate's dataset.
                 variants.append((cell.shuffled_cell, replicates[:1] * cell.n_shuffles))
@@ -75,10 +82,14 @@ def score_fits(study: Study, store: Store) -> ScoredFits:
                         if cell.resampling.method == "none" or not len(block.ok):
                             continue
                         stability += [row | labels for row in scorer.rows(block, ks)]
-                        if variant is cell and study.summary is None:
-                            counts += count_features(block, tuple(k for k in ks if k in cell.ks))
+                        asked = tuple(k for k in ks if k in cell.ks)
+                        if variant is not cell:
+                            nulls += shuffled_frequencies(block, asked)
+                        elif study.summary is None:
+                            counts += count_features(block, asked)
             if counts:
-                features.append(feature_frequencies(counts, cell).assign(cell=number))
+                frequencies = with_null_frequencies(feature_frequencies(counts, cell), nulls)
+                features.append(frequencies.assign(cell=number))
     return ScoredFits(
         tasks.frame(),
         pd.DataFrame(stability),

@@ -111,6 +111,7 @@ class StoreReader:
                 "class_sizes": ":".join(map(str, found.class_sizes.values())),
                 # As many rows as would give plain accuracy the variance of balanced accuracy.
                 "n_tested": len(tested) ** 2 / sum(1 / size for size in tested),
+                "n_tested_fewest": min(tested),
                 **found.facts,
             }
             places = np.array(found.places, dtype=np.int32)

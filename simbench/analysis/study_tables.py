@@ -7,9 +7,10 @@ import pandas as pd
 
 from simbench.analysis.columns import ALWAYS_IN_RUNS, RUN_COLUMNS, difficulty_columns
 from simbench.analysis.difficulty import difficulty
-from simbench.analysis.own_measures import measures_in
+from simbench.analysis.own_measures import measures_in, metric_columns
 from simbench.analysis.provenance import versions_used
 from simbench.analysis.scoring import ScoredFits, score_fits
+from simbench.analysis.signature import Signatures
 from simbench.analysis.store_reader import task_data_of
 from simbench.analysis.summary import by_replicate, summarise
 from simbench.data.dataset import Dataset
@@ -20,7 +21,7 @@ from simbench.study.nodes import build, shipped_target
 from simbench.study.plugins import plugins_importable
 from simbench.study.tasks import all_tasks, descriptions_of
 
-PUBLIC_TABLES = ("runs", "summary", "datasets", "features")
+PUBLIC_TABLES = ("runs", "summary", "datasets", "features", "signature")
 _INTERNAL = ["cell", "column", "is_asked", "reference_is_truth", "n_true"]
 
 
@@ -30,6 +31,7 @@ class StudyTables:
     def __init__(self, study: Study, store: Store) -> None:
         self.study, self.store = study, store
         self.design = Design(study)
+        self.signatures = Signatures(study, store)
         self.measures = measures_in(study)
 
     @cached_property
@@ -77,6 +79,7 @@ class StudyTables:
         tasks = tasks[~tasks["shuffled"]].merge(asked)
         tasks = self.design.labelled(tasks.sort_values(["cell", "replicate", "resample", "k"]))
         ours = [name for name in RUN_COLUMNS if name in ALWAYS_IN_RUNS or name in tasks]
+        ours += [name for name in metric_columns(self.study) if name not in ours]
         columns = ["task", "seed", "k", "dataset", *self.design.axes, *ours]
         return tasks.reindex(columns=columns).reset_index(drop=True)
 
@@ -91,7 +94,20 @@ class StudyTables:
     def features(self) -> pd.DataFrame:
         if self.scored.features.empty:
             return pd.DataFrame()
-        return self._public(self.design.labelled(self.scored.features), ["selector", "k"])
+        return self._public(
+            self.design.labelled(self.scored.features.drop(columns="null_frequency")),
+            ["selector", "k"],
+        )
+
+    @cached_property
+    def signature_by_cell(self) -> pd.DataFrame:
+        return self.signatures.table(self.scored.features)
+
+    @cached_property
+    def signature(self) -> pd.DataFrame:
+        if self.signature_by_cell.empty:
+            return pd.DataFrame()
+        return self._public(self.design.labelled(self.signature_by_cell), ["selector", "k"])
 
     @cached_property
     def dataset_facts(self) -> pd.DataFrame:
@@ -104,7 +120,7 @@ class StudyTables:
         table = self._public(self.dataset_facts, ["replicate"])
         # A selector's own settings say nothing of the data.
         own = [axis for axis in self.design.axes if "." in axis and not axis.startswith("data.")]
-        return table.drop(columns=[*own, "n_tested"], errors="ignore")
+        return table.drop(columns=[*own, "n_tested", "n_tested_fewest"], errors="ignore")
 
     def _public(self, table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
         first = ["dataset", *self.design.axes, *keys]

@@ -4,16 +4,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.typing import SeriesGroupBy
+from pandas.api.typing import DataFrameGroupBy, SeriesGroupBy
 
 from simbench.analysis.columns import PER_TASK, difficulty_columns
 from simbench.analysis.difficulty import difficulty
-from simbench.analysis.own_measures import measures_in
+from simbench.analysis.own_measures import measures_in, metric_columns
 from simbench.analysis.scoring import ScoredFits
 from simbench.measures.measure import Measure
 from simbench.measures.registry import MEASURES, measures_of
 from simbench.stats.intervals import (
     Bounds,
+    Z,
     bounded_mean_interval,
     clopper_pearson,
     plain_t_interval,
@@ -30,10 +31,13 @@ def by_replicate(study: Study, scored: ScoredFits) -> pd.DataFrame:
     keys = ["cell", "shuffled", "k", "replicate"]
     tasks = scored.tasks.assign(n_runs=scored.tasks["status"] == "ok")
     scores = [name for name in PER_TASK if name in tasks or MEASURES[name].is_always_a_column]
-    scores += ["reference_is_truth"] if "reference_is_truth" in tasks else []
+    others = ("reference_is_truth", *metric_columns(study))
+    scores += [name for name in others if name in tasks and name not in scores]
     tasks = tasks.reindex(columns=[*keys, *scores, "n_runs"]).astype(dict.fromkeys(scores, float))
     groups = tasks.groupby(keys)
     table = groups[scores].mean()
+    for name in filter(scores.__contains__, metric_columns(study)):
+        table[f"{name}_spread"] = groups[name].std()
     table["n_runs"] = groups["n_runs"].sum()
     table["n_missing_runs"] = groups.size() - table["n_runs"]
     if len(scored.stability):
@@ -74,10 +78,14 @@ def summarise(study: Study, replicates: pd.DataFrame) -> pd.DataFrame:
         elif measure.interval == "test rows" and "n_tested" in replicates:
             # More resamples cannot make up for few test rows, so the rows set the width.
             low, high = np.where(is_real, wilson(groups["n_tested"].mean(), mean), (low, high))
+        elif measure.interval == "fewest rows" and "n_tested_fewest" in replicates:
+            low, high = np.where(is_real, _by_fewest_rows(measure, groups), (low, high))
         columns |= {name: mean, f"{name}_low": low, f"{name}_high": high}
-        if floors.ngroups and (measure.is_stability or measure.interval == "test rows"):
+        if floors.ngroups and (measure.is_stability or measure.topic == "accuracy"):
             columns[f"{name}_floor"] = floors[name].mean().reindex(counts.index)
 
+    if floors.ngroups and "nogueira_matched" in replicates:
+        columns["nogueira_p"] = _shuffle_p(groups, floors).reindex(counts.index)
     plain = [name for name in PER_TASK if MEASURES[name].interval == "none"]
     theory = [measure.name for measure in measures_of("population")]
     sizes = ("n_rows", "n_true", "n_missing")
@@ -94,13 +102,40 @@ def summarise(study: Study, replicates: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([counts.reset_index(), summary], axis=1)
 
 
+def _shuffle_p(groups: DataFrameGroupBy, floors: DataFrameGroupBy) -> pd.Series:
+    """Return how often shuffled labels are as stable as the true ones, over as many resamples."""
+    observed = groups["nogueira_matched"].first()
+    p_values = {
+        key: (1 + (shuffled.dropna() >= observed[key] - 1e-12).sum()) / (1 + shuffled.count())
+        for key, shuffled in floors["nogueira"]
+        if pd.notna(observed.get(key)) and shuffled.count()
+    }
+    return pd.Series([p_values.get(key, np.nan) for key in observed.index], observed.index)
+
+
 def _with_intervals(study: Study) -> list[Measure]:
     """Return the measures that have intervals, in the order of their columns."""
     measures = measures_in(study)
     always = [name for name in PER_TASK if measures[name].is_always_a_column]
     # The curves against k show Nogueira's measure, chosen or not.
-    names = dict.fromkeys((*always, *study.stability, "nogueira", *PER_TASK))
+    names = dict.fromkeys(
+        (*always, *study.stability, "nogueira", *PER_TASK, *metric_columns(study))
+    )
     return [measures[name] for name in names if measures[name].interval != "none"]
+
+
+def _by_fewest_rows(measure: Measure, groups: DataFrameGroupBy) -> Bounds:
+    """Return Wilson's interval for as many trials as the smallest class has test rows.
+
+    A metric that leaves the range from 0 to 1, and states no other, gets its spread over resamples.
+    """
+    values = groups[measure.name]
+    mean, lowest = values.mean(), measure.lowest if measure.lowest > -np.inf else 0
+    shares = ((mean - lowest) / (1 - lowest)).clip(0, 1)
+    ends = lowest + (1 - lowest) * np.array(wilson(groups["n_tested_fewest"].mean(), shares))
+    margin = Z * groups[f"{measure.name}_spread"].mean()
+    low, high = np.where(mean.between(lowest, 1), ends, (mean - margin, mean + margin))
+    return low, high
 
 
 def of_disjoint_sets(k: Any, n_features: Any) -> Any:
@@ -113,10 +148,11 @@ def interval_over_replicates(measure: Measure, values: SeriesGroupBy, disjoint: 
     n, mean, variance = values.count(), values.mean(), values.var(ddof=0)
     if measure.interval == "binomial":
         return clopper_pearson(n, mean)
-    if measure.interval == "t":
+    if measure.interval == "t" or (measure.input == "classifier" and measure.lowest == -np.inf):
         return plain_t_interval(n, mean, variance)
     # Far below 0 or above 1 a score is so rare that only a value seen there moves the bound.
-    lowest, highest = max(0, measure.lowest), measure.highest if measure.highest < np.inf else 1
+    least = measure.lowest if measure.input == "classifier" else 0
+    lowest, highest = max(least, measure.lowest), measure.highest if measure.highest < np.inf else 1
     if measure.interval == "from disjoint sets":
         lowest = disjoint
     lowest, highest = np.minimum(lowest, values.min()), np.maximum(highest, values.max())

@@ -130,6 +130,6 @@ def _named_classifier(name: str) -> Any:
     return build({"_target_": CLASSES.default_model[1]} if node.get("auto") else node or None)
 
 
-def _method(instance: Any, **facts: bool) -> EstimatorSpec:
+def _method(instance: Any, **facts: Any) -> EstimatorSpec:
     name = getattr(instance, "__name__", type(instance).__name__)
     return EstimatorSpec(name, {"_target_": name}, "", instance=instance, **facts)

@@ -9,7 +9,7 @@ from simbench.cli.file_arguments import file_and_settings
 from simbench.cli.terminal import print_table
 from simbench.config.schema import as_list, check_measures
 from simbench.data.io import read_dataset, read_file
-from simbench.preprocessing.steps import impute
+from simbench.preprocessing.columns import impute
 
 # Past these sizes the measures take minutes, so they wait to be asked for.
 MAX_ROWS, MAX_CELLS = 3000, 5_000_000

@@ -30,7 +30,10 @@ def main(words: list[str]) -> int:
     )
     for title, measures in (
         ("complexity=", measures_of("dataset")),
-        ("Other columns of the results", measures_of("fits", "task", "population", "summary")),
+        (
+            "Other columns of the results",
+            measures_of("fits", "task", "classifier", "population", "summary"),
+        ),
     ):
         print_table(title, ["", ""], [(measure.name, measure.meaning) for measure in measures])
     sections = [(name, meaning) for name, (_, meaning) in SECTIONS.items()]

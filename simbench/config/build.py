@@ -33,7 +33,16 @@ from simbench.study.plugins import plugins_importable
 from simbench.study.snapshot import Snapshot
 from simbench.study.versions import package_versions
 
-SAME_IN_ALL_JOBS = ("workers", "timeout", "dry_run", "backend", "output")
+SAME_IN_ALL_JOBS = (
+    "workers",
+    "timeout",
+    "dry_run",
+    "backend",
+    "output",
+    "metrics",
+    "positive_class",
+    "signature",
+)
 
 
 @dataclass(frozen=True)
@@ -101,6 +110,8 @@ def build_config(command: Command) -> RunConfig:
         own_measures=own_measures,
         sections=sections,
         summary=summary,
+        error_rate=first.signature.error_rate,
+        min_frequency=first.signature.min_frequency,
         libraries=fingerprints.libraries,
     )
     study = _with_known_plot_axes(study, jobs[0].typed)

@@ -23,13 +23,13 @@ def by_level(config: DictConfig) -> Iterator[DictConfig]:
     if not axes:
         yield config
         return
-    for number, levels in enumerate(product(*axes.values())):
+    for number, chosen in enumerate(product(*axes.values())):
         if number == MAX_LEVELS:
             raise InputError(
                 f"The axes {', '.join(axes)} are past the limit of {MAX_LEVELS:,} combinations."
             )
         one = copy.deepcopy(config)
-        for key, level in zip(axes, levels, strict=True):
+        for key, level in zip(axes, chosen, strict=True):
             OmegaConf.update(one, key, level, merge=False)
         yield one
 

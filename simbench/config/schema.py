@@ -13,7 +13,9 @@ from simbench.parameters import (
     AtLeastTwo,
     Count,
     CountOrZero,
+    OpenShare,
     Positive,
+    Share,
     check_arguments,
     wrong_value,
 )
@@ -42,6 +44,11 @@ class Shuffles(_Model):
     resamples: AtLeastTwo
 
 
+class SignatureRule(_Model):
+    error_rate: OpenShare
+    min_frequency: Share
+
+
 class BackendSettings(_Model):
     name: Literal["local", "dask"]
     address: str | None = None
@@ -56,6 +63,9 @@ class Settings(_Model):
     seed: CountOrZero
     stability: NamesOrNodes
     complexity: Names
+    metrics: NamesOrNodes
+    positive_class: str | int | None
+    signature: SignatureRule
     shuffles: Shuffles
     preprocess: Arguments
     perturb: Arguments

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simbench.errors import InputError
+from simbench.linear import indicators
 from simbench.outcomes import CLASSES, Outcome
 
 if TYPE_CHECKING:
@@ -73,6 +74,10 @@ class Dataset:
         A row per sample, with the annotations of the file and its sample sheet, as text.
     outcome : Outcome
         The kind of `y`.
+    batch : ndarray or None
+        The run, plate or site of each sample.
+    covariates : ndarray of float, shape (n_samples, n_covariates), or None
+        What else to allow for, such as age; a text column is a set of indicators here.
     """
 
     X: NDArray[np.float64]
@@ -86,6 +91,26 @@ class Dataset:
     sample_names: tuple[str, ...] | None = None
     obs: "pd.DataFrame | None" = None
     outcome: Outcome = CLASSES
+    batch: NDArray[Any] | None = None
+    covariates: NDArray[np.float64] | None = None
+
+    def nuisance(self, like: "Dataset | None" = None) -> NDArray[np.float64]:
+        """Return the batches' indicators and the covariates, in the columns of `like`.
+
+        A batch that `like` lacks counts as its average one.
+        """
+        like, columns = like or self, [np.empty((len(self.y), 0))]
+        if self.batch is not None and like.batch is not None:
+            batches, sizes = np.unique(like.batch, return_counts=True)
+            own = indicators(self.batch, batches)
+            columns.append(np.where(own.any(axis=1, keepdims=True), own, sizes / sizes.sum()))
+        return np.hstack(columns if self.covariates is None else [*columns, self.covariates])
+
+    def training_rows(self) -> Self:
+        """Return the rows that are not held out."""
+        if self.held_out is None:
+            return self
+        return replace(self.take_rows(np.flatnonzero(~self.held_out)), held_out=None)
 
     def take_rows(self, rows: NDArray[np.intp]) -> Self:
         """Return these rows, in this order."""
@@ -97,6 +122,8 @@ class Dataset:
             held_out=None if self.held_out is None else self.held_out[rows],
             sample_names=self.sample_names and tuple(np.array(self.sample_names, object)[rows]),
             obs=None if self.obs is None else self.obs.iloc[rows],
+            batch=None if self.batch is None else self.batch[rows],
+            covariates=None if self.covariates is None else self.covariates[rows],
         )
 
     def take_columns(self, columns: NDArray[np.intp]) -> Self:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from simbench.data.batch_effects import in_two_batches
 from simbench.data.class_ratio import Ratio, parse_ratio, undersampled_sizes
 from simbench.data.dataset import MAX_CELLS, Dataset, Population, Truth
 from simbench.errors import InputError
@@ -37,6 +38,8 @@ def perturb(
     outlier_scale: Positive = 5.0,
     missing: Annotated[float, Field(ge=0, lt=1)] = 0.0,
     label_noise: Share = 0.0,
+    batch_shift: NonNegative = 0.0,
+    batch_confounding: Share = 0.0,
     random_state: int = 0,
     draw: int = 0,
 ) -> Dataset:
@@ -58,6 +61,10 @@ def perturb(
     irrelevant, irrelevant_kind : int, str
         Add this many features: standard normal; standard normal in blocks of 10 with
         `irrelevant_correlation`; or relevant features with their rows permuted.
+    batch_shift, batch_confounding : float
+        Put the samples into two batches, which differ in each feature by a normal amount with the
+        spread `batch_shift`; on counts, by a fold. With confounding 0 each class is split evenly,
+        and with 1 every other class fills one batch.
     attribute_noise : float
         Add this much normal noise to every cell.
     outliers, outlier_scale : float
@@ -95,6 +102,11 @@ def perturb(
             correlation = irrelevant_correlation if irrelevant_kind == "correlated" else 0.0
             columns = _normal_blocks(len(dataset.y), irrelevant, correlation, streams)
         dataset = _add_columns(dataset, columns, "noise", None)
+    if batch_shift or batch_confounding:
+        normal = stream(random_state, "perturb", "shifts").standard_normal(dataset.X.shape[1:])
+        dataset = in_two_batches(
+            dataset, batch_shift * normal, batch_confounding, streams("batches")
+        )
     if attribute_noise:
         dataset = _blur(dataset, attribute_noise, streams("attribute noise"))
     if outliers:
@@ -106,7 +118,14 @@ def perturb(
     if label_noise:
         dataset = _flip_labels(dataset, label_noise, streams("label noise"))
 
-    if imbalance is not None or attribute_noise or outliers or missing or label_noise:
+    if (
+        imbalance is not None
+        or attribute_noise
+        or outliers
+        or missing
+        or label_noise
+        or batch_shift
+    ):
         return replace(dataset, population=None)
     if dataset.population and (redundant or (irrelevant and irrelevant_kind != "normal")):
         return replace(dataset, population=_WithMoreColumns(dataset.population))

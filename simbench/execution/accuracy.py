@@ -1,6 +1,7 @@
 """How well a classifier does on a selection, on rows that the selector never saw."""
 
-from collections.abc import Iterator, Sequence
+import inspect
+from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from typing import Any
 
@@ -9,19 +10,73 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from simbench.execution.task_data import TaskData
-from simbench.preprocessing.steps import standardise
-from simbench.seeds import seed_globals
+from simbench.measures.registry import MEASURES
+from simbench.preprocessing.columns import Matrix, standardise
+from simbench.seeds import seed_globals, seeded
+from simbench.study.model import Metric
+from simbench.study.nodes import build
 
 
 def scores_on_test_rows(
-    classifier: Any, data: TaskData, order: NDArray[Any], ks: Sequence[int], seed: int
-) -> Iterator[float]:
-    """For each k, train on the standardised top k columns and yield the outcome's metric."""
-    model, train = clone(classifier), data.train
-    if seeds := {name: seed for name in model.get_params() if name.endswith("random_state")}:
-        model.set_params(**seeds)
+    classifier: Any,
+    metrics: Sequence[Metric],
+    data: TaskData,
+    order: NDArray[Any],
+    ks: Sequence[int],
+    seed: int,
+) -> Iterator[list[float]]:
+    """For each k, train on the top k, and yield the outcome's default metric and the others."""
+    model, train = seeded(clone(classifier), seed), data.train
     for k in ks:
-        columns = order[:k] if data.kept is None else np.searchsorted(data.kept, order[:k])
-        X, test_X = standardise(train.X[:, columns], data.test_X[:, columns])
+        X, test_X = top_columns(data, order, k)
         seed_globals(seed)
-        yield train.outcome.test_score(deepcopy(model), X, train.y, test_X, data.test_y)
+        default = train.outcome.test_score(deepcopy(model), X, train.y, test_X, data.test_y)
+        if not metrics or np.isnan(default):
+            yield [default, *(np.nan for _ in metrics)]
+            continue
+        y, test_y = numbered(data, metrics[0].positive_class)
+        seed_globals(seed)
+        fitted, is_known = deepcopy(model).fit(X, y), test_y >= 0
+        yield [
+            default,
+            *(float(scorer_of(m)(fitted, test_X[is_known], test_y[is_known])) for m in metrics),
+        ]
+
+
+def top_columns(data: TaskData, order: NDArray[Any], k: int) -> tuple[Matrix, Matrix]:
+    """Return the top k of the training and the test rows, standardised; fewer if fewer are left."""
+    top = order[: min(k, data.train.X.shape[1])]
+    columns = top if data.kept is None else np.searchsorted(data.kept, top)
+    return standardise(data.train.X[:, columns], data.test_X[:, columns])
+
+
+def numbered(data: TaskData, positive: str | None) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Number the training and the test labels, the positive class last; -1 for a new class."""
+    classes = sorted(np.unique(data.train.y).tolist(), key=lambda label: str(label) == positive)
+    numbers = {label: number for number, label in enumerate(classes)}
+    y, test_y = (
+        np.array([numbers.get(label, -1) for label in each.tolist()])
+        for each in (data.train.y, data.test_y)
+    )
+    return y, test_y
+
+
+def scorer_of(metric: Metric) -> Callable[[Any, Matrix, NDArray[np.intp]], float]:
+    from sklearn.metrics import get_scorer, make_scorer
+
+    if isinstance(name := metric.scorer, str):
+        is_ours = name in MEASURES and MEASURES[name].input == "classifier"
+        return MEASURES[name].load() if is_ours else get_scorer(name)
+    function = build(metric.scorer)
+    parameters = inspect.signature(function).parameters.values()
+    names = [
+        each.name
+        for each in parameters
+        if each.default is each.empty and each.kind < each.VAR_POSITIONAL
+    ]
+    if len(names) != 2:
+        return function
+    # scikit-learn's own metrics say by this name whether they take scores or classes.
+    takes_scores = "score" in names[1] or "prob" in names[1]
+    methods = ("predict_proba",) if "prob" in names[1] else ("decision_function", "predict_proba")
+    return make_scorer(function, response_method=methods if takes_scores else "predict")

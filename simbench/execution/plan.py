@@ -35,7 +35,11 @@ def make_plan(study: Study, store: Store) -> Plan:
     scored = store.accuracies(key for key in fitted if wanted[key].accuracies)
     for key in fitted:
         item = wanted[key]
-        item.accuracies = [(c, k) for c, k in item.accuracies if (key, c.key, k) not in scored]
+        item.accuracies = [
+            (c, k)
+            for c, k in item.accuracies
+            if not all((key, name, k) in scored for name in c.score_keys)
+        ]
     for key, fit in store.fits(key for key in fitted if wanted[key].accuracies):
         wanted[key].stored_order = fit.order
     fit_items = [item for key, item in wanted.items() if key not in fitted or item.accuracies]

@@ -10,6 +10,7 @@ from simbench.resampling import Resampler, shuffled_labels
 from simbench.study import keys
 from simbench.study.drawing import RealData, draw_dataset
 from simbench.study.model import Cell, Source
+from simbench.study.preprocessed import preprocessed
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class TaskData:
     test_X: NDArray[np.float64]
     test_y: NDArray[np.generic]
     n_features: int
-    #: The dataset's columns that passed the prefilter, or None if all did.
+    #: The dataset's columns that passed the filters, or None if all did.
     kept: NDArray[np.intp] | None
 
 
@@ -47,7 +48,7 @@ class TaskDataCache:
             train, held_out = _part_held_out(train)
             if is_shuffled:
                 rng = keys.label_shuffle_stream(cell, replicate)
-                train = replace(train, y=shuffled_labels(train.y, train.groups, rng))
+                train = replace(train, y=shuffled_labels(train.y, train.groups, rng, train.batch))
             self._dataset[key] = train, held_out
         return self._dataset[key]
 
@@ -58,8 +59,7 @@ class TaskDataCache:
             train, test = self._rows(cell, replicate, resample, tested)
             n_features = train.X.shape[1]
             rng = keys.prefilter_stream(cell, replicate, resample)
-            X, test_X, kept = cell.preprocessing.apply(train.X, test.X, rng)
-            train = replace(train if kept is None else train.take_columns(kept), X=X)
+            train, test_X, kept = preprocessed(cell.preprocessing, train, test, rng)
             self._task_data = {key: TaskData(train, test_X, test.y, n_features, kept)}
         return self._task_data[key]
 

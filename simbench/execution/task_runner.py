@@ -1,5 +1,6 @@
 """Do one item: fit a selector and test its selection, or describe a dataset."""
 
+import inspect
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -110,10 +111,13 @@ class TaskRunner:
                 data = self._as_seen(task, selector, data)
             for classifier, wanted in groupby(item.accuracies, itemgetter(0)):
                 ks = [k for _, k in wanted]
-                values = scores_on_test_rows(self._build(classifier), data, order, ks, seed)
+                values = scores_on_test_rows(
+                    self._build(classifier), classifier.metrics, data, order, ks, seed
+                )
                 for k in ks:
                     self._clock.restart()
-                    result.accuracies.append((classifier.key, k, next(values)))
+                    scores = zip(classifier.score_keys, next(values), strict=True)
+                    result.accuracies += [(key, k, value) for key, value in scores]
         except Exception as error:
             result.error = f"The classifier failed. {_reason(error)}"
         return result
@@ -136,11 +140,15 @@ class TaskRunner:
         train, marks = data.train, []
         if isinstance(selector, ForeignSelector):
             selector.on_method_done = lambda: marks.append(self._clock.seconds())
+        extras = {}
+        has_nuisance = train.batch is not None or train.covariates is not None
+        if has_nuisance and "covariates" in inspect.signature(selector.fit).parameters:
+            extras["covariates"] = train.nuisance()
         seed_globals(seed)
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             self._clock.restart()
-            selector.fit(train.X, train.y, train.groups)
+            selector.fit(train.X, train.y, train.groups, **extras)
             seconds = marks[-1] if marks else self._clock.seconds()
         noteworthy = (
             str(warning.message)

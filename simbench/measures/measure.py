@@ -8,11 +8,14 @@ from typing import Any, Literal, get_args
 
 #: What a stability measure compares between resamples.
 StabilityInput = Literal["sets", "similar sets", "top lists", "rankings", "weights"]
-#: A function of `Fits`; a complexity measure of a dataset; or, with no function here, a value that
+#: A function of `Fits`; a scorer of a classifier;
+#: a complexity measure of a dataset; or, with no function here, a value that
 #: comes with the task, from the generator's theory, or from an experiment's own summary.
-Input = StabilityInput | Literal["fits", "dataset", "task", "population", "summary"]
+Input = StabilityInput | Literal["fits", "classifier", "dataset", "task", "population", "summary"]
 #: docs/statistics.md describes each.
-Interval = Literal["bounded", "from disjoint sets", "binomial", "test rows", "t", "none"]
+Interval = Literal[
+    "bounded", "from disjoint sets", "binomial", "test rows", "fewest rows", "t", "none"
+]
 
 
 @dataclass(frozen=True)

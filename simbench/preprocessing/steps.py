@@ -1,25 +1,43 @@
 """Steps that are fitted on the sample that a selector sees, and on nothing else."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from simbench import preprocessing as transformers
 from simbench.errors import InputError
-from simbench.parameters import Count, OpenShare, Positive
+from simbench.parameters import Count, OpenShare, Positive, Share
+from simbench.preprocessing.columns import Columns, standardise
 
 Matrix = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
 class Preprocessing:
-    """In order: take logarithms, fill missing values, keep the most variable columns, scale."""
+    """The settings under `preprocess`, and `data.scale`. `apply` gives their order."""
 
     log: bool = False
     log_floor: Positive | None = None
     prefilter: Count | OpenShare | None = None
     scale: Literal["raw", "standard"] = "raw"
+    normalize: Literal["cpm", "tmm", "clr", "quantile"] | None = None
+    min_count: Positive | None = None
+    min_prevalence: Share | None = None
+    adjust: bool = False
+    #: The nodes of the user's own transformers.
+    steps: tuple[dict[str, Any], ...] = ()
+
+    @property
+    def changes_values(self) -> bool:
+        """Whether any step is on but the scaling."""
+        return replace(self, scale="raw", log_floor=None) != Preprocessing()
+
+    @property
+    def normalizes_to_logs(self) -> bool:
+        return self.normalize in ("cpm", "tmm", "clr")
 
     def n_kept(self, n_features: int) -> int:
         """How many columns pass the variance prefilter."""
@@ -30,23 +48,43 @@ class Preprocessing:
         return min(int(self.prefilter), n_features)
 
     def apply(
-        self, train: Matrix, test: Matrix, rng: np.random.Generator
+        self,
+        train: Matrix,
+        test: Matrix,
+        rng: np.random.Generator,
+        y: NDArray[Any] | None = None,
+        nuisance: tuple[Matrix, Matrix] | None = None,
+        own_steps: Sequence[Any] = (),
     ) -> tuple[Matrix, Matrix, NDArray[np.intp] | None]:
-        """Return both matrices, treated as `train` dictates, and the columns kept if not all."""
-        train, test = self.take_log(train), self.take_log(test)
-        train, test = impute(train, test)
-        kept = None
-        if (n_kept := self.n_kept(train.shape[1])) < train.shape[1]:
-            tie_breakers = rng.permutation(train.shape[1])
-            kept = np.sort(np.lexsort((tie_breakers, -train.var(axis=0)))[:n_kept])
-            train, test = train.take(kept, axis=1), test.take(kept, axis=1)
+        """Return both matrices, treated as `train` dictates, and the columns kept if not all.
+
+        `nuisance` has the batches and covariates of both, and `own_steps` are `steps`, built.
+        """
+        n_features = train.shape[1]
+        both = Columns(train, test, np.arange(n_features))
+        if self.min_count is not None or self.min_prevalence is not None:
+            both = both.imputed().through(
+                transformers.PrevalenceFilter(self.min_count, self.min_prevalence), y
+            )
+        both = Columns(self.take_log(both.train), self.take_log(both.test), both.kept).imputed()
+        if self.normalize is not None:
+            both = both.through(_normaliser(self.normalize))
+        if self.adjust and nuisance is not None:
+            both = both.through(transformers.LinearAdjuster(), covariates=nuisance)
+        for step in own_steps:
+            both = both.through(step, y)
+        train, test, kept = both
+        if (n_kept := self.n_kept(len(kept))) < len(kept):
+            tie_breakers = rng.permutation(len(kept))
+            widest = np.sort(np.lexsort((tie_breakers, -train.var(axis=0)))[:n_kept])
+            train, test, kept = train.take(widest, axis=1), test.take(widest, axis=1), kept[widest]
         if self.scale == "standard":
             train, test = standardise(train, test)
-        return train, test, kept
+        return train, test, None if len(kept) == n_features else kept
 
     def take_log(self, X: Matrix) -> Matrix:
         """Return log2(1 + x), or log2(max(x, log_floor)), if asked to."""
-        if not self.log:
+        if not self.log or self.normalizes_to_logs:
             return X
         if self.log_floor is not None:
             return np.log2(np.maximum(X, self.log_floor))
@@ -59,23 +97,7 @@ class Preprocessing:
         return np.log2(1 + X)
 
 
-def impute(train: Matrix, test: Matrix) -> tuple[Matrix, Matrix]:
-    """Fill missing values with the column's median in `train`, or 0 if it has none there."""
-    train_gaps, test_gaps = np.isnan(train), np.isnan(test)
-    if not (train_gaps.any() or test_gaps.any()):
-        return train, test
-    # One sort, which puts NaN last, is several times quicker than nanmedian on a wide matrix.
-    ordered, columns = np.sort(train, axis=0), np.arange(train.shape[1])
-    n_known = len(train) - train_gaps.sum(axis=0)
-    middle = ordered[(n_known - 1) // 2, columns] + ordered[n_known // 2, columns]
-    medians = np.nan_to_num(middle / 2)
-    return np.where(train_gaps, medians, train), np.where(test_gaps, medians, test)
-
-
-def standardise(train: Matrix, test: Matrix) -> tuple[Matrix, Matrix]:
-    """Give each column of `train` mean 0 and variance 1. A constant column becomes 0."""
-    # Rounding leaves a constant column a tiny variance, which must not be blown up.
-    constant = (train == train[0]).all(axis=0)
-    centre = np.where(constant, train[0], train.mean(axis=0))
-    spread = np.where(constant, 1, train.std(axis=0))
-    return (train - centre) / spread, (test - centre) / spread
+def _normaliser(name: str) -> Any:
+    if name in ("cpm", "tmm"):
+        return transformers.LogCPM("tmm" if name == "tmm" else "none")
+    return transformers.CLR() if name == "clr" else transformers.QuantileNormalizer()

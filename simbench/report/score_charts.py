@@ -114,7 +114,7 @@ class ScoreCharts:
                 cells = [self.tables.study.cells[number] for number in rows["cell"]]
                 is_plain = [
                     cell.resampling.method in ("none", "fresh")
-                    and not (cell.preprocessing.log or cell.preprocessing.prefilter)
+                    and not cell.preprocessing.changes_values
                     for cell in cells
                 ]
                 known = rows.loc[(rows["k"] == rows["n_true"]) & np.array(is_plain), column]

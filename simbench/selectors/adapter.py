@@ -23,6 +23,7 @@ from simbench.selectors._foreign.structure import (
 )
 from simbench.selectors._foreign.tracing import transformed
 from simbench.selectors._foreign.values import declared_kind, name_of, read_returned
+from simbench.selectors._helpers.covariates import TakesCovariates
 from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed
 from simbench.selectors.ranking import Ranking, rank_by_score
 
@@ -74,7 +75,7 @@ def _members_of(candidate: Any) -> list[Any]:
     return candidate._members() if is_wrapper else []
 
 
-class ForeignSelector(RankingSelector):
+class ForeignSelector(TakesCovariates):
     """Rank features by what someone else's estimator or `score(X, y)` function says of them.
 
     Its `k` and every `random_state` within it are set here, as for our own selectors.
@@ -122,6 +123,10 @@ class ForeignSelector(RankingSelector):
         # Other tasks share X, and foreign code may write to its input.
         arguments, extras = (X.copy(), labels.copy()), _groups_argument(self.method, groups)
         done = self.on_method_done or (lambda: None)
+        if self._covariates is not None and _accepts(
+            getattr(self.method, "fit", self.method), "covariates"
+        ):
+            extras["covariates"] = np.array(self._covariates)
         if not hasattr(self.method, "fit"):
             if _accepts(self.method, "random_state"):
                 extras["random_state"] = seed

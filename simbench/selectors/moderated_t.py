@@ -1,24 +1,25 @@
 """limma's moderated t and F."""
 
 import warnings
-from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.stats import false_discovery_control
 
 from simbench.errors import SimbenchWarning
 from simbench.linear import as_design
 from simbench.parameters import Count
+from simbench.selectors._helpers.covariates import TakesCovariates
 from simbench.selectors._helpers.moderation import Design, ModeratedFit
-from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed
+from simbench.selectors.base import Codes, Matrix, Scores, Seed
 
 
-class ModeratedTSelector(RankingSelector):
+class ModeratedTSelector(TakesCovariates):
     """Rank features by a t or F whose variance is shrunk towards that of all features.
 
     With few samples, a variance that is small by chance then no longer wins (Smyth, 2004). The
     values are those of limma's `eBayes`. The score is F, which for two classes is t squared.
+
+    A group's samples of one class are averaged, and groups that hold several classes pair them.
 
     Parameters
     ----------
@@ -37,23 +38,6 @@ class ModeratedTSelector(RankingSelector):
     ) -> None:
         super().__init__(k, random_state=random_state)
         self.trend = trend
-
-    def fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        groups: ArrayLike | None = None,
-        covariates: ArrayLike | None = None,
-    ) -> Self:
-        """Rank the columns of X, allowing for `covariates`: numbers, with a row per sample.
-
-        A group's samples of one class are averaged. Groups that hold several classes pair them.
-        """
-        self._covariates = covariates
-        try:
-            return super().fit(X, y, groups)
-        finally:
-            del self._covariates
 
     def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
         fit = ModeratedFit(Design.of(X, y, groups, as_design(self._covariates, len(y))), self.trend)

@@ -59,7 +59,10 @@ def _broken_assumptions(tables: StudyTables) -> Iterator[str]:
     for _, rows in tables.main.dropna(subset="n_true").groupby(lambda row: _file_of(tables, row)):
         source = tables.study.cells[rows["cell"].iloc[0]].source
         log_first = (source.generator or {}).get("log_first", False)
-        file, n_relevant = tables.store.table(str(source.table)), int(rows["n_true"].max())
+        file, n_relevant = (
+            tables.store.table(str(source.table)).training_rows(),
+            int(rows["n_true"].max()),
+        )
         if broken := list(contradictions(file, n_relevant, log_first)):
             yield (
                 f"The file of {source.name.partition('(n_samples')[0]} contradicts what planting "

@@ -8,7 +8,8 @@ from scipy import stats
 from simbench.data.dataset import Dataset
 from simbench.data.generators.strength import class_means
 from simbench.outcomes import by_appearance
-from simbench.preprocessing.steps import Preprocessing, impute
+from simbench.preprocessing.columns import impute
+from simbench.preprocessing.steps import Preprocessing
 from simbench.selectors.anova import f_statistic
 
 FALSE_DISCOVERY_RATE = 0.05

@@ -50,7 +50,7 @@ class Advice:
                 recall_high=(curve["recall"] + up).clip(upper=1),
             )
         source = tables.study.cells[table["cell"].iloc[0]].source
-        own_size = len(tables.store.table(str(source.table)).y)
+        own_size = len(tables.store.table(str(source.table)).training_rows().y)
         size = int(min(table["n_samples"], key=lambda size: abs(size - own_size)))
         curve = curve.dropna(subset="recall").sort_values("n_samples", kind="stable")
         replicates = tables.replicates[tables.replicates["cell"].isin(curve["cell"])]

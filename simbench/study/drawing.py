@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Mapping
+from functools import lru_cache
 from pkgutil import resolve_name
 
 import numpy as np
@@ -50,7 +51,11 @@ def _generate(source: Source, real_data: RealData, seed: int, draw: int) -> Data
     for name in {"random_state", "seed"} & accepted.keys():
         arguments[name] = seed
     if source.table is not None:
-        arguments["like"] = real_data[source.table]
+        arguments["like"] = _training_rows(real_data[source.table])
     with globals_restored():
         seed_globals(draw_seed)
         return as_dataset(generator(**arguments), node["_target_"])
+
+
+# Kept, since a generator recognises a file that it has modelled by its identity.
+_training_rows = lru_cache(maxsize=2)(Dataset.training_rows)

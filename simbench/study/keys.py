@@ -17,7 +17,7 @@ from simbench.preprocessing.steps import Preprocessing
 from simbench.seeds import derive_seed, stream
 
 if TYPE_CHECKING:
-    from simbench.study.model import Cell, EstimatorSpec, Source
+    from simbench.study.model import Cell, EstimatorSpec, Metric, Source
 
 # Raise it when a change to drawing, resampling or preprocessing alters results.
 PIPELINE_VERSION = 1
@@ -31,13 +31,15 @@ def digest(*parts: Any) -> str:
 
 
 def arrays_of(dataset: Dataset) -> dict[str, NDArray[Any]]:
-    """Return all that a fit can see. Names and annotations of samples decide no result."""
+    """Return all that a fit can see. Samples' names and other annotations decide nothing."""
     arrays = {
         "X": np.ascontiguousarray(dataset.X, dtype="<f8"),
         "y": dataset.y,
         "feature_names": np.array(dataset.feature_names, dtype=object),  # Text would be padded.
         "groups": dataset.groups,
         "held_out": dataset.held_out,
+        "batch": dataset.batch,
+        "covariates": dataset.covariates,
     }
     return {
         name: values.astype(str) if values.dtype == object and name != "feature_names" else values
@@ -57,6 +59,10 @@ def content_hash(dataset: Dataset) -> str:
 
 def estimator_key(spec: "EstimatorSpec") -> str:
     return digest(spec.name, spec.node, spec.version)
+
+
+def metric_key(classifier: "EstimatorSpec", metric: "Metric") -> str:
+    return digest(classifier.key, metric.scorer, metric.version, metric.positive_class)
 
 
 def source_key(source: "Source") -> str:

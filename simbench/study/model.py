@@ -20,6 +20,17 @@ Setting = bool | int | float | str | None
 
 
 @dataclass(frozen=True)
+class Metric:
+    """A further score of a classifier: one of ours, a scikit-learn scorer's name, or a node."""
+
+    column: str
+    scorer: str | Node
+    version: str = ""
+    #: Of two classes, the one that is to be detected.
+    positive_class: str | None = None
+
+
+@dataclass(frozen=True)
 class EstimatorSpec:
     """A selector or a classifier.
 
@@ -35,9 +46,17 @@ class EstimatorSpec:
     #: An object handed over in Python, used in place of `node`.
     instance: Annotated[Any, Field(exclude=True)] = None
 
+    #: For a classifier: what to score beside the balanced accuracy. They are not in its key.
+    metrics: tuple[Metric, ...] = ()
+
     @cached_property
     def key(self) -> str:
         return keys.estimator_key(self)
+
+    @cached_property
+    def score_keys(self) -> list[str]:
+        """What a classifier's balanced accuracy and each of its metrics are stored under."""
+        return [self.key, *(keys.metric_key(self, metric) for metric in self.metrics)]
 
 
 @dataclass(frozen=True)
@@ -181,6 +200,9 @@ class Study:
     sections: tuple[str | Node, ...] = ()
     #: A function of the study's tables that gives `summary.csv`, if not the usual means.
     summary: Node | None = None
+    #: A feature is in the signature up to this q-value, and from this frequency on.
+    error_rate: float = 0.05
+    min_frequency: float = 0.5
     #: The installed libraries that a plug-in imports, by the `version` of its component.
     libraries: dict[str, tuple[str, ...]] = field(default_factory=dict)
 

@@ -8,6 +8,9 @@ from typing import Any
 import numpy as np
 
 from simbench.config.grid.axes import expand
+from simbench.config.grid.preprocessing import (
+    idle_log,
+)
 from simbench.config.grid.preview import DatasetPreview
 from simbench.config.schema import Shuffles, as_list, from_section
 from simbench.errors import InputError, SimbenchWarning
@@ -36,30 +39,13 @@ def resampling_schemes(
     return schemes, {SCHEME_COLUMNS.get(axis, axis) for axis in axes}
 
 
-def preprocessing_steps(
-    section: dict[str, Any], scale: Any
-) -> tuple[list[Preprocessing], set[str]]:
-    """Return each combination of the preprocessing settings and `data.scale`, and the axes."""
-    if "scale" in section:
-        raise InputError("There is no setting preprocess.scale. Did you mean 'data.scale'?")
-    scales, scale_axes = expand({"scale": scale}, "data")
-    points, axes = expand(section, "preprocess", Preprocessing)
-    steps = []
-    for scaling in scales:
-        from_section(Preprocessing, scaling, "data.")
-        steps += [from_section(Preprocessing, point | scaling, "preprocess.") for point in points]
-    if any(step.log_floor is not None for step in steps) and not any(step.log for step in steps):
-        raise InputError("preprocess.log_floor has no effect alone. Add preprocess.log=true.")
-    return steps, axes | scale_axes
-
-
 def check_sampling(
     preview: DatasetPreview, resampling: Resampling, preprocessing: Preprocessing
 ) -> None:
     """Refuse a way of sampling that this dataset does not allow, or that would measure nothing."""
     source = preview.source
     preprocessing.take_log(np.array([[preview.least_value]]))
-    for note in _idle_log(preview, preprocessing):
+    for note in idle_log(preview, preprocessing):
         warnings.warn(f"{source.name}: {note}", SimbenchWarning, stacklevel=1)
     if resampling.method == "fresh" and not source.has_new_samples:
         raise InputError(
@@ -67,23 +53,6 @@ def check_sampling(
             "has a fixed set of rows. Use resampling=disjoint, whose halves share no rows."
         )
     Resampler(resampling, preview.outcome.strata(preview.y), preview.groups).check()
-
-
-def _idle_log(preview: DatasetPreview, preprocessing: Preprocessing) -> tuple[str, ...]:
-    """Say so if the logarithm would change next to nothing, as with proportions or percentages."""
-    if not (preprocessing.log and preview.positive_values):
-        return ()
-    least, median, greatest = preview.positive_values
-    floor = preprocessing.log_floor
-    if floor is None and (greatest <= 1 or median < 0.1):
-        problem = (
-            f"preprocess.log takes log2(1 + x), which hardly changes values such as {median:.2g}"
-        )
-    elif floor is not None and floor >= greatest:
-        problem = f"preprocess.log_floor is {floor:g}, which is above nearly every value"
-    else:
-        return ()
-    return (f"{problem}. For a true logarithm, set preprocess.log_floor={least / 2:.1g}.",)
 
 
 def auto_k(width: int) -> int:
@@ -126,7 +95,7 @@ def make_cell(
     if k_curve == "auto":
         k_curve = [step for step in CURVE_STEPS if step < ks[0]][-4:] if is_real else []
     curve_ks = sizes_to_keep(k_curve, preview, preprocessing) if k_curve != [] else ()
-    notes = _idle_log(preview, preprocessing)
+    notes = idle_log(preview, preprocessing)
     return Cell(
         replace(preview.source, notes=preview.source.notes + notes) if notes else preview.source,
         selector,

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -12,8 +12,8 @@ from simbench.config.grid.cells import (
     auto_k,
     check_sampling,
     make_cell,
-    preprocessing_steps,
     resampling_schemes,
+    sizes_to_keep,
 )
 from simbench.config.grid.estimators import (
     Variant,
@@ -21,6 +21,12 @@ from simbench.config.grid.estimators import (
     selector_variants,
 )
 from simbench.config.grid.fingerprint import Fingerprints
+from simbench.config.grid.metrics import metrics_of, with_metrics
+from simbench.config.grid.preprocessing import (
+    preprocessing_settings,
+    preprocessing_steps,
+    try_preprocessing,
+)
 from simbench.config.grid.preview import DatasetPreview
 from simbench.config.grid.sources import DataPoint, Sources
 from simbench.config.schema import Settings
@@ -36,16 +42,24 @@ class JobGrid:
     ) -> None:
         self._settings, self._sources = settings, sources
         data = dict(settings.data)
-        self._steps, step_axes = preprocessing_steps(settings.preprocess, data.pop("scale", "raw"))
+        self._steps, step_axes = preprocessing_steps(
+            settings.preprocess, data.pop("scale", "raw"), fingerprints
+        )
         self._points = list(sources.points(data, settings.perturb))
         self._selectors = list(selector_variants(settings.selectors, fingerprints))
         is_real = sources.is_real(self._points[0])
         self._schemes, scheme_axes = resampling_schemes(settings.resampling, is_real)
 
+        self._metrics = metrics_of(settings.metrics, fingerprints)
         self._classifiers = classifier_variants(
-            settings.classifier, job.choices["classifier"], is_real, fingerprints
+            settings.classifier,
+            job.choices["classifier"],
+            is_real or bool(self._metrics),
+            fingerprints,
         )
 
+        if self._metrics and self._classifiers == [None]:
+            raise InputError("metrics need a classifier to test. Add classifier=linear_svm.")
         variants = [*self._selectors, *filter(None, self._classifiers)]
         self.axes = {_column(axis) for axis in self._points[0].axes} | step_axes | scheme_axes
         self.axes |= {axis for variant in variants for axis in variant.axes}
@@ -55,6 +69,11 @@ class JobGrid:
     def cells(self) -> Iterator[Cell]:
         seed = self._settings.seed
         previews = [self._sources.preview(p.node, p.perturb, p.like, seed) for p in self._points]
+        if any(steps.adjust for steps in self._steps) and not any(p.has_nuisance for p in previews):
+            raise InputError(
+                "preprocess.adjust is on, but the data has no batch or covariates. Name them with "
+                "data.batch or data.covariates."
+            )
         # The levels of one problem share their k, or its curves would compare unlike things.
         widths: dict[Any, list[int]] = defaultdict(list)
         for point, preview in zip(self._points, previews, strict=True):
@@ -81,13 +100,24 @@ class JobGrid:
                     "data.reference; data.reference=null does without it."
                 ) from None
         data_settings = {_column(name): value for name, value in point.settings.items()}
+        for steps in self._steps:
+            if replace(steps, log=False, prefilter=None).changes_values:
+                dataset = self._sources.draw(preview.source, settings.seed)
+                try_preprocessing(
+                    dataset, preview.source.name, steps, sizes_to_keep(k, preview, steps)[-1]
+                )
         for steps, (scheme, scheme_settings) in product(self._steps, self._schemes.items()):
             check_sampling(preview, scheme, steps)
             if preview.source.is_real and scheme.method == "none" and not preview.has_held_out:
                 classifiers: list[Variant | None] = [None]  # No row is left to test on.
             else:
                 classifiers = self._classifiers
-            shared = data_settings | asdict(steps) | scheme_settings | {"root_seed": settings.seed}
+            shared = (
+                data_settings
+                | preprocessing_settings(steps)
+                | scheme_settings
+                | {"root_seed": settings.seed}
+            )
             for classifier, selector in product(classifiers, self._selectors):
                 yield make_cell(
                     preview,
@@ -97,7 +127,11 @@ class JobGrid:
                     k=k,
                     k_curve=settings.k_curve,
                     shuffles=settings.shuffles,
-                    classifier=classifier.method if classifier else None,
+                    classifier=with_metrics(
+                        classifier.method, self._metrics, settings.positive_class, preview
+                    )
+                    if classifier
+                    else None,
                     reference=reference,
                     seed=settings.seed,
                     replicates=settings.replicates,

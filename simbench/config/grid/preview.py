@@ -20,6 +20,7 @@ class DatasetPreview:
     n_relevant: int
     least_value: float
     has_held_out: bool
+    has_nuisance: bool
     #: The least, the median and the greatest of the values above 0.
     positive_values: tuple[float, ...]
 
@@ -36,6 +37,7 @@ def preview_of(dataset: Dataset, source: Source) -> DatasetPreview:
         None if dataset.groups is None else dataset.groups[training],
         n_relevant=0 if dataset.truth is None else len(dataset.truth.relevant),
         least_value=float(np.fmin.reduce(dataset.X, axis=None)),
+        has_nuisance=dataset.batch is not None or dataset.covariates is not None,
         has_held_out=not training.all(),
         positive_values=tuple(np.quantile(positive, [0, 0.5, 1])) if len(positive) else (),
     )

@@ -73,7 +73,7 @@ class Sources:
         if "like" in parameters:
             reading = {key: data.pop(key) for key in READER_KEYS if key in data}
             like = check_node({"_target_": "simbench.data.read_dataset", **reading}, "data")
-            file = self.real_data[self._table(like)]
+            file = self.real_data[self._table(like)].training_rows()
             data["n_samples"] = _traits(data).sizes(_or_own_size(data.get("n_samples"), file), file)
         elif "path" in data and "path" not in parameters and is_ours(data["_target_"]):
             raise InputError("data.path is for your own file. Add experiment=file to the command.")
@@ -103,11 +103,11 @@ class Sources:
         key = digest(node, perturb, like, seed)
         if key not in self._previews:
             source = self._source(node, perturb, like)
-            dataset = self._draw(source, seed)
+            dataset = self.draw(source, seed)
             self._previews[key] = preview_of(dataset, source)
         return self._previews[key]
 
-    def _draw(self, source: Source, seed: int, draw: int = 0) -> Dataset:
+    def draw(self, source: Source, seed: int, draw: int = 0) -> Dataset:
         try:
             return draw_dataset(source, self.real_data, seed, replicate=0, draw=draw)
         except InputError:
@@ -141,7 +141,7 @@ class Sources:
         )
         if is_ours(node["_target_"]):
             return source
-        first, second = (self._draw(source, 0, draw) for draw in (0, 1))
+        first, second = (self.draw(source, 0, draw) for draw in (0, 1))
         if first.truth is None and is_same_table(first, second):
             return Source(source.name, table=self._keep(first))
         if not share_rows(first, second):

@@ -89,6 +89,8 @@ def make_from_pilot(
         held_out=np.arange(len(rows)) >= len(train),
         population=KnownFacts({"signal_p": model.signal_p}),
         notes=like.notes,
+        batch=None if like.batch is None else like.batch[rows],
+        covariates=None if like.covariates is None else like.covariates[rows],
     )
 
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from simbench.data import value_kinds
 from simbench.data.dataset import Dataset, Truth
 from simbench.data.traits import Traits, declares
 from simbench.errors import InputError
@@ -63,7 +64,7 @@ def make_implanted(
         )
     y, held_out = _random_classes(like, n_samples, stream(random_state, "rows"))
     columns = _eligible(like, n_relevant, stream(random_state, "features"))
-    X, is_counts = like.X.copy(), not np.nansum(like.X % 1)
+    X, is_counts = like.X.copy(), value_kinds.is_counts(like.X)
     is_fold = _is_fold_change(like.X, effect, is_counts)
     for place, column in enumerate(columns):
         rng = stream(random_state, "effect", place)

@@ -20,7 +20,8 @@ from simbench.data.traits import Traits, declares
 from simbench.errors import InputError
 from simbench.outcomes import by_appearance
 from simbench.parameters import Count, Positive, checked
-from simbench.preprocessing.steps import Preprocessing, impute
+from simbench.preprocessing.columns import impute
+from simbench.preprocessing.steps import Preprocessing
 from simbench.seeds import stream
 
 SIGNIFICANCE = 0.05

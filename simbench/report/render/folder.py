@@ -20,6 +20,7 @@ OUR_FILES = (
     "runs.csv",
     "summary.csv",
     "features.csv",
+    "signature.csv",
     "datasets.csv",
     "report.html",
 )

@@ -65,6 +65,18 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
         planes = np.ascontiguousarray(self._sign * np.column_stack([self.coef_, self.intercept_]))
         return self.classes_[vote(matrix.T.copy(), planes, len(self.classes_))]
 
+    def decision_function(self, X: ArrayLike) -> NDArray[np.float64]:
+        """Return `SVC`'s values: the signed distance, or with more classes their blurred votes."""
+        check_is_fitted(self)
+        margins = (
+            validate_data(self, X, dtype=np.float64, reset=False) @ self.coef_.T + self.intercept_
+        )
+        if len(self.classes_) == 2:
+            return margins[:, 0]
+        first, second = np.eye(len(self.classes_))[np.array(np.triu_indices(len(self.classes_), 1))]
+        votes, sums = (margins > 0) @ first + (margins <= 0) @ second, margins @ (first - second)
+        return votes + sums / (3 * (np.abs(sums) + 1))  # The margins only break ties in votes.
+
     @property
     def _sign(self) -> int:
         """With two classes, scikit-learn makes the second one positive; with more, the first."""

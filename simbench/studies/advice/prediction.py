@@ -21,7 +21,7 @@ SIMULATED = ["low", "estimate", "high"]
 #: How far a prediction is moved towards what the pilot's halves gave.
 CORRECTION = {"reproducibility": 0.5, "accuracy": 0.75}
 #: The allowance for the model's own error at half the pilot's size, and what each doubling adds.
-MODEL_ERROR = {"reproducibility": (0.03, 0.03), "accuracy": (0.02, 0.015)}
+MODEL_ERROR = {"reproducibility": (0.05, 0.055), "accuracy": (0.03, 0.025)}
 #: A larger gap between the model and the halves gets a warning, if it is more than noise.
 TOLERATED_GAP = 0.1
 
@@ -107,7 +107,7 @@ def advice_cases(tables: StudyTables) -> Iterator[Case]:
     by = ["dataset", *others, "k"]
     for levels, rows in replicates.groupby(by, sort=False, dropna=False):
         source = tables.study.cells[rows["cell"].iloc[0]].source
-        pilot = tables.store.table(str(source.table))
+        pilot = tables.store.table(str(source.table)).training_rows()
         chance = {
             "reproducibility": rows["k"].iloc[0] / source.shape[1],
             "accuracy": 1 / len(np.unique(pilot.y)),

@@ -12,8 +12,9 @@ from simbench.data.generators.pilot.effects import Posterior, lengths_of, signal
 from simbench.data.generators.pilot.marginals import Floats, Marginals, Matrix, normal_scores
 from simbench.data.generators.units import Units
 from simbench.errors import InputError
+from simbench.linear import basis_of, with_intercept, without
 from simbench.outcomes import by_appearance
-from simbench.preprocessing.steps import impute
+from simbench.preprocessing.columns import impute
 from simbench.resampling import shuffled_labels
 from simbench.seeds import stream
 
@@ -32,7 +33,7 @@ class PilotModel:
         if self._varies.sum() < 2:
             raise InputError("Fewer than two features of the file vary. Check data.path.")
         X = X[:, self._varies]
-        self.units, self._groups = Units(pilot), pilot.groups
+        self.units, self._groups, self._batch = Units(pilot), pilot.groups, pilot.batch
         self._y = by_appearance(pilot.y)
         self._shares = np.bincount(self._y) / len(X)
         self._contrasts = _contrasts(self._shares)
@@ -41,7 +42,9 @@ class PilotModel:
         spreads = scores.std(axis=0)
         self._scores = scores / spreads
         self._marginals = Marginals.of(X, self._scores)
-        design = self._contrasts[self._y]
+        self._nuisance = with_intercept(pilot.nuisance())
+        self._take_out_nuisance()
+        design = self._whitened(self._y)[0]
         residuals = self._scores - design @ (design.T @ self._scores) / len(X)
         residuals /= np.maximum(residuals.std(axis=0), 1e-9)
 
@@ -49,15 +52,46 @@ class PilotModel:
         self._alike = within_group_correlation(residuals, self.units.of_row)
         by_unit = np.array([np.bincount(self.units.of_row, column) for column in design.T])
         inflation = 1 + self._alike * ((by_unit**2).sum() / design.size - 1)
-        self._precision = np.sqrt((len(X) - 2.5) / inflation)
+        self._precision = np.sqrt((len(X) - 1.5 - self._nuisance.shape[1]) / inflation)
         mates = np.bincount(self.units.of_row)[self.units.of_row].mean() - 1
         degrees = len(X) / (1 + mates * np.mean(self._alike**2)) - len(self._shares)
-        self._factors = Factors.fit(residuals, max(2, degrees))
+        self._factors = Factors.fit(residuals, max(2, degrees + 1 - self._nuisance.shape[1]))
         self._latent_factors = self._factors.before_ties(spreads)
+
+    def _take_out_nuisance(self) -> None:
+        """Part the scores into what batches and covariates explain, and the rest."""
+        self._offsets: Matrix | None = None
+        if self._nuisance.shape[1] == 1:
+            return
+        classes = with_intercept(self._contrasts[self._y])
+        within, basis = without(self._scores, classes), basis_of(self._nuisance, beyond=classes)
+        within /= np.maximum(within.std(axis=0), 1e-9)
+        fitted = within - without(within, basis)
+        # Chance alone explains a share of every feature, which the new studies must not inherit.
+        shares, by_chance = (
+            (fitted**2).mean(axis=0),
+            basis.shape[1] / (len(basis) - classes.shape[1]),
+        )
+        true = np.clip((shares - by_chance) / max(1 - by_chance, 1e-9), 0, 0.99)
+        self._offsets = fitted * np.sqrt(true / np.maximum(shares, 1e-12))
+        # Batches that go with the classes also part them, beside any effect of their own.
+        design = np.column_stack([self._contrasts[self._y], self._nuisance])
+        own = np.linalg.lstsq(design, self._scores)[0][: len(self._shares) - 1]
+        self._confounded = self._contrasts[self._y].T @ self._scores / len(design) - own
+        self._scores = without(self._scores, self._nuisance)
+        self._rest = np.maximum(self._scores.std(axis=0), 1e-9)
+        self._scores /= self._rest
+
+    def _whitened(self, y: NDArray[np.intp]) -> tuple[Matrix, Matrix]:
+        """Return the contrasts beyond the nuisance at unit variance, and the factor for that."""
+        design = without(self._contrasts[y], self._nuisance)
+        variances, axes = np.linalg.eigh(design.T @ design / len(y))
+        factor = axes * np.where(variances > 1e-9, np.maximum(variances, 1e-9) ** -0.5, 0) @ axes.T
+        return design @ factor, factor
 
     def _z(self, y: NDArray[np.intp]) -> Matrix:
         """Return Fisher's z of each feature's correlation with the classes, by contrast."""
-        correlations = self._contrasts[y].T @ self._scores / len(y)
+        correlations = self._whitened(y)[0].T @ self._scores / len(y)
         size = np.clip(np.linalg.norm(correlations, axis=0), 1e-9, 0.995)
         return correlations * np.arctanh(size) / size * self._precision
 
@@ -65,7 +99,9 @@ class PilotModel:
     def signal_p(self) -> float:
         """How often shuffled labels give effects as large as the pilot's."""
         rng = stream("permutations")
-        shuffles = (shuffled_labels(self._y, self._groups, rng) for _ in range(N_PERMUTATIONS))
+        shuffles = (
+            shuffled_labels(self._y, self._groups, rng, self._batch) for _ in range(N_PERMUTATIONS)
+        )
         return signal_p(np.array([(self._z(y) ** 2).sum(axis=0) for y in (self._y, *shuffles)]))
 
     def _posterior(self, strength: Strength) -> Posterior:
@@ -88,8 +124,10 @@ class PilotModel:
             z = self._posterior(strength).draw(lambda: self._factors.draw(len(effects), rng).T, rng)
             effects = z / self._precision
         size = lengths_of(effects)
-        class_means = self._contrasts @ (effects * np.tanh(size) / size)
-        return self._marginals.table(class_means, self._shares)
+        means = effects * np.tanh(size) / size
+        if self._offsets is not None:
+            means = self._whitened(self._y)[1] @ means * self._rest + self._confounded
+        return self._marginals.table(self._contrasts @ means, self._shares)
 
     def draw(
         self,
@@ -104,6 +142,9 @@ class PilotModel:
             shared = self._latent_factors.draw(unit_of_row.max() + 1, rng)[:, unit_of_row]
             alike = self._alike[:, None]
             normal = np.sqrt(1 - alike) * normal + np.sqrt(alike) * shared
+        if self._offsets is not None:
+            left = np.sqrt(1 - (self._offsets**2).mean(axis=0))[:, None]
+            normal = left * normal + self._offsets[patterns].T
         drawn = self._marginals.draw(normal, self._y[patterns], population)
         if self._varies.all():
             return drawn

@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+
+import simbench
+from simbench.data.generators import make_counts
+from simbench.data.perturb import perturb
+from simbench.preprocessing import LogCPM
+
+COUNTS = "data=counts data.n_samples=24 data.n_features=200 selectors=anova complexity=[]"
+BATCH = "data=shifted data.n_features=60 selectors=anova classifier=linear_svm complexity=[] replicates=10"
+
+
+def test_normalisation_is_an_axis_and_is_fitted_on_the_resample_alone(results):
+    line = f"{COUNTS} data.library_spread=1.5 resampling=subsample resampling.n=2 classifier=knn"
+    found = results(f"{line} preprocess.normalize=[null,tmm] preprocess.min_count=30")
+    raw, normalised = (found.dataset(found.runs["task"][row]) for row in (0, 2))
+    assert raw.X.shape[0] == 12
+    assert (raw.X >= 30).sum(axis=0).min() == 6
+    assert pytest.approx(LogCPM().fit_transform(raw.X)) == normalised.X
+    assert found.summary["recall"][1] > found.summary["recall"][0]
+
+
+def test_own_steps_may_transform_and_drop_features_and_are_an_axis(results):
+    scaler = "{_target_:sklearn.preprocessing.MinMaxScaler}"
+    best = "{_target_:sklearn.feature_selection.SelectKBest,k:30}"
+    found = results(f"{COUNTS} classifier=knn preprocess.steps=[[],[{best},{scaler}]]")
+    assert found.runs["steps"].tolist() == ["none", "SelectKBest(k=30), MinMaxScaler"]
+    assert found.runs["top_k"][0] == found.runs["top_k"][1]
+    seen = found.dataset(found.runs["task"][1]).X
+    assert (seen.shape[1], seen.min(), seen.max().round(9)) == (30, 0, 1)
+
+
+def test_adjusting_null_data_under_an_unbalanced_batch_leaves_chance(results):
+    line = f"{BATCH} data.shift=1e-9 perturb.batch_shift=1 perturb.batch_confounding=0.7"
+    raw, adjusted = results(f"{line} preprocess.adjust=[false,true]").summary["accuracy"]
+    assert raw > 0.7
+    assert adjusted == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_confounded_batch_hides_the_truth_from_those_who_ignore_it(results):
+    line = (
+        f"{BATCH} selectors=[anova,moderated_t] perturb.batch_shift=3 perturb.batch_confounding=0.7"
+    )
+    recall = results(f"{line} preprocess.adjust=[false,true]").summary.set_index(
+        ["selector", "adjust"]
+    )["recall"]
+    assert recall["anova", False] < 0.45 < 0.65 < recall["anova", True]
+    assert recall["moderated_t", False] == recall["moderated_t", True] > 0.65
+
+
+def test_a_batch_has_the_confounding_asked_for_and_keeps_counts_whole():
+    data = perturb(make_counts(n_samples=200), batch_shift=1, batch_confounding=0.6)
+    assert [np.mean(data.batch[data.y == label] == "2") for label in (0, 1)] == [0.2, 0.8]
+    assert not (data.X % 1).any()
+
+
+def test_a_plugin_that_names_covariates_gets_them(results, plugins):
+    source = "def follows(X, y, covariates): return abs(covariates[:, 0] @ X)"
+    flag = plugins(source, {"follows": "own.follows"})
+    found = results(f"{flag} {BATCH} selectors=follows perturb.batch_shift=1 replicates=1 k=1")
+    seen = found.dataset(found.runs["task"][0])
+    best = seen.feature_names[np.abs((seen.batch == "1") @ seen.X).argmax()]
+    assert found.runs["top_k"][0] == f'["{best}"]'
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (
+            f"{BATCH} perturb.batch_shift=1 perturb.batch_confounding=1 preprocess.adjust=true",
+            "equal the label",
+        ),
+        (f"{BATCH} preprocess.adjust=true", "no batch or covariates"),
+        (f"{BATCH} preprocess.normalize=tmm", "logged already"),
+        (f"{COUNTS} preprocess.min_count=3000", "pass the preprocessing|kept no feature"),
+        (f"{COUNTS} preprocess.steps={{_target_:sklearn.decomposition.PCA}}", "makes new features"),
+        (f"{COUNTS} preprocess.steps=[{{_target_:sklearn.svm.SVC}}]", "no fit_transform"),
+    ],
+)
+def test_preprocessing_that_cannot_work_is_refused_before_any_fit(results, line, message):
+    with pytest.raises(simbench.InputError, match=message):
+        results(line)
