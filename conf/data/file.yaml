@@ -4,6 +4,11 @@ path: ???
 label: null # the column or row that holds the classes
 label_file: null # a sample sheet or CLS file, if the labels are not in the file itself
 group: null # the column that holds the patient, if a patient has several rows
+batch: null # the column that holds the run, plate or site
+covariates: null # columns to allow for, such as [age, sex]
+categorical: null # text columns to use as features
+test_path: null # an independent cohort, which no fit sees
+test_label_file: null
 scale: raw
 
 # Needed only where a file is ambiguous; the message then says which.

@@ -18,6 +18,7 @@ def caveats(tables: StudyTables) -> list[str]:
     return [
         *_missing(tables),
         *_failed_measures(tables),
+        *file_caveats(tables),
         *version_caveats(tables),
         *_controls(tables),
         *_floor(tables),
@@ -60,6 +61,10 @@ def version_caveats(tables: StudyTables) -> Iterator[str]:
             "versions may give other results. To compute all with one, use a new output=DIR, "
             "and the same versions on every worker."
         )
+
+
+def file_caveats(tables: StudyTables) -> Iterator[str]:
+    yield from dict.fromkeys(each for cell in tables.study.cells for each in cell.source.caveats)
 
 
 def _controls(tables: StudyTables) -> Iterator[str]:

@@ -48,15 +48,18 @@ def _shuffled_q_values(fit: ModeratedFit, shuffles: np.ndarray) -> Matrix:
     order = np.argsort(fit.f)
     ranked, n_as_high, n_beaten = fit.f[order] * (1 - 1e-9), np.zeros(len(order)), 0
     for start in range(0, len(shuffles), SHUFFLES_AT_ONCE):
-        contrasts = np.zeros(
-            (len(shuffles[start:][:SHUFFLES_AT_ONCE]), len(fit.design.y), fit.n_contrasts)
-        )
-        for padded, labels in zip(contrasts, shuffles[start:], strict=False):
-            basis = fit.design.contrasts(labels)[:, : fit.n_contrasts]
-            padded[:, : basis.shape[1]] = basis
-        null = fit.f_of(contrasts)
+        null = fit.f_of(_contrasts(fit, shuffles[start : start + SHUFFLES_AT_ONCE]))
         n_beaten += int((null.max(axis=1) >= ranked[-1]).sum())
         n_as_high += null.size - np.searchsorted(np.sort(null, axis=None), ranked)
     rates = n_as_high / len(shuffles) / (len(order) - np.searchsorted(fit.f[order], ranked))
     least = (1 + n_beaten) / (1 + len(shuffles))
     return np.clip(np.minimum.accumulate(rates), least, 1)[np.argsort(order)]
+
+
+def _contrasts(fit: ModeratedFit, shuffles: np.ndarray) -> Matrix:
+    """Return what `Design.contrasts` does, for many shuffles at once."""
+    members = (shuffles[..., None] == np.arange(shuffles.max() + 1)).astype(np.float64)
+    directions, lengths, _ = np.linalg.svd(
+        without(members, fit.design.nuisance), full_matrices=False
+    )
+    return (directions * (lengths > 1e-9)[:, None])[..., : fit.n_contrasts]

@@ -16,6 +16,7 @@ from simbench.config.folders import find_options
 from simbench.config.grid.cells import check_sampling, make_cell
 from simbench.config.grid.estimators import check_classifier
 from simbench.config.grid.fingerprint import Fingerprints
+from simbench.config.grid.metrics import metrics_of, with_metrics
 from simbench.config.grid.preview import preview_of
 from simbench.config.schema import DEFAULTS, Shuffles, as_list, check_measures
 from simbench.data.io import from_arrays
@@ -49,6 +50,7 @@ def assess(
     n_shuffles: CountOrZero = DEFAULTS["shuffles"]["n"],
     seed: CountOrZero = DEFAULTS["seed"],
     workers: Count | None = None,
+    metrics: Sequence[str] | str = (),
 ) -> Results:
     """Measure a selector's stability and accuracy, as `experiment=file` does for a file.
 
@@ -77,6 +79,8 @@ def assess(
         Shuffles of the labels, which give the floor under each score.
     workers : int, optional
         By default everything runs in this process.
+    metrics : list of str
+        Scores beside the balanced accuracy, such as "roc_auc", or scikit-learn's scorers.
     """
     dataset = from_arrays(X, y, groups)
     table = content_hash(dataset)
@@ -93,6 +97,7 @@ def assess(
         classifier = _named_classifier(classifier)
     if classifier is not None:
         check_classifier(classifier)
+    scored = metrics_of([metrics] if isinstance(metrics, str) else list(metrics), Fingerprints())
     ranker = as_selector(selector, 1, seed)
     k = own_k(selector) if k is None else k
     cell = make_cell(
@@ -103,7 +108,9 @@ def assess(
         k="auto" if k is None else k if isinstance(k, int) else list(k),
         k_curve=[],
         shuffles=Shuffles(**DEFAULTS["shuffles"] | {"n": n_shuffles}),
-        classifier=None if classifier is None else _method(classifier),
+        classifier=None
+        if classifier is None
+        else with_metrics(_method(classifier), scored, None, preview),
         seed=seed,
     )
     study = Study(

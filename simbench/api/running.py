@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
-from simbench.analysis.caveats import version_caveats
+from simbench.analysis.caveats import file_caveats, version_caveats
 from simbench.analysis.results import Results, tables_of
 from simbench.analysis.study_tables import StudyTables
 from simbench.config.build import RunConfig, build_config
@@ -40,10 +40,16 @@ def run(overrides: Sequence[str] | str = ()) -> Results:
     results = run_config(config)
     if not config.dry_run:
         report = write_report(results, config.n_processes)
-        grave = report.caveats if report.faults else list(version_caveats(tables_of(results)))
+        tables = tables_of(results)
+        grave = [
+            *version_caveats(tables),
+            *file_caveats(tables),
+            *(c for s in report.sections for c in s.caveats),
+        ]
+        grave = report.caveats if report.faults else grave
         if grave:
             warnings.warn(" ".join(grave), SimbenchWarning, stacklevel=2)
-        warn_of_failures(tables_of(results))
+        warn_of_failures(tables)
     return results
 
 

@@ -9,6 +9,8 @@ from simbench.cli.file_arguments import file_and_settings
 from simbench.cli.terminal import print_table
 from simbench.config.schema import as_list, check_measures
 from simbench.data.io import read_dataset, read_file
+from simbench.data.io.confounders import confounders
+from simbench.data.value_kinds import suitable_preprocessing
 from simbench.preprocessing.columns import impute
 
 # Past these sizes the measures take minutes, so they wait to be asked for.
@@ -28,7 +30,13 @@ def main(words: list[str]) -> int:
     reading = read_file(path, **arguments)
     print_table(path, ["", ""], reading.describe())
 
-    X, y = reading.dataset.X, reading.dataset.y
+    X, y = (dataset := reading.dataset.training_rows()).X, dataset.y
+    for advice in (
+        *confounders(dataset, filter(None, [arguments.get("group")])),
+        suitable_preprocessing(X),
+    ):
+        if advice:
+            print(f"\n{advice}")
     if asked is None and (len(X) > MAX_ROWS or X.size > MAX_CELLS):
         print("\nAt this size complexity is slow. To have it, add 'complexity=[F1,N3,N4]'.")
     elif names:

@@ -16,7 +16,14 @@ from simbench.paths import CONF
 
 MAX_SWEEP = 10_000
 # Hydra's grammar would reject or change `data (1).csv`, `Größe`, `a,b.csv` and `2024_01`.
-_LISTS_AS_TYPED = ("data.ignore", "data.classes", "data.missing", "data.long")
+_LISTS_AS_TYPED = (
+    "data.ignore",
+    "data.classes",
+    "data.missing",
+    "data.long",
+    "data.covariates",
+    "data.categorical",
+)
 TAKEN_AS_TYPED = (
     "output",
     "title",
@@ -29,6 +36,10 @@ TAKEN_AS_TYPED = (
     "data.id_column",
     "data.features",
     "data.layer",
+    "data.batch",
+    "data.test_path",
+    "data.test_label_file",
+    "positive_class",
     "data.encoding",
     *_LISTS_AS_TYPED,
 )

@@ -1,7 +1,7 @@
 """A methods paragraph that a user can paste into a paper."""
 
 import inspect
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -14,11 +14,20 @@ from simbench.analysis.summary import CONDITIONAL, OVER_REPLICATES
 from simbench.data import read_dataset
 from simbench.data.traits import traits_of
 from simbench.phrases import counted, joined
+from simbench.preprocessing.steps import Preprocessing
 from simbench.report.plots.curves import levels_of
 from simbench.resampling import Resampling
 from simbench.study.design import level_text
 from simbench.study.model import Cell
 from simbench.study.nodes import as_setting, flatten, shipped_target
+
+NORMALISATIONS = {
+    "cpm": "transformed to log2 counts per million",
+    "tmm": "transformed to log2 counts per million with TMM factors (Robinson and Oshlack, 2010)",
+    "clr": "transformed to centred log ratios, with half the least positive value for a zero",
+    "quantile": "quantile-normalised",
+}
+ADJUSTED = "the linear effects of batch and covariates were removed without use of the labels"
 
 
 def methods_paragraph(tables: StudyTables, tests: Iterable[str] = ()) -> str:
@@ -113,8 +122,13 @@ def _settings(tables: StudyTables) -> Iterator[str]:
 
 
 def _preprocessing(tables: StudyTables) -> Iterator[str]:
-    cells, steps = tables.study.cells, []
-    if floors := dict.fromkeys(c.preprocessing.log_floor for c in cells if c.preprocessing.log):
+    cells = tables.study.cells
+    steps = list(_omics_steps([cell.preprocessing for cell in cells]))
+    if floors := dict.fromkeys(
+        c.preprocessing.log_floor
+        for c in cells
+        if c.preprocessing.log and not c.preprocessing.normalizes_to_logs
+    ):
         forms = ("log2(1 + x)" if f is None else f"log2(max(x, {f:g}))" for f in floors)
         is_all = all(cell.preprocessing.log for cell in cells)
         steps.append(
@@ -136,6 +150,35 @@ def _preprocessing(tables: StudyTables) -> Iterator[str]:
         if steps
         else "Features were left on their own scale."
     )
+
+
+def _omics_steps(settings: list[Preprocessing]) -> Iterator[str]:
+    def said(clause: Callable[[Preprocessing], str | None]) -> Iterator[str]:
+        clauses = dict.fromkeys(map(clause, settings))
+        if any(clauses):
+            yield " or ".join(filter(None, clauses)) + (
+                "" if all(clauses) else " (or, for comparison, not)"
+            )
+
+    yield from said(_filter_in_words)
+    yield from said(lambda each: each.normalize and f"values were {NORMALISATIONS[each.normalize]}")
+    yield from said(lambda each: ADJUSTED if each.adjust else None)
+    yield from said(
+        lambda each: f"{joined(map(as_setting, each.steps))} was applied" if each.steps else None
+    )
+
+
+def _filter_in_words(settings: Preprocessing) -> str | None:
+    count, share = settings.min_count, settings.min_prevalence
+    if count is None and share is None:
+        return None
+    level = "above 0" if count is None else f"at least {count:g}"
+    many = (
+        "as many samples as the smallest class has"
+        if share is None
+        else f"{share:.0%} of the samples"
+    )
+    return f"features were kept if {level} in {many}"
 
 
 def _fixed_settings(tables: StudyTables) -> Iterator[str]:
@@ -197,6 +240,12 @@ def _measures(tables: StudyTables) -> Iterator[str]:
             "trained on the standardised top k and tested on rows that the selector never saw: "
             f"{' or '.join(dict.fromkeys(_test_rows(tables)))}."
         )
+    if metrics := {m: None for cell in cells if cell.classifier for m in cell.classifier.metrics}:
+        names = joined(dict.fromkeys(label_of(metric.column) for metric in metrics))
+        positive = joined(dict.fromkeys(m.positive_class for m in metrics if m.positive_class))
+        yield f"It was also scored by {names}" + (
+            f", with {positive} as the positive class." if positive else "."
+        )
     if tables.study.summary is not None:  # Its intervals are its own.
         return
     kinds = set(tables.main["intervals"])
@@ -212,6 +261,8 @@ def _measures(tables: StudyTables) -> Iterator[str]:
         )
         if tables.has("accuracy_low"):
             yield "Those of accuracy are Wilson's, for the number of test samples or groups."
+        if any(cell.classifier and cell.classifier.metrics for cell in cells):
+            yield "Those of the other metrics are Wilson's, for the smallest class among them."
 
 
 def _test_rows(tables: StudyTables) -> Iterator[str]:

@@ -44,7 +44,7 @@ def by_class_chart(name: str, title: str, dataset: Dataset, features: list[str])
 
     # Long names of taxa and genes are told apart by their ends as often as by their starts.
     panels = [(f if len(f) <= 34 else f"{f[:22]}...{f[-9:]}", f) for f in features]
-    caption = f"{title}: the signature's first features by class, after preprocessing. Black lines are medians."
+    caption = f"{title}: the signature's first features, after preprocessing. Lines are medians."
     return Chart(
         name,
         caption,

@@ -82,6 +82,8 @@ class Source:
     notes: tuple[str, ...] = ()
     #: Whether the generator's datasets share real rows.
     reuses_rows: bool = False
+    #: Warnings about its file, such as of a confounder.
+    caveats: tuple[str, ...] = ()
 
     @property
     def is_real(self) -> bool:

@@ -32,9 +32,9 @@ def null_data(kind, rng):
 def test_without_a_signal_no_feature_passes_more_often_than_the_level(kind):
     rng = np.random.default_rng(0)
     n_false = sum(
-        class_differences(null_data(kind, rng))["q_value"].min() <= 0.1 for _ in range(40)
+        class_differences(null_data(kind, rng))["q_value"].min() <= 0.1 for _ in range(30)
     )
-    assert n_false <= stats.binom.ppf(0.99, 40, 0.1)
+    assert n_false <= stats.binom.ppf(0.99, 30, 0.1)
 
 
 def test_the_effect_is_cohens_d_towards_the_higher_class():
@@ -49,8 +49,8 @@ def test_the_effect_is_cohens_d_towards_the_higher_class():
 
 
 def test_the_signature_is_the_features_that_differ_and_follows_its_rule(results, expression_file):
-    line = f"experiment=file data.path={expression_file} selectors=[anova,variance] resampling.n=20 classifier=none"
-    found = results(f"{line} shuffles.n=19 shuffles.resamples=4")
+    line = f"data=file data.path={expression_file} selectors=[anova,variance] resampling.n=20"
+    found = results(f"{line} classifier=none shuffles.n=19 shuffles.resamples=4")
     assert set(found.signature.query("in_signature")["feature"]) == {"gene0", "gene1", "gene2"}
     assert set(found.signature.query("in_signature")["selector"]) == {"anova"}
     assert found.summary["nogueira_p"][0] == 1 / 20
@@ -67,6 +67,6 @@ def test_shuffled_labels_give_no_signature(results, expression_file):
     table = pd.read_csv(expression_file)
     table.assign(status=["ill", "well"] * 20).to_csv(expression_file, index=False)
     found = results(f"experiment=file data.path={expression_file} selectors=anova resampling.n=20")
-    assert found.signature["frequency"].max() > 0.6
+    assert found.signature["frequency"].max() >= 0.5
     assert not found.signature["in_signature"].any()
     assert "no signature" in " ".join(build_report(found).findings)

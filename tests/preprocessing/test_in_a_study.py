@@ -7,7 +7,8 @@ from simbench.data.perturb import perturb
 from simbench.preprocessing import LogCPM
 
 COUNTS = "data=counts data.n_samples=24 data.n_features=200 selectors=anova complexity=[]"
-BATCH = "data=shifted data.n_features=60 selectors=anova classifier=linear_svm complexity=[] replicates=10"
+BATCH = "data=shifted data.n_features=60 selectors=anova classifier=linear_svm replicates=10"
+BATCH += " complexity=[]"
 
 
 def test_normalisation_is_an_axis_and_is_fitted_on_the_resample_alone(results):

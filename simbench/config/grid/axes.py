@@ -7,6 +7,7 @@ from itertools import product
 from typing import Annotated, Any, NamedTuple, get_args, get_origin
 
 from simbench.config.grid.node_checks import find_target
+from simbench.data.traits import traits_of
 from simbench.errors import InputError
 from simbench.parameters import annotations_of
 from simbench.study.nodes import is_node
@@ -54,6 +55,7 @@ def is_axis(target: Any, name: str, values: list[Any]) -> bool:
     if not _takes_list(target, name):
         return True
     is_ratio = all(isinstance(value, str) and ":" in value for value in values if value is not None)
+    is_ratio = is_ratio and not traits_of(target).is_reader  # A class may be named "1:1".
     return bool(values) and (is_ratio or all(isinstance(v, list | None) for v in values))
 
 

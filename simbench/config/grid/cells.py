@@ -45,8 +45,8 @@ def check_sampling(
     """Refuse a way of sampling that this dataset does not allow, or that would measure nothing."""
     source = preview.source
     preprocessing.take_log(np.array([[preview.least_value]]))
-    for note in idle_log(preview, preprocessing):
-        warnings.warn(f"{source.name}: {note}", SimbenchWarning, stacklevel=1)
+    for note in idle_log(preview, preprocessing):  # At once, since every fit would be in vain.
+        warnings.warn(note, SimbenchWarning, stacklevel=1)
     if resampling.method == "fresh" and not source.has_new_samples:
         raise InputError(
             f"resampling=fresh draws new samples, which only a generator can, and {source.name} "
@@ -97,7 +97,9 @@ def make_cell(
     curve_ks = sizes_to_keep(k_curve, preview, preprocessing) if k_curve != [] else ()
     notes = idle_log(preview, preprocessing)
     return Cell(
-        replace(preview.source, notes=preview.source.notes + notes) if notes else preview.source,
+        replace(preview.source, caveats=preview.source.caveats + notes)
+        if notes
+        else preview.source,
         selector,
         ks,
         resampling=resampling,

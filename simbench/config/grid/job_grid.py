@@ -88,6 +88,8 @@ class JobGrid:
 
     def _cells_on(self, point: DataPoint, preview: DatasetPreview, k: Any) -> Iterator[Cell]:
         settings = self._settings
+        caveats = self._sources.caveats(point, self._steps)
+        preview = replace(preview, source=replace(preview.source, caveats=caveats))
         reference = None
         if point.reference is not None:
             try:

@@ -98,4 +98,5 @@ def idle_log(preview: DatasetPreview, preprocessing: Preprocessing) -> tuple[str
         problem = f"preprocess.log_floor is {floor:g}, which is above nearly every value"
     else:
         return ()
-    return (f"{problem}. For a true logarithm, set preprocess.log_floor={least / 2:.1g}.",)
+    cure = f"For a true logarithm, set preprocess.log_floor={least / 2:.1g}."
+    return (f"{preview.source.name}: {problem}. {cure}",)

@@ -17,11 +17,15 @@ from simbench.config.grid.node_checks import (
     without_defaults,
 )
 from simbench.config.grid.preview import DatasetPreview, preview_of
+from simbench.config.schema import as_list
 from simbench.data import Dataset, read_dataset
 from simbench.data.dataset import check_size
-from simbench.data.foreign import as_dataset
+from simbench.data.io import read_file
+from simbench.data.io.confounders import confounders
 from simbench.data.traits import Traits, traits_of
+from simbench.data.value_kinds import suitable_preprocessing
 from simbench.errors import InputError
+from simbench.preprocessing.steps import Preprocessing
 from simbench.study.drawing import draw_dataset
 from simbench.study.keys import content_hash, digest
 from simbench.study.model import Node, Setting, Source
@@ -53,6 +57,8 @@ class Sources:
         self._read: dict[str, str] = {}
         self._previews: dict[str, DatasetPreview] = {}
         self._unperturbed: dict[str, Source] = {}
+        self._annotated: dict[str, Dataset] = {}
+        self._caveats: dict[str, tuple[str, ...]] = {}
         self._paths: dict[str, str] = {}
 
     def points(self, data: dict[str, Any], perturb: dict[str, Any]) -> Iterator[DataPoint]:
@@ -73,7 +79,7 @@ class Sources:
         if "like" in parameters:
             reading = {key: data.pop(key) for key in READER_KEYS if key in data}
             like = check_node({"_target_": "simbench.data.read_dataset", **reading}, "data")
-            file = self.real_data[self._table(like)].training_rows()
+            file = self.real_data[self._table(like, _traits(data).needs_labels)].training_rows()
             data["n_samples"] = _traits(data).sizes(_or_own_size(data.get("n_samples"), file), file)
         elif "path" in data and "path" not in parameters and is_ours(data["_target_"]):
             raise InputError("data.path is for your own file. Add experiment=file to the command.")
@@ -166,13 +172,38 @@ class Sources:
         # A second file of the same name goes by its path.
         return name if self._paths.setdefault(name, path) == path else path
 
-    def _table(self, node: Node) -> str:
+    def _table(self, node: Node, needs_labels: bool = True) -> str:
         key = digest(node)
         if key not in self._read:
-            reader = find_target(node["_target_"], "data")
-            dataset = as_dataset(reader(**build(arguments_of(node))), node["_target_"])
+            reader, arguments = find_target(node["_target_"], "data"), build(arguments_of(node))
+            dataset = (
+                reader(**arguments)
+                if needs_labels
+                else read_file(**arguments, needs_labels=False).dataset
+            )
             self._read[key] = self._keep(dataset)
+            self._annotated[key] = dataset
         return self._read[key]
+
+    def caveats(self, point: DataPoint, preprocessing: list[Preprocessing]) -> tuple[str, ...]:
+        """Return what is amiss with a point's file, and that none of the preprocessing mends."""
+        node = point.like or point.node
+        if (dataset := self._annotated.get(digest(node))) is None or "path" not in node:
+            return ()
+        skipped = [node.get("group")]
+        if any(steps.adjust for steps in preprocessing):
+            skipped += [node.get("batch"), *as_list(node.get("covariates"))]
+        is_treated = any(steps.normalize or steps.log or steps.steps for steps in preprocessing)
+        key = digest(node, skipped, is_treated)
+        if key not in self._caveats:
+            found = (
+                [*confounders(dataset, filter(None, skipped))]
+                if _traits(point.node).needs_labels
+                else []
+            )
+            found += [] if is_treated else filter(None, [suitable_preprocessing(dataset.X)])
+            self._caveats[key] = tuple(f"{self._problem(node, None)}: {each}" for each in found)
+        return self._caveats[key]
 
 
 def is_reader(node: Node) -> bool:

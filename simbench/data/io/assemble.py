@@ -31,10 +31,7 @@ class Reading:
 def assemble(samples: SampleRows, request: Request, format: str) -> Reading:
     _check_names(samples, request)
     samples = _without_left_out(samples, request)
-    given = request.label
-    label, reason = label_column.choose(samples) if given is None else (given, "")
-    label, cells = labels.look_up(samples, label, "label")
-    y = labels.classes_of(samples, cells, label, request)
+    label, reason, y = _classes(samples, request)
     samples = samples.take([row for row, value in enumerate(y) if value])
     y, row_names, group = list(filter(None, y)), samples.row_names(), request.group
     if group is not None and folded(group) == folded(label):
@@ -78,8 +75,30 @@ def assemble(samples: SampleRows, request: Request, format: str) -> Reading:
     return Reading(dataset, tuple(facts))
 
 
+def _classes(samples: SampleRows, request: Request) -> tuple[str, str, list[str]]:
+    """Return the label's name, the reason for it if it was not given, and each sample's class."""
+    label, reason = request.label, ""
+    # A test cohort's own label file may call the classes something else.
+    is_absent = label is not None and not (
+        samples.find(label) or folded(label) in map(folded, samples.annotations)
+    )
+    try:
+        if label is None or (is_absent and request.is_test_cohort and samples.sheet_columns):
+            label, reason = label_column.choose(samples, request.annotations)
+        label, cells = labels.look_up(samples, label, "label")
+        return label, reason, labels.classes_of(samples, cells, label, request)
+    except InputError:
+        if request.needs_labels or request.label is not None:
+            raise
+        return "(no label)", "", ["all"] * len(samples)
+
+
 def _check_names(samples: SampleRows, request: Request) -> None:
     """Refuse a setting that names nothing, since it would have no effect."""
+    if request.is_test_cohort:
+        return
+    for name, key in request.annotations.items():
+        labels.look_up(samples, name, key)
     known = [*samples.annotations, *samples.names, *samples.row_names()]
     unmet = [("ignore", name) for name in samples.unmet]
     if request.id_column is not None and folded(request.id_column) not in map(folded, known):

@@ -1,8 +1,7 @@
 """Test a file's annotations against its classes."""
 
 import re
-import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,18 +9,21 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from simbench.data.dataset import Dataset
+from simbench.data.io.request import setting
+from simbench.data.io.spelling import as_label, as_text, folded
+from simbench.data.io.study_design import annotation, as_numbers_if_all_are
 from simbench.linear import indicators, with_intercept
 
 SIGNIFICANCE = 0.05
 
 
-N_PERMUTATIONS = 1999
+N_PERMUTATIONS = 999
 
 
 LEAK = 0.9  # The share of the classes' variance past which an annotation all but gives them away.
 
 
-# Numbers under these headings count as features, unless a setting names them.
+# A feature under such a heading may be an annotation that no setting has named.
 _BATCH_WORDS = r"batch|run|plate|lane|site|cent(er|re)|study|cohort|chip|flow ?cell"
 
 
@@ -30,46 +32,49 @@ _COVARIATE_WORDS = r"age|sex|gender|bmi"
 
 def association(y: NDArray[Any], design: NDArray[np.float64]) -> tuple[float, float]:
     """Return the share of the classes' variance that a design explains, and its p-value."""
-    classes = indicators(y)
-    classes -= classes.mean(axis=0)
-    basis, rng = with_intercept(design), np.random.default_rng(0)
-    orders = [np.arange(len(y)), *(rng.permutation(len(y)) for _ in range(N_PERMUTATIONS))]
-    shares = np.array([((basis.T @ classes[order]) ** 2).sum() for order in orders])
-    shares /= max((classes**2).sum(), 1e-300)
+    shuffles = np.random.default_rng(0).permuted(
+        np.tile(np.arange(len(y)), (N_PERMUTATIONS, 1)), axis=1
+    )
+    orders, basis = np.vstack([np.arange(len(y)), shuffles]), with_intercept(design)
+    classes = indicators(y) - indicators(y).mean(axis=0)
+    shares = np.sum([((column[orders] @ basis) ** 2).sum(axis=1) for column in classes.T], axis=0)
+    shares /= (classes**2).sum()
     return float(shares[0]), float(np.mean(shares >= shares[0] - 1e-9))
 
 
-def confounders(dataset: Dataset, accounted_for: set[str]) -> Iterator[str]:
-    """Yield a warning for each annotation that goes with the classes, and is not accounted for."""
-    dataset = dataset.training_rows()
-    columns = {n: v for n, v in _annotations(dataset).items() if n.casefold() not in accounted_for}
-    for name, values in columns.items():
-        known, is_batch = values.notna().to_numpy(), _is_batch(name, values)
-        values, y = values[known].to_numpy(), dataset.y[known]
-        if is_batch and not 2 <= len(set(values)) <= len(values) / 2:
-            continue  # The same for all, or a name for each.
-        if len(set(y)) < 2:
+def confounders(dataset: Dataset, skipped: Iterable[str] = ()) -> Iterator[str]:
+    """Yield a warning for each annotation that goes with the classes, but for those `skipped`."""
+    dataset, names = dataset.training_rows(), set(map(folded, skipped))
+    units = np.arange(len(dataset.y)) if dataset.groups is None else dataset.groups
+    # A group's further samples of one class are no new evidence.
+    is_first = ~pd.DataFrame({"unit": units, "y": dataset.y}).duplicated().to_numpy()
+    for name, values in _annotations(dataset).items():
+        known, is_batch = values.notna().to_numpy() & is_first, _is_batch(name, values)
+        values, y = values[known], dataset.y[known]
+        if folded(name) in names or len(set(y)) < 2 or values.nunique() < 2:
             continue
-        design = (
-            indicators(values.astype(str))
-            if is_batch
-            else pd.Series(values).rank().to_numpy()[:, None]
-        )
+        is_label = [as_label(as_text(value)) for value in values] == list(map(as_label, y))
+        if is_label or (is_batch and values.nunique() > len(values) / 2):  # Or a name for each.
+            continue
+        design = indicators(values.to_numpy(str)) if is_batch else values.rank().to_numpy()[:, None]
         share, p = association(y, design)
-        if p > SIGNIFICANCE:
-            continue
-        found = f"The annotation '{name}' explains {share:.0%} of the classes (p = {p:.2g})."
-        if share > LEAK:
-            yield (
-                f"{found} That is a leak if it is the label in other words: keep it out of the "
-                "features. If it is a batch, no selection can be told from its effects."
-            )
-        else:
-            setting = shlex.quote(f"data.batch={name}" if is_batch else f"data.covariates=[{name}]")
-            yield (
-                f"{found} It is a possible confounder: features that follow it would pass for "
-                f"markers. Unless the classes cause it, add {setting} preprocess.adjust=true"
-            )
+        if p <= SIGNIFICANCE:
+            found = f"The annotation '{name}' explains {share:.0%} of the classes (p = {p:.2g})."
+            yield f"{found} {_cure(name, share, is_batch)}"
+
+
+def _cure(name: str, share: float, is_batch: bool) -> str:
+    if share > LEAK:
+        return (
+            "If it is the label in other words, it is a leak and must be no feature. If it is the "
+            f"patient, add {setting('group', name)}. If it is a batch, no selection can be told "
+            "from its effects."
+        )
+    named = setting("batch", name) if is_batch else setting("covariates", [name])
+    return (
+        "It is a possible confounder: features that follow it would pass for markers. Unless the "
+        f"classes cause it, add {named} preprocess.adjust=true"
+    )
 
 
 def _annotations(dataset: Dataset) -> dict[str, pd.Series]:
@@ -79,8 +84,8 @@ def _annotations(dataset: Dataset) -> dict[str, pd.Series]:
         for column, name in enumerate(dataset.feature_names)
         if len(name) < 20 and _is_named(name, f"{_BATCH_WORDS}|{_COVARIATE_WORDS}")
     }
-    for name, cells in () if dataset.obs is None else dataset.obs.items():
-        found[str(name)] = cells
+    for name in () if dataset.obs is None else dataset.obs:
+        found[name] = as_numbers_if_all_are(annotation(dataset, name))
     return found
 
 

@@ -8,11 +8,13 @@ from typing import Any, Literal
 from simbench.data.dataset import Dataset
 from simbench.data.io import formats, long_table
 from simbench.data.io.assemble import Reading, assemble
+from simbench.data.io.cohorts import with_test_cohort
 from simbench.data.io.guessing import label_column, layout, sample_sheet, workbook_sheets
 from simbench.data.io.request import Request
 from simbench.data.io.sample_rows import SampleRows
 from simbench.data.io.sheet import Sheet
 from simbench.data.io.spelling import as_text
+from simbench.data.io.study_design import StudyDesign
 from simbench.data.traits import Traits, declares
 from simbench.errors import InputError
 from simbench.parameters import check_arguments
@@ -39,6 +41,11 @@ def read_dataset(
     layer: str | None = None,
     long: Sequence[str] | None = None,
     encoding: str | None = None,
+    batch: str | None = None,
+    covariates: Sequence[str] | str | None = None,
+    categorical: Sequence[str] | str | None = None,
+    test_path: str | Path | None = None,
+    test_label_file: str | Path | None = None,
 ) -> Dataset:
     """Read labelled measurements from a file.
 
@@ -75,6 +82,14 @@ def read_dataset(
         The sample, feature and value columns of a table with a row for each value.
     encoding : str, optional
         That of all text files, such as "cp1252". UTF-8 by default.
+    batch : str, optional
+        The column that names each sample's run, plate or site.
+    covariates : list of str, optional
+        Columns of numbers or text, such as age and sex, to allow for.
+    categorical : list of str, optional
+        Columns of text or codes that become features, an indicator for each value.
+    test_path, test_label_file : str or Path, optional
+        An independent cohort, read with the same settings. Its rows are marked `held_out`.
 
     Returns
     -------
@@ -89,9 +104,43 @@ def read_dataset(
     return read_file(**locals()).dataset
 
 
-def read_file(path: str | Path, **settings: Any) -> Reading:
+def read_file(path: str | Path, *, needs_labels: bool = True, **settings: Any) -> Reading:
     """Read a file as `read_dataset` does, and keep an account of how it was understood."""
     check_arguments(read_dataset, {"path": path, **settings}, prefix="data.")
+    design = StudyDesign.of(
+        *(settings.pop(key, None) for key in ("batch", "covariates", "categorical"))
+    )
+    test_path, test_labels = settings.pop("test_path", None), settings.pop("test_label_file", None)
+    if test_path is None and test_labels is not None:
+        raise InputError(
+            "data.test_label_file labels a test cohort. Name that with data.test_path."
+        )
+    reading = _read_one(
+        path, settings | {"annotations": design.names, "needs_labels": needs_labels}
+    )
+    dataset = reading.dataset
+    if test_path is not None:
+        group = settings.get("group")
+        own = {
+            "group": None,
+            "label_file": test_labels or settings.get("label_file"),
+            "is_test_cohort": True,
+        }
+        names = design.names | ({group: "group"} if group else {})
+        try:
+            test = _read_one(test_path, settings | own | {"annotations": names}).dataset
+        except InputError as error:
+            raise InputError(
+                f"The test cohort cannot be read. {error} Its own sample sheet or CLS file is "
+                "data.test_label_file."
+            ) from None
+        dataset = with_test_cohort(dataset, test, Path(test_path).name, group)
+    dataset = design.applied_to(dataset, Path(path).name)
+    more = [("Note", note) for note in dataset.notes[len(reading.dataset.notes) :]]
+    return Reading(dataset, (*reading.describe(), *more))
+
+
+def _read_one(path: str | Path, settings: dict[str, Any]) -> Reading:
     label_file = settings.pop("label_file", None)
     for key in ("ignore", "classes", "missing", "long"):
         given = settings.get(key)
@@ -108,6 +157,8 @@ def read_file(path: str | Path, **settings: Any) -> Reading:
         joined = None
         if label_file is not None or (sheets and not label_column.holds_all(ways, request)):
             joined = sample_sheet.join(ways, sheets, request, required=label_file is not None)
+        if not (joined or request.needs_labels):
+            joined = label_column.way_without_label(ways, request)
         ways = [joined or label_column.way_with_label(ways, request.label)]
         reading = assemble(ways[0], request, format)
     except InputError as error:

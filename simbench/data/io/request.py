@@ -29,7 +29,12 @@ class Request:
     classes: Sequence[str] = ()
     missing: Sequence[str] = ()
     long: Sequence[str] = ()
+    #: The annotations that a setting names, with that setting. They are no features and no label.
+    annotations: dict[str, str] = field(default_factory=dict)
     is_file: bool = True
+    #: A test cohort need not have all that the settings name.
+    is_test_cohort: bool = False
+    needs_labels: bool = True
     notes: list[str] = field(default_factory=list)
     surprises: list[str] = field(default_factory=list)
 

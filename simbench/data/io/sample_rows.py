@@ -108,6 +108,9 @@ class SampleRows:
             self.reserved.setdefault(columns[0], SAMPLE_NAMES)
         elif request.id_column in self.annotations:
             self.sample_names = self.annotations[request.id_column]
+        for name, key in request.annotations.items():
+            for column in self.find(name):
+                self.reserved.setdefault(column, f"data.{key} names it")
         row_names = self.row_names()
         # Units and gene descriptions have no number, and text where the samples have numbers.
         kinds = self.body.kinds

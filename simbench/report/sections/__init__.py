@@ -8,7 +8,10 @@ SECTIONS = {
     "recovery": ("curves:recovery", "Curves and a heat map of how much of the truth is found"),
     "stability": ("curves:stability", "Curves of each stability measure"),
     "accuracy": ("curves:accuracy", "Stability against accuracy, and curves of accuracy"),
-    "features": ("features:features", "The features of real data that were kept most often"),
+    "features": (
+        "features:features",
+        "The signature of real data, its ROC curve and the features' frequencies",
+    ),
     "remedies": ("remedies:remedies", "Each stabiliser against the selector that it wraps"),
     "resampling_bias": ("resampling_bias:resampling_bias", "Each scheme against fresh samples"),
     "comparison": ("comparison:comparison", "Which selector is ahead on simulated data"),

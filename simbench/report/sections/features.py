@@ -4,48 +4,43 @@ import pandas as pd
 
 from simbench.analysis.results import Results, tables_of
 from simbench.phrases import counted, joined
-from simbench.report.content import NOT_ENOUGH, Section, Table, formatted
+from simbench.report.content import NOT_ENOUGH, Section, formatted
 from simbench.report.data_charts import frequency_chart
 from simbench.report.plots.panels import split
 from simbench.report.score_charts import ScoreCharts
+from simbench.report.signature import signature_in_words, signature_methods, signature_parts
 from simbench.stats.estimate import MIN_REPLICATES
 from simbench.stats.pareto import pareto_front
 from simbench.stats.relation import Relation
 
 MAX_FINDINGS = 8
-TOP_FEATURES = 15
 
 
 def features(results: Results) -> Section:
     tables = tables_of(results)
-    section = Section("Features that were kept most often", [*frequency_chart(ScoreCharts(tables))])
+    section = Section("The signature", [*frequency_chart(ScoreCharts(tables))])
     table = tables.main[tables.main["is_real"] & ~tables.main["is_control"]]
     if table.empty or not tables.has("nogueira"):
         return section
     table = table.dropna(subset="nogueira")
-    signatures = []
+    chosen = []
     others = [factor for factor in tables.design.factors if factor not in ("problem", "dataset")]
     # Selectors are compared only under one scheme, classifier and so on, which the title names.
     cases = split(table, ["dataset", *others])
     for dataset, rows in cases[:MAX_FINDINGS]:
-        section.findings.append(_most_stable(dataset, rows))
-        best = rows.loc[rows["nogueira"].idxmax()]
-        kept = tables.scored.features
-        top = kept[(kept["cell"] == best["cell"]) & (kept["k"] == best["k"])]
-        signatures.append(top.head(TOP_FEATURES).assign(dataset=dataset, selector=best["series"]))
+        section.findings.append(
+            _most_stable(dataset, rows, tables.study.cells[rows["cell"].iloc[0]].n_shuffles)
+        )
+        chosen.append((dataset, rows.loc[rows["nogueira"].idxmax()]))
+        section.findings.append(signature_in_words(tables, *chosen[-1]))
     if len(cases) > MAX_FINDINGS:
         section.findings.append(f"The tables have the other {len(cases) - MAX_FINDINGS} settings.")
-    if signatures:
-        top = pd.concat(signatures)
-        columns = top[["dataset", "selector", "feature"]].assign(
-            frequency=formatted(top, "frequency"),
-            **{"mean rank": top["mean_rank"].map("{:.1f}".format)},
-        )
-        caption = (
-            "The features that each dataset's most stable selector kept most often, with 95% "
-            "intervals conditional on the dataset. features.csv has them all."
-        )
-        section.parts.append(Table("features", caption, columns, is_folded=len(signatures) > 1))
+    section.parts[:0] = signature_parts(tables, chosen)
+    section.methods.append(signature_methods(tables.study))
+    section.caveats += [
+        f"On {name}, the signature has no q-values and so is empty. {reason}"
+        for name, reason in tables.signatures.faults.items()
+    ]
 
     # Perturbed copies of one dataset are no new evidence, so they share a unit.
     table = table.assign(origin=[tables.study.cells[cell].source.table for cell in table["cell"]])
@@ -64,7 +59,7 @@ def features(results: Results) -> Section:
     return section
 
 
-def _most_stable(dataset: str, rows: pd.DataFrame) -> str:
+def _most_stable(dataset: str, rows: pd.DataFrame, n_shuffles: int) -> str:
     best = rows.loc[[rows["nogueira"].idxmax()]]
     name, k = best["series"].iloc[0], best["k"].iloc[0]
     subject = f"the most stable top {k} is that of {name}" if len(rows) > 1 else f"{name}'s top {k}"
@@ -74,6 +69,8 @@ def _most_stable(dataset: str, rows: pd.DataFrame) -> str:
     )
     if "nogueira_floor" in best and best["nogueira_floor"].notna().all():
         sentence += f", against {best['nogueira_floor'].iloc[0]:.2f} with shuffled labels"
+    if "nogueira_p" in best and best["nogueira_p"].notna().all():
+        sentence += f" ({_shuffle_test(best['nogueira_p'].iloc[0], n_shuffles)})"
     sentence += "."
     near = rows[(rows["nogueira_high"] >= best["nogueira_low"].iloc[0]) & (rows["series"] != name)]
     if len(near):
@@ -84,3 +81,10 @@ def _most_stable(dataset: str, rows: pd.DataFrame) -> str:
         if len(rows) > 1:
             sentence += f" The Pareto front holds {joined(front)}."
     return sentence
+
+
+def _shuffle_test(p: float, n_shuffles: int) -> str:
+    if n_shuffles >= 19 or p > 1 / (n_shuffles + 1) + 1e-9:
+        return f"p = {p:.2g}"
+    shuffles = counted(n_shuffles, "shuffle")
+    return f"p = {p:.2g}, the least that {shuffles} can give; shuffles.n=19 allows 0.05"

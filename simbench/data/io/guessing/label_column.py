@@ -1,6 +1,7 @@
 """Find the column of classes, and the reading of a table that has it."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -48,16 +49,19 @@ def coded_columns(samples: SampleRows) -> dict[str, list[str]]:
     return found if len(found) <= 10 else {}
 
 
-def choose(samples: SampleRows) -> tuple[str, str]:
+def choose(samples: SampleRows, taken: Iterable[str] = ()) -> tuple[str, str]:
     """Return the label column and the reason for it, if only one column can be meant."""
-    if samples.label is not None:
+    others = set(map(folded, taken))
+    if samples.label is not None and folded(samples.label) not in others:
         return samples.label, "by the format's rule"
-    found = candidates(samples)
+    found, coded = (
+        {name: cells for name, cells in each.items() if folded(name) not in others}
+        for each in (candidates(samples), coded_columns(samples))
+    )
     usual = [name for name in found if folded(name) in USUAL_LABELS]
     if len(usual) == 1:
         return usual[0], "by its name"
     found = {name: cells for name, cells in found.items() if not is_id_name(name)} or found
-    coded = coded_columns(samples)
     groupings = {_grouping(cells) for cells in (found | coded).values()}
     # A table of genes has text columns too, such as the chromosome.
     of_genes = not (samples.annotations or samples.body.transposed) and (
@@ -124,3 +128,13 @@ def way_with_label(ways: list[SampleRows], label: str | None) -> SampleRows:
         return next(filter(candidates, ways), ways[0])
     fitting[0].why = f"the labels are in a {'row' if fitting[0].body.transposed else 'column'}"
     return fitting[0]
+
+
+def way_without_label(ways: list[SampleRows], request: Request) -> SampleRows:
+    """Return the likelier reading of a table whose classes do not matter."""
+    if len(ways) == 1 or request.label is not None or any(map(candidates, ways)):
+        return way_with_label(ways, request.label)
+    way = ways[any(names_features(ways[0].names[column]) for column in ways[0].id_columns)]
+    way.why = "the first heading suggests it" if way is ways[1] else "nothing says otherwise"
+    request.note(f"The samples are taken to be the {way.orientation}.", warn=True, cure=ASK)
+    return way

@@ -1,0 +1,80 @@
+"""The signature of each dataset's most stable selector, in words, a table and figures."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from simbench.analysis.study_tables import StudyTables
+from simbench.phrases import counted, joined
+from simbench.report.content import Chart, Table, formatted
+from simbench.report.signature_charts import by_class_chart, roc_chart
+from simbench.study.model import Study
+
+MAX_ROWS, MAX_DRAWN = 20, 6
+#: A title, and a row of the summary.
+Chosen = tuple[str, pd.Series]
+
+
+def _features_of(tables: StudyTables, row: pd.Series) -> pd.DataFrame:
+    table = tables.signature_by_cell
+    return table[(table["cell"] == row["cell"]) & (table["k"] == row["k"])]
+
+
+def _rule(study: Study) -> str:
+    return (
+        f"is kept in at least {study.min_frequency:.0%} of the resamples and has a q-value of at "
+        f"most {study.error_rate:g}"
+    )
+
+
+def signature_in_words(tables: StudyTables, title: str, row: pd.Series) -> str:
+    members = _features_of(tables, row).query("in_signature")["feature"]
+    if members.empty:
+        reason = f"no feature of {row['series']} {_rule(tables.study)}"
+        return f"On {title} there is no signature: {reason}."
+    return (
+        f"On {title}, the signature of {row['series']} has {counted(len(members), 'feature')}, led "
+        f"by {joined(members.head(3))}."
+    )
+
+
+def signature_methods(study: Study) -> str:
+    return (
+        f"A feature is in a selector's signature if it {_rule(study)}. The q-values are from the "
+        "moderated t or F (Smyth, 2004) on all training samples, allowing for any batch, "
+        "covariates and groups: Benjamini and Hochberg's, or those from shuffled labels where "
+        "these are larger. Stability was tested against its floor by the share of shuffles that "
+        "reach it."
+    )
+
+
+def signature_parts(tables: StudyTables, chosen: list[Chosen]) -> Iterator[Table | Chart]:
+    if not chosen:
+        return
+    tops = [
+        _features_of(tables, row).head(MAX_ROWS).assign(dataset=title, selector=row["series"])
+        for title, row in chosen
+    ]
+    top = pd.concat(tops)
+    rows = top[["dataset", "selector", "feature"][0 if len(tops) > 1 else 2 :]].assign(
+        **{"in signature": top["in_signature"].map({True: "yes", False: "no"})},
+        frequency=formatted(top, "frequency"),
+        shuffled=formatted(top, "null_frequency"),
+        effect=formatted(top, "effect"),
+        direction=top["direction"].fillna(""),
+        **{"q-value": ["" if pd.isna(q) else f"{q:.2g}" for q in top["q_value"]]},
+    )
+    caption = (
+        "The first features of the most stable selector. Shuffled is the frequency of the feature "
+        "in the same place when the labels are shuffled. The effect is in standard deviations. "
+        "signature.csv has every selector."
+    )
+    yield Table("features", caption, rows, is_folded=len(tops) > 1)
+    for number, ((title, row), own) in enumerate(zip(chosen, tops, strict=True), 1):
+        if names := own.query("in_signature")["feature"].head(MAX_DRAWN).tolist():
+            dataset = tables.signatures.whole_dataset(
+                tables.study.cells[row["cell"]], adjusted=True
+            )
+            name = "signature" if number == 1 else f"signature_{number}"
+            yield by_class_chart(name, f"{title}, {row['series']}", dataset, names)
+    yield from roc_chart(tables, chosen)
