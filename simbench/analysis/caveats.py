@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from simbench.analysis.provenance import NOT_RECORDED
 from simbench.analysis.study_tables import StudyTables
 from simbench.phrases import joined
 from simbench.study.design import Design
@@ -54,7 +55,7 @@ def version_caveats(tables: StudyTables) -> Iterator[str]:
     if differing := [
         f"{name} {joined(used)} (this command has {latest[name]})"
         for name, used in tables.versions.items()
-        if used != [latest[name]]
+        if set(used) - {latest[name], NOT_RECORDED}
     ]:
         yield (
             f"The versions differ: the fits were computed with {'; '.join(differing)}. Other "

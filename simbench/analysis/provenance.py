@@ -6,6 +6,8 @@ from simbench.store.database import Store
 from simbench.study.model import Study
 from simbench.study.tasks import tasks_of
 
+NOT_RECORDED = "(version not recorded)"  # As for a plug-in's library in simbench 0.1.
+
 
 def versions_used(study: Study, store: Store) -> dict[str, list[str]]:
     """Return for each package the versions behind the stored fits, the earliest use first."""
@@ -25,8 +27,7 @@ def versions_used(study: Study, store: Store) -> dict[str, list[str]]:
     for own, keys in tasks.items():
         for versions in store.versions_behind(keys):
             for name in used.keys() - (libraries - own):
-                # Version 0.1 recorded none for a plug-in's library.
-                version = versions.get(name, "(version not recorded)" if name in own else None)
+                version = versions.get(name, NOT_RECORDED if name in own else None)
                 if version is not None and version not in used[name]:
                     used[name].append(version)
     if not any(used.values()):
