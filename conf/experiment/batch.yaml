@@ -1,7 +1,7 @@
 # @package _global_
 # What a batch that goes with the label does, and what adjusting for it buys
 defaults:
-  - override /data: shifted
+  - override /data: two_classes
   - override /selectors: [anova, moderated_t, lasso, tree, random]
   - override /classifier: linear_svm
 

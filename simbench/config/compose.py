@@ -4,6 +4,8 @@ import copy
 import math
 import os
 import re
+import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -85,7 +87,7 @@ def _compose_groups(
 ) -> tuple[DictConfig, dict[str, Any]]:
     paths = (
         QuotedString(size_limits.search_path(folder), Quote.double).with_quotes()
-        for folder in folders
+        for folder in dict.fromkeys([*folders, CONF])
     )
     words = [f"hydra.searchpath=[{','.join(paths)}]"]
     additions: list[str] = []
@@ -155,12 +157,18 @@ def _with_references(config: DictConfig, key: str, text: str) -> str:
 
 @contextmanager
 def _hydra() -> Iterator[None]:
-    """Start Hydra on our folder, and leave a calling program's own Hydra as it was."""
+    """Start Hydra, and leave a calling program's own Hydra as it was.
+
+    Hydra searches the folder of config.yaml first. So it gets a copy that stands alone, and the
+    user's options come before ours.
+    """
     outer = GlobalHydra.instance().hydra
     GlobalHydra.instance().clear()
     try:
-        with initialize_config_dir(str(CONF), version_base="1.3"):
-            yield
+        with tempfile.TemporaryDirectory() as folder:
+            shutil.copyfile(CONF / "config.yaml", Path(folder, "config.yaml"))
+            with initialize_config_dir(folder, version_base="1.3"):
+                yield
     finally:
         GlobalHydra.instance().hydra = outer
 

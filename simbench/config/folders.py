@@ -1,16 +1,20 @@
 """Where config files are, and which options they offer."""
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
-from simbench.errors import InputError
+from simbench.errors import InputError, SimbenchWarning
 from simbench.paths import CONF
 
 GROUPS = ("experiment", "data", "selectors", "resampling", "classifier", "backend")
 
 
 def find_options(own_folders: Sequence[Path] = ()) -> dict[str, dict[str, Path]]:
-    """Return each config group's files by option name, the user's after ours."""
+    """Return each config group's files by option name.
+
+    A user's file takes the place of ours, so that an option of a later release breaks no study.
+    """
     options: dict[str, dict[str, Path]] = {group: {} for group in GROUPS}
     for folder in dict.fromkeys([CONF, *own_folders]):
         if not folder.is_dir():
@@ -21,10 +25,18 @@ def find_options(own_folders: Sequence[Path] = ()) -> dict[str, dict[str, Path]]
                 continue
             if path.suffix == ".yml":
                 raise InputError(f"Hydra reads only .yaml files. Rename {path} to end in .yaml.")
-            if path.stem in options[group]:
+            other = options[group].get(path.stem)
+            if other and not other.is_relative_to(CONF):
                 raise InputError(
-                    f"{path} has the name of {options[group][path.stem]}, so Hydra would ignore "
-                    f"it. Rename it, for instance to my_{path.name}."
+                    f"{path} has the name of {other}, so Hydra would ignore it. Rename it, for "
+                    f"instance to my_{path.name}."
+                )
+            if other:
+                warnings.warn(
+                    f"{path} takes the place of simbench's own {group}={path.stem}, in the ready "
+                    f"experiments too. To have both, rename it, for instance to my_{path.name}.",
+                    SimbenchWarning,
+                    stacklevel=1,
                 )
             options[group][path.stem] = path
     return options

@@ -78,8 +78,20 @@ def test_wrong_input_gives_one_message_before_any_work(cli, tmp_path, line, mess
     assert not list(tmp_path.iterdir())
 
 
-def test_a_file_named_like_one_of_ours_is_not_ignored_in_silence(cli, plugins):
-    status, _, err = cli(plugins("", selectors={"anova": "own.f"}))
+def test_a_file_named_like_one_of_ours_takes_its_place_with_a_warning(cli, plugins, tmp_path):
+    flag = plugins("")
+    (tmp_path / "mine/data/counts.yaml").write_text("defaults: [xor, _self_]\nn_samples: 77")
+    status, out, err = cli(f"{flag} data=counts --cfg job")
+    assert status == 0
+    assert "n_samples: 77" in out
+    assert "takes the place of simbench's own data=counts" in err
+
+
+def test_two_files_of_one_name_are_refused(cli, tmp_path):
+    for folder in ("one", "two"):
+        (tmp_path / folder / "data").mkdir(parents=True)
+        (tmp_path / folder / "data/own.yaml").write_text("defaults: [xor]")
+    status, _, err = cli("--config-dir one --config-dir two data=own")
     assert status == 2
     assert "Rename it" in err
 

@@ -7,7 +7,7 @@ from simbench.data.perturb import perturb
 from simbench.preprocessing import LogCPM
 
 COUNTS = "data=counts data.n_samples=24 data.n_features=200 selectors=anova complexity=[]"
-BATCH = "data=shifted data.n_features=60 selectors=anova classifier=linear_svm replicates=10"
+BATCH = "data=two_classes data.n_features=60 selectors=anova classifier=linear_svm replicates=10"
 BATCH += " complexity=[]"
 
 
