@@ -77,7 +77,14 @@ class LogCPM(_OfAmounts):
 
     def transform(self, X: ArrayLike) -> Matrix:
         counts = self._amounts(X, reset=False)
-        libraries = (_totals(counts) * self._factors(counts) / self._mean_factor)[:, None]
+        return self._logs(counts, self._factors(counts) / self._mean_factor)
+
+    def fit_transform(self, X: ArrayLike, y: Any = None) -> Matrix:
+        factors = self.fit(X).norm_factors_
+        return self._logs(self._amounts(X, reset=False), factors)
+
+    def _logs(self, counts: Matrix, factors: Matrix) -> Matrix:
+        libraries = (_totals(counts) * factors)[:, None]
         # Written so that a count of 0 gives the very same number in every library.
         prior = self.prior_count / self._mean_library
         return np.log2((counts / libraries + prior) / (1 + 2 * prior) * 1e6)
@@ -106,8 +113,16 @@ def _trimmed_mean_ratio(sample: Matrix, reference: Matrix) -> float:
 
 
 def _is_central(values: Matrix, trim: float) -> NDArray[np.bool_]:
-    ranks, cut = rankdata(values), np.floor(len(values) * trim)
-    return (ranks >= cut + 1) & (ranks <= len(values) - cut)
+    """Leave out a share at each end. Tied values go by their mean rank, as in edgeR."""
+    if not len(values):
+        return np.zeros(0, bool)
+    cut, ordered = int(len(values) * trim), np.sort(values)
+    kept = (values >= ordered[cut]) & (values <= ordered[-cut - 1])
+    for end in (ordered[cut], ordered[-cut - 1]):  # Only there can a tie reach past the cut.
+        rank = (ordered.searchsorted(end) + ordered.searchsorted(end, "right") + 1) / 2
+        if not cut + 1 <= rank <= len(values) - cut:
+            kept &= values != end
+    return kept
 
 
 class CLR(_OfAmounts):

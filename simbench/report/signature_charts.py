@@ -43,7 +43,7 @@ def by_class_chart(name: str, title: str, dataset: Dataset, features: list[str])
         ax.grid(axis="x", visible=False)
 
     # Long names of taxa and genes are told apart by their ends as often as by their starts.
-    panels = [(f if len(f) <= 34 else f"{f[:22]}...{f[-9:]}", f) for f in features]
+    panels = [(f if len(f) <= 28 else f"{f[:18]}...{f[-7:]}", f) for f in features]
     caption = f"{title}: the signature's first features, after preprocessing. Lines are medians."
     return Chart(
         name,

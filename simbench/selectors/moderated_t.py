@@ -40,7 +40,10 @@ class ModeratedTSelector(TakesCovariates):
         self.trend = trend
 
     def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
-        fit = ModeratedFit(Design.of(X, y, groups, as_design(self._covariates, len(y))), self.trend)
+        design = Design.of(X, y, groups, as_design(self._covariates, len(y)))
+        if groups is not None and design.residual_degrees < 1 and design.contrasts(design.y).size:
+            return self._without_variances(design)
+        fit = ModeratedFit(design, self.trend)
         if X.shape[1] >= 30 and np.mean(fit.variances == 0) > 0.01:
             warnings.warn(
                 "Constant features weaken the moderation of the others, as they do in limma. Drop "
@@ -51,3 +54,15 @@ class ModeratedTSelector(TakesCovariates):
         self.prior_degrees_, self.pvalues_ = fit.prior_degrees, fit.p_values
         self.qvalues_ = false_discovery_control(self.pvalues_)
         return fit.f
+
+    def _without_variances(self, design: Design) -> Scores:
+        """Rank as if all variances were equal. A bootstrap of a few pairs may draw only one."""
+        warnings.warn(
+            "The groups leave no residual degrees of freedom, so the features are ranked by their "
+            "differences alone, and every p-value is 1. More groups would cure it.",
+            SimbenchWarning,
+            stacklevel=5,
+        )
+        self.prior_degrees_ = np.inf
+        self.pvalues_, self.qvalues_ = np.ones((2, design.X.shape[1]))
+        return ((design.contrasts(design.y).T @ (design.X - design.X[0])) ** 2).sum(axis=0)

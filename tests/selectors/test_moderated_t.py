@@ -86,3 +86,11 @@ def test_noise_under_an_unbalanced_batch_gives_uniform_p_values():
 def test_covariates_that_cannot_serve_are_refused(covariates, message):
     with pytest.raises(InputError, match=message):
         ModeratedTSelector().fit(np.eye(6), [0, 0, 0, 1, 1, 1], covariates=covariates)
+
+
+def test_copies_of_a_single_pair_are_ranked_by_their_difference():
+    X = np.array([[1.0, 5, 2], [2, 1, 4]] * 2)
+    with pytest.warns(UserWarning, match="differences alone"):
+        fit = ModeratedTSelector(1).fit(X, [0, 1, 0, 1], groups=[7] * 4)
+    assert fit.ranking_.tolist() == [3, 1, 2]
+    assert fit.pvalues_.tolist() == [1, 1, 1]

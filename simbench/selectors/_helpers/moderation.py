@@ -44,6 +44,10 @@ class Design:
                 covariates = np.hstack([covariates, indicators(groups)])
         return cls(X, y, with_intercept(covariates), rows)
 
+    @property
+    def residual_degrees(self) -> int:
+        return len(self.y) - self.nuisance.shape[1] - self.contrasts(self.y).shape[1]
+
     def contrasts(self, y: Codes) -> Matrix:
         """Return the basis of what the classes add to the nuisance."""
         return basis_of(indicators(y), beyond=self.nuisance)
@@ -55,7 +59,7 @@ class ModeratedFit:
     def __init__(self, design: Design, trend: bool = False) -> None:
         self.design, contrasts = design, design.contrasts(design.y)
         self.n_contrasts = contrasts.shape[1]
-        self.degrees = len(design.y) - design.nuisance.shape[1] - self.n_contrasts
+        self.degrees = design.residual_degrees
         if not self.n_contrasts:
             raise InputError(
                 "The batch, covariates or groups tell the classes apart perfectly, so no effect of "
