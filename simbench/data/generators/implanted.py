@@ -45,7 +45,7 @@ def make_implanted(
     effect: Effect = "auto",
     random_state: int = 0,
 ) -> Dataset:
-    """Give the rows of `like` two random classes, and lower some features in one class each.
+    """Give the rows of `like` two random classes, and change some features in one class each.
 
     Parameters
     ----------
@@ -70,8 +70,8 @@ def make_implanted(
         rng = stream(random_state, "effect", place)
         rows = (y == rng.integers(2)) & ~np.isnan(X[:, column])
         values = X[:, column]
-        if not is_fold:
-            values[rows] -= 2 * strength * np.nanstd(values)
+        if not is_fold:  # Upwards, so that amounts stay positive for a logarithm.
+            values[rows] += 2 * strength * np.nanstd(values)
             continue
         left = np.exp(-2 * strength * np.nanstd(np.log(values + values[values > 0].min())))
         values[rows] = (

@@ -76,3 +76,8 @@ def test_a_group_has_one_class_and_one_side_and_sizes_are_nested(seed, n):
 def test_what_the_file_cannot_give_is_refused(settings, message):
     with pytest.raises(InputError, match=message):
         make_implanted(file(NORMAL[:60]), **settings)
+
+
+def test_a_shift_leaves_amounts_positive():
+    data = make_implanted(file(np.exp(NORMAL)), n_samples=100, strength=1)
+    assert (data.X > 0).all()
