@@ -13,8 +13,8 @@ from simbench.selectors import (
     MRMRSelector,
     ReliefFSelector,
     TreeSelector,
-    rows,
 )
+from simbench.selectors._helpers import rows
 
 seeds = st.integers(0, 10**6)
 

@@ -6,7 +6,7 @@ from scipy import stats
 from scipy.stats import ttest_1samp
 from statsmodels.stats.proportion import proportion_confint
 
-from simbench.analysis import intervals
+from simbench.stats import intervals
 from simbench.stats.intervals import grouped_jackknife, plain_t_interval
 
 TRIALS = 4000
