@@ -15,18 +15,11 @@ from simbench.data.io.study_design import annotation, as_numbers_if_all_are
 from simbench.linear import indicators, with_intercept
 
 SIGNIFICANCE = 0.05
-
-
 N_PERMUTATIONS = 999
-
-
 LEAK = 0.9  # The share of the classes' variance past which an annotation all but gives them away.
-
 
 # A feature under such a heading may be an annotation that no setting has named.
 _BATCH_WORDS = r"batch|run|plate|lane|site|cent(er|re)|study|cohort|chip|flow ?cell"
-
-
 _COVARIATE_WORDS = r"age|sex|gender|bmi"
 
 

@@ -133,9 +133,13 @@ def _with_batch(dataset: Dataset, name: str, values: pd.Series, is_training: np.
 
 def _covariate(dataset: Dataset, name: str, values: pd.Series, is_training: np.ndarray) -> Matrix:
     _require_all(dataset, name, values)
-    if (numbers := as_numbers_if_all_are(values)).dtype.kind == "f":
-        return numbers.to_numpy()[:, None]
+    # Each cohort's file has its own decimal mark.
+    cohorts = [as_numbers_if_all_are(own) for _, own in values.groupby(is_training)]
+    if all(own.dtype.kind == "f" for own in cohorts):
+        return pd.concat(cohorts).sort_index().to_numpy()[:, None]
     is_text = [as_numbers([value]) is None for value in values]
+    if not any(is_text):
+        raise InputError(f"'{name}' mixes decimal points and commas. Write its numbers in one way.")
     if np.mean(is_text) < 0.5:  # Else one "90+" would turn every age into a category.
         raise InputError(
             f"'{name}' holds numbers, but also {quoted_list(dict.fromkeys(values[is_text]))}. "

@@ -188,3 +188,12 @@ def test_advice_takes_no_batch_effect_for_a_signal(results, saved):
     adjusted = results(f"{line} data.batch=lab preprocess.adjust=true").summary.iloc[0]
     assert adjusted["signal_p"] > 0.05
     assert adjusted["accuracy"] == pytest.approx(0.5, abs=0.06)
+
+
+def test_each_cohort_writes_a_covariate_with_its_own_decimal_mark(tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).normal(50, 9, (16, 3)).round(1))
+    table = table.set_axis(["a", "b", "age"], axis=1).assign(status=["ill", "well"] * 8)
+    table[:8].to_csv(tmp_path / "train.csv", index=False)
+    table[8:].to_csv(tmp_path / "test.csv", index=False, sep=";", decimal=",")
+    data = read_dataset(tmp_path / "train.csv", test_path=tmp_path / "test.csv", covariates="age")
+    assert data.covariates.ravel().tolist() == table["age"].tolist()

@@ -16,7 +16,6 @@ from scipy.stats import rankdata
 Matrix = NDArray[np.float64]
 Floats = NDArray[np.floating]
 
-
 SIZE_STEP = 0.5
 BLUR = 0.25  # Of each size. Without it the effects clump, and tie for the last of the top k.
 EM_STEPS = 200
