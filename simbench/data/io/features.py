@@ -159,7 +159,8 @@ def note_set_aside(samples: SampleRows, aside: dict[int, str], request: Request)
         by_reason.setdefault(why, []).append(samples.title(column))
     text = "; ".join(f"{quoted_list(titles)} ({why})" for why, titles in by_reason.items())
     guesses = by_reason.keys() - {SAMPLE_NAMES, _UNMATCHED, *samples.reserved.values()}
-    cure = " Code text as numbers to make it a feature." if _NOT_NUMBERS in guesses else ""
+    for_text = "name it in data.categorical" if request.is_file else "code it as numbers"
+    cure = f" To make text a feature, {for_text}." if _NOT_NUMBERS in guesses else ""
     if guesses - {_NOT_NUMBERS}:
         way = f"set {setting('features', '*')}" if request.is_file else "rename it"
         cure += f" To keep a column of numbers, {way}."
