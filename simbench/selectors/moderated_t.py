@@ -41,7 +41,7 @@ class ModeratedTSelector(TakesCovariates):
 
     def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
         design = Design.of(X, y, groups, as_design(self._covariates, len(y)))
-        if groups is not None and design.residual_degrees < 1 and design.contrasts(design.y).size:
+        if groups is not None and design.residual_degrees < 1 and design.contrasts.size:
             return self._without_variances(design)
         fit = ModeratedFit(design, self.trend)
         if X.shape[1] >= 30 and np.mean(fit.variances == 0) > 0.01:
@@ -65,4 +65,4 @@ class ModeratedTSelector(TakesCovariates):
         )
         self.prior_degrees_ = np.inf
         self.pvalues_, self.qvalues_ = np.ones((2, design.X.shape[1]))
-        return ((design.contrasts(design.y).T @ (design.X - design.X[0])) ** 2).sum(axis=0)
+        return ((design.contrasts.T @ (design.X - design.X[0])) ** 2).sum(axis=0)

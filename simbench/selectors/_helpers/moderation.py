@@ -1,6 +1,7 @@
 """Smyth's (2004) linear models, whose variances borrow strength from all features."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,18 +47,19 @@ class Design:
 
     @property
     def residual_degrees(self) -> int:
-        return len(self.y) - self.nuisance.shape[1] - self.contrasts(self.y).shape[1]
+        return len(self.y) - self.nuisance.shape[1] - self.contrasts.shape[1]
 
-    def contrasts(self, y: Codes) -> Matrix:
+    @cached_property
+    def contrasts(self) -> Matrix:
         """Return the basis of what the classes add to the nuisance."""
-        return basis_of(indicators(y), beyond=self.nuisance)
+        return basis_of(indicators(self.y), beyond=self.nuisance)
 
 
 class ModeratedFit:
     """Tests each feature for a difference between the classes."""
 
     def __init__(self, design: Design, trend: bool = False) -> None:
-        self.design, contrasts = design, design.contrasts(design.y)
+        self.design, contrasts = design, design.contrasts
         self.n_contrasts = contrasts.shape[1]
         self.degrees = design.residual_degrees
         if not self.n_contrasts:
