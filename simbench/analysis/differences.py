@@ -6,7 +6,7 @@ from scipy.stats import false_discovery_control
 
 from simbench.data.dataset import Dataset
 from simbench.linear import Matrix, indicators, without
-from simbench.outcomes import levels_by_appearance
+from simbench.outcomes import by_appearance, levels_by_appearance
 from simbench.resampling import shuffled_labels
 from simbench.seeds import stream
 from simbench.selectors._helpers.moderation import Design, ModeratedFit
@@ -19,7 +19,7 @@ SHUFFLES_AT_ONCE = 50
 def class_differences(dataset: Dataset) -> pd.DataFrame:
     """Return `effect`, `direction` and `q_value` by feature, allowing for the study's design."""
     classes, y = levels_by_appearance(dataset.y)
-    groups = None if dataset.groups is None else levels_by_appearance(dataset.groups)[1]
+    groups = None if dataset.groups is None else by_appearance(dataset.groups)
     varies = (dataset.X[0] != dataset.X).any(axis=0)
     fit = ModeratedFit(Design.of(dataset.X[:, varies], y, groups, dataset.nuisance()))
     q_values = false_discovery_control(fit.p_values)

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from simbench.data.dataset import Dataset
 from simbench.data.value_kinds import is_counts
-from simbench.outcomes import by_appearance
 
 
 def in_two_batches(
@@ -18,7 +17,7 @@ def in_two_batches(
     The shifts follow the features' names in sorted order, so that the layout decides nothing.
     """
     levels = dataset.outcome.strata(dataset.y)
-    units = np.arange(len(levels)) if dataset.groups is None else by_appearance(dataset.groups)
+    units = dataset.units()
     level_of_unit = levels[np.unique(units, return_index=True)[1]]
     is_second = np.zeros(len(level_of_unit), dtype=bool)
     for level in np.unique(level_of_unit):

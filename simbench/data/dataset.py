@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from simbench.errors import InputError
 from simbench.linear import indicators
-from simbench.outcomes import CLASSES, Outcome
+from simbench.outcomes import CLASSES, Outcome, by_appearance
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -105,6 +105,10 @@ class Dataset:
             own = indicators(self.batch, batches)
             columns.append(np.where(own.any(axis=1, keepdims=True), own, sizes / sizes.sum()))
         return np.hstack(columns if self.covariates is None else [*columns, self.covariates])
+
+    def units(self) -> NDArray[np.intp]:
+        """Number each row by its group, or by itself where there are no groups."""
+        return np.arange(len(self.y)) if self.groups is None else by_appearance(self.groups)
 
     def training_rows(self) -> Self:
         """Return the rows that are not held out."""

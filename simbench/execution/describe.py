@@ -50,6 +50,5 @@ def _facts(dataset: Dataset, item: DescriptionItem) -> dict[str, float]:
 
 
 def _units_per_level(dataset: Dataset) -> list[int]:
-    units = np.arange(len(dataset.y)) if dataset.groups is None else dataset.groups
-    levels = dataset.outcome.strata(dataset.y)
+    units, levels = dataset.units(), dataset.outcome.strata(dataset.y)
     return [len(np.unique(units[levels == level])) for level in np.unique(levels)]

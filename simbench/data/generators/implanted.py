@@ -10,7 +10,6 @@ from simbench.data import value_kinds
 from simbench.data.dataset import Dataset, Truth
 from simbench.data.traits import Traits, declares
 from simbench.errors import InputError
-from simbench.outcomes import by_appearance
 from simbench.parameters import Count, NonNegative, checked
 from simbench.seeds import stream
 
@@ -92,7 +91,7 @@ def _random_classes(
     like: Dataset, n_samples: int, rng: np.random.Generator
 ) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
     """Queue the groups at random. They take the classes in turn, and the first ones train."""
-    units = np.arange(len(like.y)) if like.groups is None else by_appearance(like.groups)
+    units = like.units()
     place = rng.permutation(units.max() + 1)[units]
     n_training = np.searchsorted(np.bincount(place).cumsum(), n_samples, side="right")
     if n_training < 4:

@@ -38,9 +38,8 @@ def association(y: NDArray[Any], design: NDArray[np.float64]) -> tuple[float, fl
 def confounders(dataset: Dataset, skipped: Iterable[str] = ()) -> Iterator[str]:
     """Yield a warning for each annotation that goes with the classes, but for those `skipped`."""
     dataset, names = dataset.training_rows(), set(map(folded, skipped))
-    units = np.arange(len(dataset.y)) if dataset.groups is None else dataset.groups
     # A group's further samples of one class are no new evidence.
-    is_first = ~pd.DataFrame({"unit": units, "y": dataset.y}).duplicated().to_numpy()
+    is_first = ~pd.DataFrame({"unit": dataset.units(), "y": dataset.y}).duplicated().to_numpy()
     for name, values in _annotations(dataset).items():
         known, is_batch = values.notna().to_numpy() & is_first, _is_batch(name, values)
         values, y = values[known], dataset.y[known]
