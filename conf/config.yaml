@@ -16,7 +16,7 @@ seed: 0
 
 stability: [nogueira, dice, footrule] # see `simbench list`
 complexity: [N4, N3]
-metrics: [accuracy] # of the classifier: also roc_auc, mcc, ..., or any scikit-learn scorer
+metrics: [accuracy] # the outcome's own; also roc_auc, mcc, ..., or any scikit-learn scorer
 positive_class: null # of two classes, the one that sensitivity is about
 
 shuffles: # the floor under stability and accuracy on real data
@@ -39,11 +39,15 @@ preprocess: # inside each resample, before data.scale
 
 perturb: {} # such as label_noise: 0.1; see docs/data.md
 
+intervals: bounded # over replicates; t is Student's plain interval
+
 title: null
+question: null # what the study asks, for the top of the report
 x_axis: auto # an axis or a recorded complexity measure, or a list of them
 heatmap: auto # two axes
-sections: [findings, overview, recovery, stability, accuracy, features, remedies, resampling_bias,
-  comparison, effects, data, all_results] # of the report; one with nothing to say is left out
+# Of the report. One with nothing to say is left out.
+sections: [findings, overview, recovery, stability, error_control, accuracy, features,
+  remedies, resampling_bias, comparison, effects, data, all_results]
 
 output: null # outputs/<experiment>
 workers: auto # one per core

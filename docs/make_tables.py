@@ -16,7 +16,14 @@ TABLES = {
     ],
     "tasks": [
         ("Column", "Meaning", "Range"),
-        *((f"`{m.name}`", m.meaning, m.range) for m in measures_of("fits", "task", "classifier")),
+        *(
+            (f"`{m.per_run or m.name}`", m.meaning, m.range)
+            for m in measures_of("fits", "task", "classifier")
+        ),
+    ],
+    "selector": [
+        ("Column", "Meaning"),
+        *((f"`{m.name}`", m.meaning) for m in measures_of("selector")),
     ],
     "theory": [
         ("Column", "Meaning"),

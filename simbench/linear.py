@@ -49,3 +49,13 @@ def with_intercept(design: Matrix) -> Matrix:
 def without(values: Matrix, basis: Matrix) -> Matrix:
     """Return the residuals of the columns of `values` on an orthonormal basis."""
     return values - basis @ (basis.T @ values)
+
+
+def outcome_columns(numeric: NDArray[Any]) -> Matrix:
+    """Return the columns that stand for an outcome: a response itself, or its classes' indicators.
+
+    Any axes before the last hold separate outcomes.
+    """
+    if numeric.dtype.kind == "f":
+        return (numeric - numeric.mean(axis=-1, keepdims=True))[..., None]
+    return (numeric[..., None] == np.arange(numeric.max() + 1)).astype(np.float64)

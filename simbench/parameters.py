@@ -7,7 +7,7 @@ import inspect
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import is_dataclass
 from functools import cache, wraps
-from typing import Annotated, Any, ParamSpec, TypeVar, get_type_hints
+from typing import Annotated, Any, ParamSpec, TypeVar, get_args, get_type_hints
 
 import numpy as np
 from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter, ValidationError
@@ -49,7 +49,8 @@ def annotations_of(target: Any) -> dict[str, Any]:
 @cache
 def _validator(target: Any, name: str) -> TypeAdapter[Any]:
     annotation = annotations_of(target).get(name, Any)
-    return TypeAdapter(Any if is_dataclass(annotation) else annotation, config=_STRICT)
+    is_ours = any(map(is_dataclass, (annotation, *get_args(annotation))))
+    return TypeAdapter(Any if is_ours else annotation, config=_STRICT)
 
 
 def check_arguments(target: Any, arguments: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

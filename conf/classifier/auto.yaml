@@ -1,2 +1,2 @@
-# The linear SVM for real data, none for simulated data
+# The outcome's usual model for real data, none for simulated data
 auto: true

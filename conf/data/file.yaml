@@ -1,7 +1,10 @@
 # Your own file; see docs/own-data.md
 _target_: simbench.data.read_dataset
 path: ???
-label: null # the column or row that holds the classes
+label: null # the column or row that holds the classes, or a continuous outcome
+outcome: null # classes, continuous or survival
+time: null # for survival: the column of times
+event: null # ... and that of events; as NAME=VALUE unless 1, true or dead marks them
 label_file: null # a sample sheet or CLS file, if the labels are not in the file itself
 group: null # the column that holds the patient, if a patient has several rows
 batch: null # the column that holds the run, plate or site

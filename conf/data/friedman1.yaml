@@ -1,7 +1,8 @@
-# Friedman 1: a non-linear response of five uniform features, cut into classes
+# Friedman 1: a non-linear response of five uniform features, as it is or cut into classes
 _target_: simbench.data.generators.make_friedman1
 n_samples: 200
 n_features: 20 # 5 relevant; the rest are uniform too
+outcome: classes # or continuous
 n_classes: 2 # equally likely
 sigma: 1.0 # normal noise on the response
 scale: raw # or standard

@@ -4,14 +4,18 @@ defaults:
   - override /data: pilot
   - override /selectors: [anova, mrmr, tree]
   - override /resampling: fresh_four
-  - override /classifier: linear_svm
+  - override /classifier: default
 
+selectors_for:
+  survival: [cox, mrmr, tree]
 title: How many samples you need
 replicates: 4
 stability: []
 complexity: []
 target:
   reproducibility: 0.5
-  accuracy: null
+  accuracy: null # for classes; r2 and c_index are for the other outcomes
+  r2: null
+  c_index: null
 summary: {_target_: simbench.studies.advice.AdviceSummary, target: "${target}"}
 sections: [findings, {_target_: simbench.studies.advice.answer, target: "${target}"}, failures]

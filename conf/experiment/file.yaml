@@ -4,3 +4,7 @@ defaults:
   - override /data: file
   - override /selectors: [t_test, pearson, spearman, information_gain, gini, random, variance]
   - override /resampling: bootstrap
+
+selectors_for:
+  continuous: [pearson, spearman, mutual_info, lasso, tree, random, variance]
+  survival: [cox, spearman, lasso, tree, random, variance]

@@ -6,5 +6,6 @@ defaults:
   - override /resampling: bootstrap
 
 title: Stability of gene signatures
-sections: [findings, overview, recovery, stability, accuracy, features, remedies, resampling_bias,
-  comparison, effects, {_target_: simbench.studies.genomics.claims}, data, all_results]
+sections: [findings, overview, recovery, stability, error_control, accuracy, features,
+  remedies, resampling_bias, comparison, effects, {_target_: simbench.studies.genomics.claims},
+  data, all_results]

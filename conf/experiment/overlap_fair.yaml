@@ -5,5 +5,6 @@ defaults:
   - override /selectors: [anova, mutual_info, rfecv, ga, tree, lasso, random, variance]
 
 title: Feature selection under class overlap, standardised
-sections: [findings, overview, recovery, stability, accuracy, features, remedies, resampling_bias,
-  comparison, effects, {_target_: simbench.studies.overlap.claims}, data, all_results]
+sections: [findings, overview, recovery, stability, error_control, accuracy, features,
+  remedies, resampling_bias, comparison, effects, {_target_: simbench.studies.overlap.claims},
+  data, all_results]

@@ -8,5 +8,5 @@ title: Feature selection on data like yours
 replicates: 20
 complexity: []
 x_axis: n_samples
-sections: [findings, {_target_: simbench.studies.planted.advice}, recovery, stability, accuracy,
-  remedies, resampling_bias, comparison, data, all_results]
+sections: [findings, {_target_: simbench.studies.planted.advice}, recovery, stability, error_control,
+  accuracy, remedies, resampling_bias, comparison, data, all_results]

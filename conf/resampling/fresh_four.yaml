@@ -1,3 +1,3 @@
-# Four new samples of each population, for experiment=advice
+# Four new samples of each population
 defaults: [fresh, _self_]
 n: 4

@@ -1,3 +1,3 @@
 # @package selectors.anova
-# F-test of one-way analysis of variance
+# F-test of analysis of variance, or of a simple regression
 _target_: simbench.selectors.AnovaSelector

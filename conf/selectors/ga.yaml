@@ -1,5 +1,5 @@
 # @package selectors.ga
-# Genetic search for the subset with the best cross-validated linear SVM
+# Genetic search for the subset with the best cross-validated linear SVM or ridge regression
 _target_: simbench.selectors.GASelector
 estimator: null   # the linear SVM; or {_target_: ...}, any classifier
 free_size: false  # true searches subsets of any size, in place of exactly k

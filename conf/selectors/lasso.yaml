@@ -1,5 +1,5 @@
 # @package selectors.lasso
-# Cross-validated Lasso, each class against the rest
+# Cross-validated Lasso, of a response or of each class against the rest
 _target_: simbench.selectors.LassoSelector
 target: one_vs_rest  # one_vs_rest, or class_codes (depends on how the classes are named)
 n_folds: 5  # stratified folds that choose alpha

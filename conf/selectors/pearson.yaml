@@ -1,3 +1,3 @@
 # @package selectors.pearson
-# Pearson's correlation, each class against the rest
+# Pearson's correlation, with a response or with each class against the rest
 _target_: simbench.selectors.PearsonSelector

@@ -1,5 +1,5 @@
 # @package selectors.rfecv
-# Recursive feature elimination with a linear SVM, cross-validated
+# Recursive feature elimination with a linear SVM or a ridge regression, cross-validated
 _target_: simbench.selectors.RFECVSelector
 estimator: null  # the linear SVM; or {_target_: ...}, anything with coef_ or feature_importances_
 step: 0.1        # a share of the remaining features, or a whole number; 1 is scikit-learn's RFECV

@@ -1,3 +1,3 @@
 # @package selectors.spearman
-# Spearman's rank correlation, each class against the rest
+# Spearman's rank correlation, with a response or with each class against the rest
 _target_: simbench.selectors.SpearmanSelector

@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from simbench.analysis.columns import heading_of
+from simbench.analysis.promises import promise_checks
 from simbench.analysis.provenance import NOT_RECORDED
 from simbench.analysis.study_tables import StudyTables
-from simbench.phrases import joined
+from simbench.phrases import counted, joined
 from simbench.study.design import Design
 
 MAX_SHARED_ROWS = 0.65  # Just past the bootstrap's share.
@@ -21,6 +23,7 @@ def caveats(tables: StudyTables) -> list[str]:
         *_failed_measures(tables),
         *file_caveats(tables),
         *version_caveats(tables),
+        *_broken_promises(tables),
         *_controls(tables),
         *_floor(tables),
         *_overlap(tables.design),
@@ -68,10 +71,20 @@ def file_caveats(tables: StudyTables) -> Iterator[str]:
     yield from dict.fromkeys(each for cell in tables.study.cells for each in cell.source.caveats)
 
 
+def _broken_promises(tables: StudyTables) -> Iterator[str]:
+    checks = promise_checks(tables)
+    for name, rows in checks[checks["is_broken"]].groupby("selector", sort=False):
+        yield (
+            f"{name} made more false discoveries than it promises, on "
+            f"{counted(rows['dataset'].nunique(), 'dataset')}. "
+            + tables.selector_trait(rows["series"].iloc[0], "if_broken")
+        ).strip()
+
+
 def _controls(tables: StudyTables) -> Iterator[str]:
     table = tables.main
-    measure = "recall" if tables.has("recall") else "accuracy"
-    if not tables.has(measure):
+    measure = "recall" if tables.has("recall") else next(iter(tables.metrics), "")
+    if not measure:
         return
     selectors = table[~table["is_control"]].groupby("series")[measure].mean().dropna()
     controls = table[table["is_control"]].groupby("series")[measure].mean()
@@ -82,7 +95,7 @@ def _controls(tables: StudyTables) -> Iterator[str]:
             cure = tables.selector_trait(str(control), "if_as_good") if measure == "recall" else ""
             yield (
                 f"The control '{control}', which never sees the labels, does as well as {whom} "
-                f"(mean {measure} {value:.2f}). {cure}"
+                f"(mean {heading_of(measure)} {value:.2f}). {cure}"
             ).strip()
 
 

@@ -14,13 +14,26 @@ _RELEASED_ORDER = (
     "accuracy", "by_lot", "natural_size",
 )  # fmt: skip
 PER_TASK = tuple(measure.name for measure in measures_of("fits", "task", "classifier"))
-RUN_COLUMNS = tuple(dict.fromkeys((*ALWAYS_IN_RUNS, *_RELEASED_ORDER, *PER_TASK)))
-RESULT_COLUMNS = ("task", "seed", "k", "dataset", "cell", "series", "bayes_error", *RUN_COLUMNS)
+RUN_COLUMNS = tuple(dict.fromkeys((*ALWAYS_IN_RUNS, *_RELEASED_ORDER, *PER_TASK, "natural_subset")))
+RUN_NAMES = {name: MEASURES[name].per_run for name in PER_TASK if MEASURES[name].per_run}
+RESULT_COLUMNS = (
+    "task",
+    "seed",
+    "k",
+    "dataset",
+    "cell",
+    "series",
+    "bayes_error",
+    *RUN_COLUMNS,
+    *RUN_NAMES.values(),
+)
 
 AXIS_LABELS = {
     "n_samples": "samples",
     "n_features": "features",
     "imbalanced": "imbalance",
+    "snr": "signal-to-noise ratio",
+    "n_relevant": "relevant features",
     "problem": "dataset",
     "series": "selector",
 }

@@ -45,8 +45,9 @@ class StabilityScorer:
         needs_interval = cell.purpose == "study" and (cell.replicates == 1 or cell.source.is_real)
         for replicate in np.unique(replicates).tolist():
             runs = np.arange(*np.searchsorted(replicates, [replicate, replicate + 1]))
+            natural = self._natural_stability(block, runs, resamples[runs], needs_interval)
             for k in ks:
-                row = {"replicate": replicate, "k": k}
+                row = {"replicate": replicate, "k": k, **natural}
                 # The curves against k show Nogueira's measure alone.
                 for name in self._reader.study.stability if k in cell.ks else ["nogueira"]:
                     used = runs if name == "nogueira" else runs[:MAX_PAIRWISE_RUNS]
@@ -58,6 +59,34 @@ class StabilityScorer:
                     few = runs[resamples[runs] < cell.shuffled_cell.resampling.count]
                     row["nogueira_matched"] = self._estimate("nogueira", block, k, few, False).value
                 yield row
+
+    def _natural_stability(
+        self,
+        block: FitBlock,
+        runs: NDArray[np.intp],
+        resamples: NDArray[np.intp],
+        needs_interval: bool,
+    ) -> dict[str, float]:
+        """The subsets vary in size, which Nogueira's measure allows and Kuncheva's does not."""
+        subsets = np.fromiter((block.natural_subsets[run] for run in runs), object)
+        if len(runs) < 2 or any(subset is None for subset in subsets):
+            return {}
+        options = {"n_features": len(block.features.names)}
+
+        def value(some: NDArray[Any]) -> float:
+            return self._value(some, "nogueira", options)
+
+        with warnings.catch_warnings(action="ignore", category=SimbenchWarning):
+            if block.tasks[0].cell.resampling.scheme.is_paired:
+                estimate = self._within_pairs(subsets, resamples, "nogueira", options)
+            else:
+                estimate = (
+                    grouped_jackknife(subsets, value)
+                    if needs_interval
+                    else Estimate(value(subsets))
+                )
+        ends = ("natural_nogueira" + end for end in ("", "_low", "_high"))
+        return dict(zip(ends, np.clip(estimate, -1, 1), strict=True))
 
     def _estimate(
         self, name: str, block: FitBlock, k: int, runs: NDArray[np.intp], needs_interval: bool
@@ -101,6 +130,7 @@ class StabilityScorer:
         """Halves of different splits overlap, so only the two of one split are compared."""
         firsts = np.flatnonzero(resamples[:-1] // 2 == resamples[1:] // 2)
         scores = np.array([self._value(values[i : i + 2], name, options) for i in firsts])
+        scores = scores[~np.isnan(scores)]  # As for two empty natural subsets.
         if not len(scores):
             return Estimate(np.nan)
         n, mean, variance = len(scores), scores.mean(), scores.var()

@@ -86,7 +86,8 @@ def _accuracy_columns(
     k: int,
     stored: dict[tuple[str, str, int], float],
 ) -> dict[str, Any]:
-    names = ["accuracy", *(metric.column for metric in classifier.metrics)]
+    first = block.tasks[0].cell.source.outcome.metrics[0]
+    names = [first, *(metric.column for metric in classifier.metrics)]
     columns: dict[str, list[Any]] = {name: [] for name in (*names, "status", "message")}
     for task, fit in zip(block.tasks, block.fits, strict=True):
         values = [stored.get((task.key, key, k)) for key in classifier.score_keys]
@@ -102,6 +103,13 @@ def _selection_columns(block: FitBlock, k: int, references: References) -> dict[
     names = block.features.names
     tops = [[names[place] for place in top] for top in block.orders[:, :k].tolist()]
     columns: dict[str, Any] = {"top_k": [_json(top) for top in tops]}
+    if any(subset is not None for subset in block.natural_subsets):
+        columns["natural_subset"] = [
+            None
+            if subset is None
+            else _json([names[j] for j in order[np.isin(order, subset)].tolist()])
+            for order, subset in zip(block.orders, block.natural_subsets, strict=True)
+        ]
     if not references:
         return columns
     fits = [references.get((block.tasks[i].replicate, k)) for i in block.ok]

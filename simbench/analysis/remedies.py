@@ -49,7 +49,9 @@ def _bases(tables: StudyTables) -> dict[str, str]:
     """Return, for each stabiliser, the first selector within it that was also run alone."""
     labels = tables.design.cells["series"]
     nodes = {
-        label: cell.selector.node for label, cell in zip(labels, tables.study.cells, strict=True)
+        label: cell.selector.node
+        for label, cell in zip(labels, tables.study.cells, strict=True)
+        if cell.selector.promised_fdr is None
     }
     bases = {}
     for label, node in nodes.items():

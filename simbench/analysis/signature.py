@@ -1,4 +1,4 @@
-"""The features of real data that a selector keeps often, and that truly differ by class."""
+"""The features of real data that a selector keeps often, and that truly go with the outcome."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simbench.analysis.differences import class_differences
+from simbench.analysis.differences import own_effects
 from simbench.analysis.store_reader import task_data_of
 from simbench.data.dataset import Dataset
 from simbench.errors import InputError
@@ -56,7 +56,7 @@ class Signatures:
         key = f"{cell.data_key} {cell.preprocessing}"
         if key not in self._differences:
             try:
-                found = class_differences(self.whole_dataset(cell, adjusted=False))
+                found = own_effects(self.whole_dataset(cell, adjusted=False))
             except (InputError, ImportError, AttributeError) as error:  # Or a user's step is gone.
                 self.faults[cell.source.name] = str(error)
                 found = pd.DataFrame(columns=["effect", "direction", "q_value"], dtype=float)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from simbench.analysis.columns import ALWAYS_IN_RUNS, RUN_COLUMNS, difficulty_columns
+from simbench.analysis.columns import ALWAYS_IN_RUNS, RUN_COLUMNS, RUN_NAMES, difficulty_columns
 from simbench.analysis.difficulty import difficulty
 from simbench.analysis.own_measures import measures_in, metric_columns
 from simbench.analysis.provenance import versions_used
@@ -81,7 +81,7 @@ class StudyTables:
         ours = [name for name in RUN_COLUMNS if name in ALWAYS_IN_RUNS or name in tasks]
         ours += [name for name in metric_columns(self.study) if name not in ours]
         columns = ["task", "seed", "k", "dataset", *self.design.axes, *ours]
-        return tasks.reindex(columns=columns).reset_index(drop=True)
+        return tasks.reindex(columns=columns).rename(columns=RUN_NAMES).reset_index(drop=True)
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -155,6 +155,16 @@ class StudyTables:
     def main_stability(self) -> str:
         """The stability that selectors are compared on: over resamples, where there are any."""
         return "nogueira" if self.has("nogueira") else "reference_stability"
+
+    @property
+    def metrics(self) -> list[str]:
+        """The first metric of each outcome of the study, where a model gave it values."""
+        firsts = (cell.source.outcome.metrics[0] for cell in self.study.cells)
+        return list(filter(self.has, dict.fromkeys(firsts)))
+
+    @property
+    def has_promise(self) -> bool:
+        return self.has("promised_fdr") or self.has("promised_false_positives")
 
     @property
     def complexity_columns(self) -> list[str]:

@@ -12,12 +12,16 @@ from simbench.analysis.own_measures import measures_in, metric_columns
 from simbench.analysis.scoring import ScoredFits
 from simbench.measures.measure import Measure
 from simbench.measures.registry import MEASURES, measures_of
+from simbench.outcomes import CLASSES
 from simbench.stats.intervals import (
     Bounds,
     Z,
     bounded_mean_interval,
     clopper_pearson,
+    concordance_interval,
     plain_t_interval,
+    r2_interval,
+    rmse_interval,
     wilson,
 )
 from simbench.study.model import Study
@@ -62,6 +66,7 @@ def summarise(study: Study, replicates: pd.DataFrame) -> pd.DataFrame:
     is_real = np.array([cell.source.is_real for cell in cells])
     is_conditional = is_real | [cell.replicates == 1 for cell in cells]
     is_resampled = np.array([cell.resampling.method != "none" for cell in cells])
+    has_classes = np.array([cell.source.outcome is CLASSES for cell in cells])
     k = counts.index.get_level_values("k").to_numpy()
     p = np.array([cell.source.shape[1] for cell in cells])
     floors = replicates[replicates["shuffled"]].groupby(["cell", "k"])
@@ -75,13 +80,12 @@ def summarise(study: Study, replicates: pd.DataFrame) -> pd.DataFrame:
         if f"{name}_low" in replicates:
             low = np.where(is_conditional, groups[f"{name}_low"].mean(), low)
             high = np.where(is_conditional, groups[f"{name}_high"].mean(), high)
-        elif measure.interval == "test rows" and "n_tested" in replicates:
-            # More resamples cannot make up for few test rows, so the rows set the width.
-            low, high = np.where(is_real, wilson(groups["n_tested"].mean(), mean), (low, high))
-        elif measure.interval == "fewest rows" and "n_tested_fewest" in replicates:
-            low, high = np.where(is_real, _by_fewest_rows(measure, groups), (low, high))
+        elif measure.topic == "accuracy" and "n_tested" in replicates:
+            low, high = np.where(is_real, _by_test_rows(measure, groups, has_classes), (low, high))
         columns |= {name: mean, f"{name}_low": low, f"{name}_high": high}
-        if floors.ngroups and (measure.is_stability or measure.topic == "accuracy"):
+        if floors.ngroups and (
+            measure.is_stability or measure.topic == "accuracy" or name == "natural_nogueira"
+        ):
             columns[f"{name}_floor"] = floors[name].mean().reindex(counts.index)
 
     if floors.ngroups and "nogueira_matched" in replicates:
@@ -92,6 +96,11 @@ def summarise(study: Study, replicates: pd.DataFrame) -> pd.DataFrame:
     for name in (*plain, "reference_is_truth", *difficulty_columns(study), *theory, *sizes):
         if name in replicates:
             columns[name] = groups[name].mean()
+    if floors.ngroups and "natural_size" in replicates:
+        columns["natural_size_floor"] = floors["natural_size"].mean().reindex(counts.index)
+    for name in ("promised_fdr", "promised_false_positives"):
+        if any(promised := [getattr(cell.selector, name) for cell in cells]):
+            columns[name] = np.array(promised, dtype=float)
     summary = pd.DataFrame({name: np.asarray(values) for name, values in columns.items()})
     summary["difficulty"] = difficulty(summary)
     summary["intervals"] = np.select(
@@ -119,22 +128,37 @@ def _with_intervals(study: Study) -> list[Measure]:
     always = [name for name in PER_TASK if measures[name].is_always_a_column]
     # The curves against k show Nogueira's measure, chosen or not.
     names = dict.fromkeys(
-        (*always, *study.stability, "nogueira", *PER_TASK, *metric_columns(study))
+        (
+            *always,
+            *study.stability,
+            "nogueira",
+            *PER_TASK,
+            "natural_nogueira",
+            *metric_columns(study),
+        )
     )
     return [measures[name] for name in names if measures[name].interval != "none"]
 
 
-def _by_fewest_rows(measure: Measure, groups: DataFrameGroupBy) -> Bounds:
-    """Return Wilson's interval for as many trials as the smallest class has test rows.
-
-    A metric that leaves the range from 0 to 1, and states no other, gets its spread over resamples.
-    """
-    values = groups[measure.name]
-    mean, lowest = values.mean(), measure.lowest if measure.lowest > -np.inf else 0
+def _by_test_rows(measure: Measure, groups: DataFrameGroupBy, has_classes: np.ndarray) -> Bounds:
+    """Return a metric's interval on real data. More resamples cannot make up for few test rows."""
+    mean, n, fewest = (
+        groups[name].mean() for name in (measure.name, "n_tested", "n_tested_fewest")
+    )
+    if measure.interval == "test rows":
+        return wilson(n, mean)
+    if measure.interval == "events":
+        return concordance_interval(n, mean)
+    if measure.interval == "error ratio":
+        return r2_interval(n, mean) if measure.highest == 1 else rmse_interval(n, mean)
+    # A metric that is no share of the classes' rows gets its spread over the resamples.
+    lowest = measure.lowest if measure.lowest > -np.inf else 0
     shares = ((mean - lowest) / (1 - lowest)).clip(0, 1)
-    ends = lowest + (1 - lowest) * np.array(wilson(groups["n_tested_fewest"].mean(), shares))
+    ends = lowest + (1 - lowest) * np.array(wilson(fewest, shares))
     margin = Z * groups[f"{measure.name}_spread"].mean()
-    low, high = np.where(mean.between(lowest, 1), ends, (mean - margin, mean + margin))
+    low, high = np.where(
+        mean.between(lowest, 1) & has_classes, ends, (mean - margin, mean + margin)
+    )
     return low, high
 
 
@@ -148,7 +172,9 @@ def interval_over_replicates(measure: Measure, values: SeriesGroupBy, disjoint: 
     n, mean, variance = values.count(), values.mean(), values.var(ddof=0)
     if measure.interval == "binomial":
         return clopper_pearson(n, mean)
-    if measure.interval == "t" or (measure.input == "classifier" and measure.lowest == -np.inf):
+    if measure.interval == "t" or (
+        measure.topic == "accuracy" and measure.highest - measure.lowest == np.inf
+    ):
         return plain_t_interval(n, mean, variance)
     # Far below 0 or above 1 a score is so rare that only a value seen there moves the bound.
     least = measure.lowest if measure.input == "classifier" else 0

@@ -14,7 +14,7 @@ from simbench.config.build import RunConfig
 from simbench.config.extensions import stability_measures
 from simbench.config.folders import find_options
 from simbench.config.grid.cells import check_sampling, make_cell
-from simbench.config.grid.estimators import check_classifier
+from simbench.config.grid.estimators import check_classifier, check_outcome, selector_facts
 from simbench.config.grid.fingerprint import Fingerprints
 from simbench.config.grid.metrics import metrics_of, with_metrics
 from simbench.config.grid.preview import preview_of
@@ -23,7 +23,7 @@ from simbench.data.io import from_arrays
 from simbench.errors import InputError, SimbenchWarning, suggest
 from simbench.execution.backends.in_process import InProcess
 from simbench.execution.backends.local import LocalWorkers
-from simbench.outcomes import CLASSES
+from simbench.outcomes import CLASSES, OUTCOMES, Outcome, OutcomeName
 from simbench.parameters import AtLeastTwo, Count, CountOrZero, OpenShare, checked
 from simbench.preprocessing.steps import Preprocessing
 from simbench.resampling import Resampling, SchemeName
@@ -51,6 +51,7 @@ def assess(
     seed: CountOrZero = DEFAULTS["seed"],
     workers: Count | None = None,
     metrics: Sequence[str] | str = (),
+    outcome: OutcomeName | None = None,
 ) -> Results:
     """Measure a selector's stability and accuracy, as `experiment=file` does for a file.
 
@@ -72,7 +73,8 @@ def assess(
         The share of the rows in a subsample.
     classifier : str, estimator or None
         Gives the accuracy of each selection, on the rows outside its resample. The names are
-        those of the command: "linear_svm", "logistic", "knn" and "forest".
+        those of the command: "linear_svm", "logistic", "knn" and "forest". For a continuous or
+        survival outcome, the default stands for "ridge" or "cox".
     stability : list of str or functions
         Names of `STABILITY_MEASURES`, or functions `f(selections, n_features)`.
     n_shuffles : int
@@ -80,9 +82,12 @@ def assess(
     workers : int, optional
         By default everything runs in this process.
     metrics : list of str
-        Scores beside the balanced accuracy, such as "roc_auc", or scikit-learn's scorers.
+        Scores beside the outcome's own, such as "roc_auc", or scikit-learn's scorers.
+    outcome : {"classes", "continuous", "survival"}, optional
+        By default, numbers with fractions are continuous, a structured array or a DataFrame of
+        `event` and `time` is survival, and all else is classes.
     """
-    dataset = from_arrays(X, y, groups)
+    dataset = from_arrays(X, y, groups, outcome)
     table = content_hash(dataset)
     preview = preview_of(dataset, Source("data", table=table))
     scheme = Resampling(
@@ -94,15 +99,20 @@ def assess(
     columns, own_measures = stability_measures(measures, (), Fingerprints())
 
     if isinstance(classifier, str):
-        classifier = _named_classifier(classifier)
+        classifier = _named_classifier(classifier, dataset.outcome)
     if classifier is not None:
-        check_classifier(classifier)
-    scored = metrics_of([metrics] if isinstance(metrics, str) else list(metrics), Fingerprints())
+        check_classifier(classifier, dataset.outcome)
+    scored = metrics_of(
+        [metrics] if isinstance(metrics, str) else list(metrics), {dataset.outcome}, Fingerprints()
+    )[dataset.outcome]
     ranker = as_selector(selector, 1, seed)
+    ranker._check_settings()
+    method = _method(selector, **selector_facts(ranker))
+    check_outcome({method.name: list(filter(ranker.takes, OUTCOMES))}, preview.source)
     k = own_k(selector) if k is None else k
     cell = make_cell(
         preview,
-        _method(selector, depends_on_k=ranker.depends_on_k, is_control=not ranker.sees_labels),
+        method,
         scheme,
         Preprocessing(),
         k="auto" if k is None else k if isinstance(k, int) else list(k),
@@ -129,12 +139,13 @@ def assess(
     return results
 
 
-def _named_classifier(name: str) -> Any:
+def _named_classifier(name: str, outcome: Outcome) -> Any:
     options = find_options()["classifier"]
     if name not in options:
         raise InputError(f"There is no classifier '{name}'. {suggest(name, options)}")
     node = yaml.safe_load(options[name].read_bytes())
-    return build({"_target_": CLASSES.default_model[1]} if node.get("auto") else node or None)
+    is_usual = node.get("auto") or name == CLASSES.default_model[0]
+    return build({"_target_": outcome.default_model[1]} if is_usual else node or None)
 
 
 def _method(instance: Any, **facts: Any) -> EstimatorSpec:

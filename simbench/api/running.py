@@ -33,7 +33,7 @@ def run(overrides: Sequence[str] | str = ()) -> Results:
     InputError
         If a setting is wrong. A task that fails gives a warning, and a row with the reason.
     """
-    from simbench.report.render.export import write_report  # `assess` does without matplotlib.
+    from simbench.report.render.export import write_report
 
     words = split_line(overrides) if isinstance(overrides, str) else list(map(str, overrides))
     config = build_config(parse_command(words))

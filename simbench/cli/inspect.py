@@ -11,6 +11,7 @@ from simbench.config.schema import as_list, check_measures
 from simbench.data.io import read_dataset, read_file
 from simbench.data.io.confounders import confounders
 from simbench.data.value_kinds import suitable_preprocessing
+from simbench.outcomes import CLASSES
 from simbench.preprocessing.columns import impute
 
 # Past these sizes the measures take minutes, so they wait to be asked for.
@@ -37,7 +38,9 @@ def main(words: list[str]) -> int:
     ):
         if advice:
             print(f"\n{advice}")
-    if asked is None and (len(X) > MAX_ROWS or X.size > MAX_CELLS):
+    if dataset.outcome is not CLASSES:
+        print("\nComplexity is measured on classes only.")
+    elif asked is None and (len(X) > MAX_ROWS or X.size > MAX_CELLS):
         print("\nAt this size complexity is slow. To have it, add 'complexity=[F1,N3,N4]'.")
     elif names:
         values = measures.complexity(impute(X, X[:0])[0], y, names)

@@ -42,6 +42,7 @@ SAME_IN_ALL_JOBS = (
     "metrics",
     "positive_class",
     "signature",
+    "intervals",
 )
 
 
@@ -101,6 +102,8 @@ def build_config(command: Command) -> RunConfig:
         stability=stability,
         complexity=tuple(union("complexity")),
         title="" if is_renamed else first.title or "",
+        question="" if is_renamed and "question" not in jobs[0].typed else first.question or "",
+        intervals=first.intervals,
         x_axes=tuple(axis for axis in union("x_axis") if axis != "auto"),
         heatmap_axes=() if first.heatmap == "auto" else tuple(first.heatmap),
         plugin_dirs=plugin_dirs if fingerprints.snapshot.sources else (),

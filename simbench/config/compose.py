@@ -54,15 +54,24 @@ def compose_jobs(command: Command, *, allow_missing: bool = False) -> list[Hydra
         )
     typed = frozenset(change.key for change in changes)
     composed: dict[str, tuple[DictConfig, dict[str, Any]]] = {}
+    replaced = {change.key for change in changes if change.prefix != "+"}
+
+    def with_groups(chosen: list[Assignment]) -> tuple[DictConfig, dict[str, Any]]:
+        """Composing takes Hydra 0.1 s, so jobs that differ only in values share the work."""
+        if (name := repr([value for _, value in chosen])) not in composed:
+            composed[name] = _compose_groups(chosen, command.config_dirs)
+        return composed[name]
+
     jobs, unused = [], set(typed)
     with _hydra(), _plain_errors():
         for values in product(*(change.values for change in changes)):
             assignments = list(zip(changes, values, strict=True))
             chosen = [each for each in assignments if each[0].key in GROUPS]
-            # Composing takes Hydra 0.1 s, so jobs that differ only in values share the work.
-            if (name := repr([value for _, value in chosen])) not in composed:
-                composed[name] = _compose_groups(chosen, command.config_dirs)
-            config, choices = copy.deepcopy(composed[name])
+            usual = with_groups(chosen)[0].get("selectors_for") or {}
+            if "selectors" not in replaced and (names := usual.get(_typed_outcome(assignments))):
+                chosen = [(ParsedOverride("", "selectors", []), list(names)), *chosen]
+            config, choices = copy.deepcopy(with_groups(chosen))
+            _apply_selector_settings(config)
             for change, value in assignments:
                 if change.key in GROUPS or _apply(config, change, value):
                     unused.discard(change.key)
@@ -80,6 +89,22 @@ def compose_jobs(command: Command, *, allow_missing: bool = False) -> list[Hydra
             cure = f"Add it with +selectors={name}, or leave the setting out."
         raise InputError(f"{key} is set, but no selector '{name}' is being run. {cure}")
     return jobs
+
+
+def _typed_outcome(assignments: list[Assignment]) -> str:
+    given = {change.key: value for change, value in assignments}
+    is_survival = (given.get("data.time") or given.get("data.event")) and not given.get(
+        "data.label"
+    )
+    return str(given.get("data.outcome") or ("survival" if is_survival else ""))
+
+
+def _apply_selector_settings(config: DictConfig) -> None:
+    """An experiment keeps these apart from `selectors`, where they would bring in what they set."""
+    config.pop("selectors_for", None)
+    for name, settings in (config.pop("selector_settings", None) or {}).items():
+        if name in config.selectors:
+            config.selectors[name].merge_with(settings)
 
 
 def _compose_groups(

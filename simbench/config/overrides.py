@@ -27,9 +27,12 @@ _LISTS_AS_TYPED = (
 TAKEN_AS_TYPED = (
     "output",
     "title",
+    "question",
     "backend.address",
     "data.path",
     "data.label",
+    "data.time",
+    "data.event",
     "data.label_file",
     "data.group",
     "data.sheet",

@@ -69,7 +69,9 @@ class Settings(_Model):
     shuffles: Shuffles
     preprocess: Arguments
     perturb: Arguments
+    intervals: Literal["bounded", "t"]
     title: str | None
+    question: str | None
     x_axis: Names
     heatmap: Annotated[list[str], Field(min_length=2, max_length=2)] | Literal["auto"]
     sections: NamesOrNodes

@@ -16,7 +16,7 @@ def in_two_batches(
 
     The shifts follow the features' names in sorted order, so that the layout decides nothing.
     """
-    levels = dataset.outcome.strata(dataset.y)
+    levels = dataset.outcome.sides(dataset.y)
     units = dataset.units()
     level_of_unit = levels[np.unique(units, return_index=True)[1]]
     is_second = np.zeros(len(level_of_unit), dtype=bool)

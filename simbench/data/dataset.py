@@ -48,14 +48,14 @@ class Population(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Samples in rows, with their classes.
+    """Samples in rows, with their outcome.
 
     Attributes
     ----------
     X : ndarray of float, shape (n_samples, n_features)
         NaN marks a missing value.
     y : ndarray, shape (n_samples,)
-        Class labels: numbers or text.
+        Class labels, a continuous response, or a structured array of `event` and `time`.
     feature_names : tuple of str
         Unique. Selections are compared by name.
     truth : Truth or None

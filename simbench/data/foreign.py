@@ -1,5 +1,6 @@
 """Accept what a user's own generator function returns."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,9 +8,22 @@ import numpy as np
 from simbench.data.dataset import ROLES, Dataset, Truth
 from simbench.data.generators.assemble import name_columns
 from simbench.errors import InputError
+from simbench.outcomes import CLASSES, OUTCOMES, outcome_of
+from simbench.outcomes.survival import as_survival, has_event_and_time
 
 
-def as_dataset(returned: Any, generator: str) -> Dataset:
+def as_dataset(returned: Any, generator: str, outcome: str | None = None) -> Dataset:
+    """Return what a generator returned, with the outcome that is declared or that its y shows."""
+    dataset = _unpacked(returned, generator)
+    if outcome is None and dataset.outcome is not CLASSES:
+        return dataset
+    kind = OUTCOMES[outcome] if outcome else outcome_of(dataset.y)
+    return (
+        dataset if kind is CLASSES else replace(dataset, y=kind.encode(dataset.y)[1], outcome=kind)
+    )
+
+
+def _unpacked(returned: Any, generator: str) -> Dataset:
     """Return a Dataset as it is, or make one of `(X, y)` or `(X, y, truth)`.
 
     `truth` gives the relevant columns as indices or as a mask, or gives each column's role.
@@ -21,7 +35,8 @@ def as_dataset(returned: Any, generator: str) -> Dataset:
             f"{generator} returned a {type(returned).__name__}. A generator must return "
             "(X, y, relevant), where `relevant` lists the indices of the true features."
         )
-    X, y = np.asarray(returned[0], dtype=np.float64), np.asarray(returned[1])
+    X, y = np.asarray(returned[0], dtype=np.float64), returned[1]
+    y = as_survival(y) if has_event_and_time(y) else np.asarray(y)
     if X.ndim != 2 or y.shape != (len(X),):
         raise InputError(
             f"{generator} returned X of shape {X.shape} and y of shape {y.shape}. "
@@ -39,6 +54,7 @@ def as_dataset(returned: Any, generator: str) -> Dataset:
 
 def _roles(truth: Any, n_features: int, generator: str) -> tuple[str, ...]:
     given = np.array(list(truth) if np.iterable(truth) else [None])
+    given = given if len(given) else given.astype(np.intp)  # No feature is relevant.
     is_per_column = given.shape == (n_features,)
     if is_per_column and set(given.tolist()) <= set(ROLES):
         return tuple(given.tolist())

@@ -13,6 +13,7 @@ from simbench.data.batch_effects import in_two_batches
 from simbench.data.class_ratio import Ratio, parse_ratio, undersampled_sizes
 from simbench.data.dataset import MAX_CELLS, Dataset, Population, Truth
 from simbench.errors import InputError
+from simbench.outcomes import CLASSES
 from simbench.parameters import CountOrZero, NonNegative, Positive, Share, checked
 from simbench.seeds import stream
 
@@ -54,7 +55,7 @@ def perturb(
     imbalance : str, list or None
         Under-sample to this ratio of the sorted classes, such as "9:1".
     subsample : float
-        Keep this share of each class.
+        Keep this share of each class, or of each stratum of another outcome.
     redundant, copy_noise : int, float
         Add this many copies of the relevant features, each with this much normal noise. Without
         a truth, random features take the place of the relevant ones.
@@ -64,7 +65,7 @@ def perturb(
     batch_shift, batch_confounding : float
         Put the samples into two batches, which differ in each feature by a normal amount with the
         spread `batch_shift`; on counts, by a fold. With confounding 0 each class is split evenly,
-        and with 1 every other class fills one batch.
+        and with 1 every other class fills one batch. Other outcomes are cut in two at the median.
     attribute_noise : float
         Add this much normal noise to every cell.
     outliers, outlier_scale : float
@@ -72,7 +73,8 @@ def perturb(
     missing : float
         The probability that a cell becomes NaN.
     label_noise : float
-        The probability that a label changes to another class, chosen uniformly.
+        The probability that a label changes to another class, chosen uniformly. Another outcome
+        changes to that of a random other row.
     random_state, draw : int
         The first fixes the added columns' names and truth; both seed their values and all else.
     """
@@ -150,18 +152,25 @@ def _training(dataset: Dataset) -> NDArray[np.bool_]:
 def _drop_rows(
     dataset: Dataset, imbalance: Ratio | None, share: float, rng: np.random.Generator
 ) -> Dataset:
+    if imbalance is not None and dataset.outcome is not CLASSES:
+        raise InputError(
+            f"perturb.imbalance needs classes, but the data has {dataset.outcome.in_words}. Leave "
+            "it out, or use perturb.subsample."
+        )
     queue = rng.permutation(np.flatnonzero(_training(dataset)))
-    classes, codes, sizes = np.unique(dataset.y[queue], return_inverse=True, return_counts=True)
+    y, has_classes = dataset.y[queue], dataset.outcome is CLASSES
+    levels = y if has_classes else dataset.outcome.strata(y)
+    classes, codes, sizes = np.unique(levels, return_inverse=True, return_counts=True)
     if imbalance is not None:
         sizes = undersampled_sizes(sizes, parse_ratio(imbalance, len(classes), "imbalance"))
     kept = np.ones(len(dataset.y), dtype=bool)
     for code, size in enumerate(np.rint(sizes * share).astype(int)):
-        if size < 2:
+        if size < 2 and has_classes:
             raise InputError(
                 f"With imbalance {imbalance} and subsample {share}, the class '{classes[code]}' "
                 f"keeps {size} row(s), but needs 2. Keep more rows, or make the ratio more even."
             )
-        kept[queue[codes == code][size:]] = False
+        kept[queue[codes == code][max(1, size) :]] = False
     return dataset.take_rows(np.flatnonzero(kept))
 
 

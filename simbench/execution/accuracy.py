@@ -1,4 +1,4 @@
-"""How well a classifier does on a selection, on rows that the selector never saw."""
+"""How well a model does on a selection, on rows that the selector never saw."""
 
 import inspect
 from collections.abc import Callable, Iterator, Sequence
@@ -11,6 +11,7 @@ from sklearn.base import clone
 
 from simbench.execution.task_data import TaskData
 from simbench.measures.registry import MEASURES
+from simbench.outcomes import CLASSES
 from simbench.preprocessing.columns import Matrix, standardise
 from simbench.seeds import seed_globals, seeded
 from simbench.study.model import Metric
@@ -34,9 +35,12 @@ def scores_on_test_rows(
         if not metrics or np.isnan(default):
             yield [default, *(np.nan for _ in metrics)]
             continue
-        y, test_y = numbered(data, metrics[0].positive_class)
+        y, test_y, is_known = train.y, data.test_y, np.ones(len(test_X), dtype=bool)
+        if train.outcome is CLASSES:
+            y, test_y = numbered(data, metrics[0].positive_class)
+            is_known = test_y >= 0
         seed_globals(seed)
-        fitted, is_known = deepcopy(model).fit(X, y), test_y >= 0
+        fitted = deepcopy(model).fit(X, y)
         yield [
             default,
             *(float(scorer_of(m)(fitted, test_X[is_known], test_y[is_known])) for m in metrics),
@@ -61,7 +65,7 @@ def numbered(data: TaskData, positive: str | None) -> tuple[NDArray[np.intp], ND
     return y, test_y
 
 
-def scorer_of(metric: Metric) -> Callable[[Any, Matrix, NDArray[np.intp]], float]:
+def scorer_of(metric: Metric) -> Callable[[Any, Matrix, NDArray[Any]], float]:
     from sklearn.metrics import get_scorer, make_scorer
 
     if isinstance(name := metric.scorer, str):
@@ -79,4 +83,6 @@ def scorer_of(metric: Metric) -> Callable[[Any, Matrix, NDArray[np.intp]], float
     # scikit-learn's own metrics say by this name whether they take scores or classes.
     takes_scores = "score" in names[1] or "prob" in names[1]
     methods = ("predict_proba",) if "prob" in names[1] else ("decision_function", "predict_proba")
-    return make_scorer(function, response_method=methods if takes_scores else "predict")
+    if not takes_scores:
+        return lambda model, X, y: function(y, model.predict(X))
+    return make_scorer(function, response_method=methods)

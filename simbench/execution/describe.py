@@ -7,6 +7,7 @@ import numpy as np
 from simbench import measures
 from simbench.data.dataset import Dataset
 from simbench.errors import InputError
+from simbench.outcomes import CLASSES
 from simbench.preprocessing.columns import impute
 from simbench.store.records import Description
 from simbench.study import keys
@@ -20,13 +21,14 @@ def describe(dataset: Dataset, held_out: Dataset | None, item: DescriptionItem) 
     if dataset.truth is not None:
         order = np.argsort(dataset.feature_names)
     in_order = dataset.take_rows(order[:0]).take_columns(order)
+    tested = held_out or dataset
     return Description(
         names=in_order.feature_names,
         roles=in_order.truth.roles if in_order.truth else (),
         stands_for=in_order.truth.stands_for if in_order.truth else (),
         places=np.argsort(order).tolist(),
         class_sizes=dataset.outcome.summarise(dataset.y),
-        tested_sizes=_units_per_level(held_out or dataset),
+        tested_sizes=tested.outcome.tested_sizes(tested.y, tested.units()),
         n_missing=int(np.isnan(dataset.X).sum()),
         checksum=content_hash(dataset),
         facts=_facts(dataset, item) if item.cell.purpose == "study" else {},
@@ -35,7 +37,7 @@ def describe(dataset: Dataset, held_out: Dataset | None, item: DescriptionItem) 
 
 def _facts(dataset: Dataset, item: DescriptionItem) -> dict[str, float]:
     facts = dataset.population.facts(dataset) if dataset.population else {}
-    if not item.complexity:
+    if not item.complexity or dataset.outcome is not CLASSES:  # Complexity is that of classes.
         return facts
     X = impute(dataset.X, dataset.X[:0])[0]
     views = {"": X}
@@ -47,8 +49,3 @@ def _facts(dataset: Dataset, item: DescriptionItem) -> dict[str, float]:
             values = measures.complexity(columns, dataset.y, item.complexity, random_state=seed)
             facts |= {f"{name}{suffix}": float(value) for name, value in values.items()}
     return facts
-
-
-def _units_per_level(dataset: Dataset) -> list[int]:
-    units, levels = dataset.units(), dataset.outcome.strata(dataset.y)
-    return [len(np.unique(units[levels == level])) for level in np.unique(levels)]

@@ -78,7 +78,9 @@ class TaskDataCache:
             if key not in self._resampler:
                 self._resampler = {
                     key: Resampler(
-                        cell.resampling, dataset.outcome.strata(dataset.y), dataset.groups
+                        cell.resampling,
+                        dataset.outcome.strata(dataset.y, dataset.groups),
+                        dataset.groups,
                     )
                 }
             seed = keys.resampling_seed(cell, replicate)

@@ -18,6 +18,7 @@ from simbench.execution.clock import Clock
 from simbench.execution.describe import describe
 from simbench.execution.task_data import TaskData, TaskDataCache
 from simbench.execution.work import FitItem, WorkerContext, WorkItem, failure
+from simbench.outcomes import taken_as
 from simbench.seeds import seed_globals, stream
 from simbench.selectors.adapter import ForeignSelector, as_selector, transforming_part
 from simbench.selectors.base import RankingSelector
@@ -140,12 +141,12 @@ class TaskRunner:
         train, marks = data.train, []
         if isinstance(selector, ForeignSelector):
             selector.on_method_done = lambda: marks.append(self._clock.seconds())
-        extras = {}
+        extras: dict[str, Any] = {}
         has_nuisance = train.batch is not None or train.covariates is not None
         if has_nuisance and "covariates" in inspect.signature(selector.fit).parameters:
             extras["covariates"] = train.nuisance()
         seed_globals(seed)
-        with warnings.catch_warnings(record=True) as caught:
+        with warnings.catch_warnings(record=True) as caught, taken_as(train.outcome):
             warnings.simplefilter("always")
             self._clock.restart()
             selector.fit(train.X, train.y, train.groups, **extras)

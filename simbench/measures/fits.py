@@ -62,6 +62,18 @@ def natural_precision(fits: Fits) -> Values:
     return None if found is None or sizes is None else found / np.where(sizes > 0, sizes, np.nan)
 
 
+def natural_false_positives(fits: Fits) -> Values:
+    if not fits.roles:
+        return None
+    is_false = ~np.isin(fits.roles, ("relevant", "redundant"))
+    return _per_natural_subset(fits, lambda kept: int(is_false[kept].sum()))
+
+
+def natural_fdp(fits: Fits) -> Values:
+    n_false, sizes = natural_false_positives(fits), natural_size(fits)
+    return None if n_false is None or sizes is None else n_false / np.maximum(sizes, 1)
+
+
 def _naturally_found(fits: Fits) -> Values:
     if "relevant" not in fits.roles:
         return None

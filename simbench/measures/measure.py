@@ -10,11 +10,23 @@ from typing import Any, Literal, get_args
 StabilityInput = Literal["sets", "similar sets", "top lists", "rankings", "weights"]
 #: A function of `Fits`; a scorer of a classifier;
 #: a complexity measure of a dataset; or, with no function here, a value that
-#: comes with the task, from the generator's theory, or from an experiment's own summary.
-Input = StabilityInput | Literal["fits", "classifier", "dataset", "task", "population", "summary"]
+#: comes with the task, from the generator's theory, from an experiment's own summary, or from what
+#: a selector's resamples and settings say.
+Input = (
+    StabilityInput
+    | Literal["fits", "classifier", "dataset", "task", "population", "summary", "selector"]
+)
 #: docs/statistics.md describes each.
 Interval = Literal[
-    "bounded", "from disjoint sets", "binomial", "test rows", "fewest rows", "t", "none"
+    "bounded",
+    "from disjoint sets",
+    "binomial",
+    "test rows",
+    "fewest rows",
+    "error ratio",
+    "events",
+    "t",
+    "none",
 ]
 
 
@@ -39,9 +51,18 @@ class Measure:
     #: The section of the report that draws it. A chosen stability measure is drawn in any case.
     topic: Literal["", "recovery", "stability", "accuracy"] = ""
     #: When it stands in the overview.
-    headline: Literal["", "always", "without truth"] = ""
+    headline: Literal["", "always", "without truth", "with a promise"] = ""
     #: Whether summary.csv has it even where it has no value.
     is_always_a_column: bool = False
+    #: Its column in runs.csv, where one run's value has another name than their mean.
+    per_run: str = ""
+
+    @property
+    def selection(self) -> str:
+        """Which of a fit's two selections it describes, if either."""
+        if self.name.startswith("natural_"):
+            return "natural subset"
+        return "top k" if self.topic or self.is_stability or self.input == "fits" else ""
 
     @property
     def is_stability(self) -> bool:

@@ -1,4 +1,4 @@
-"""Metrics of a fitted classifier on test rows, with the signature of scikit-learn's scorers.
+"""Metrics of a fitted model on test rows, with the signature of scikit-learn's scorers.
 
 The classes are numbered from 0, and of two the positive one is 1. With more, each class is taken
 against the rest and the results are averaged.
@@ -50,3 +50,7 @@ def sensitivity(model: Any, X: Matrix, y: Codes) -> float:
 
 def specificity(model: Any, X: Matrix, y: Codes) -> float:
     return _over_classes(lambda has, called: 1 - called[~has].mean(), y, _calls(model, X, y))
+
+
+def rmse(model: Any, X: Matrix, y: Matrix) -> float:
+    return float(np.sqrt(np.mean((y - np.ravel(model.predict(X))) ** 2)))

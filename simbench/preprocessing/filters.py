@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from simbench.outcomes import outcome_of
 from simbench.parameters import Positive, Share, check_arguments
 
 
@@ -20,7 +21,8 @@ class PrevalenceFilter(SelectorMixin, BaseEstimator):
         The value from which a feature counts as present. None takes any value above 0.
     min_prevalence : float or None
         The share of the samples in which it must be present. None takes the size of the smallest
-        class, so that a feature of that class alone can stay; without `y`, one sample.
+        class, so that a feature of that class alone can stay. For other outcomes it takes a fifth,
+        and without `y`, one sample.
     """
 
     def __init__(
@@ -35,10 +37,10 @@ class PrevalenceFilter(SelectorMixin, BaseEstimator):
         check_arguments(type(self), self.get_params())
         amounts = validate_data(self, X, dtype=np.float64)
         present = amounts > 0 if self.min_count is None else amounts >= self.min_count
-        if self.min_prevalence is not None:
-            needed = self.min_prevalence * len(amounts) - 1e-9
-        else:
-            needed = 1 if y is None else np.unique(np.asarray(y), return_counts=True)[1].min()
+        share = self.min_prevalence
+        if share is None and y is not None:
+            share = outcome_of(y).smallest_share(np.asarray(y))
+        needed = 1 if share is None else share * len(amounts) - 1e-9
         self.support_ = present.sum(axis=0) >= needed
         return self
 

@@ -15,6 +15,7 @@ from simbench.analysis.columns import label_of
 from simbench.analysis.difficulty import best_separating_pair, mean_complexity
 from simbench.analysis.study_tables import StudyTables
 from simbench.errors import InputError
+from simbench.outcomes import CLASSES
 from simbench.report.content import Chart
 from simbench.report.plots.curves import plot_bars, plot_curves
 from simbench.report.plots.panels import Panel, facets, split
@@ -28,7 +29,8 @@ MAX_DATASETS = 6
 def class_scatter(charts: ScoreCharts) -> Iterator[Chart]:
     """Yield the classes on two relevant features, at each level of the main factor."""
     tables, main_factor = charts.tables, charts.main_factor
-    if not tables.has("n_true") or tables.main["n_true"].min() < 2:
+    has_classes = all(cell.source.outcome is CLASSES for cell in tables.study.cells)
+    if not (has_classes and tables.has("n_true")) or tables.main["n_true"].min() < 2:
         return
     table = tables.main.dropna(subset="n_rows")
     by = ["problem"] if "problem" in charts.factors else ["n_samples", main_factor]

@@ -13,6 +13,7 @@ from simbench.analysis.study_tables import StudyTables
 from simbench.analysis.summary import CONDITIONAL, OVER_REPLICATES
 from simbench.data import read_dataset
 from simbench.data.traits import traits_of
+from simbench.outcomes import CLASSES, SURVIVAL
 from simbench.phrases import counted, joined
 from simbench.preprocessing.steps import Preprocessing
 from simbench.report.plots.curves import levels_of
@@ -26,6 +27,11 @@ NORMALISATIONS = {
     "tmm": "transformed to log2 counts per million with TMM factors (Robinson and Oshlack, 2010)",
     "clr": "transformed to centred log ratios, with half the least positive value for a zero",
     "quantile": "quantile-normalised",
+}
+TEST_INTERVALS = {
+    "accuracy": "Those of accuracy are Wilson's, for the number of test samples or groups.",
+    "r2": "Those of R² and RMSE are normal in the log error, for the number of test samples.",
+    "c_index": "Those of Harrell's C are Wilson's, for twice the number of test events.",
 }
 ADJUSTED = "the linear effects of batch and covariates were removed without use of the labels"
 
@@ -70,6 +76,10 @@ def _real_data(tables: StudyTables) -> Iterator[str]:
 
 def _extras(tables: StudyTables, table: str | None) -> str:
     dataset, text = tables.store.table(str(table)), ""
+    if dataset.outcome is not CLASSES:
+        text += f", {dataset.outcome.in_words}"
+    if dataset.outcome is SURVIVAL:
+        text += f" with {counted(int(dataset.training_rows().y['event'].sum()), 'event')}"
     if dataset.groups is not None:
         text += f", {len(np.unique(dataset.groups))} groups"
     if dataset.held_out is not None and dataset.held_out.any():
@@ -88,7 +98,10 @@ def _simulated_data(tables: StudyTables) -> Iterator[str]:
         sizes = levels_of(tables.main["n_true"].dropna()) if tables.has("n_true") else []
         truth = f" with {joined(map(level_text, sizes))} relevant features" if any(sizes) else ""
         replicates = counted(max(cell.replicates for cell in cells), "independent replicate")
+        outcomes = joined(dict.fromkeys(cell.source.outcome.in_words for cell in cells))
         yield f"We simulated data ({joined(generators)}){truth}, in {replicates}."
+        if any(cell.source.outcome is not CLASSES for cell in cells):
+            yield f"The data had {outcomes}."
     nodes = (cell.source.generator for cell in cells if cell.source.generator)
     yield from filter(None, dict.fromkeys(traits_of(shipped_target(n)).methods for n in nodes))
 
@@ -174,7 +187,7 @@ def _filter_in_words(settings: Preprocessing) -> str | None:
         return None
     level = "above 0" if count is None else f"at least {count:g}"
     many = (
-        "as many samples as the smallest class has"
+        "as many samples as the smallest class has, or without classes a fifth"
         if share is None
         else f"{share:.0%} of the samples"
     )
@@ -207,13 +220,31 @@ def _selection(tables: StudyTables) -> Iterator[str]:
         f"{controls if selectors and design.controls else ''}, and the top k = {ks} were kept; "
         "ties were broken at random."
     )
+    survival = design.cells[[cell.source.outcome is SURVIVAL for cell in cells]].drop_duplicates(
+        "selector"
+    )
+    if indirect := [
+        row.selector
+        for row in survival.itertuples()
+        if tables.selector_trait(row.series, "survival_route")
+    ]:
+        yield (
+            f"For survival, {joined(indirect)} took the martingale residuals of the null Cox model "
+            "as their response (Bommert et al., 2022)."
+        )
+    yield from dict.fromkeys(
+        filter(None, (tables.selector_trait(name, "methods") for name in selectors))
+    )
     schemes = dict.fromkeys(cell.resampling for cell in cells if cell.resampling.method != "none")
     if schemes:
         yield f"Each selector was fitted on {joined(map(_scheme, schemes))} of each dataset."
+    if any(each.stratified and "stratified" in each.scheme.reads for each in schemes):
+        strata = dict.fromkeys(cell.source.outcome.stratified_by for cell in cells)
+        yield f"Stratification was by {joined(strata)}."
 
 
 def _scheme(settings: Resampling) -> str:
-    return settings.scheme.in_words("class-stratified " if settings.stratified else "")
+    return settings.scheme.in_words("stratified " if settings.stratified else "")
 
 
 def _measures(tables: StudyTables) -> Iterator[str]:
@@ -234,9 +265,10 @@ def _measures(tables: StudyTables) -> Iterator[str]:
             f"Its floor is the mean over {counted(shuffled.replicates, 'shuffle')} of the labels, "
             f"each with {shuffled.resampling.count} resamples."
         )
-    if tables.has("accuracy"):
+    for metric in tables.metrics:
+        models = (_classifier(cell) for cell in cells if metric in cell.source.outcome.metrics)
         yield (
-            f"Balanced accuracy is that of {joined(dict.fromkeys(map(_classifier, cells)))}, "
+            f"The {label_of(metric)} is that of {joined(dict.fromkeys(models))}, "
             "trained on the standardised top k and tested on rows that the selector never saw: "
             f"{' or '.join(dict.fromkeys(_test_rows(tables)))}."
         )
@@ -259,9 +291,11 @@ def _measures(tables: StudyTables) -> Iterator[str]:
             "95% intervals of stability are conditional on the dataset: Nogueira's own from 50 "
             "resamples on, else by the jackknife, or over the pairs of disjoint halves."
         )
-        if tables.has("accuracy_low"):
-            yield "Those of accuracy are Wilson's, for the number of test samples or groups."
-        if any(cell.classifier and cell.classifier.metrics for cell in cells):
+        yield from (TEST_INTERVALS[name] for name in tables.metrics if tables.has(f"{name}_low"))
+        if any(
+            cell.classifier and cell.classifier.metrics and cell.source.outcome is CLASSES
+            for cell in cells
+        ):
             yield "Those of the other metrics are Wilson's, for the smallest class among them."
 
 
@@ -288,7 +322,8 @@ def _has_test_set(tables: StudyTables, cell: Cell) -> bool:
 
 
 def _classifier(cell: Cell) -> str:
-    return f"the classifier {cell.classifier.name}" if cell.classifier else "no classifier"
+    kind = "classifier" if cell.source.outcome is CLASSES else "model"
+    return f"the {kind} {cell.classifier.name}" if cell.classifier else f"no {kind}"
 
 
 def _citation(source: str) -> str:

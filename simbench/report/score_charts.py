@@ -12,6 +12,7 @@ from matplotlib.lines import Line2D
 from simbench.analysis.columns import label_of
 from simbench.analysis.study_tables import StudyTables
 from simbench.analysis.summary import CONDITIONAL, OVER_REPLICATES
+from simbench.measures.registry import MEASURES
 from simbench.phrases import joined
 from simbench.report.content import Chart, k_in_words
 from simbench.report.plots.curves import THEORY_LINE, plot_bars, plot_curves
@@ -152,7 +153,7 @@ class ScoreCharts:
         )
 
     def tradeoff(self, y: str) -> Iterator[Chart]:
-        """Yield stability against accuracy or recall."""
+        """Yield stability against a metric or recall."""
         if not (self.tables.has("nogueira") and self.tables.has(y)):
             return
         table = self.tables.main.dropna(subset=["nogueira", y])
@@ -204,6 +205,10 @@ def _has(table: pd.DataFrame, column: str) -> bool:
     return column in table and bool(table[column].notna().any())
 
 
+def _is_metric(measure: str) -> bool:
+    return measure in MEASURES and MEASURES[measure].topic == "accuracy"
+
+
 def _at_k(table: pd.DataFrame) -> str:
     return f" ({k_in_words(table)})"
 
@@ -211,8 +216,8 @@ def _at_k(table: pd.DataFrame) -> str:
 def _interval_note(table: pd.DataFrame, measure: str) -> str:
     if not _has(table, f"{measure}_low"):
         return ""
-    if measure == "accuracy" and table["is_real"].all():
-        return " Thin bars are 95% intervals for the number of test rows or groups."
+    if _is_metric(measure) and table["is_real"].all():
+        return " Thin bars are 95% intervals for the number of test rows, groups or events."
     kinds = [kind for kind in (OVER_REPLICATES, CONDITIONAL) if kind in set(table["intervals"])]
     return f" Thin bars are 95% intervals, {' or '.join(kinds)}."
 
@@ -221,7 +226,9 @@ def _limits(table: pd.DataFrame, measure: str, *, from_zero: bool = False) -> tu
     """Show 0 to 1, or less where all values are low or are accuracies."""
     values = table.filter(items=[measure + end for end in ("", "_low", "_high", "_floor")])
     least, most = np.nanmin(values.to_numpy(float)), np.nanmax(values.to_numpy(float))
-    low = least if measure == "accuracy" and not from_zero else min(0, least)
+    low = least if measure in ("accuracy", "c_index") and not from_zero else min(0, least)
     high = max(1, most) if most > 0.6 else max(0.2, most * 1.1)
+    if measure in MEASURES and MEASURES[measure].highest == np.inf:  # It has units of its own.
+        high = most * 1.1
     margin = 0.04 * (high - low) or 0.04
     return (0 if from_zero and low == 0 else low - margin), high + margin

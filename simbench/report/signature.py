@@ -7,10 +7,15 @@ import pandas as pd
 from simbench.analysis.study_tables import StudyTables
 from simbench.phrases import counted, joined
 from simbench.report.content import Chart, Table, formatted
-from simbench.report.signature_charts import by_class_chart, roc_chart
+from simbench.report.signature_charts import roc_chart, signature_chart
 from simbench.study.model import Study
 
 MAX_ROWS, MAX_DRAWN = 20, 6
+EFFECTS = {
+    "classes": "the gap between the classes, in standard deviations",
+    "continuous": "the absolute correlation with the outcome",
+    "survival": "the absolute log hazard ratio for one standard deviation",
+}
 #: A title, and a row of the summary.
 Chosen = tuple[str, pd.Series]
 
@@ -51,6 +56,7 @@ def signature_methods(study: Study) -> str:
 def signature_parts(tables: StudyTables, chosen: list[Chosen]) -> Iterator[Table | Chart]:
     if not chosen:
         return
+    outcome = tables.study.cells[chosen[0][1]["cell"]].source.outcome_name
     tops = [
         _features_of(tables, row).head(MAX_ROWS).assign(dataset=title, selector=row["series"])
         for title, row in chosen
@@ -66,8 +72,8 @@ def signature_parts(tables: StudyTables, chosen: list[Chosen]) -> Iterator[Table
     )
     caption = (
         "The first features of the most stable selector. Shuffled is the frequency of the feature "
-        "in the same place when the labels are shuffled. The effect is in standard deviations. "
-        "signature.csv has every selector."
+        "in the same place when the labels are shuffled. "
+        f"The effect is {EFFECTS[outcome]}. signature.csv has every selector."
     )
     yield Table("features", caption, rows, is_folded=len(tops) > 1)
     for number, ((title, row), own) in enumerate(zip(chosen, tops, strict=True), 1):
@@ -76,5 +82,5 @@ def signature_parts(tables: StudyTables, chosen: list[Chosen]) -> Iterator[Table
                 tables.study.cells[row["cell"]], adjusted=True
             )
             name = "signature" if number == 1 else f"signature_{number}"
-            yield by_class_chart(name, f"{title}, {row['series']}", dataset, names)
+            yield signature_chart(name, f"{title}, {row['series']}", dataset, names)
     yield from roc_chart(tables, chosen)

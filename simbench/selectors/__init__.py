@@ -5,9 +5,14 @@ from simbench.selectors.base import RankingSelector
 from simbench.selectors.boruta import BorutaSelector
 from simbench.selectors.controls import RandomSelector, VarianceSelector
 from simbench.selectors.correlation import PearsonSelector, SpearmanSelector, TTestSelector
+from simbench.selectors.cox import CoxSelector
 from simbench.selectors.elastic_net import ElasticNetSelector
+from simbench.selectors.fdr import BHSelector, FDRSelector
 from simbench.selectors.ga import GASelector
+from simbench.selectors.knockoffs import KnockoffSelector
 from simbench.selectors.lasso import LassoSelector
+from simbench.selectors.least_squares import LeastSquaresSelector
+from simbench.selectors.models import CoxModel, RidgeModel
 from simbench.selectors.moderated_t import ModeratedTSelector
 from simbench.selectors.mrmr import MRMRSelector
 from simbench.selectors.mutual_info import MutualInfoSelector
@@ -27,15 +32,21 @@ from simbench.selectors.tree import TreeSelector
 
 __all__ = [
     "AnovaSelector",
+    "BHSelector",
     "BorutaSelector",
+    "CoxModel",
+    "CoxSelector",
     "ElasticNetSelector",
     "EnsembleSelector",
+    "FDRSelector",
     "GASelector",
     "GiniSelector",
     "GroupedSelector",
     "HeterogeneousEnsembleSelector",
     "InformationGainSelector",
+    "KnockoffSelector",
     "LassoSelector",
+    "LeastSquaresSelector",
     "LinearSVM",
     "MRMRSelector",
     "MarginWeightedSelector",
@@ -48,6 +59,7 @@ __all__ = [
     "RankingSelector",
     "RebalancedSelector",
     "ReliefFSelector",
+    "RidgeModel",
     "SpearmanSelector",
     "StabilitySelector",
     "TTestSelector",

@@ -12,8 +12,9 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from simbench.errors import InputError, SimbenchWarning
+from simbench.outcomes import OUTCOMES
 from simbench.parameters import Count
-from simbench.selectors._foreign.fitted import Reading, read_estimator
+from simbench.selectors._foreign.fitted import read_estimator
 from simbench.selectors._foreign.structure import (
     configured,
     deciding_step,
@@ -22,9 +23,10 @@ from simbench.selectors._foreign.structure import (
     was_misread,
 )
 from simbench.selectors._foreign.tracing import transformed
-from simbench.selectors._foreign.values import declared_kind, name_of, read_returned
+from simbench.selectors._foreign.traits import promise_of, takes
+from simbench.selectors._foreign.values import Reading, declared_kind, name_of, read_returned
 from simbench.selectors._helpers.covariates import TakesCovariates
-from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed
+from simbench.selectors.base import Codes, Matrix, Promise, RankingSelector, Scores, Seed, Target
 from simbench.selectors.ranking import Ranking, rank_by_score
 
 # How NumPy, scikit-learn and Python complain of text where they need numbers.
@@ -81,6 +83,8 @@ class ForeignSelector(TakesCovariates):
     Its `k` and every `random_state` within it are set here, as for our own selectors.
     """
 
+    outcomes = tuple(OUTCOMES)
+
     def __init__(self, method: Any, k: Count | None = None, *, random_state: Seed = None) -> None:
         super().__init__(k, random_state=random_state)
         self.method = method
@@ -92,6 +96,22 @@ class ForeignSelector(TakesCovariates):
         """Assume so of an estimator, unless it says otherwise. A function never learns k."""
         return bool(getattr(self.method, "depends_on_k", hasattr(self.method, "fit")))
 
+    @property
+    def promise(self) -> Promise:
+        return promise_of(self.method)
+
+    @property
+    def pvalues_(self) -> Scores | None:
+        """In full precision, if the method gives any."""
+        return self._reading.p_values
+
+    @property
+    def _name(self) -> str:
+        return name_of(self.method)
+
+    def takes(self, outcome: str) -> bool:
+        return takes(self.method, outcome)
+
     def as_seen(self, X: Matrix) -> Matrix:
         """Return X with each column as the deciding step gets it, or else as it is."""
         output, seen = X, X.copy()
@@ -101,8 +121,10 @@ class ForeignSelector(TakesCovariates):
             seen[:, self._reading.reaching] = output
         return seen
 
-    def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
-        labels, seed = self.labels_[y], int(rng.integers(2**31))
+    def _score(
+        self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
+    ) -> Scores:
+        labels, seed = self._decoded(y), int(rng.integers(2**31))
         try:
             self._reading = self._apply(X, labels, groups, seed)
         except (TypeError, ValueError) as error:
@@ -132,8 +154,8 @@ class ForeignSelector(TakesCovariates):
                 extras["random_state"] = seed
             returned = self.method(*arguments, **extras)
             done()
-            return Reading(*read_returned(self.method, returned, X, labels))
-        estimator = configured(self.method, self.k_, seed)
+            return read_returned(self.method, returned, X, labels)
+        estimator = self.estimator_ = configured(self.method, self.k_, seed)
         # hidimstat's estimators measure nothing in `fit`.
         getattr(estimator, "fit_importance", estimator.fit)(*arguments, **extras)
         done()

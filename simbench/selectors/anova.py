@@ -1,27 +1,46 @@
 """The F-test of one-way analysis of variance."""
 
 import numpy as np
+from scipy.special import fdtrc
 
-from simbench.selectors._kernels.moments import class_moments, ratio
-from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores
+from simbench.selectors._helpers.response import TakesResponse, is_response
+from simbench.selectors._kernels.moments import class_moments, correlations, ratio
+from simbench.selectors.base import Codes, Matrix, Scores, Target
 
 
-class AnovaSelector(RankingSelector):
-    """Rank features by F, the variance between classes over the variance within them.
+class AnovaSelector(TakesResponse):
+    """Rank features by F, the variance that the outcome explains over the variance that is left.
 
-    The scores are those of scikit-learn's `f_classif`, but a constant feature scores 0.
+    The scores are those of scikit-learn's `f_classif` or `f_regression`, but a constant feature
+    scores 0.
     """
 
     #: Where a generator gives f_test_recall and the like, the report draws them beside this.
     theory = "f_test"
     theory_label = "F-test"
 
-    def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
+    def _score(
+        self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
+    ) -> Scores:
+        self._degrees = f_degrees(y)
         return f_statistic(X, y)
 
+    @property
+    def pvalues_(self) -> Scores:
+        """Of each feature by itself, with the rows taken as independent."""
+        return fdtrc(*self._degrees, self.scores_)
 
-def f_statistic(X: Matrix, y: Codes) -> Scores:
+
+def f_degrees(y: Target) -> tuple[int, int]:
+    n_contrasts = 1 if is_response(y) else int(y.max())
+    return n_contrasts, len(y) - n_contrasts - 1
+
+
+def f_statistic(X: Matrix, y: Target) -> Scores:
     """Return each column's F: infinite if only the classes differ, and 0 if nothing does."""
+    if is_response(y):
+        explained = correlations(X, y) ** 2
+        return ratio(explained * (len(y) - 2), 1 - explained)
     sizes, means, squares = class_moments(X, y)
     between = sizes @ (means - sizes @ means / len(y)) ** 2
     return ratio(between / (len(sizes) - 1), squares.sum(axis=0) / (len(y) - len(sizes)))

@@ -2,7 +2,7 @@
 
 import inspect
 from functools import cache
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,7 +12,8 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from simbench.errors import InputError
-from simbench.outcomes import CLASSES, by_appearance
+from simbench.outcomes import OUTCOMES, Outcome, OutcomeName, by_appearance, outcome_of, taken_as
+from simbench.outcomes.survival import as_survival, has_event_and_time
 from simbench.parameters import Count, check_arguments
 from simbench.selectors._helpers.plain_input import has_finite_squares, take_as_is
 from simbench.selectors.ranking import Ranking, rank_by_score
@@ -23,7 +24,16 @@ Matrix = NDArray[np.float64]
 Values = NDArray[np.float64]
 Scores = Values
 Codes = NDArray[np.intp]
+#: Class codes from 0, or a continuous response; for survival, events and times.
+Target = NDArray[Any]
 Seed = int | np.random.RandomState | None
+
+
+class Promise(NamedTuple):
+    """The most that a natural subset should have, on average. None promises nothing."""
+
+    fdr: float | None = None
+    false_positives: float | None = None
 
 
 class RankingSelector(SelectorMixin, BaseEstimator):
@@ -55,6 +65,8 @@ class RankingSelector(SelectorMixin, BaseEstimator):
     result_version: ClassVar[int] = 1
     #: False for controls, which the analysis keeps apart from the selectors.
     sees_labels: ClassVar[bool] = True
+    #: The outcomes that it has a form for: any of "classes", "continuous" and "survival".
+    outcomes: ClassVar[tuple[str, ...]] = ("classes",)
 
     def __init__(self, k: Count | None = None, *, random_state: Seed = None) -> None:
         self.k = k
@@ -65,11 +77,36 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         """Whether another k changes the ranking. If not, one fit serves every k."""
         return False
 
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Rank the columns of X. Rows of one group stay on one side of every inner split."""
+    @property
+    def promise(self) -> Promise:
+        """The error rate that the natural subset is meant to stay within."""
+        return Promise()
+
+    def takes(self, outcome: str) -> bool:
+        """Whether it has a form for an outcome."""
+        return outcome in self.outcomes
+
+    def _check_settings(self) -> None:
+        """Refuse settings that do not go together. A study calls it before any work."""
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        *,
+        outcome: OutcomeName | None = None,
+    ) -> Self:
+        """Rank the columns of X. Rows of one group stay on one side of every inner split.
+
+        Without `outcome`, numbers with fractions are continuous, a structured array of `event`
+        and `time` is survival, and all else is classes.
+        """
         own_class: type = type(self)
         settings = {name: getattr(self, name) for name in _parameter_names(own_class)}
         check_arguments(own_class, settings)
+        self._check_settings()
+        check_arguments(RankingSelector.fit, {"outcome": outcome})
         matrix, labels = self._validated(X, y)
         n_features = matrix.shape[1]
         self.k_ = min(DEFAULT_K, n_features) if self.k is None else int(self.k)
@@ -77,12 +114,18 @@ class RankingSelector(SelectorMixin, BaseEstimator):
             raise InputError(
                 f"k is {self.k_}, but X has only {n_features} feature(s). Choose a smaller k."
             )
-        self.labels_, codes = CLASSES.encode(labels)
+        kind = OUTCOMES[outcome] if outcome else outcome_of(labels)
+        if not self.takes(kind.name):
+            raise InputError(
+                f"{self._name} has no form for {kind.in_words}, which y is. Choose another."
+            )
+        self.outcome_, target = kind.name, self._encoded(kind, labels)
         group_codes = None if groups is None else _encode_groups(np.asarray(groups), len(labels))
 
         rng = _generator(self.random_state)
         self.natural_support_: NDArray[np.bool_] | None = None
-        self.scores_ = self._score(matrix, codes, group_codes, rng)
+        with taken_as(kind):
+            self.scores_ = self._score(matrix, target, group_codes, rng)
         order, self.n_by_lot_ = self._rank(rng)
         self.ranking_ = np.empty(n_features, dtype=np.intp)
         self.ranking_[order] = np.arange(1, n_features + 1)
@@ -91,9 +134,12 @@ class RankingSelector(SelectorMixin, BaseEstimator):
     def _validated(self, X: ArrayLike, y: ArrayLike) -> tuple[Matrix, NDArray[Any]]:
         if plain := take_as_is(self, X, y):
             return np.ascontiguousarray(plain[0]), plain[1]
-        matrix, labels = validate_data(
-            self, X, y, dtype=np.float64, order="C", ensure_min_samples=2
-        )
+        options: dict[str, Any] = {"dtype": np.float64, "order": "C", "ensure_min_samples": 2}
+        if has_event_and_time(y):
+            labels = as_survival(y)
+            matrix, _ = validate_data(self, X, labels["time"], **options)
+        else:
+            matrix, labels = validate_data(self, X, y, **options)
         if not has_finite_squares(matrix):
             raise InputError(
                 f"X holds values as large as {np.abs(matrix).max():.3g}, whose squares overflow. "
@@ -101,11 +147,27 @@ class RankingSelector(SelectorMixin, BaseEstimator):
             )
         return matrix, labels
 
-    def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
+    @property
+    def _name(self) -> str:
+        return type(self).__name__
+
+    def _encoded(self, outcome: Outcome, y: NDArray[Any]) -> Target:
+        classes, target = outcome.encode(y)
+        self.labels_ = np.array([]) if classes is None else classes
+        return target
+
+    def _decoded(self, y: Target) -> NDArray[Any]:
+        """Return the `y` of `_score` as other estimators take it: classes by their names."""
+        return self.labels_[y] if len(self.labels_) else y
+
+    def _score(
+        self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
+    ) -> Scores:
         """Return a score per column, and set `natural_support_` if there is one.
 
         Classes are numbered in order of first appearance, so that their names cannot matter;
-        `labels_[y]` gives the names back.
+        `labels_[y]` gives the names back. A continuous `y` holds floats, and a survival `y` has the
+        fields `event` and `time`; `outcome_` says which it is.
         """
         raise NotImplementedError
 

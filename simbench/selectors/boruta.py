@@ -4,16 +4,17 @@ import numpy as np
 from scipy.special import bdtr
 
 from simbench.parameters import Count, OpenShare
+from simbench.selectors._helpers.response import TakesResponse
 from simbench.selectors._helpers.rows import merge_copies
 from simbench.selectors._kernels.forest import forest_importances
-from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed
+from simbench.selectors.base import Codes, Matrix, Scores, Seed, Target
 from simbench.selectors.ranking import Ranking, rank_by_score
 
 _FEWEST_SHADOWS = 5
 _REJECTED, _TENTATIVE, _CONFIRMED = -1, 0, 1
 
 
-class BorutaSelector(RankingSelector):
+class BorutaSelector(TakesResponse):
     """Test, round after round, whether each feature is more important than every shadow [1]_.
 
     Shadows are shuffled copies of the features not yet rejected. The confirmed features form the
@@ -52,7 +53,9 @@ class BorutaSelector(RankingSelector):
         self.max_rounds = max_rounds
         self.significance = significance
 
-    def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
+    def _score(
+        self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
+    ) -> Scores:
         # Copies of a row must share their shadow values, or noise would beat its shadows.
         X, y, _, counts, _ = merge_copies(X, y, groups)
         columns, level = X.T.copy(), self.significance / X.shape[1]

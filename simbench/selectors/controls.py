@@ -2,16 +2,20 @@
 
 import numpy as np
 
+from simbench.outcomes import OUTCOMES
 from simbench.selectors._kernels.moments import centred
-from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores
+from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Target
 
 
 class RandomSelector(RankingSelector):
     """Rank the features at random: the level of chance."""
 
     sees_labels = False
+    outcomes = tuple(OUTCOMES)
 
-    def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
+    def _score(
+        self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
+    ) -> Scores:
         return rng.random(X.shape[1:])
 
 
@@ -22,8 +26,11 @@ class VarianceSelector(RankingSelector):
     """
 
     sees_labels = False
+    outcomes = tuple(OUTCOMES)
     #: What the report advises when this control finds as much as the selectors.
     if_as_good = "If variance gives the answer away, compare with data.scale=standard."
 
-    def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
+    def _score(
+        self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
+    ) -> Scores:
         return np.mean(centred(X) ** 2, axis=0)

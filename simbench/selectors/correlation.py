@@ -1,6 +1,7 @@
-"""The t-test and the two correlations, each of one class against the rest."""
+"""The t-test and the two correlations, of one class against the rest or of a response."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -8,9 +9,10 @@ from simbench.errors import InputError
 from simbench.jit import kernel
 from simbench.parameters import Count
 from simbench.selectors._helpers.one_vs_rest import OneVsRestFilter, n_comparisons
-from simbench.selectors._kernels.moments import class_moments, ratio
+from simbench.selectors._helpers.response import TakesResponse, is_response
+from simbench.selectors._kernels.moments import class_moments, correlations, ratio
 from simbench.selectors._kernels.sorting import Flags, Integers, sort_columns
-from simbench.selectors.base import Codes, Matrix, Scores, Seed
+from simbench.selectors.base import Codes, Matrix, Scores, Seed, Target
 
 
 class TTestSelector(OneVsRestFilter):
@@ -37,19 +39,38 @@ class TTestSelector(OneVsRestFilter):
                 "size of at least 2. Remove that row, or set pooled to true."
             )
         scores = []
+        self._degrees: list[Any] = []
         for gap, n_own, own, n_rest, rest in _contrasts(X, y):
             if self.pooled:
                 variance = (own + rest) * ((1 / n_own + 1 / n_rest) / (len(y) - 2))
+                self._degrees.append([len(y) - 2])
             else:
-                variance = own / (n_own * (n_own - 1)) + rest / (n_rest * (n_rest - 1))
+                own, rest = own / (n_own * (n_own - 1)), rest / (n_rest * (n_rest - 1))
+                variance, spread = own + rest, own**2 / (n_own - 1) + rest**2 / (n_rest - 1)
+                self._degrees.append(np.maximum(1, ratio(variance**2, spread)))
             scores.append(ratio(np.abs(gap), np.sqrt(variance)))
         return np.array(scores)
 
+    @property
+    def pvalues_(self) -> Scores:
+        """Of each feature by itself, with the rows taken as independent."""
+        return self._two_sided(self._comparisons, np.array(self._degrees))
 
-class PearsonSelector(OneVsRestFilter):
-    """Rank features by their absolute correlation with the indicator of each class."""
 
-    def _compare(self, X: Matrix, y: Codes) -> Matrix:
+class _Correlation(TakesResponse, OneVsRestFilter):
+    @property
+    def pvalues_(self) -> Scores:
+        """From Student's t, with the rows taken as independent."""
+        r, degrees = np.minimum(self._comparisons, 1), self._n_rows - 2
+        return self._two_sided(ratio(r * np.sqrt(degrees), np.sqrt(1 - r**2)), degrees)
+
+
+class PearsonSelector(_Correlation):
+    """Rank features by their absolute correlation with the response, or with each class."""
+
+    def _compare(self, X: Matrix, y: Target) -> Matrix:
+        if is_response(y):
+            return np.abs(correlations(X, y))[None]
         scores = []
         for gap, n_own, own, n_rest, rest in _contrasts(X, y):
             between = gap**2 * (n_own * n_rest / len(y))
@@ -57,13 +78,17 @@ class PearsonSelector(OneVsRestFilter):
         return np.sqrt(scores)
 
 
-class SpearmanSelector(OneVsRestFilter):
-    """Rank features by their absolute rank correlation with the indicator of each class.
+class SpearmanSelector(_Correlation):
+    """Rank features by their absolute rank correlation with the response, or with each class.
 
     Equal values share their mean rank.
     """
 
-    def _compare(self, X: Matrix, y: Codes) -> Matrix:
+    def _compare(self, X: Matrix, y: Target) -> Matrix:
+        if is_response(y):
+            from scipy.stats import rankdata
+
+            return np.abs(correlations(rankdata(X, axis=0), rankdata(y)))[None]
         sizes = np.bincount(y)[: n_comparisons(y)]
         sums, squares = _rank_sums(*sort_columns(X, y), len(sizes))
         return ratio(np.abs(sums), np.sqrt(np.outer(sizes * (1 - sizes / len(y)), squares)))

@@ -1,27 +1,58 @@
-"""Cross-validated elastic-net logistic regression."""
+"""The cross-validated elastic net."""
 
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from simbench.parameters import AtLeastTwo, Count, OpenShare
 from simbench.selectors._helpers.folds import Fold, inner_folds
-from simbench.selectors._helpers.one_vs_rest import indicators
-from simbench.selectors._kernels.logistic_path import logistic_path
+from simbench.selectors._helpers.one_vs_rest import targets_of
+from simbench.selectors._helpers.response import TakesResponse, is_response
+from simbench.selectors._kernels.logistic_path import NetPath, logistic_path
 from simbench.selectors._kernels.moments import centred
-from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed
+from simbench.selectors.base import Codes, Matrix, Scores, Seed, Target
 from simbench.selectors.ranking import Ranking, rank_by_score
 
 
-class ElasticNetSelector(RankingSelector):
-    r"""Rank features by the size of their logistic coefficients, summed over the classes.
+def _normal_path(X: Matrix, target: Scores, alphas: Scores, l1_ratio: float) -> NetPath:
+    from sklearn.linear_model import enet_path
+
+    means, offsets = X.mean(axis=0), target - target.mean()
+    X = np.asfortranarray(X - means)
+    coefs = enet_path(
+        X,
+        offsets,
+        l1_ratio=l1_ratio,
+        alphas=alphas,
+        max_iter=10_000,
+        precompute=False,
+        check_input=False,
+    )[1].T
+    gradient = (X @ coefs[-1] - offsets) @ X / len(X)
+    return NetPath(coefs, target.mean() - coefs @ means, gradient)
+
+
+class _Family(NamedTuple):
+    path: Callable[[Matrix, Scores, Scores, float], NetPath]
+    #: Of linear predictions and a target.
+    loss: Callable[[Matrix, Scores], Matrix]
+
+
+_LOGISTIC = _Family(logistic_path, lambda logits, t: np.logaddexp(0, logits * (1 - 2 * t)))
+_NORMAL = _Family(_normal_path, lambda predicted, t: (predicted - t) ** 2)
+
+
+class ElasticNetSelector(TakesResponse):
+    r"""Rank features by the size of their coefficients, summed over the classes.
 
     .. math:: \min_{w, b} \text{mean log-loss}
               + \alpha \left(\rho \|w\|_1 + \frac{1 - \rho}{2} \|w\|^2\right)
 
     Each class faces the rest, with the alpha of least cross-validated log-loss [1]_. Features with
     a coefficient form the natural subset; the others follow by how near they are to getting one.
+    For a response, which is standardised first, the loss is half the squared error.
 
     Parameters
     ----------
@@ -60,8 +91,13 @@ class ElasticNetSelector(RankingSelector):
         self.n_alphas = n_alphas
         self.alpha_ratio = alpha_ratio
 
-    def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
-        folds, targets = inner_folds(y, groups, self.n_folds, rng), indicators(y)
+    def _score(
+        self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
+    ) -> Scores:
+        folds, family = inner_folds(y, groups, self.n_folds, rng), _LOGISTIC
+        if is_response(y):  # Else its units would shift the balance of the two penalties.
+            y, family = (y - y.mean()) / y.std(), _NORMAL
+        targets = targets_of(y)
         # Descent stops a little short, in favour of the columns it visits first: draw their order.
         shuffle = rng.permutation(X.shape[1])
         X = centred(X.take(shuffle, axis=1))
@@ -70,8 +106,8 @@ class ElasticNetSelector(RankingSelector):
         for index in np.flatnonzero(self.alpha_):
             target = targets[index]
             alphas = self.alpha_[index] * np.geomspace(1, self.alpha_ratio, self.n_alphas)
-            best = np.argmin(sum(self._test_losses(X, target, alphas, fold) for fold in folds))
-            path = logistic_path(X, target, alphas[: best + 1], self.l1_ratio)
+            best = np.argmin(sum(self._test_losses(family, X, target, alphas, f) for f in folds))
+            path = family.path(X, target, alphas[: best + 1], self.l1_ratio)
             self.alpha_[index], self.coef_[index, shuffle] = alphas[best], path.coefs[-1]
             nearness[index, shuffle] = np.abs(path.gradient) / alphas[best]
         self._nearness = nearness.max(axis=0)
@@ -79,11 +115,12 @@ class ElasticNetSelector(RankingSelector):
         self.natural_support_ = sizes > 0
         return sizes
 
-    def _test_losses(self, X: Matrix, target: Scores, alphas: Scores, fold: Fold) -> Scores:
+    def _test_losses(
+        self, family: _Family, X: Matrix, target: Scores, alphas: Scores, fold: Fold
+    ) -> Scores:
         train, test = fold
-        coefs, intercepts, _ = logistic_path(X[train], target[train], alphas, self.l1_ratio)
-        logits = coefs @ X[test].T + intercepts[:, None]
-        return np.logaddexp(0, logits * (1 - 2 * target[test])).mean(axis=1)
+        coefs, intercepts, _ = family.path(X[train], target[train], alphas, self.l1_ratio)
+        return family.loss(coefs @ X[test].T + intercepts[:, None], target[test]).mean(axis=1)
 
     def _rank(self, rng: np.random.Generator) -> Ranking:
         return rank_by_score(self.scores_, rng, then=self._nearness)

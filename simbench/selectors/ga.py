@@ -9,16 +9,18 @@ from numpy.typing import NDArray
 from sklearn.model_selection import cross_val_score
 
 from simbench.parameters import AtLeastTwo, Component, Count, CountOrZero, Positive, Share
-from simbench.selectors._helpers.estimators import seeded_copy
+from simbench.selectors._helpers.estimators import fits_outcome, seeded_copy
 from simbench.selectors._helpers.evolution import FixedSize, FreeSize, Subset, evolve, merit
 from simbench.selectors._helpers.folds import Fold, inner_folds
+from simbench.selectors._helpers.response import TakesResponse, is_response
+from simbench.selectors._helpers.ridge import SubsetRidge, standardised
 from simbench.selectors._kernels.svm.validation import SubsetAccuracy
-from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed
+from simbench.selectors.base import Codes, Matrix, Scores, Seed, Target
 from simbench.selectors.ranking import Ranking, rank_by_score
 
 
-class GASelector(RankingSelector):
-    """Evolve subsets of the features, with cross-validated accuracy as their fitness.
+class GASelector(TakesResponse):
+    """Evolve subsets of the features, with a cross-validated score as their fitness.
 
     The best subset ranks first, drawn at random if several are equally fit. The other features
     follow by `scores_`, and then by the mean fitness of the subsets that held them.
@@ -28,7 +30,8 @@ class GASelector(RankingSelector):
     k : int or None
         How many features to keep. None keeps 10, or all if there are fewer.
     estimator : estimator or None
-        Any estimator with a `score`. None is the linear SVM.
+        Any estimator with a `score`. None is the linear SVM, or for a response a ridge
+        regression.
     free_size : bool
         Search subsets of any size, the smaller winning a tie, in place of exactly k.
     population : int
@@ -44,7 +47,8 @@ class GASelector(RankingSelector):
     cv : int
         The number of stratified folds; all subsets are scored on the same ones.
     C : float
-        The linear SVM's cost of a row inside the margin. Unused with `estimator`.
+        The linear SVM's cost of a row inside the margin; the ridge penalty is 1 / C. Unused
+        with `estimator`.
     random_state : int, RandomState or None
         Decides the folds, the search, how ties break, and the seed of an `estimator` that has none.
 
@@ -88,17 +92,24 @@ class GASelector(RankingSelector):
     def depends_on_k(self) -> bool:
         return not self.free_size
 
-    def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
+    def takes(self, outcome: str) -> bool:
+        return super().takes(outcome) and fits_outcome(self.estimator, outcome)
+
+    def _score(
+        self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
+    ) -> Scores:
         n_features = X.shape[1]
         folds = inner_folds(y, groups, self.cv, rng)
         # The search has its own stream, so that it is the same whatever the estimator.
         search_rng = np.random.default_rng(rng.integers(2**63))
         evaluate: Callable[[Subset], float]
-        if self.estimator is None:
-            evaluate = SubsetAccuracy(X, y, folds, self.C)
-        else:
+        if self.estimator is not None:
             estimator = seeded_copy(self.estimator, rng)
-            evaluate = partial(_mean_score, estimator, X, self.labels_[y], folds)
+            evaluate = partial(_mean_score, estimator, X, self._decoded(y), folds)
+        elif is_response(y):
+            evaluate = SubsetRidge(X, standardised(y), folds, 1 / self.C)
+        else:
+            evaluate = SubsetAccuracy(X, y, folds, self.C)
         self.fitness_ = evolve(
             evaluate,
             FreeSize(n_features) if self.free_size else FixedSize(n_features, self.k_),

@@ -6,13 +6,14 @@ import numpy as np
 
 from simbench.parameters import AtLeastTwo, Count, OpenShare
 from simbench.selectors._helpers.folds import Fold, inner_folds
-from simbench.selectors._helpers.one_vs_rest import indicators
+from simbench.selectors._helpers.one_vs_rest import targets_of
+from simbench.selectors._helpers.response import TakesResponse, is_response
 from simbench.selectors._kernels.lasso_path import LassoProblem
-from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed
+from simbench.selectors.base import Codes, Matrix, Scores, Seed, Target
 from simbench.selectors.ranking import Ranking, rank_by_score
 
 
-class LassoSelector(RankingSelector):
+class LassoSelector(TakesResponse):
     r"""Rank features by the size of their Lasso coefficients, summed over the targets.
 
     .. math:: \min_{w, b} \frac{1}{2 n} \|t - b - X w\|^2 + \alpha \|w\|_1
@@ -25,7 +26,7 @@ class LassoSelector(RankingSelector):
     ----------
     target : {"one_vs_rest", "class_codes"}
         An indicator of each class, or the classes numbered 0, 1, ... in sorted order. With the
-        latter the result depends on how the classes are named.
+        latter the result depends on how the classes are named. A response is its own target.
     n_folds : int
         Stratified folds, which keep each group on one side.
     n_alphas, alpha_ratio : int, float
@@ -54,10 +55,12 @@ class LassoSelector(RankingSelector):
         self.n_alphas = n_alphas
         self.alpha_ratio = alpha_ratio
 
-    def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
+    def _score(
+        self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
+    ) -> Scores:
         folds = inner_folds(y, groups, self.n_folds, rng)
-        targets = indicators(y)
-        if self.target == "class_codes":
+        targets = targets_of(y)
+        if self.target == "class_codes" and not is_response(y):
             targets = self.labels_.argsort().argsort()[None, y].astype(np.float64)
         # Of identical columns the Lasso keeps the first, so a shuffle says which that is.
         shuffle = rng.permutation(X.shape[1])

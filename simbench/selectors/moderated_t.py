@@ -10,16 +10,18 @@ from simbench.linear import as_design
 from simbench.parameters import Count
 from simbench.selectors._helpers.covariates import TakesCovariates
 from simbench.selectors._helpers.moderation import Design, ModeratedFit
-from simbench.selectors.base import Codes, Matrix, Scores, Seed
+from simbench.selectors._helpers.response import TakesResponse
+from simbench.selectors.base import Codes, Matrix, Scores, Seed, Target
 
 
-class ModeratedTSelector(TakesCovariates):
+class ModeratedTSelector(TakesResponse, TakesCovariates):
     """Rank features by a t or F whose variance is shrunk towards that of all features.
 
     With few samples, a variance that is small by chance then no longer wins (Smyth, 2004). The
     values are those of limma's `eBayes`. The score is F, which for two classes is t squared.
 
     A group's samples of one class are averaged, and groups that hold several classes pair them.
+    For a response, the t is that of each feature's slope on it.
 
     Parameters
     ----------
@@ -33,13 +35,18 @@ class ModeratedTSelector(TakesCovariates):
     prior_degrees_ : float
     """
 
+    #: Its p-values hold where rows share a group.
+    allows_for_groups = True
+
     def __init__(
         self, k: Count | None = None, *, trend: bool = False, random_state: Seed = None
     ) -> None:
         super().__init__(k, random_state=random_state)
         self.trend = trend
 
-    def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
+    def _score(
+        self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
+    ) -> Scores:
         design = Design.of(X, y, groups, as_design(self._covariates, len(y)))
         if groups is not None and design.residual_degrees < 1 and design.contrasts.size:
             return self._without_variances(design)
@@ -51,9 +58,13 @@ class ModeratedTSelector(TakesCovariates):
                 SimbenchWarning,
                 stacklevel=4,
             )
-        self.prior_degrees_, self.pvalues_ = fit.prior_degrees, fit.p_values
+        self.prior_degrees_, self._pvalues = fit.prior_degrees, fit.p_values
         self.qvalues_ = false_discovery_control(self.pvalues_)
         return fit.f
+
+    @property
+    def pvalues_(self) -> Scores:
+        return self._pvalues
 
     def _without_variances(self, design: Design) -> Scores:
         """Rank as if all variances were equal. A bootstrap of a few pairs may draw only one."""
@@ -64,5 +75,5 @@ class ModeratedTSelector(TakesCovariates):
             stacklevel=5,
         )
         self.prior_degrees_ = np.inf
-        self.pvalues_, self.qvalues_ = np.ones((2, design.X.shape[1]))
+        self._pvalues, self.qvalues_ = np.ones((2, design.X.shape[1]))
         return ((design.contrasts.T @ (design.X - design.X[0])) ** 2).sum(axis=0)

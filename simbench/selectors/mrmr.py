@@ -2,15 +2,16 @@
 
 import numpy as np
 
+from simbench.selectors._helpers.response import TakesResponse
 from simbench.selectors._kernels.moments import unit_columns
 from simbench.selectors.anova import f_statistic
-from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores
+from simbench.selectors.base import Codes, Matrix, Scores, Target
 from simbench.selectors.ranking import Ranking, are_tied, count_tie_broken, rank_by_score
 
 _LEAST_CORRELATION = 0.001  # Keeps the quotient finite for an uncorrelated feature.
 
 
-class MRMRSelector(RankingSelector):
+class MRMRSelector(TakesResponse):
     """Pick, k times, the feature with the highest F over its mean correlation with those picked.
 
     This is the quotient form for continuous features, FCQ [1]_. A feature's score is its
@@ -27,7 +28,9 @@ class MRMRSelector(RankingSelector):
         """The search stops after k picks, since a full one is quadratic in the features."""
         return True
 
-    def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
+    def _score(
+        self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
+    ) -> Scores:
         relevance, columns = f_statistic(X, y), unit_columns(X)
         scores, redundancy = relevance.copy(), np.zeros(X.shape[1])
         waiting = np.arange(X.shape[1])

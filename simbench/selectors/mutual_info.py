@@ -1,18 +1,20 @@
-"""Mutual information between a feature and the class, from nearest neighbours."""
+"""Mutual information between a feature and the outcome, from nearest neighbours."""
 
 import numpy as np
 from scipy.special import digamma
 
 from simbench.jit import kernel
 from simbench.parameters import Count
+from simbench.selectors._helpers.response import TakesResponse, is_response
 from simbench.selectors._helpers.rows import merge_copies
-from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed, Values
+from simbench.selectors._kernels.kraskov import kraskov_information
+from simbench.selectors.base import Codes, Matrix, Scores, Seed, Target, Values
 
 _BLOCK_CELLS = 2**16  # Columns are sorted in blocks that stay in the cache.
 _ROUNDING = 1e-12
 
 
-class MutualInfoSelector(RankingSelector):
+class MutualInfoSelector(TakesResponse):
     r"""Rank features by their mutual information with the class, in nats.
 
     .. math:: \langle \psi(N) - \psi(N_c) + \psi(k) - \psi(m) \rangle
@@ -21,6 +23,9 @@ class MutualInfoSelector(RankingSelector):
     any class, are as near as its `n_neighbors`-th neighbour in the class [1]_. Without ties this
     is scikit-learn's `mutual_info_classif`. Rows tied at that distance all count, so no noise is
     added. A row's own group is left out of its counts, and copies count once as neighbours.
+
+    For a response it is the estimate of [2]_, as in `mutual_info_regression`. There a trace of
+    seeded noise parts equal values.
 
     Parameters
     ----------
@@ -31,6 +36,8 @@ class MutualInfoSelector(RankingSelector):
     ----------
     .. [1] Ross (2014). Mutual Information between Discrete and Continuous Data Sets.
        PLoS ONE 9(2).
+    .. [2] Kraskov, Stögbauer and Grassberger (2004). Estimating Mutual Information. Physical
+       Review E 69(6).
     """
 
     def __init__(
@@ -39,8 +46,12 @@ class MutualInfoSelector(RankingSelector):
         super().__init__(k, random_state=random_state)
         self.n_neighbors = n_neighbors
 
-    def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
+    def _score(
+        self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
+    ) -> Scores:
         X, y, groups, counts, _ = merge_copies(X, y, groups)
+        if is_response(y):
+            return kraskov_information(X, y, groups, counts, self.n_neighbors, rng)
         # A class that lies within one group has no neighbours, and is left out.
         cell, cell_size = np.unique(groups * len(y) + y, return_inverse=True, return_counts=True)[
             1:

@@ -10,15 +10,17 @@ from sklearn.pipeline import Pipeline
 
 from simbench.errors import InputError
 from simbench.parameters import AtLeastTwo, Component, Count, OpenShare, Positive
-from simbench.selectors._helpers.estimators import seeded_copy
+from simbench.selectors._helpers.estimators import fits_outcome, seeded_copy
 from simbench.selectors._helpers.folds import inner_folds
+from simbench.selectors._helpers.response import TakesResponse, is_response
+from simbench.selectors._helpers.ridge import ShrinkingRidge, standardised
 from simbench.selectors._kernels.svm.machine import Machine
 from simbench.selectors._kernels.svm.problems import vote
-from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed
+from simbench.selectors.base import Codes, Matrix, Scores, Seed, Target
 from simbench.selectors.ranking import TIE_TOLERANCE, Ranking, rank_by_score
 
 
-class RFECVSelector(RankingSelector):
+class RFECVSelector(TakesResponse):
     """Fit a model, drop the features that weigh least, and repeat down to the last one [1]_.
 
     Parameters
@@ -27,7 +29,7 @@ class RFECVSelector(RankingSelector):
         How many features to keep. None keeps 10, or all if there are fewer.
     estimator : estimator or None
         Any estimator with `coef_` or `feature_importances_`, or a pipeline that ends in one.
-        None is the linear SVM.
+        None is the linear SVM, or for a response a ridge regression.
     step : int or float
         A whole number is how many features go at each step, as in scikit-learn's `RFECV`. A
         fraction is the share of the remaining features that go, until `fine_below` are left.
@@ -36,7 +38,8 @@ class RFECVSelector(RankingSelector):
     cv : int
         The number of stratified folds that choose the natural subset.
     C : float
-        The linear SVM's cost of a row inside the margin. Unused with `estimator`.
+        The linear SVM's cost of a row inside the margin; the ridge penalty is 1 / C. Unused
+        with `estimator`.
     random_state : int, RandomState or None
         Decides the folds, how ties break, and the seed of an `estimator` that has none.
 
@@ -73,15 +76,22 @@ class RFECVSelector(RankingSelector):
         self.cv = cv
         self.C = C
 
-    def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
+    def takes(self, outcome: str) -> bool:
+        return super().takes(outcome) and fits_outcome(self.estimator, outcome)
+
+    def _score(
+        self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
+    ) -> Scores:
         folds = inner_folds(y, groups, self.cv, rng)
         sizes = self._sizes(X.shape[1])
-        fit: Callable[[Matrix, Codes], _Model]
-        if self.estimator is None:
-            fit = partial(_SVM, n_classes=len(self.labels_), C=self.C)
-        else:
+        fit: Callable[[Matrix, Target], _Model]
+        if self.estimator is not None:
             fit = partial(_AnyEstimator, estimator=seeded_copy(self.estimator, rng))
-            y = self.labels_[y]  # Its settings, such as class_weight, may name the classes.
+            y = self._decoded(y)  # Its settings, such as class_weight, may name the classes.
+        elif is_response(y):
+            fit, y = partial(ShrinkingRidge, penalty=1 / self.C), standardised(y)
+        else:
+            fit = partial(_SVM, n_classes=len(self.labels_), C=self.C)
 
         self._ranking = _rank_by_elimination(fit(X, y), sizes, rng)
         curves = [
@@ -114,7 +124,7 @@ class _Model(Protocol):
     features: Codes
 
     def importances(self) -> Scores: ...
-    def score(self, columns: Matrix, y: Codes) -> float: ...
+    def score(self, columns: Matrix, y: Target) -> float: ...
     def drop(self, positions: Codes) -> None: ...
 
 
@@ -173,7 +183,7 @@ def _eliminate(
 
 
 def _score_each_size(
-    model: _Model, sizes: list[int], rng: np.random.Generator, X: Matrix, y: Codes
+    model: _Model, sizes: list[int], rng: np.random.Generator, X: Matrix, y: Target
 ) -> list[float]:
     columns = X.T.copy()
     return [model.score(columns, y) for _ in _eliminate(model, sizes, rng)]

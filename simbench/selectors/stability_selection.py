@@ -1,21 +1,25 @@
 """Stability selection: the Lasso on many halves of the rows."""
 
 import math
+from bisect import bisect_right
+from typing import Literal
 
 import numpy as np
 
-from simbench.parameters import Count, Share
-from simbench.selectors._helpers.one_vs_rest import indicators
+from simbench.parameters import Count, Positive, Share
+from simbench.selectors._helpers.false_selections import Assumption, false_bound
+from simbench.selectors._helpers.one_vs_rest import targets_of
+from simbench.selectors._helpers.response import TakesResponse
 from simbench.selectors._helpers.rows import GroupSampler
 from simbench.selectors._kernels.lasso_path import LassoProblem
 from simbench.selectors._kernels.moments import unit_columns
-from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed
+from simbench.selectors.base import Codes, Matrix, Promise, Scores, Seed, Target
 from simbench.selectors.ranking import Ranking, rank_by_score
 
 _ALPHA_RATIO = 0.001  # A path that has not filled its places by this share of alpha stops.
 
 
-class StabilitySelector(RankingSelector):
+class StabilitySelector(TakesResponse):
     """Rank features by the share of half-samples in which they are first to enter the Lasso.
 
     The halves come in complementary pairs [1]_ [2]_, stratified and with each group on one side.
@@ -28,8 +32,23 @@ class StabilitySelector(RankingSelector):
         How often the rows are split in two.
     n_selected : int or None
         How many features each half picks. None takes the square root of 0.8 p, rounded up.
+    picks : {"entered", "active"}
+        The first features ever to enter the path, or those in the model when it first has that
+        size. R's stabs and hdi take the second.
     threshold : float
         The share that admits a feature to the natural subset.
+    max_false : float or None
+        The expected number of false selections to stay within. Without `n_selected`, that becomes
+        as large as the bound allows. If this is not enough, the threshold is raised.
+    assumption : {"unimodal", "none", "r_concave"}
+        What the bound assumes of a noise feature's share [2]_. The values are those of R's stabs.
+
+    Attributes
+    ----------
+    n_selected_, threshold_ : int, float
+        As they were used. The threshold is infinite if no share could meet `max_false`.
+    false_bound_ : float
+        The bound that these two give.
 
     References
     ----------
@@ -39,47 +58,89 @@ class StabilitySelector(RankingSelector):
        Stability Selection. Journal of the Royal Statistical Society B 75(1).
     """
 
+    # Selectors that were pickled before these existed take them from here.
+    picks: str = "entered"
+    max_false: float | None = None
+    assumption: Assumption = "unimodal"
+
     def __init__(
         self,
         k: Count | None = None,
         *,
         n_pairs: Count = 50,
         n_selected: Count | None = None,
+        picks: Literal["entered", "active"] = "entered",
         threshold: Share = 0.6,
+        max_false: Positive | None = None,
+        assumption: Assumption = "unimodal",
         random_state: Seed = None,
     ) -> None:
         super().__init__(k, random_state=random_state)
         self.n_pairs = n_pairs
         self.n_selected = n_selected
+        self.picks = picks
         self.threshold = threshold
+        self.max_false = max_false
+        self.assumption = assumption
 
-    def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
+    @property
+    def promise(self) -> Promise:
+        return Promise(false_positives=self.max_false)
+
+    def _settle(self, n_features: int) -> None:
+        """Choose the size of each half's selection and the threshold."""
+
+        def bound(size: int, threshold: float) -> float:
+            return false_bound(n_features, size, threshold, self.n_pairs, self.assumption)
+
+        size, threshold = self.n_selected or math.ceil(math.sqrt(0.8 * n_features)), self.threshold
+        if (most := self.max_false) is not None:
+            most *= 1 + 1e-9
+            if self.n_selected is None:
+                sizes = range(1, n_features + 1)
+                size = max(1, bisect_right(sizes, most, key=lambda each: bound(each, threshold)))
+            shares = (n / (2 * self.n_pairs) for n in range(2 * self.n_pairs + 1))
+            options = (threshold, *(share for share in shares if share > threshold))
+            threshold = next((each for each in options if bound(size, each) <= most), math.inf)
+        self.n_selected_, self.threshold_ = size, threshold
+        self.false_bound_ = bound(size, threshold) if threshold <= 1 else 0.0
+
+    def _score(
+        self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
+    ) -> Scores:
         n_features = X.shape[1]
-        n_selected = self.n_selected or math.ceil(math.sqrt(0.8 * n_features))
-        X, targets, sampler = unit_columns(X), indicators(y), GroupSampler(y, groups)
+        self._settle(n_features)
+        n_selected = self.n_selected_
+        X, targets, sampler = unit_columns(X), targets_of(y), GroupSampler(y, groups)
         picks, self._priority = np.zeros((2, n_features))
         for _ in range(self.n_pairs):
             for rows in filter(len, sampler.halves(rng)):
                 # Of identical columns the Lasso keeps the first, so a shuffle says which that is.
                 shuffle = rng.permutation(n_features)
                 half = X[rows].take(shuffle, axis=1)
-                entry, priority = _first_entries(half, targets[:, rows], n_selected)
+                entry, priority = _first_entries(
+                    half, targets[:, rows], n_selected, self.picks == "active"
+                )
                 first = np.argsort(-entry, kind="stable")[:n_selected]
                 picks[shuffle[first]] += entry[first] > 0
                 self._priority[shuffle] += priority
         shares = picks / (2 * self.n_pairs)
-        self.natural_support_ = shares >= self.threshold
+        self.natural_support_ = shares >= self.threshold_
         return shares
 
     def _rank(self, rng: np.random.Generator) -> Ranking:
         return rank_by_score(self.scores_, rng, then=self._priority)
 
 
-def _first_entries(X: Matrix, targets: Matrix, n_entries: int) -> tuple[Scores, Scores]:
+def _first_entries(
+    X: Matrix, targets: Matrix, n_entries: int, forget: bool
+) -> tuple[Scores, Scores]:
     """Return each feature's earliest entry and highest priority on any target's path."""
     problem = LassoProblem(X, share_gram=False)
     paths = [
-        problem.path(target, np.array([problem.largest_alpha(target) * _ALPHA_RATIO]), n_entries)
+        problem.path(
+            target, np.array([problem.largest_alpha(target) * _ALPHA_RATIO]), n_entries, forget
+        )
         for target in targets
     ]
     _, entries, priorities = zip(*paths, strict=True)

@@ -3,13 +3,14 @@
 import numpy as np
 
 from simbench.parameters import Count
+from simbench.selectors._helpers.response import TakesResponse
 from simbench.selectors._helpers.rows import merge_copies
 from simbench.selectors._kernels.forest import forest_importances
-from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed
+from simbench.selectors.base import Codes, Matrix, Scores, Seed, Target
 
 
-class TreeSelector(RankingSelector):
-    """Rank features by their Gini importance in a forest of extremely randomised trees.
+class TreeSelector(TakesResponse):
+    """Rank features by their impurity importance in a forest of extremely randomised trees.
 
     The natural subset holds the features of more than average importance.
 
@@ -33,7 +34,9 @@ class TreeSelector(RankingSelector):
         self.n_trees = n_trees
         self.max_depth = max_depth
 
-    def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
+    def _score(
+        self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
+    ) -> Scores:
         X, y, _, counts, _ = merge_copies(X, y, groups)
         importances = forest_importances(X.T.copy(), y, counts, self.n_trees, self.max_depth, rng)
         self.natural_support_ = importances > importances.mean()

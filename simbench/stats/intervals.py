@@ -49,6 +49,31 @@ def wilson(n: Any, share: Any) -> Bounds:
     return np.clip(centre - margin, 0, share), np.clip(centre + margin, share, 1)
 
 
+def concordance_interval(n_events: Any, c: Any) -> Bounds:
+    """Return an interval for Harrell's C: that of a share of two trials for each event."""
+    return wilson(2 * n_events, c)
+
+
+def r2_interval(n: Any, r2: Any) -> Bounds:
+    """Return an interval for R squared on n test rows.
+
+    1 - R² is a ratio of two variances. For normal values its logarithm has a variance of at most
+    4 / n, whatever their correlation.
+    """
+    factor = np.exp(2 * _t_of(n) / np.sqrt(n))
+    return 1 - (1 - r2) * factor, 1 - (1 - r2) / factor
+
+
+def rmse_interval(n: Any, rmse: Any) -> Bounds:
+    """Return an interval for the RMSE of n test rows, whose errors have a kurtosis of up to 5."""
+    factor = np.exp(_t_of(n) / np.sqrt(n))
+    return rmse / factor, rmse * factor
+
+
+def _t_of(n: Any) -> Any:
+    return special.stdtrit(np.maximum(n - 2, 1), 1 - ALPHA / 2)
+
+
 def t_estimate(values: ArrayLike, step: float, n_comparisons: int = 1) -> Estimate:
     """Return the mean of one value per replicate, such as a paired difference, by Student's t.
 

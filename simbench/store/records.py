@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simbench.data.dataset import Dataset
+from simbench.outcomes import OUTCOMES
 from simbench.study.keys import arrays_of
 
 
@@ -57,8 +58,8 @@ class Description:
     roles: tuple[str, ...]
     stands_for: tuple[str, ...]
     places: list[int]
+    #: These two are what the outcome's `summarise` and `tested_sizes` give.
     class_sizes: dict[str, int]
-    #: Per class, the independent units that accuracy is tested on: groups, or else rows.
     tested_sizes: list[int]
     n_missing: int
     checksum: str
@@ -81,7 +82,7 @@ class WorkResult:
 
     key: str
     fit: Fit | None = None
-    #: Classifier key, k and balanced accuracy.
+    #: Classifier key, k and the metric's value.
     accuracies: list[tuple[str, int, float]] = field(default_factory=list)
     description: bytes | None = None
     error: str | None = None
@@ -109,4 +110,5 @@ def table_from_bytes(blob: bytes) -> Dataset:
         text = json.loads(arrays.pop(name).item())
         name = name.removesuffix(".json")
         arrays[name] = np.array(text, dtype=object if name == "feature_names" else str)
+    arrays["outcome"] = OUTCOMES[str(arrays.get("outcome", "classes"))]
     return Dataset(**{**arrays, "feature_names": tuple(arrays["feature_names"].tolist())})

@@ -54,7 +54,7 @@ def _generate(source: Source, real_data: RealData, seed: int, draw: int) -> Data
         arguments["like"] = _training_rows(real_data[source.table])
     with globals_restored():
         seed_globals(draw_seed)
-        return as_dataset(generator(**arguments), node["_target_"])
+        return as_dataset(generator(**arguments), node["_target_"], node.get("_outcome_"))
 
 
 # Kept, since a generator recognises a file that it has modelled by its identity.

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simbench.data.dataset import Dataset
+from simbench.outcomes import CLASSES
 from simbench.preprocessing.steps import Preprocessing
 from simbench.seeds import derive_seed, stream
 
@@ -40,6 +41,7 @@ def arrays_of(dataset: Dataset) -> dict[str, NDArray[Any]]:
         "held_out": dataset.held_out,
         "batch": dataset.batch,
         "covariates": dataset.covariates,
+        "outcome": None if dataset.outcome is CLASSES else np.array(dataset.outcome.name),
     }
     return {
         name: values.astype(str) if values.dtype == object and name != "feature_names" else values

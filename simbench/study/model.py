@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from simbench.outcomes import OUTCOMES, Outcome, OutcomeName
 from simbench.preprocessing.steps import Preprocessing
 from simbench.resampling import Resampling
 from simbench.study import keys
@@ -46,8 +47,11 @@ class EstimatorSpec:
     #: An object handed over in Python, used in place of `node`.
     instance: Annotated[Any, Field(exclude=True)] = None
 
-    #: For a classifier: what to score beside the balanced accuracy. They are not in its key.
+    #: For a classifier: what to score beside the outcome's first metric. It is not in its key.
     metrics: tuple[Metric, ...] = ()
+    #: For a selector: the error rates that its natural subset is meant to stay within.
+    promised_fdr: float | None = None
+    promised_false_positives: float | None = None
 
     @cached_property
     def key(self) -> str:
@@ -55,7 +59,7 @@ class EstimatorSpec:
 
     @cached_property
     def score_keys(self) -> list[str]:
-        """What a classifier's balanced accuracy and each of its metrics are stored under."""
+        """What the outcome's first metric and each further one are stored under."""
         return [self.key, *(keys.metric_key(self, metric) for metric in self.metrics)]
 
 
@@ -84,6 +88,11 @@ class Source:
     reuses_rows: bool = False
     #: Warnings about its file, such as of a confounder.
     caveats: tuple[str, ...] = ()
+    outcome_name: OutcomeName = "classes"
+
+    @property
+    def outcome(self) -> Outcome:
+        return OUTCOMES[self.outcome_name]
 
     @property
     def is_real(self) -> bool:
@@ -190,6 +199,8 @@ class Study:
     stability: tuple[str, ...] = ()
     complexity: tuple[str, ...] = ()
     title: str = ""
+    question: str = ""
+    intervals: Literal["bounded", "t"] = "bounded"
     x_axes: tuple[str, ...] = ()
     heatmap_axes: tuple[str, ...] = ()
     plugin_dirs: tuple[str, ...] = ()

@@ -25,7 +25,7 @@ def arguments_of(node: Node) -> dict[str, Any]:
 def flatten(section: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Setting]]:
     """Yield a section's values as table cells, under dotted names."""
     for name, value in section.items():
-        if name in ("_target_", "_version_"):
+        if name in ("_target_", "_version_", "_outcome_"):
             continue
         yield prefix + name, as_setting(value)
         if is_node(value):

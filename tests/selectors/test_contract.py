@@ -1,4 +1,4 @@
-"""What holds for every selector but the two wrappers, which have their own tests."""
+"""What holds for every selector of classes that needs no search and no minimum of rows."""
 
 from pathlib import Path
 
@@ -18,7 +18,7 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 FILES = {
     path.stem: path
     for path in sorted((Path(__file__).parents[2] / "conf" / "selectors").glob("*.yaml"))
-    if path.stem not in ("rfecv", "ga")
+    if path.stem not in ("rfecv", "ga", "cox", "knockoffs", "least_squares", "bh_least_squares")
 }
 VARIANTS = {"lasso_codes", "ensemble_hybrid"}
 DRAW_COLUMNS = {"random", "tree", "boruta", "ensemble_heterogeneous", "ensemble_hybrid"}

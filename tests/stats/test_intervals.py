@@ -6,8 +6,16 @@ from scipy import stats
 from scipy.stats import ttest_1samp
 from statsmodels.stats.proportion import proportion_confint
 
+from simbench.data.generators import make_linear
+from simbench.outcomes.survival import concordance
 from simbench.stats import intervals
-from simbench.stats.intervals import grouped_jackknife, plain_t_interval
+from simbench.stats.intervals import (
+    concordance_interval,
+    grouped_jackknife,
+    plain_t_interval,
+    r2_interval,
+    rmse_interval,
+)
 
 TRIALS = 4000
 
@@ -98,3 +106,36 @@ def test_the_intervals_of_a_users_measure_cover_a_skewed_score():
     assert np.mean((low < 100) & (high > 100)) >= 0.93
     _, low, high = np.transpose([grouped_jackknife(row, np.mean) for row in values])
     assert np.mean((low < 100) & (high > 100)) >= 0.93
+
+
+@pytest.mark.parametrize("n", [20, 100])
+@pytest.mark.parametrize("snr", [0.0, 1.0, 9.0])
+def test_the_intervals_of_r2_rmse_and_c_cover(n, snr):
+    def scores(n_rows, seed):
+        """Of a fixed model that adds noise of its own to the true signal."""
+        settings = {"n_samples": n_rows, "n_features": 2, "n_relevant": 1, "snr": snr, "draw": seed}
+        data, times = (
+            make_linear(**settings),
+            make_linear(**settings, outcome="survival", censoring=0.5),
+        )
+        predicted = data.X @ np.where(np.array(data.truth.roles) == "relevant", np.sqrt(snr), 0.5)
+        error = np.mean((data.y - predicted) ** 2)
+        return (
+            1 - error / data.y.var(),
+            np.sqrt(error),
+            concordance(times.y, predicted),
+            times.y["event"].sum(),
+        )
+
+    truth, (r2, rmse, c, n_events) = (
+        scores(8000, 0),
+        np.transpose([scores(n, s) for s in range(1, 301)]),
+    )
+    intervals = r2_interval(n, r2), rmse_interval(n, rmse), concordance_interval(n_events, c)
+    assert (
+        min(
+            np.mean((low <= true) & (true <= high))
+            for true, (low, high) in zip(truth, intervals, strict=False)
+        )
+        > 0.93
+    )

@@ -52,7 +52,7 @@ def check_sampling(
             f"resampling=fresh draws new samples, which only a generator can, and {source.name} "
             "has a fixed set of rows. Use resampling=disjoint, whose halves share no rows."
         )
-    Resampler(resampling, preview.outcome.strata(preview.y), preview.groups).check()
+    Resampler(resampling, preview.outcome.strata(preview.y, preview.groups), preview.groups).check()
 
 
 def auto_k(width: int) -> int:

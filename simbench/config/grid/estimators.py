@@ -1,10 +1,11 @@
 """The selectors and the classifier of a job."""
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from sklearn.base import BaseEstimator, is_regressor
+from sklearn.base import BaseEstimator
+from sklearn.utils import get_tags
 
 from simbench.config.grid.axes import expand
 from simbench.config.grid.fingerprint import Fingerprints
@@ -15,9 +16,11 @@ from simbench.config.grid.node_checks import (
     without_defaults,
 )
 from simbench.errors import InputError
-from simbench.outcomes import CLASSES
+from simbench.outcomes import OUTCOMES, Outcome
+from simbench.phrases import joined
 from simbench.selectors.adapter import as_selector, reading_version
-from simbench.study.model import EstimatorSpec, Node, Setting
+from simbench.selectors.base import RankingSelector
+from simbench.study.model import EstimatorSpec, Node, Setting, Source
 from simbench.study.nodes import flatten, is_node, is_ours
 
 
@@ -27,6 +30,8 @@ class Variant(NamedTuple):
     method: EstimatorSpec
     settings: dict[str, Setting]
     axes: set[str]
+    #: The names of the outcomes that it can take.
+    outcomes: tuple[str, ...]
 
 
 def selector_variants(section: dict[str, Any], fingerprints: Fingerprints) -> Iterator[Variant]:
@@ -43,46 +48,77 @@ def selector_variants(section: dict[str, Any], fingerprints: Fingerprints) -> It
         for checked, settings, axes in _points(_with_placeholder_k(node, where), name, where):
             built = build_or_explain(checked, where)
             selector = as_selector(built, 1, 0)
+            selector._check_settings()
             method = EstimatorSpec(
                 name,
                 without_defaults(checked),
                 fingerprints.of(checked, reading_version(built)),
-                depends_on_k=selector.depends_on_k,
-                is_control=not selector.sees_labels,
+                **selector_facts(selector),
             )
-            yield Variant(method, settings, axes)
+            yield Variant(method, settings, axes, tuple(filter(selector.takes, OUTCOMES)))
+
+
+def selector_facts(selector: RankingSelector) -> dict[str, Any]:
+    """Return the fields of an `EstimatorSpec` that a selector declares."""
+    return {
+        "depends_on_k": selector.depends_on_k,
+        "is_control": not selector.sees_labels,
+        "promised_fdr": selector.promise.fdr,
+        "promised_false_positives": selector.promise.false_positives,
+    }
+
+
+def check_outcome(selectors: dict[str, Iterable[str]], source: Source) -> None:
+    """Refuse the selectors, given with their outcomes, that have no form for a dataset's."""
+    if unfit := [name for name, taken in selectors.items() if source.outcome_name not in taken]:
+        rest = ",".join(name for name in selectors if name not in unfit)
+        cure = f"Write 'selectors=[{rest}]', or choose others" if rest else "Choose another"
+        raise InputError(
+            f"{joined(unfit)} {'has' if len(unfit) == 1 else 'have'} no form for "
+            f"{source.outcome.in_words}, which {source.name} has. {cure}; simbench list shows what "
+            'each takes. A plug-in can say so in an attribute, as in outcomes = ["continuous"].'
+        )
 
 
 def classifier_variants(
-    section: dict[str, Any], name: str, is_real: bool, fingerprints: Fingerprints
+    section: dict[str, Any],
+    name: str,
+    is_wanted: bool,
+    outcome: Outcome,
+    fingerprints: Fingerprints,
 ) -> list[Variant | None]:
     """Return the classifier at each combination of its listed parameters, or else only None."""
     node = {key: value for key, value in section.items() if key != "auto"}
-    if section.get("auto") and not is_node(node) and (is_real or node):
-        name, target = CLASSES.default_model
+    if (
+        section.get("auto")
+        and not is_node(node)
+        and (is_wanted or node or section["auto"] == "always")
+    ):
+        name, target = outcome.default_model
         node = {"_target_": target} | node
-    elif name in ("auto", "none"):
+    elif name in ("auto", "default", "none"):
         name = str(node.get("_target_")).rpartition(".")[2]
     variants: list[Variant | None] = []
     for checked, settings, axes in _points(node, "classifier", "classifier") if node else ():
-        check_classifier(build_or_explain(checked, "classifier"))
+        check_classifier(build_or_explain(checked, "classifier"), outcome)
         method = EstimatorSpec(name, without_defaults(checked), fingerprints.of(checked))
-        variants.append(Variant(method, {"classifier": name, **settings}, axes))
+        variants.append(Variant(method, {"classifier": name, **settings}, axes, (outcome.name,)))
     return variants or [None]
 
 
-def check_classifier(model: Any) -> None:
-    """Refuse what could not predict classes."""
+def check_classifier(model: Any, outcome: Outcome) -> None:
+    """Refuse what could not predict this outcome."""
     if inspect.isclass(model):
         raise InputError(f"Give an instance, {model.__name__}(), and not the class itself.")
     name = type(model).__name__
+    cure = f"Use classifier={outcome.default_model[0]}, or another model of {outcome.in_words}."
     if not hasattr(model, "predict"):
-        raise InputError(f"The classifier {name} has no predict. Give a scikit-learn classifier.")
-    if isinstance(model, BaseEstimator) and is_regressor(model):
-        raise InputError(
-            f"The classifier {name} is a regressor, whose predictions are no classes. Give a "
-            "scikit-learn classifier."
-        )
+        raise InputError(f"The classifier {name} has no predict. {cure}")
+    kind = get_tags(model).estimator_type if isinstance(model, BaseEstimator) else None
+    own = {"classifier": ["classes"], "regressor": ["continuous"]}.get(str(kind), OUTCOMES)
+    if outcome.name not in getattr(model, "outcomes", own):
+        what = f"is a {kind}, which" if kind else "is a model that"
+        raise InputError(f"The classifier {name} {what} cannot predict {outcome.in_words}. {cure}")
 
 
 def _points(

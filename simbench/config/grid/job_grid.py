@@ -17,11 +17,12 @@ from simbench.config.grid.cells import (
 )
 from simbench.config.grid.estimators import (
     Variant,
+    check_outcome,
     classifier_variants,
     selector_variants,
 )
 from simbench.config.grid.fingerprint import Fingerprints
-from simbench.config.grid.metrics import metrics_of, with_metrics
+from simbench.config.grid.metrics import USUAL, metrics_of, with_metrics
 from simbench.config.grid.preprocessing import (
     preprocessing_settings,
     preprocessing_steps,
@@ -31,6 +32,7 @@ from simbench.config.grid.preview import DatasetPreview
 from simbench.config.grid.sources import DataPoint, Sources
 from simbench.config.schema import Settings
 from simbench.errors import InputError
+from simbench.outcomes import CLASSES, Outcome
 from simbench.study.model import Cell
 
 
@@ -40,7 +42,8 @@ class JobGrid:
     def __init__(
         self, job: HydraJob, settings: Settings, sources: Sources, fingerprints: Fingerprints
     ) -> None:
-        self._settings, self._sources = settings, sources
+        self._job, self._settings = job, settings
+        self._sources, self._fingerprints = sources, fingerprints
         data = dict(settings.data)
         self._steps, step_axes = preprocessing_steps(
             settings.preprocess, data.pop("scale", "raw"), fingerprints
@@ -50,19 +53,8 @@ class JobGrid:
         is_real = sources.is_real(self._points[0])
         self._schemes, scheme_axes = resampling_schemes(settings.resampling, is_real)
 
-        self._metrics = metrics_of(settings.metrics, fingerprints)
-        self._classifiers = classifier_variants(
-            settings.classifier,
-            job.choices["classifier"],
-            is_real or bool(self._metrics),
-            fingerprints,
-        )
-
-        if self._metrics and self._classifiers == [None]:
-            raise InputError("metrics need a classifier to test. Add classifier=linear_svm.")
-        variants = [*self._selectors, *filter(None, self._classifiers)]
         self.axes = {_column(axis) for axis in self._points[0].axes} | step_axes | scheme_axes
-        self.axes |= {axis for variant in variants for axis in variant.axes}
+        self.axes |= {axis for variant in self._selectors for axis in variant.axes}
         n_fits = len(self._points) * len(self._steps) * len(self._selectors) * settings.replicates
         self.least_tasks = n_fits * sum(scheme.count for scheme in self._schemes)
 
@@ -74,6 +66,7 @@ class JobGrid:
                 "preprocess.adjust is on, but the data has no batch or covariates. Name them with "
                 "data.batch or data.covariates."
             )
+        self._settle_outcomes(previews)
         # The levels of one problem share their k, or its curves would compare unlike things.
         widths: dict[Any, list[int]] = defaultdict(list)
         for point, preview in zip(self._points, previews, strict=True):
@@ -85,6 +78,30 @@ class JobGrid:
             if k == "auto" and not preview.n_relevant:
                 k = auto_k(min(widths[point.settings["problem"]]))
             yield from self._cells_on(point, preview, k)
+
+    def _settle_outcomes(self, previews: list[DatasetPreview]) -> None:
+        """Check the selectors against each kind of outcome, and choose its models and metrics."""
+        settings, typed = self._settings, self._job.typed
+        sources = {preview.outcome: preview.source for preview in previews}
+        if "complexity" in typed and settings.complexity and CLASSES not in sources:
+            raise InputError(
+                "Complexity is measured on classes, which this data lacks. Leave it out."
+            )
+        self._metrics = metrics_of(settings.metrics, set(sources), self._fingerprints)
+        is_asked = bool(settings.metrics) and (settings.metrics != [USUAL] or "metrics" in typed)
+        self._classifiers: dict[Outcome, list[Variant | None]] = {}
+        for outcome, source in sources.items():
+            check_outcome({each.method.name: each.outcomes for each in self._selectors}, source)
+            variants = self._classifiers[outcome] = classifier_variants(
+                settings.classifier,
+                self._job.choices["classifier"],
+                source.is_real or is_asked,
+                outcome,
+                self._fingerprints,
+            )
+            if is_asked and settings.metrics != [USUAL] and variants == [None]:
+                raise InputError("metrics need a classifier to test. Add classifier=default.")
+            self.axes |= {axis for variant in filter(None, variants) for axis in variant.axes}
 
     def _cells_on(self, point: DataPoint, preview: DatasetPreview, k: Any) -> Iterator[Cell]:
         settings = self._settings
@@ -113,7 +130,7 @@ class JobGrid:
             if preview.source.is_real and scheme.method == "none" and not preview.has_held_out:
                 classifiers: list[Variant | None] = [None]  # No row is left to test on.
             else:
-                classifiers = self._classifiers
+                classifiers = self._classifiers[preview.outcome]
             shared = (
                 data_settings
                 | preprocessing_settings(steps)
@@ -130,7 +147,10 @@ class JobGrid:
                     k_curve=settings.k_curve,
                     shuffles=settings.shuffles,
                     classifier=with_metrics(
-                        classifier.method, self._metrics, settings.positive_class, preview
+                        classifier.method,
+                        self._metrics[preview.outcome],
+                        settings.positive_class,
+                        preview,
                     )
                     if classifier
                     else None,

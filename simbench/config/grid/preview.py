@@ -31,7 +31,12 @@ def preview_of(dataset: Dataset, source: Source) -> DatasetPreview:
     some = dataset.X[:: 1 + dataset.X.size // 100_000]
     positive = some[some > 0]
     return DatasetPreview(
-        replace(source, shape=(int(training.sum()), dataset.X.shape[1]), notes=dataset.notes),
+        replace(
+            source,
+            shape=(int(training.sum()), dataset.X.shape[1]),
+            notes=dataset.notes,
+            outcome_name=dataset.outcome.name,
+        ),
         dataset.outcome,
         dataset.y[training],
         None if dataset.groups is None else dataset.groups[training],

@@ -24,7 +24,8 @@ from simbench.data.io import read_file
 from simbench.data.io.confounders import confounders
 from simbench.data.traits import Traits, traits_of
 from simbench.data.value_kinds import suitable_preprocessing
-from simbench.errors import InputError
+from simbench.errors import InputError, suggest
+from simbench.outcomes import OUTCOMES
 from simbench.preprocessing.steps import Preprocessing
 from simbench.study.drawing import draw_dataset
 from simbench.study.keys import content_hash, digest
@@ -76,13 +77,18 @@ class Sources:
             raise InputError("data.reference must be null, or hold settings such as sigma: 0.4.")
         parameters = inspect.signature(find_target(data["_target_"], "data")).parameters
         like = None
-        if "like" in parameters:
-            reading = {key: data.pop(key) for key in READER_KEYS if key in data}
+        if "like" in parameters and parameters["like"].default is None and not data.get("path"):
+            data.pop("path", None)  # It can do without a file.
+        elif "like" in parameters:
+            keys = [key for key in READER_KEYS if key in data and key not in parameters]
+            reading = {key: data.pop(key) for key in keys}
             like = check_node({"_target_": "simbench.data.read_dataset", **reading}, "data")
             file = self.real_data[self._table(like, _traits(data).needs_labels)].training_rows()
             data["n_samples"] = _traits(data).sizes(_or_own_size(data.get("n_samples"), file), file)
         elif "path" in data and "path" not in parameters and is_ours(data["_target_"]):
             raise InputError("data.path is for your own file. Add experiment=file to the command.")
+        if "outcome" in data and "outcome" not in parameters:
+            data |= _declared_outcome(data.pop("outcome"), data["_target_"])
 
         nodes, axes = expand(data, "data")
         changes, perturb_axes = _perturbations(perturb)
@@ -141,9 +147,9 @@ class Sources:
         source = Source(
             _name(node, self._problem(node, like)),
             generator=without_defaults(node),
-            table=self._table(like) if like else None,
+            table=self._table(like, _traits(node).needs_labels) if like else None,
             version=self._fingerprints.of(node),
-            reuses_rows=_traits(node).reuses_rows,
+            reuses_rows=_traits(node).reuses_rows and like is not None,
         )
         if is_ours(node["_target_"]):
             return source
@@ -173,7 +179,7 @@ class Sources:
         return name if self._paths.setdefault(name, path) == path else path
 
     def _table(self, node: Node, needs_labels: bool = True) -> str:
-        key = digest(node)
+        key = digest(node, needs_labels)
         if key not in self._read:
             reader, arguments = find_target(node["_target_"], "data"), build(arguments_of(node))
             dataset = (
@@ -182,7 +188,7 @@ class Sources:
                 else read_file(**arguments, needs_labels=False).dataset
             )
             self._read[key] = self._keep(dataset)
-            self._annotated[key] = dataset
+            self._annotated[digest(node)] = dataset
         return self._read[key]
 
     def caveats(self, point: DataPoint, preprocessing: list[Preprocessing]) -> tuple[str, ...]:
@@ -209,6 +215,20 @@ class Sources:
 def is_reader(node: Node) -> bool:
     """Whether a node loads real data, as against generating it."""
     return _traits(node).is_reader
+
+
+def _declared_outcome(outcome: Any, generator: str) -> dict[str, Any]:
+    """Return what tells that the whole numbers of a user's generator are no classes."""
+    if outcome is not None and outcome not in list(OUTCOMES):
+        raise InputError(f"data.outcome is {outcome!r}. {suggest(outcome, OUTCOMES)}")
+    if outcome in (None, "classes"):
+        return {}
+    if is_ours(generator):
+        raise InputError(
+            f"data.outcome is {outcome}, but {generator.rpartition('.')[2]} gives only classes. "
+            "Add data=linear, or experiment=file for your own data."
+        )
+    return {"_outcome_": outcome}
 
 
 def _perturbations(

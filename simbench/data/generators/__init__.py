@@ -7,6 +7,7 @@ from simbench.data.generators.counts import make_counts
 from simbench.data.generators.from_pilot import make_from_pilot
 from simbench.data.generators.hypercube import make_classification, make_madelon
 from simbench.data.generators.implanted import make_implanted
+from simbench.data.generators.linear import make_linear
 from simbench.data.generators.planted import make_planted
 from simbench.data.generators.shapes import make_moons, make_parity, make_rings, make_xor
 
@@ -20,6 +21,7 @@ __all__ = [
     "make_from_pilot",
     "make_implanted",
     "make_led",
+    "make_linear",
     "make_madelon",
     "make_monk3",
     "make_moons",

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from simbench.data.class_ratio import apportion, check_class_sizes
 from simbench.data.dataset import Dataset, Population, Truth
 from simbench.errors import InputError
+from simbench.outcomes import CLASSES, Outcome
 from simbench.seeds import stream
 
 PREFIXES = {"relevant": "signal", "redundant": "redundant", "decoy": "decoy", "noise": "noise"}
@@ -71,6 +72,7 @@ def assemble(
     noise: Noise = np.random.Generator.standard_normal,
     noise_sigma: float = 1.0,
     population: Population | None = None,
+    outcome: Outcome = CLASSES,
 ) -> Dataset:
     """Fill `columns` up to `n_features` with noise, and shuffle them with their truth.
 
@@ -90,6 +92,11 @@ def assemble(
     sources = {j: j for j, role in enumerate(roles) if role == "relevant"} | (copy_of or {})
     stands_for = tuple(names[sources[j]] if j in sources else "" for j in range(n_features))
     dataset = Dataset(
-        np.hstack([columns, filling]), y, names, Truth(all_roles, stands_for), population=population
+        np.hstack([columns, filling]),
+        y,
+        names,
+        Truth(all_roles, stands_for),
+        population=population,
+        outcome=outcome,
     )
     return dataset.take_columns(stream(random_state, "columns").permutation(n_features))

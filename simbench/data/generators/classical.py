@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 from itertools import product
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,8 @@ from sklearn import datasets
 from simbench.data.class_ratio import check_class_sizes
 from simbench.data.dataset import Dataset, check_size
 from simbench.data.generators.assemble import KnownError, assemble, draw_labels
+from simbench.data.traits import Traits, declares
+from simbench.outcomes import OUTCOMES
 from simbench.parameters import AtLeastTwo, Count, NonNegative, Share, checked
 from simbench.seeds import derive_seed, stream
 
@@ -115,6 +117,9 @@ def make_monk3(
     )
 
 
+@declares(
+    Traits(void_arguments=lambda given: ("n_classes",) * (given.get("outcome") == "continuous"))
+)
 @checked
 def make_friedman1(
     *,
@@ -122,11 +127,13 @@ def make_friedman1(
     n_features: Count = 20,
     n_classes: AtLeastTwo = 2,
     sigma: NonNegative = 1.0,
+    outcome: Literal["classes", "continuous"] = "classes",
     random_state: int = 0,
     draw: int = 0,
 ) -> Dataset:
-    """Draw 10 sin(pi x1 x2) + 20 (x3 - 0.5)^2 + 10 x4 + 5 x5 + N(0, sigma^2), cut into classes.
+    """Draw 10 sin(pi x1 x2) + 20 (x3 - 0.5)^2 + 10 x4 + 5 x5 + N(0, sigma^2).
 
+    Unless `outcome` is "continuous", it is cut into classes.
     All features are uniform on (0, 1). The classes are equally likely, and their limits are the
     same in every sample.
     """
@@ -134,8 +141,10 @@ def make_friedman1(
     signal, response = datasets.make_friedman1(
         n_samples, 5, noise=sigma, random_state=derive_seed(random_state, "signal", draw)
     )
-    y = np.searchsorted(_friedman_limits(n_classes, sigma), response)
-    check_class_sizes(np.bincount(y, minlength=n_classes))
+    y = response
+    if outcome == "classes":
+        y = np.searchsorted(_friedman_limits(n_classes, sigma), response)
+        check_class_sizes(np.bincount(y, minlength=n_classes))
     return assemble(
         signal,
         y,
@@ -144,6 +153,7 @@ def make_friedman1(
         random_state=random_state,
         draw=draw,
         noise=np.random.Generator.random,
+        outcome=OUTCOMES[outcome],
     )
 
 

@@ -12,6 +12,7 @@ from simbench.data.generators.pilot.model import PilotModel
 from simbench.data.generators.units import Units
 from simbench.data.traits import Traits, declares
 from simbench.errors import InputError
+from simbench.outcomes import CLASSES, CONTINUOUS
 from simbench.parameters import Count, checked
 from simbench.seeds import stream
 
@@ -27,13 +28,18 @@ METHODS = (
 
 
 def _smallest_class(pilot: Dataset) -> int:
-    """Return the independent units, groups or rows, of the class that has fewest."""
-    units = Units(pilot).of_row
-    return min(len(set(units[pilot.y == label])) for label in np.unique(pilot.y))
+    """Return the independent units of the smallest class, those with an event, or half of all."""
+    fewest = min(pilot.outcome.tested_sizes(pilot.y, pilot.units()))
+    return fewest // 2 if pilot.outcome is CONTINUOUS else fewest
 
 
 def _sizes(asked: Any, pilot: Dataset) -> Any:
     n, smallest = len(pilot.y), _smallest_class(pilot)
+    if smallest < 4 and pilot.outcome is not CLASSES:
+        raise InputError(
+            "Advice compares two halves of the pilot, and so needs 8 independent samples, or for "
+            "survival 4 with an event. Use a larger pilot."
+        )
     if smallest < 4:
         raise InputError(
             f"The pilot's smallest class has {smallest} independent samples, but advice compares "
@@ -59,7 +65,7 @@ def make_from_pilot(
     Parameters
     ----------
     like : Dataset
-        The pilot. The study has its features, its class ratio and its pattern of groups.
+        The pilot. The study has its features, its outcomes and its pattern of groups.
     strength : {"estimate", "low", "high", "real"}
         The effects as estimated, or at an end of their 95% interval. "real" simulates nothing and
         takes rows of the pilot, of which draws 0 and 1, 2 and 3, and so on share none.
@@ -74,9 +80,11 @@ def make_from_pilot(
     check_size(n_samples + N_TEST_ROWS, like.X.shape[1])
     model, rng = _model(like), stream(random_state, "study", n_samples, draw)
     train, train_units = model.units.repeated(n_samples, rng)
-    if min(np.sum(like.y[train] == label) for label in np.unique(like.y)) < 2:
+    has_all = like.outcome.summarise(like.y[train]).keys() == like.outcome.summarise(like.y).keys()
+    if not has_all or min(like.outcome.tested_sizes(like.y[train], train_units)) < 2:
         raise InputError(
-            f"With {n_samples} samples in the pilot's class ratio, a class has fewer than 2. "
+            f"With {n_samples} samples in the pilot's ratios, a class has fewer than 2, or the "
+            "events do. "
             "Leave that size out of data.n_samples."
         )
     test, test_units = model.units.repeated(max(N_TEST_ROWS, _rows_for_every_class(like)), rng)
@@ -89,14 +97,15 @@ def make_from_pilot(
         held_out=np.arange(len(rows)) >= len(train),
         population=KnownFacts({"signal_p": model.signal_p}),
         notes=like.notes,
+        outcome=like.outcome,
         batch=None if like.batch is None else like.batch[rows],
         covariates=None if like.covariates is None else like.covariates[rows],
     )
 
 
 def _rows_for_every_class(pilot: Dataset) -> int:
-    """Return a size at which even the rarest class has a few test rows."""
-    return 4 * len(pilot.y) // min(pilot.outcome.summarise(pilot.y).values())
+    """Return a size at which even the rarest class, or the event, has a few test rows."""
+    return 4 * len(pilot.y) // min(pilot.outcome.tested_sizes(pilot.y, np.arange(len(pilot.y))))
 
 
 _model = lru_cache(maxsize=2)(PilotModel)

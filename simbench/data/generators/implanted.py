@@ -10,6 +10,7 @@ from simbench.data import value_kinds
 from simbench.data.dataset import Dataset, Truth
 from simbench.data.traits import Traits, declares
 from simbench.errors import InputError
+from simbench.outcomes import CLASSES
 from simbench.parameters import Count, NonNegative, checked
 from simbench.seeds import stream
 
@@ -84,7 +85,12 @@ def make_implanted(
     )
     kind = "fold changes that keep counts whole" if is_counts else "fold changes"
     note = f"The implanted effects are {kind if is_fold else 'shifts'}."
-    return replace(like, X=X, y=y, truth=truth, held_out=held_out, notes=(*like.notes, note))
+    note += " The classes are random: the file's own outcome is not used." * (
+        like.outcome is not CLASSES
+    )
+    return replace(
+        like, X=X, y=y, outcome=CLASSES, truth=truth, held_out=held_out, notes=(*like.notes, note)
+    )
 
 
 def _random_classes(

@@ -18,7 +18,7 @@ from simbench.data.generators.strength import (
 )
 from simbench.data.traits import Traits, declares
 from simbench.errors import InputError
-from simbench.outcomes import by_appearance
+from simbench.outcomes import CLASSES, by_appearance
 from simbench.parameters import Count, Positive, checked
 from simbench.preprocessing.columns import impute
 from simbench.preprocessing.steps import Preprocessing
@@ -60,6 +60,12 @@ def make_planted(
     log_first : bool
         Model log2(1 + x), which suits counts and raw intensities better than x.
     """
+    if like.outcome is not CLASSES:
+        raise InputError(
+            "Planted signals are differences between classes, "
+            f"but the file has {like.outcome.in_words}. Use "
+            "experiment=advice, or data=linear with data.path for a known truth."
+        )
     model = _model(like, n_relevant, log_first)
     n_samples = n_samples or len(like.y)
     check_size(n_samples, like.X.shape[1])

@@ -14,7 +14,9 @@ class Units:
     """Its groups, or else its rows, in strata of those that hold the same classes."""
 
     def __init__(self, dataset: Dataset) -> None:
-        resampler = Resampler(Resampling(), dataset.outcome.strata(dataset.y), dataset.groups)
+        resampler = Resampler(
+            Resampling(), dataset.outcome.strata(dataset.y, dataset.groups), dataset.groups
+        )
         self.of_row, self.strata = resampler.unit_of_row, resampler.strata
         order = np.argsort(self.of_row, kind="stable")
         self._rows = np.split(order, np.bincount(self.of_row).cumsum()[:-1])

@@ -8,13 +8,17 @@ import numpy as np
 from simbench.data.dataset import Dataset
 from simbench.data.io.assemble import assemble
 from simbench.data.io.frames import dense, frame_sheet, series_text
+from simbench.data.io.labels import looks_continuous
+from simbench.data.io.outcome_columns import with_outcome_named
 from simbench.data.io.request import Request
 from simbench.data.io.sample_rows import SampleRows
 from simbench.errors import InputError
+from simbench.outcomes import CLASSES, OutcomeName
+from simbench.outcomes.survival import as_survival, has_event_and_time
 from simbench.phrases import quoted_list
 
 
-def from_arrays(X: Any, y: Any, groups: Any = None) -> Dataset:
+def from_arrays(X: Any, y: Any, groups: Any = None, outcome: OutcomeName | None = None) -> Dataset:
     """Return the dataset of a matrix and its labels.
 
     Parameters
@@ -23,14 +27,28 @@ def from_arrays(X: Any, y: Any, groups: Any = None) -> Dataset:
         A DataFrame keeps its column names; other features are named x0, x1, ...
     y, groups : array-like, shape (n_samples,)
         A Series is joined to a DataFrame by index, and anything else by position.
+    outcome : str, optional
+        By default, events and times are survival, and many numbers with fractions are continuous.
     """
     import pandas as pd
 
     request = Request(label="y", group=None if groups is None else "groups", is_file=False)
     samples = _samples(X)
     index = X.index if isinstance(X, pd.DataFrame) else None
-    label = _aligned(y, "y", len(samples), index, request)
-    given = {"y": label}
+    if outcome == "survival" or (outcome is None and has_event_and_time(y)):
+        checked = pd.DataFrame(as_survival(y), getattr(y, "index", None)).astype({"event": int})
+        named = isinstance(y, pd.DataFrame)
+        parts = {name: column if named else column.to_numpy() for name, column in checked.items()}
+        request = with_outcome_named(replace(request, label=None, outcome="survival"))
+    else:
+        parts, request.outcome = {"y": y}, outcome
+    given = {
+        name: _aligned(each, name, len(samples), index, request) for name, each in parts.items()
+    }
+    label = next(iter(given.values()))
+    if request.outcome is None and label.dtype.kind == "f" and (label % 1).any():
+        known = label.dropna()
+        request.outcome = "continuous" if looks_continuous(known.tolist(), known.unique()) else None
     if groups is not None:
         given["groups"] = _aligned(groups, "groups", len(samples), index, request)
     for name, series in given.items():
@@ -42,7 +60,11 @@ def from_arrays(X: Any, y: Any, groups: Any = None) -> Dataset:
     dataset = assemble(samples, request, "arrays").dataset
     request.warn()
     dataset = replace(dataset, obs=None, sample_names=None)  # Arrays bring neither.
-    if label.dtype.kind in "iuf" and all(value.lstrip("-").isdecimal() for value in set(dataset.y)):
+    if (
+        dataset.outcome is CLASSES
+        and label.dtype.kind in "iuf"
+        and all(value.lstrip("-").isdecimal() for value in set(dataset.y))
+    ):
         return replace(dataset, y=dataset.y.astype(np.int64))
     return dataset
 

@@ -1,6 +1,5 @@
 """The step that every source shares: from samples to a checked dataset and its description."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,11 +7,12 @@ import pandas as pd
 
 from simbench.data.dataset import Dataset
 from simbench.data.io import features, labels
-from simbench.data.io.guessing import label_column
+from simbench.data.io.outcome_columns import read_outcome
 from simbench.data.io.request import Request
 from simbench.data.io.sample_rows import HEADER, IGNORED, LEFT_OUT, SampleRows
 from simbench.data.io.spelling import folded
 from simbench.errors import InputError, suggest
+from simbench.outcomes import CLASSES
 from simbench.phrases import counted, quoted_list
 
 
@@ -31,19 +31,26 @@ class Reading:
 def assemble(samples: SampleRows, request: Request, format: str) -> Reading:
     _check_names(samples, request)
     samples = _without_left_out(samples, request)
-    label, reason, y = _classes(samples, request)
-    samples = samples.take([row for row, value in enumerate(y) if value])
-    y, row_names, group = list(filter(None, y)), samples.row_names(), request.group
-    if group is not None and folded(group) == folded(label):
-        raise InputError(f"'{label}' is both label and group. Set data.group to the patient.")
+    outcome = read_outcome(samples, request)
+    samples = samples.take(outcome.rows)
+    label, reason = " and ".join(outcome.names) or "(no label)", outcome.reason
+    row_names, group = samples.row_names(), request.group
+    if group is not None and folded(group) in map(folded, outcome.names):
+        raise InputError(f"'{group}' is both label and group. Set data.group to the patient.")
     groups = labels.groups_of(samples, request)
 
-    used = {column for name in (label, group) if name is not None for column in _own(samples, name)}
+    used = {
+        column
+        for name in (*outcome.names, group)
+        if name is not None
+        for column in _own(samples, name)
+    }
     X, names, aside = features.measure(samples, used, request)
-    features.point_out(X, names, np.array(y), request, samples.guessed)
+    features.point_out(X, names, outcome, request, samples.guessed)
     remarks = list(request.notes)
     if reason:
-        request.note(f"The classes are taken from '{label}' ({reason}).")
+        what = "classes are" if outcome.kind is CLASSES else "outcome is"
+        request.note(f"The {what} taken from '{label}' ({reason}).")
     aside = {column: aside[column] for column in sorted(aside) if aside[column] != HEADER}
     set_aside = features.note_set_aside(samples, aside, request)
 
@@ -55,7 +62,7 @@ def assemble(samples: SampleRows, request: Request, format: str) -> Reading:
         ("Samples", quoted_list(row_names, 3)),
         ("Features", quoted_list(names, 5)),
         ("Label", f"{label} ({reason})" if reason else label),
-        ("Classes", ", ".join(f"{name} ({count})" for name, count in sorted(Counter(y).items()))),
+        outcome.kind.describe(outcome.y),
         *([("Groups", f"{len(set(groups))}, from {group}")] if groups else []),
         ("Missing cells", f"{missing.sum():,} ({missing.mean():.1%})"),
         ("Set aside", set_aside or "nothing"),
@@ -63,34 +70,24 @@ def assemble(samples: SampleRows, request: Request, format: str) -> Reading:
     ]
     obs = {samples.title(column): samples.body.column(column) for column in aside}
     obs |= {k: cells for k, cells in samples.annotations.items() if k not in samples.conflicts}
+    follow_up = [
+        folded(name) for name, key in request.annotations.items() if key in ("time", "event")
+    ]
+    no_annotations = (
+        follow_up if outcome.kind is CLASSES else [*follow_up, *map(folded, outcome.names)]
+    )
+    obs = {name: cells for name, cells in obs.items() if folded(name) not in no_annotations}
     dataset = Dataset(
         X,
-        np.array(y),
+        outcome.y,
         names,
         groups=np.array(groups) if groups else None,
         notes=tuple(request.notes),
         sample_names=tuple(row_names),
+        outcome=outcome.kind,
         obs=pd.DataFrame(obs, index=row_names, dtype=object),
     )
     return Reading(dataset, tuple(facts))
-
-
-def _classes(samples: SampleRows, request: Request) -> tuple[str, str, list[str]]:
-    """Return the label's name, the reason for it if it was not given, and each sample's class."""
-    label, reason = request.label, ""
-    # A test cohort's own label file may call the classes something else.
-    is_absent = label is not None and not (
-        samples.find(label) or folded(label) in map(folded, samples.annotations)
-    )
-    try:
-        if label is None or (is_absent and request.is_test_cohort and samples.sheet_columns):
-            label, reason = label_column.choose(samples, request.annotations)
-        label, cells = labels.look_up(samples, label, "label")
-        return label, reason, labels.classes_of(samples, cells, label, request)
-    except InputError:
-        if request.needs_labels or request.label is not None:
-            raise
-        return "(no label)", "", ["all"] * len(samples)
 
 
 def _check_names(samples: SampleRows, request: Request) -> None:

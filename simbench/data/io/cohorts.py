@@ -12,6 +12,7 @@ from simbench.data.dataset import Dataset
 from simbench.data.io.spelling import as_label, folded
 from simbench.data.io.study_design import annotation
 from simbench.errors import InputError, SimbenchWarning
+from simbench.outcomes import CLASSES
 from simbench.phrases import counted, quoted_list
 
 LEAST_SHARED = 0.5
@@ -58,7 +59,10 @@ def with_test_cohort(train: Dataset, test: Dataset, source: str, group: str | No
     return replace(
         train,
         X=np.vstack([train.X, test.X]),
-        y=np.append(train.y, _in_training_spelling(train, test, source)),
+        y=np.append(
+            train.y,
+            _in_training_spelling(train, test, source) if train.outcome is CLASSES else test.y,
+        ),
         groups=None
         if train.groups is None
         else np.append(train.groups, _groups(train, test, source, str(group))),

@@ -1,4 +1,4 @@
-"""Test a file's annotations against its classes."""
+"""Test a file's annotations against its outcome."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -12,11 +12,12 @@ from simbench.data.dataset import Dataset
 from simbench.data.io.request import setting
 from simbench.data.io.spelling import as_label, as_text, folded
 from simbench.data.io.study_design import annotation, as_numbers_if_all_are
-from simbench.linear import indicators, with_intercept
+from simbench.linear import indicators, outcome_columns, with_intercept
+from simbench.outcomes import CLASSES
 
 SIGNIFICANCE = 0.05
 N_PERMUTATIONS = 999
-LEAK = 0.9  # The share of the classes' variance past which an annotation all but gives them away.
+LEAK = 0.9  # The share of the outcome's variance past which an annotation all but gives it away.
 
 # A feature under such a heading may be an annotation that no setting has named.
 _BATCH_WORDS = r"batch|run|plate|lane|site|cent(er|re)|study|cohort|chip|flow ?cell"
@@ -24,34 +25,37 @@ _COVARIATE_WORDS = r"age|sex|gender|bmi"
 
 
 def association(y: NDArray[Any], design: NDArray[np.float64]) -> tuple[float, float]:
-    """Return the share of the classes' variance that a design explains, and its p-value."""
+    """Return the share of the outcome's variance that a design explains, and its p-value."""
     shuffles = np.random.default_rng(0).permuted(
         np.tile(np.arange(len(y)), (N_PERMUTATIONS, 1)), axis=1
     )
     orders, basis = np.vstack([np.arange(len(y)), shuffles]), with_intercept(design)
-    classes = indicators(y) - indicators(y).mean(axis=0)
-    shares = np.sum([((column[orders] @ basis) ** 2).sum(axis=1) for column in classes.T], axis=0)
-    shares /= (classes**2).sum()
+    columns = outcome_columns(y) - outcome_columns(y).mean(axis=0)
+    shares = np.sum([((column[orders] @ basis) ** 2).sum(axis=1) for column in columns.T], axis=0)
+    shares /= (columns**2).sum()
     return float(shares[0]), float(np.mean(shares >= shares[0] - 1e-9))
 
 
 def confounders(dataset: Dataset, skipped: Iterable[str] = ()) -> Iterator[str]:
-    """Yield a warning for each annotation that goes with the classes, but for those `skipped`."""
+    """Yield a warning for each annotation that goes with the outcome, but for those `skipped`."""
     dataset, names = dataset.training_rows(), set(map(folded, skipped))
+    numeric, has_classes = dataset.outcome.numeric(dataset.y), dataset.outcome is CLASSES
     # A group's further samples of one class are no new evidence.
-    is_first = ~pd.DataFrame({"unit": dataset.units(), "y": dataset.y}).duplicated().to_numpy()
+    is_first = ~pd.DataFrame({"unit": dataset.units(), "y": numeric}).duplicated().to_numpy()
     for name, values in _annotations(dataset).items():
         known, is_batch = values.notna().to_numpy() & is_first, _is_batch(name, values)
-        values, y = values[known], dataset.y[known]
+        values, y = values[known], numeric[known]
         if folded(name) in names or len(set(y)) < 2 or values.nunique() < 2:
             continue
-        is_label = [as_label(as_text(value)) for value in values] == list(map(as_label, y))
+        texts = [as_label(as_text(value)) for value in values]
+        is_label = has_classes and texts == list(map(as_label, dataset.y[known]))
         if is_label or (is_batch and values.nunique() > len(values) / 2):  # Or a name for each.
             continue
         design = indicators(values.to_numpy(str)) if is_batch else values.rank().to_numpy()[:, None]
         share, p = association(y, design)
         if p <= SIGNIFICANCE:
-            found = f"The annotation '{name}' explains {share:.0%} of the classes (p = {p:.2g})."
+            what = "classes" if has_classes else "outcome"
+            found = f"The annotation '{name}' explains {share:.0%} of the {what} (p = {p:.2g})."
             yield f"{found} {_cure(name, share, is_batch)}"
 
 
@@ -65,7 +69,7 @@ def _cure(name: str, share: float, is_batch: bool) -> str:
     named = setting("batch", name) if is_batch else setting("covariates", [name])
     return (
         "It is a possible confounder: features that follow it would pass for markers. Unless the "
-        f"classes cause it, add {named} preprocess.adjust=true"
+        f"outcome causes it, add {named} preprocess.adjust=true"
     )
 
 

@@ -4,16 +4,20 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from simbench.data.io.guessing import headings
 from simbench.data.io.guessing.ids import SAMPLE_NAMES
+from simbench.data.io.outcome_columns import OutcomeColumns
 from simbench.data.io.request import Request, setting
 from simbench.data.io.sample_rows import SampleRows
 from simbench.data.io.spelling import MISSING_CODES, NUMBER, TEXT, as_numbers, folded
 from simbench.errors import InputError
+from simbench.outcomes import CLASSES
 from simbench.phrases import counted, quoted, quoted_list
 
 Matrix = NDArray[np.float64]
@@ -170,7 +174,7 @@ def note_set_aside(samples: SampleRows, aside: dict[int, str], request: Request)
 
 
 def point_out(
-    X: Matrix, names: Sequence[str], y: NDArray[np.str_], request: Request, guessed: bool
+    X: Matrix, names: Sequence[str], outcome: OutcomeColumns, request: Request, guessed: bool
 ) -> None:
     """Name the features that may be none, and the values that may stand for missing ones."""
 
@@ -179,17 +183,27 @@ def point_out(
             cure = f"To leave out, set {setting('ignore', [*request.ignore, *found[:8]])}."
             request.note(sentence.format(quoted_list(found)), warn=True, cure=cure)
 
-    low, high = np.fmin.reduce(X), np.fmax.reduce(X)
+    y, low, high = outcome.y, np.fmin.reduce(X), np.fmax.reduce(X)
     if empty := [names[column] for column in np.flatnonzero(np.isnan(low)).tolist()]:
         request.note(
             f"No value at all in {counted(len(empty), 'feature')}: {quoted_list(empty, 3)}."
         )
-    if len(y) >= 12:  # Among fewer samples, real features do this by chance.
+    # Among fewer samples, real features do this by chance.
+    if len(y) >= 12 and outcome.kind is not CLASSES:
+        for part in [y[name] for name in y.dtype.names] if y.dtype.names else [y]:
+            suspect(_in_other_units(X, part), "The values of {} follow the outcome exactly.")
+    elif len(y) >= 12:
         _, first, codes = np.unique(y, return_index=True, return_inverse=True)
         columns = np.flatnonzero(low < high)
         for row in range(len(X)):
             columns = columns[X[row, columns] == X[first[codes[row]], columns]]
         suspect(columns, "Each class has a single value of {}, as if it were the label recoded.")
+    follow_up = [
+        i for i, name in enumerate(names) if len(name) < 30 and headings.is_follow_up(name)
+    ]
+    suspect(
+        np.array(follow_up), "Kept as features, but named like a follow-up, which would leak: {}."
+    )
     if request.is_file and request.features is None:
         odd = np.zeros(len(names), dtype=bool)
         odd[headings.bookkeeping(names)] = True
@@ -213,3 +227,19 @@ def point_out(
                 warn=True,
                 cure=f"If they are missing, set {setting('missing', [*request.missing, code])}.",
             )
+
+
+def _in_other_units(X: Matrix, values: NDArray[Any]) -> NDArray[np.intp]:
+    """Return the columns that only rise, or only fall, as the values do."""
+    order = np.argsort(values)
+    columns, rises, falls = np.arange(X.shape[1]), *np.zeros((2, X.shape[1]), np.intp)
+    for before, after in pairwise(order):
+        step = X[after, columns] - X[before, columns]
+        is_tied = values[before] == values[after]
+        rises[columns] += (step > 0) | (is_tied & (step != 0)) | np.isnan(step)
+        falls[columns] += (step < 0) | (is_tied & (step != 0)) | np.isnan(step)
+        columns = columns[(rises[columns] == 0) | (falls[columns] == 0)]
+    # A feature that is constant but for one extreme sample does this by chance.
+    return columns[
+        2 * (rises + falls)[columns] >= len(np.unique(values)) - 1 + (np.ptp(values * 1.0) == 0)
+    ]

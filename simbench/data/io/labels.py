@@ -4,14 +4,18 @@ import re
 from collections import Counter
 from collections.abc import Callable
 
+import numpy as np
+from numpy.typing import NDArray
+
 from simbench.data.io.guessing import label_column
+from simbench.data.io.guessing.label_column import MANY_CLASSES
 from simbench.data.io.request import Request, setting
 from simbench.data.io.sample_rows import SampleRows
 from simbench.data.io.spelling import NOT_AVAILABLE, as_label, as_numbers, folded, is_no_label
 from simbench.errors import InputError, suggest
-from simbench.outcomes import CLASSES
 from simbench.phrases import counted, quoted_list
 
+MANY_LEVELS = 6  # Whole numbers with more may well be a score.
 _MAY_MEAN_NOTHING = frozenset({"none", "null", "-", "nd", "n.d."})
 
 
@@ -66,7 +70,7 @@ def classes_of(samples: SampleRows, cells: list[str], name: str, request: Reques
     numbers = None if named else as_numbers(dict.fromkeys(values))
     names = [row_name for row_name, value in zip(row_names, y, strict=True) if value]
     try:
-        problems = CLASSES.check_column(values, numbers, name, names)
+        problems = _check_classes(values, numbers, name, names, request)
     except InputError as error:
         large = [value for value, count in Counter(values).items() if count > 1]
         if request.is_file and 2 <= len(large) <= 10 and 2 * len(large) >= len(set(values)):
@@ -79,6 +83,50 @@ def classes_of(samples: SampleRows, cells: list[str], name: str, request: Reques
         cure = f"If it means no label, set {setting('missing', odd)}."
         request.note(f"In '{name}', {quoted_list(odd)} is taken as a class.", warn=True, cure=cure)
     return y
+
+
+def looks_continuous(cells: list[str], numbers: NDArray[np.float64] | None) -> bool:
+    """`numbers` holds the distinct values, if they are all numbers."""
+    counts = Counter(cells)
+    if numbers is None or len(counts) <= 3:
+        return False
+    n_single = list(counts.values()).count(1)
+    return n_single > 3 or (bool((numbers % 1).any()) and (n_single > 0 or len(counts) > 10))
+
+
+def _check_classes(
+    cells: list[str],
+    numbers: NDArray[np.float64] | None,
+    name: str,
+    samples: list[str],
+    request: Request,
+) -> list[str]:
+    """Refuse a column that holds no classes, and return any warnings."""
+    counts = Counter(cells)
+    as_score = "data.outcome=continuous" if request.is_file else "outcome='continuous'"
+    if numbers is not None and looks_continuous(cells, numbers):
+        as_time = ", or data.time and data.event in the label's place for a survival time"
+        raise InputError(
+            f"The label '{name}' is continuous: it has {len(counts)} different numbers, from "
+            f"{numbers.min():g} to {numbers.max():g}. Add {as_score}{as_time * request.is_file}."
+        )
+    if len(counts) < 2:
+        held = f"only the class {quoted_list(counts)}" if counts else "no values"
+        raise InputError(f"The label '{name}' has {held}. Selection needs at least two classes.")
+    if single := [label for label, count in counts.items() if count == 1]:
+        raise InputError(
+            f"In the label '{name}', {'the class' if len(single) == 1 else 'each of'} "
+            f"{quoted_list(single)} has only one sample "
+            f"({quoted_list((samples[cells.index(label)] for label in single), 3)}). "
+            "A class needs at least 2: correct the label, merge the class with another, "
+            "or leave the sample out."
+            + f" If the label is a score, add {as_score}."
+            * (numbers is not None and len(counts) > 3)
+        )
+    many = f"The label '{name}' has {counted(len(counts), 'value')}, each taken as a class."
+    if numbers is not None and len(counts) > MANY_LEVELS and request.outcome is None:
+        return [f"{many} If it is a score, whose order matters, add {as_score}."]
+    return [many] if len(counts) > MANY_CLASSES else []
 
 
 def _is_missing(cell: str, request: Request) -> bool:

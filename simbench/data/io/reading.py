@@ -10,6 +10,7 @@ from simbench.data.io import formats, long_table
 from simbench.data.io.assemble import Reading, assemble
 from simbench.data.io.cohorts import with_test_cohort
 from simbench.data.io.guessing import label_column, layout, sample_sheet, workbook_sheets
+from simbench.data.io.outcome_columns import with_outcome_named
 from simbench.data.io.request import Request
 from simbench.data.io.sample_rows import SampleRows
 from simbench.data.io.sheet import Sheet
@@ -17,6 +18,7 @@ from simbench.data.io.spelling import as_text
 from simbench.data.io.study_design import StudyDesign
 from simbench.data.traits import Traits, declares
 from simbench.errors import InputError
+from simbench.outcomes import OutcomeName
 from simbench.parameters import check_arguments
 from simbench.phrases import counted
 
@@ -29,6 +31,9 @@ def read_dataset(
     label: str | None = None,
     label_file: str | Path | None = None,
     *,
+    outcome: OutcomeName | None = None,
+    time: str | None = None,
+    event: str | None = None,
     group: str | None = None,
     orientation: Literal["rows", "columns"] | None = None,
     sheet: str | None = None,
@@ -55,9 +60,14 @@ def read_dataset(
         Delimited text, a workbook, Parquet, ARFF, GCT, a GEO series matrix, Orange .tab,
         libsvm, .mat or .h5ad. Text formats may be gzipped.
     label : str, optional
-        The column or row of the classes. Needed where several could be meant.
+        The column or row of the classes, where several could be meant, or of a continuous outcome.
     label_file : str or Path, optional
         A sample sheet or CLS file that holds the labels.
+    outcome : {"classes", "continuous", "survival"}, optional
+        Classes, unless `time` and `event` stand in the label's place.
+    time, event : str, optional
+        The columns of a survival outcome. The event is 1, true or "dead" where it was seen; for
+        another coding give the value too, as in "status=2". Neither is ever a feature.
     group : str, optional
         The column that names the patient, whose samples then stay on one side of every split.
     orientation : {"rows", "columns"}, optional
@@ -94,7 +104,8 @@ def read_dataset(
     Returns
     -------
     Dataset
-        `y` holds the class names as text, and `notes` what was set aside, dropped or renamed.
+        `y` holds class names as text, floats, or a structured array of `event` and `time`.
+        `notes` says what was set aside, dropped or renamed.
 
     Raises
     ------
@@ -146,7 +157,7 @@ def _read_one(path: str | Path, settings: dict[str, Any]) -> Reading:
         given = settings.get(key)
         listed = given if isinstance(given, list | tuple) else [] if given is None else [given]
         settings[key] = list(map(as_text, listed))
-    request = Request(**settings)
+    request = with_outcome_named(Request(**settings))
     format, data, others = formats.read_measurements(path, request)
     sheets = others if label_file is None else formats.read_sample_sheets(label_file, request)
     ways = _ways(data, sheets, request)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from simbench.errors import SimbenchWarning
+from simbench.outcomes import OutcomeName
 
 Orientation = Literal["rows", "columns"]
 
@@ -17,6 +18,9 @@ class Request:
     """The settings of `read_dataset`, with every list as text. Arrays have no settings."""
 
     label: str | None = None
+    outcome: OutcomeName | None = None
+    time: str | None = None
+    event: str | None = None
     group: str | None = None
     orientation: Orientation | None = None
     sheet: str | None = None

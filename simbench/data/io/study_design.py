@@ -83,7 +83,7 @@ class StudyDesign:
                 columns = _covariate(dataset, name, values, is_training)
                 before = [] if dataset.covariates is None else [dataset.covariates]
                 dataset = replace(dataset, covariates=np.hstack([*before, columns]))
-        if len(set(dataset.y)) > 1:
+        if len(np.unique(dataset.y)) > 1:
             check_separable(dataset.training_rows(), source)
         return dataset
 

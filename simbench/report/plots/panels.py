@@ -36,7 +36,9 @@ def _level_title(factor: str, rows: pd.DataFrame) -> str:
         kept = rows["n_rows"].dropna().unique() if "n_rows" in rows else []
         size = f" ({kept[0]:.0f} kept)" if len(kept) == 1 else ""
         return f"imbalanced{size}" if level else "balanced"
-    if factor in ("n_samples", "n_features"):
+    if factor == "n_relevant" and level == 0:
+        return "no signal"
+    if factor in ("n_samples", "n_features", "n_relevant"):
         return f"{level_text(level)} {label_of(factor)}"
     if factor in ("problem", "dataset", "scheme", "series"):
         return level_text(level)

@@ -7,7 +7,11 @@ SECTIONS = {
     "overview": ("overview:overview", "Each selector's headline measures"),
     "recovery": ("curves:recovery", "Curves and a heat map of how much of the truth is found"),
     "stability": ("curves:stability", "Curves of each stability measure"),
-    "accuracy": ("curves:accuracy", "Stability against accuracy, and curves of accuracy"),
+    "error_control": (
+        "error_control:error_control",
+        "The natural subsets: achieved against promised error rates, and power",
+    ),
+    "accuracy": ("curves:accuracy", "Stability against prediction, and curves of each metric"),
     "features": (
         "features:features",
         "The signature of real data, its ROC curve and the features' frequencies",

@@ -25,7 +25,7 @@ RANK_TESTS = (
 
 def comparison(results: Results) -> Section:
     charts = ScoreCharts(tables_of(results))
-    tables, section = charts.tables, Section("Selectors compared")
+    tables, section = charts.tables, Section("Selectors compared by their top k")
     for measure in ("recall", tables.main_stability):
         comparison = Comparison.of(tables.simulated_replicates, measure, tables.design.factors)
         if comparison is None:

@@ -10,20 +10,25 @@ from simbench.report.score_charts import ScoreCharts
 def recovery(results: Results) -> Section:
     charts = ScoreCharts(tables_of(results))
     parts = [*_over_axes(charts, "recovery"), *charts.over_k("recall"), *charts.heatmap()]
-    return Section("Recovery of the true features", [*parts])
+    return Section("Recovery of the true features by the top k", [*parts])
 
 
 def stability(results: Results) -> Section:
     charts = ScoreCharts(tables_of(results))
     parts = [*_over_axes(charts, "stability")]
     parts += [chart for name in charts.tables.study.stability for chart in charts.over_axes(name)]
-    return Section("Stability", [*parts, *charts.over_k("nogueira"), *charts.tradeoff("recall")])
+    return Section(
+        "Stability of the top k", [*parts, *charts.over_k("nogueira"), *charts.tradeoff("recall")]
+    )
 
 
 def accuracy(results: Results) -> Section:
     charts = ScoreCharts(tables_of(results))
-    parts = [*charts.tradeoff("accuracy"), *_over_axes(charts, "accuracy")]
-    return Section("Accuracy", [*parts, *charts.over_k("accuracy")])
+    metrics = charts.tables.metrics
+    parts = [chart for name in metrics for chart in charts.tradeoff(name)]
+    parts += _over_axes(charts, "accuracy")
+    parts += [chart for name in metrics for chart in charts.over_k(name)]
+    return Section("Prediction from the top k", [*parts])
 
 
 def _over_axes(charts: ScoreCharts, topic: str) -> Iterator[Chart]:

@@ -32,16 +32,19 @@ def _notes_and_sizes(tables: StudyTables) -> list[str | Table]:
     table = tables.main.drop_duplicates("dataset")
     first = tables.dataset_facts.drop_duplicates("dataset").set_index("dataset")
     first = first.reindex(table["dataset"])
+    headings = dict.fromkeys(cell.source.outcome.sizes_heading for cell in tables.study.cells)
     rows = pd.DataFrame(
         {
             "dataset": table["dataset"].tolist(),
-            "class sizes": first["class_sizes"].fillna("").tolist(),
+            " or ".join(headings): first["class_sizes"].fillna("").tolist(),
             "features": first["n_columns"].map(level_text).tolist(),
         }
     )
     solved = ["solved_sigma"] if "sigma" not in table else []
     for name in filter(tables.has, [*solved, "effect_size", *tables.complexity_columns]):
         rows[label_of(name)] = ["" if pd.isna(value) else f"{value:.3f}" for value in table[name]]
-    rows["difficulty"] = table["difficulty"].fillna("").tolist()
-    caption = "The datasets' training rows, with their complexity averaged over replicates"
+    caption = "The datasets' training rows in the first replicate"
+    if tables.has("difficulty") or tables.complexity_columns:
+        rows["difficulty"] = table["difficulty"].fillna("").tolist()
+        caption = "The datasets' training rows, with their complexity averaged over replicates"
     return [*parts, Table("datasets", caption, rows, is_folded=len(rows) > 10)]

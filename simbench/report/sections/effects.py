@@ -30,7 +30,7 @@ TERMS = {
 
 def effects(results: Results) -> Section:
     tables = tables_of(results)
-    section, table = Section("What matters"), tables.simulated_replicates
+    section, table = Section("What matters to the top k"), tables.simulated_replicates
     factors = tables.design.factors
     measures = [each for each in MEASURES if each in table and table[each].notna().any()]
     if not measures:

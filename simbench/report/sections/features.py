@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from simbench.analysis.columns import heading_of, label_of
 from simbench.analysis.results import Results, tables_of
 from simbench.phrases import counted, joined
 from simbench.report.content import NOT_ENOUGH, Section, formatted
@@ -12,6 +13,7 @@ from simbench.report.signature import signature_in_words, signature_methods, sig
 from simbench.stats.estimate import MIN_REPLICATES
 from simbench.stats.pareto import pareto_front
 from simbench.stats.relation import Relation
+from simbench.study.model import Cell
 
 MAX_FINDINGS = 8
 
@@ -29,7 +31,7 @@ def features(results: Results) -> Section:
     cases = split(table, ["dataset", *others])
     for dataset, rows in cases[:MAX_FINDINGS]:
         section.findings.append(
-            _most_stable(dataset, rows, tables.study.cells[rows["cell"].iloc[0]].n_shuffles)
+            _most_stable(dataset, rows, tables.study.cells[rows["cell"].iloc[0]])
         )
         chosen.append((dataset, rows.loc[rows["nogueira"].idxmax()]))
         section.findings.append(signature_in_words(tables, *chosen[-1]))
@@ -44,22 +46,23 @@ def features(results: Results) -> Section:
 
     # Perturbed copies of one dataset are no new evidence, so they share a unit.
     table = table.assign(origin=[tables.study.cells[cell].source.table for cell in table["cell"]])
-    if relation := Relation.of(table, "nogueira", "accuracy", "origin", ["dataset", *others]):
+    metric = next(iter(tables.metrics), "accuracy")
+    if relation := Relation.of(table, "nogueira", metric, "origin", ["dataset", *others]):
         verdict = {1: "yes", -1: "it goes the other way", 0: "no tie is shown"}[relation.sign]
         if relation.n_units < MIN_REPLICATES:
             verdict = f"{NOT_ENOUGH} from {counted(relation.n_units, 'dataset')}"
         section.findings.append(
-            f"Whether stability predicts accuracy: {verdict}. Among a dataset's selectors, their "
-            f"rank correlation is {relation.correlation.show()}."
+            f"Whether stability predicts {heading_of(metric)}: {verdict}. Among a dataset's "
+            f"selectors, their rank correlation is {relation.correlation.show()}."
         )
         section.methods.append(
-            "Stability was related to accuracy by Spearman's correlation among the selectors of "
-            "each dataset, with a t interval over the datasets."
+            f"Stability was related to {heading_of(metric)} by Spearman's correlation among the "
+            "selectors of each dataset, with a t interval over the datasets."
         )
     return section
 
 
-def _most_stable(dataset: str, rows: pd.DataFrame, n_shuffles: int) -> str:
+def _most_stable(dataset: str, rows: pd.DataFrame, cell: Cell) -> str:
     best = rows.loc[[rows["nogueira"].idxmax()]]
     name, k = best["series"].iloc[0], best["k"].iloc[0]
     subject = f"the most stable top {k} is that of {name}" if len(rows) > 1 else f"{name}'s top {k}"
@@ -70,14 +73,14 @@ def _most_stable(dataset: str, rows: pd.DataFrame, n_shuffles: int) -> str:
     if "nogueira_floor" in best and best["nogueira_floor"].notna().all():
         sentence += f", against {best['nogueira_floor'].iloc[0]:.2f} with shuffled labels"
     if "nogueira_p" in best and best["nogueira_p"].notna().all():
-        sentence += f" ({_shuffle_test(best['nogueira_p'].iloc[0], n_shuffles)})"
+        sentence += f" ({_shuffle_test(best['nogueira_p'].iloc[0], cell.n_shuffles)})"
     sentence += "."
     near = rows[(rows["nogueira_high"] >= best["nogueira_low"].iloc[0]) & (rows["series"] != name)]
     if len(near):
         sentence += f" Its interval overlaps with {joined(near['series'].unique())}."
-    if "accuracy" in best and best["accuracy"].notna().all():
-        front = pareto_front(rows, "nogueira", "accuracy")["series"].unique()
-        sentence += f" Its balanced accuracy is {formatted(best, 'accuracy')[0]}."
+    if (metric := cell.source.outcome.metrics[0]) in best and best[metric].notna().all():
+        front = pareto_front(rows, "nogueira", metric)["series"].unique()
+        sentence += f" Its {label_of(metric)} is {formatted(best, metric)[0]}."
         if len(rows) > 1:
             sentence += f" The Pareto front holds {joined(front)}."
     return sentence

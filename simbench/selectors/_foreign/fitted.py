@@ -1,6 +1,6 @@
 """Read what a fitted estimator, pipeline or search says of each column."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sklearn.pipeline import Pipeline
@@ -8,8 +8,15 @@ from sklearn.pipeline import Pipeline
 from simbench.errors import InputError
 from simbench.selectors._foreign.structure import deciding_step, earlier_steps
 from simbench.selectors._foreign.tracing import through
-from simbench.selectors._foreign.values import Mask, declared_kind, read_values, warn_of_places
-from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores
+from simbench.selectors._foreign.values import (
+    Mask,
+    Reading,
+    as_p_values,
+    declared_kind,
+    read_values,
+    warn_of_places,
+)
+from simbench.selectors.base import Matrix, RankingSelector, Scores
 
 ATTRIBUTES = (
     "scores_", "ranking_", "feature_importances_", "coef_", "variances_", "importances_",
@@ -17,28 +24,20 @@ ATTRIBUTES = (
 )  # fmt: skip
 
 
-class Reading(NamedTuple):
-    scores: Scores
-    #: The columns that it kept, if it selects.
-    kept: Mask | None = None
-    #: The fitted steps before the one that decided, and the columns that came through them.
-    steps: tuple[Any, ...] = ()
-    reaching: Codes | None = None
-
-
 def read_estimator(estimator: Any, X: Matrix) -> Reading:
     """Return the reading of an estimator that was fitted on X."""
     if isinstance(estimator, Pipeline):
         return _read_pipeline(estimator, X)
     kept = _kept(estimator, X.shape[1])
+    p_values = as_p_values(getattr(estimator, "pvalues_", None), X.shape[1])
     if isinstance(estimator, RankingSelector):
-        return Reading(-estimator.ranking_.astype(np.float64), kept)
+        return Reading(-estimator.ranking_.astype(np.float64), kept, p_values=p_values)
     for name in ATTRIBUTES:
         # A cross-validated model keeps its folds' accuracies under the name scores_.
         is_misnamed = name == "scores_" and hasattr(estimator, "coef_")
         if getattr(estimator, name, None) is not None and not is_misnamed:
             scores, subset = _read_attribute(estimator, name, X)
-            return Reading(scores, subset if kept is None else kept)
+            return Reading(scores, subset if kept is None else kept, p_values=p_values)
     if hasattr(estimator, "best_estimator_"):
         return read_estimator(estimator.best_estimator_, X)
     if getattr(getattr(estimator, "estimator_", None), "n_features_in_", None) == X.shape[1]:
@@ -67,7 +66,9 @@ def _kept(estimator: Any, n_features: int) -> Mask | None:
 def _read_attribute(estimator: Any, name: str, X: Matrix) -> tuple[Scores, Mask | None]:
     values, kind = getattr(estimator, name), declared_kind(estimator)
     if name == "coef_":
-        values = np.linalg.norm(np.atleast_2d(values), axis=0)
+        # scikit-survival's Coxnet has a column per alpha, where others have a row per class.
+        is_path = hasattr(estimator, "offset_") and np.ndim(values) == 2
+        values = np.linalg.norm(np.atleast_2d(values), axis=int(is_path))
     elif name == "importances_":
         values = _tested_importances(values, getattr(estimator, "pvalues_", None), X.shape[1])
     usual = {"ranking_": "ranks", "pvalues_": "p_values"}.get(name, "scores")
@@ -117,9 +118,12 @@ def _read_pipeline(pipeline: Pipeline, X: Matrix) -> Reading:
     scores[reaching] = inner.scores
     if inner.kept is not None:
         kept[reaching] = inner.kept
+    p_values = np.full(X.shape[1], np.nan)
+    p_values[reaching] = np.nan if inner.p_values is None else inner.p_values
     return Reading(
         scores,
         None if inner.kept is None else kept,
         (*(step for _, step in earlier), *inner.steps),
         reaching if inner.reaching is None else reaching[inner.reaching],
+        None if inner.p_values is None else p_values,
     )

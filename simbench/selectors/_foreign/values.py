@@ -2,22 +2,40 @@
 
 import warnings
 from collections.abc import Mapping, Set
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from simbench.errors import InputError, SimbenchWarning, suggest
 from simbench.selectors.anova import AnovaSelector
-from simbench.selectors.base import Codes, Matrix, Scores
+from simbench.selectors.base import Codes, Matrix, Scores, Target
 
 KINDS = ("scores", "ranks", "order", "p_values", "subset")
 Mask = NDArray[np.bool_]
 
 
+class Reading(NamedTuple):
+    scores: Scores
+    #: The columns that it kept, if it selects.
+    kept: Mask | None = None
+    #: The fitted steps before the one that decided, and the columns that came through them.
+    steps: tuple[Any, ...] = ()
+    reaching: Codes | None = None
+    p_values: Scores | None = None
+
+
+def declared(method: Any, name: str) -> Any:
+    """Return an attribute of a function or an estimator, or an argument that a config bound."""
+    found = (getattr(method, name, None), getattr(getattr(method, "func", None), name, None))
+    bound = method.keywords.get(name) if isinstance(method, partial) else None
+    return next((each for each in (bound, *found) if each is not None), None)
+
+
 def declared_kind(method: Any) -> str | None:
     """Return the `returns` attribute of a function or an estimator, if it has one."""
-    kind = getattr(method, "returns", None) or getattr(getattr(method, "func", 0), "returns", None)
+    kind = declared(method, "returns")
     if kind is not None and kind not in KINDS:
         raise InputError(f"{name_of(method)}.returns is {kind!r}. {suggest(kind, KINDS)}")
     return kind
@@ -27,16 +45,40 @@ def name_of(method: Any) -> str:
     return str(getattr(getattr(method, "func", method), "__name__", type(method).__name__))
 
 
-def read_returned(function: Any, returned: Any, X: Matrix, y: Codes) -> tuple[Scores, Mask | None]:
-    """Return a score per column from what a function returned, and the subset if it was one."""
-    kind = declared_kind(function)
+def read_returned(function: Any, returned: Any, X: Matrix, y: Target) -> Reading:
+    """Understand what a function returned."""
+    kind, p_values = declared_kind(function), None
+    if isinstance(returned, Mapping) and "efp_scores" in returned:
+        return _read_ipss(function, returned, X.shape[1])
     # As in scikit-learn, a function may return (scores, p-values).
     if isinstance(returned, tuple) and returned and np.ndim(returned[0]) == 1:
+        p_values = as_p_values(returned[-1], X.shape[1]) if len(returned) == 2 else None
         returned = returned[-1 if kind == "p_values" else 0]
     scores, subset = read_values(function, returned, X.shape[1], kind)
+    if kind == "p_values":
+        p_values = _as_array(function, returned, by_column=True).astype(np.float64)
     if kind is None and subset is None and not warn_of_places(function, scores):
         _warn_of_direction(function, scores, X, y)
-    return scores, subset
+    return Reading(scores, subset, p_values=p_values)
+
+
+def _read_ipss(function: Any, returned: Mapping[str, Any], n_features: int) -> Reading:
+    """Fewer expected false positives are better. Only a target makes a subset."""
+    scores = read_values(function, returned["efp_scores"], n_features, "ranks")[0]
+    if not (
+        declared(function, "target_fdr")
+        or declared(function, "target_fp")
+        or returned["selected_features"]
+    ):
+        return Reading(scores)
+    return Reading(scores, np.isin(np.arange(n_features), returned["selected_features"]))
+
+
+def as_p_values(given: Any, n_features: int) -> Scores | None:
+    """Return a p-value per column, or None if these cannot be any."""
+    if np.shape(given) != (n_features,) or (values := np.asarray(given)).dtype.kind != "f":
+        return None
+    return None if ((values < 0) | (values > 1)).any() else values.astype(np.float64)
 
 
 def read_values(
@@ -118,7 +160,7 @@ def warn_of_places(method: Any, values: Scores, taken_for: str = "scores") -> bo
     return True
 
 
-def _warn_of_direction(function: Any, scores: Scores, X: Matrix, y: Codes) -> None:
+def _warn_of_direction(function: Any, scores: Scores, X: Matrix, y: Target) -> None:
     """P-values and signed statistics give themselves away beside the F-test."""
     from scipy.stats import spearmanr
 

@@ -4,6 +4,7 @@ from typing import Self
 
 from numpy.typing import ArrayLike
 
+from simbench.outcomes import OutcomeName
 from simbench.selectors.base import RankingSelector
 
 
@@ -16,10 +17,12 @@ class TakesCovariates(RankingSelector):
         y: ArrayLike,
         groups: ArrayLike | None = None,
         covariates: ArrayLike | None = None,
+        *,
+        outcome: OutcomeName | None = None,
     ) -> Self:
         """Rank the columns of X, allowing for `covariates`: numbers, with a row per sample."""
         self._covariates = covariates
         try:
-            return super().fit(X, y, groups)
+            return super().fit(X, y, groups, outcome=outcome)
         finally:
             del self._covariates

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone, is_classifier
 
 from simbench.errors import InputError
 
@@ -23,3 +23,10 @@ def seeded_copy(estimator: Any, rng: np.random.Generator) -> Any:
         if name.rpartition("__")[2] == "random_state" and value is None
     ]
     return clone(estimator).set_params(**{name: int(rng.integers(2**31)) for name in unset})
+
+
+def fits_outcome(estimator: Any, outcome: str) -> bool:
+    """A classifier takes only classes. A regressor also takes classes that are numbers."""
+    return outcome == "classes" or not (
+        isinstance(estimator, BaseEstimator) and is_classifier(estimator)
+    )

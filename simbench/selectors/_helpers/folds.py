@@ -1,9 +1,12 @@
 """Cross-validation folds for the selectors that tune themselves."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from simbench.errors import InputError
+from simbench.outcomes import strata_of
 
 Rows = NDArray[np.intp]
 Fold = tuple[Rows, Rows]
@@ -11,13 +14,16 @@ Fold = tuple[Rows, Rows]
 _NEVER_TESTED = -1
 
 
-def inner_folds(y: Rows, groups: Rows | None, n_folds: int, rng: np.random.Generator) -> list[Fold]:
+def inner_folds(
+    y: NDArray[Any], groups: Rows | None, n_folds: int, rng: np.random.Generator
+) -> list[Fold]:
     """Return shuffled, stratified (train, test) rows, with each group on one side.
 
     Every training set holds every class: a class that is a single row or group is always
     trained on and never tested. A test set may lack a rare class, but is never empty, so very
-    few groups give fewer than `n_folds` folds. `y` holds class codes from 0.
+    few groups give fewer than `n_folds` folds. Other outcomes have strata in the classes' place.
     """
+    y = strata_of(y, groups)
     group = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
     fold = _deal_groups(y, group, n_folds, rng)[group]
     for code in np.unique(y):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,28 +11,29 @@ from scipy.interpolate import CubicSpline
 from scipy.optimize import brentq
 
 from simbench.errors import InputError
-from simbench.linear import Matrix, basis_of, indicators, with_intercept, without
+from simbench.linear import Matrix, basis_of, indicators, outcome_columns, with_intercept, without
 
 Codes = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
 class Design:
-    """Independent rows, and the basis of all that is to be allowed for beside the classes."""
+    """Independent rows, and the basis of all that is to be allowed for beside the outcome."""
 
     X: Matrix
-    y: Codes
+    #: Class codes, or a response.
+    y: NDArray[Any]
     nuisance: Matrix
     #: The first of the original rows behind each row.
     rows: Codes
 
     @classmethod
-    def of(cls, X: Matrix, y: Codes, groups: Codes | None, covariates: Matrix) -> "Design":
+    def of(cls, X: Matrix, y: NDArray[Any], groups: Codes | None, covariates: Matrix) -> "Design":
         """Average a group's rows of one class, and pair the classes where groups hold several."""
         rows = np.arange(len(y))
         if groups is not None:
             _, rows, unit, sizes = np.unique(
-                groups * (y.max() + 1) + y,
+                groups * len(y) + np.unique(y, return_inverse=True)[1],
                 return_index=True,
                 return_inverse=True,
                 return_counts=True,
@@ -51,12 +53,19 @@ class Design:
 
     @cached_property
     def contrasts(self) -> Matrix:
-        """Return the basis of what the classes add to the nuisance."""
-        return basis_of(indicators(self.y), beyond=self.nuisance)
+        """Return the basis of what the outcome adds to the nuisance."""
+        return basis_of(outcome_columns(self.y), beyond=self.nuisance)
+
+    def contrasts_of(self, shuffles: NDArray[Any]) -> Matrix:
+        """Return as many columns for each of many shuffled outcomes, with zeros where one lacks."""
+        columns = without(outcome_columns(shuffles), self.nuisance)
+        directions, lengths, _ = np.linalg.svd(columns, full_matrices=False)
+        spans = lengths > 1e-9 * lengths.max()
+        return (directions * spans[:, None])[..., : self.contrasts.shape[1]]
 
 
 class ModeratedFit:
-    """Tests each feature for a difference between the classes."""
+    """Tests each feature for a tie to the outcome."""
 
     def __init__(self, design: Design, trend: bool = False) -> None:
         self.design, contrasts = design, design.contrasts
@@ -64,8 +73,8 @@ class ModeratedFit:
         self.degrees = design.residual_degrees
         if not self.n_contrasts:
             raise InputError(
-                "The batch, covariates or groups tell the classes apart perfectly, so no effect of "
-                "the classes is left to test. Leave that annotation out."
+                "The batch, covariates or groups predict the outcome perfectly, so no effect of "
+                "the outcome is left to test. Leave that annotation out."
             )
         if self.degrees < 1:
             raise InputError(

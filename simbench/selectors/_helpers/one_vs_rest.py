@@ -1,8 +1,10 @@
 """Several classes as several two-class problems."""
 
 import numpy as np
+from scipy.special import stdtr
 
-from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores
+from simbench.selectors._helpers.response import is_response
+from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Target
 from simbench.selectors.ranking import Ranking, merge_in_turn
 
 
@@ -12,8 +14,10 @@ def n_comparisons(y: Codes) -> int:
     return 1 if n_classes == 2 else n_classes
 
 
-def indicators(y: Codes) -> Matrix:
-    """Return a row per comparison, 1 for its class and 0 for the rest."""
+def targets_of(y: Target) -> Matrix:
+    """Return a row per comparison, 1 for its class and 0 for the rest; or the response alone."""
+    if is_response(y):
+        return y[None]
     return (y == np.arange(n_comparisons(y))[:, None]).astype(np.float64)
 
 
@@ -24,13 +28,19 @@ class OneVsRestFilter(RankingSelector):
     ranking therefore does not follow the scores alone.
     """
 
-    def _compare(self, X: Matrix, y: Codes) -> Matrix:
+    def _compare(self, X: Matrix, y: Target) -> Matrix:
         """Return a row of scores, none negative, per comparison."""
         raise NotImplementedError
 
-    def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
-        self._comparisons = self._compare(X, y)
+    def _score(
+        self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
+    ) -> Scores:
+        self._n_rows, self._comparisons = len(y), self._compare(X, y)
         return self._comparisons.max(axis=0)
+
+    def _two_sided(self, t: Matrix, degrees: Matrix | int) -> Scores:
+        """Return each feature's least p-value, with Bonferroni's correction for the comparisons."""
+        return np.minimum(1, 2 * len(t) * stdtr(degrees, -t).min(axis=0))
 
     def _rank(self, rng: np.random.Generator) -> Ranking:
         return merge_in_turn(self._comparisons, rng)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 
-from simbench.outcomes import LABEL_KINDS
+from simbench.outcomes.classes import LABEL_KINDS
 
 
 def take_as_is(
@@ -15,7 +15,8 @@ def take_as_is(
     """Return plain X and y, recording their columns as `validate_data` would; else None."""
     if not (is_plain(X) and len(X) >= 2 and type(y) is np.ndarray):
         return None
-    if y.dtype.kind not in LABEL_KINDS or y.shape != X.shape[:1]:
+    is_valid = y.dtype.kind in LABEL_KINDS or (y.dtype == np.float64 and np.isfinite(y).all())
+    if not is_valid or y.shape != X.shape[:1]:
         return None
     estimator.n_features_in_ = X.shape[1]
     estimator.__dict__.pop("feature_names_in_", None)

@@ -1,11 +1,14 @@
 """Copies and groups among the rows: finding them, and resampling without parting them."""
 
+import warnings
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from simbench.selectors.base import Codes, Matrix
+from simbench.errors import SimbenchWarning
+from simbench.outcomes import strata_of
+from simbench.selectors.base import Codes, Matrix, Target
 
 _BLOCK_CELLS = 2**21  # 16 MB of distances or correlations at a time.
 
@@ -14,7 +17,7 @@ class Distinct(NamedTuple):
     """A sample with the copies of each row merged into one."""
 
     X: Matrix
-    y: Codes
+    y: Target
     groups: Codes
     #: How many rows of the sample each distinct row stands for.
     counts: Codes
@@ -22,12 +25,12 @@ class Distinct(NamedTuple):
     inverse: Codes
 
 
-def merge_copies(X: Matrix, y: Codes, groups: Codes | None) -> Distinct:
-    """Merge rows of equal group, class and values. Without groups, no row is a copy."""
+def merge_copies(X: Matrix, y: Target, groups: Codes | None) -> Distinct:
+    """Merge rows of equal group, outcome and values. Without groups, no row is a copy."""
     if groups is None:
         rows = np.arange(len(y))
         return Distinct(X, y, rows, np.ones_like(rows), rows)
-    seen: dict[tuple[int, int, bytes], int] = {}
+    seen: dict[tuple[int, object, bytes], int] = {}
     keys = zip(groups.tolist(), y.tolist(), map(np.ndarray.tobytes, X), strict=True)
     originals = [seen.setdefault(key, row) for row, key in enumerate(keys)]
     rows, inverse, counts = np.unique(originals, return_inverse=True, return_counts=True)
@@ -43,7 +46,8 @@ def row_blocks(n_rows: int, n_columns: int) -> Iterator[slice]:
 class GroupSampler:
     """Draw whole groups, in strata of the groups that hold the same classes."""
 
-    def __init__(self, y: Codes, groups: Codes | None) -> None:
+    def __init__(self, y: Target, groups: Codes | None) -> None:
+        y = strata_of(y, groups)
         self.groups = np.arange(len(y)) if groups is None else groups
         holds = np.zeros((self.groups.max() + 1, y.max() + 1), dtype=bool)
         holds[self.groups, y] = True
@@ -62,3 +66,19 @@ class GroupSampler:
         order = np.lexsort((rng.random(len(self._stratum)), self._stratum))
         side = (order.argsort() % 2)[self.groups]
         return np.flatnonzero(side == 0), np.flatnonzero(side == 1)
+
+
+def independent_rows(X: Matrix, y: Target, groups: Codes | None) -> tuple[Codes, bool]:
+    """Return one row for each set of copies, and whether these all lie in different groups."""
+    sample = merge_copies(X, y, groups)
+    rows = np.unique(sample.inverse, return_index=True)[1]
+    return rows, len(np.unique(sample.groups)) == len(rows)
+
+
+def warn_of_groups(method: str) -> None:
+    warnings.warn(
+        f"{method} takes the rows as independent, but some share a group. So its false discovery "
+        "rate may be above q. moderated_t's p-values allow for groups, and bh can use those.",
+        SimbenchWarning,
+        stacklevel=4,
+    )

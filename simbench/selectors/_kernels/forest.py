@@ -1,28 +1,31 @@
-"""Gini importances of extremely randomised trees, which are grown but never stored."""
+"""Impurity importances of extremely randomised trees, which are grown but never stored."""
 
 import numpy as np
 
 from simbench.jit import kernel
-from simbench.selectors.base import Codes, Matrix, Scores, Values
+from simbench.selectors.base import Codes, Matrix, Scores, Target, Values
 
 
 def forest_importances(
     columns: Matrix,
-    y: Codes,
+    y: Target,
     counts: Codes,
     n_trees: int,
     max_depth: int | None,
     rng: np.random.Generator,
 ) -> Scores:
-    """Return each feature's share of the decrease in Gini impurity, averaged over the trees.
+    """Return each feature's share of the decrease in impurity, averaged over the trees.
 
     `columns` has a row per feature, and `counts` weighs the samples. The trees are those of
     scikit-learn's `ExtraTreesClassifier`: a node draws sqrt(p) features, cuts each at a uniform
-    point of its range, and keeps the best cut.
+    point of its range, and keeps the best cut. The impurity is Gini's, or a response's variance.
     """
     importances = np.zeros(len(columns))
+    response = None
+    if y.dtype.kind == "f":  # Equal values count as a class, so that a pure node is a leaf.
+        response, y = y - y.mean(), np.unique(y, return_inverse=True)[1]
     weights, by_class = counts.astype(np.float64), np.argsort(y, kind="stable")
-    _grow(columns, y, weights, by_class, n_trees, max_depth or len(y), rng, importances)
+    _grow(columns, y, response, weights, by_class, n_trees, max_depth or len(y), rng, importances)
     return importances / (importances.sum() or 1)
 
 
@@ -30,6 +33,7 @@ def forest_importances(
 def _grow(
     columns: Matrix,
     y: Codes,
+    response: Values | None,
     weights: Values,
     by_class: Codes,
     n_trees: int,
@@ -63,7 +67,10 @@ def _grow(
                     continue
                 cut = low + rng.random() * (high - low)
                 cut = cut if cut < high else low
-                gain = _gain(values, cut, node_weights, class_ends, class_weights, n_classes)
+                if response is None:
+                    gain = _gain(values, cut, node_weights, class_ends, class_weights, n_classes)
+                else:
+                    gain = _variance_gain(values, cut, node_weights, node, response)
                 if gain > best_gain:
                     best_gain, best_feature, best_cut = gain, features[drawn], cut
             if best_feature < 0:
@@ -119,6 +126,19 @@ def _gain(
         right_squares += (totals[code] - below) ** 2
         whole_squares += totals[code] ** 2
     return max(left_squares / left + right_squares / (whole - left) - whole_squares / whole, 0.0)
+
+
+@kernel(fastmath=True)
+def _variance_gain(
+    values: Values, cut: float, weights: Values, node: Codes, response: Values
+) -> float:
+    """Return the decrease in the response's variance times the node's weight."""
+    left = whole = left_sum = whole_sum = 0.0
+    for i in range(len(node)):
+        below, value = weights[i] * (values[i] <= cut), response[node[i]]
+        left, left_sum = left + below, left_sum + below * value
+        whole, whole_sum = whole + weights[i], whole_sum + weights[i] * value
+    return (left_sum - left * whole_sum / whole) ** 2 * whole / (left * (whole - left))
 
 
 @kernel(inline="always")

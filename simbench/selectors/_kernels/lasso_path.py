@@ -48,12 +48,19 @@ class LassoProblem:
         """Return the alpha below which some coefficient is not zero."""
         return float(np.abs(self._covariances(target)).max()) / len(target)
 
-    def path(self, target: Values, alphas: Values, max_entries: int | None = None) -> Path:
-        """Solve at these falling alphas. Stop early once `max_entries` features have entered."""
+    def path(
+        self, target: Values, alphas: Values, max_entries: int | None = None, forget: bool = False
+    ) -> Path:
+        """Solve at these falling alphas. Stop early once `max_entries` features have entered.
+
+        With `forget`, a feature that leaves again counts as one that never entered.
+        """
         n, p = self._X.shape
         path = Path(np.zeros((len(alphas), p)), np.zeros(p), np.zeros(p))
         covariances, limit = self._covariances(target), max_entries or p + 1
-        if not _follow(self._X, self._gram, self._factor, covariances, n * alphas, limit, *path):
+        if not _follow(
+            self._X, self._gram, self._factor, covariances, n * alphas, limit, forget, *path
+        ):
             warnings.warn(
                 "The Lasso path circles among tied features and was cut short, so its smaller "
                 "penalties were not tried. Remove duplicated or collinear features.",
@@ -74,6 +81,7 @@ def _follow(
     covariances: Values,
     penalties: Values,
     max_entries: int,
+    forget: bool,
     coefs: Matrix,
     entry: Scores,
     priority: Scores,
@@ -123,6 +131,8 @@ def _follow(
             else:
                 barred[feature] = True
         elif place >= 0:
+            if forget:
+                entry[features[place]], n_entered = 0.0, n_entered - 1
             _leave(factor, state, features, half, m, place)
             m -= 1
             barred[:] = False
@@ -233,3 +243,13 @@ def _move_back(values: Values, place: int, start: int, last: int) -> None:
     for j in range(np.uintp(start), np.uintp(last)):
         values[j] = values[j + np.uintp(1)]
     values[last] = moved
+
+
+def entry_points(gram: Matrix, covariances: Values, max_entries: int) -> Scores:
+    """Return each feature's `Path.priority` from the Gram matrix alone, with alpha times n."""
+    p = len(gram)
+    path = Path(np.zeros((1, p)), np.zeros(p), np.zeros(p))
+    last = np.array([np.abs(covariances).max() * 1e-3])
+    factor = np.empty((min(p, max_entries), p))
+    _follow(np.empty((0, p)), gram, factor, covariances, last, max_entries, False, *path)
+    return path.priority

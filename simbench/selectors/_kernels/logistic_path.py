@@ -15,7 +15,7 @@ _MAX_SWEEPS = 1000
 _REORDER = {"reassoc", "contract"}  # Lets sums use vector instructions.
 
 
-class LogisticPath(NamedTuple):
+class NetPath(NamedTuple):
     """A solution per alpha, and the loss's gradient at the last."""
 
     coefs: Matrix
@@ -23,7 +23,7 @@ class LogisticPath(NamedTuple):
     gradient: Values
 
 
-def logistic_path(X: Matrix, target: Values, alphas: Values, l1_ratio: float) -> LogisticPath:
+def logistic_path(X: Matrix, target: Values, alphas: Values, l1_ratio: float) -> NetPath:
     """Minimise mean log-loss + alpha (l1_ratio |w|_1 + (1 - l1_ratio) |w|^2 / 2) at each alpha.
 
     `target` holds both 0 and 1. Each solution starts from the one before.
@@ -49,7 +49,7 @@ def logistic_path(X: Matrix, target: Values, alphas: Values, l1_ratio: float) ->
             stacklevel=2,
         )
     coefs = solutions[:, 1:]
-    return LogisticPath(coefs, solutions[:, 0] - coefs @ means, gradient[1:])
+    return NetPath(coefs, solutions[:, 0] - coefs @ means, gradient[1:])
 
 
 @kernel

@@ -73,3 +73,8 @@ def _means_and_squares(X: Matrix, y: Codes, n_classes: int) -> tuple[Matrix, Mat
             square[j] = max(square[j] - mean * total[j], 0.0)
             total[j] = mean + (origin[j] - X[0, j])
     return means, squares
+
+
+def correlations(X: Matrix, response: Scores) -> Scores:
+    """Return each column's correlation with a response; 0 where either is constant."""
+    return np.clip(unit_columns(response[:, None])[:, 0] @ unit_columns(X), -1, 1)

@@ -9,7 +9,7 @@ from simbench.errors import InputError
 from simbench.parameters import Component, Count, CountOrZero
 from simbench.selectors._helpers.rows import GroupSampler
 from simbench.selectors.anova import AnovaSelector
-from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed
+from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed, Target
 from simbench.selectors.mutual_info import MutualInfoSelector
 from simbench.selectors.ranking import Ranking, rank_by_score
 from simbench.selectors.stabilisers.base import Stabiliser, tie_blocks
@@ -29,7 +29,9 @@ class _Ensemble(Stabiliser):
         uses_k = self.aggregation in ("exponential", "threshold") and self.cutoff is None
         return uses_k or super().depends_on_k
 
-    def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
+    def _score(
+        self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
+    ) -> Scores:
         n_members, sampler = len(self._members()), GroupSampler(y, groups)
         fitted: list[RankingSelector] = []
         for _ in range(self.n_resamples or 1):

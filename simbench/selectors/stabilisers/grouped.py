@@ -5,7 +5,7 @@ import numpy as np
 from simbench.parameters import Component, Count, OpenShare
 from simbench.selectors._helpers.rows import row_blocks
 from simbench.selectors._kernels.moments import centred, unit_columns
-from simbench.selectors.base import Codes, Matrix, Scores, Seed
+from simbench.selectors.base import Codes, Matrix, Scores, Seed, Target
 from simbench.selectors.ranking import Ranking, count_tie_broken, rank_by_score
 from simbench.selectors.stabilisers.base import Stabiliser, tie_blocks
 
@@ -41,7 +41,9 @@ class GroupedSelector(Stabiliser):
         super().__init__(selector, k, random_state=random_state)
         self.min_correlation = min_correlation
 
-    def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
+    def _score(
+        self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
+    ) -> Scores:
         columns, spreads = unit_columns(X).T.copy(), np.linalg.norm(centred(X), axis=0)
         clusters = _clusters(columns, self.min_correlation, rng)
         means = X[:, [members[0] for members in clusters]]  # A lone feature stays as it is.

@@ -7,14 +7,15 @@ from scipy.spatial.distance import cdist
 from scipy.special import ndtri
 
 from simbench.errors import InputError
+from simbench.outcomes import OUTCOMES
 from simbench.parameters import Component, Count, Positive
 from simbench.selectors._helpers.rows import merge_copies, row_blocks
-from simbench.selectors.base import Codes, Matrix, Scores, Seed
+from simbench.selectors.base import Codes, Matrix, Scores, Seed, Target
 from simbench.selectors.ranking import TIE_TOLERANCE, Ranking
 from simbench.selectors.relieff import margins
 from simbench.selectors.stabilisers.base import Stabiliser
 
-Sample = tuple[Matrix, Codes, Codes | None]
+Sample = tuple[Matrix, Target, Codes | None]
 
 _MAD_OF_NORMAL = ndtri(0.75)
 _FEWEST_TO_JUDGE = 5  # In a smaller class, the spread of distances is too unsure to drop a row.
@@ -25,11 +26,13 @@ class _RowStabiliser(Stabiliser):
     """The scores, ranking and natural subset are those of the selector on the changed rows."""
 
     def _change(
-        self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator
+        self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
     ) -> Sample:
         raise NotImplementedError
 
-    def _score(self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator) -> Scores:
+    def _score(
+        self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
+    ) -> Scores:
         self.selector_ = self._fit_member(*self._change(X, y, groups, rng), rng)
         self.natural_support_ = self.selector_.natural_support_
         return self.selector_.scores_
@@ -79,9 +82,9 @@ class MarginWeightedSelector(_RowStabiliser):
         self.n_copies = n_copies
 
     def _change(
-        self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator
+        self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
     ) -> Sample:
-        sample = merge_copies(X, y, groups)
+        sample = merge_copies(X, OUTCOMES[self.outcome_].numeric(y), groups)
         vectors = margins(sample, self.n_neighbors)
         blocks = row_blocks(len(vectors), len(vectors))
         totals = np.concatenate(
@@ -98,7 +101,7 @@ class OutliersRemovedSelector(_RowStabiliser):
     """Drop the rows that lie unusually far from the median of their class.
 
     Distances are Euclidean, each feature in units of its spread within the classes. Classes of
-    fewer than five distinct rows are kept whole.
+    fewer than five distinct rows are kept whole. Under other outcomes, all rows are one class.
 
     Parameters
     ----------
@@ -125,12 +128,13 @@ class OutliersRemovedSelector(_RowStabiliser):
         self.threshold = threshold
 
     def _change(
-        self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator
+        self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
     ) -> Sample:
         sample = merge_copies(X, y, groups)
-        classes = [np.flatnonzero(sample.y == code) for code in range(len(self.labels_))]
+        codes = sample.y if len(self.labels_) else np.zeros(len(sample.y), np.intp)
+        classes = [np.flatnonzero(codes == code) for code in range(codes.max() + 1)]
         medians = np.array([np.median(sample.X[rows], axis=0) for rows in classes])
-        residuals = sample.X - medians[sample.y]
+        residuals = sample.X - medians[codes]
         spread = np.abs(residuals).mean(axis=0)
         distances = np.linalg.norm(residuals / np.where(spread > 0, spread, 1), axis=1)
         outliers = np.zeros(len(distances), dtype=bool)
@@ -159,6 +163,8 @@ class RebalancedSelector(_RowStabiliser):
         but its other parent can lie across an inner split.
     """
 
+    outcomes = ("classes",)
+
     def __init__(
         self,
         selector: Component = None,
@@ -171,7 +177,7 @@ class RebalancedSelector(_RowStabiliser):
         self.method = method
 
     def _change(
-        self, X: Matrix, y: Codes, groups: Codes | None, rng: np.random.Generator
+        self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
     ) -> Sample:
         from imblearn.over_sampling import RandomOverSampler
         from imblearn.under_sampling import RandomUnderSampler
@@ -211,7 +217,7 @@ class RebalancedSelector(_RowStabiliser):
         return all_X, all_y, all_groups
 
 
-def _take(X: Matrix, y: Codes, groups: Codes | None, rows: Codes) -> Sample:
+def _take(X: Matrix, y: Target, groups: Codes | None, rows: Codes) -> Sample:
     """Return these rows, with groups that mark any copies among them."""
     if groups is not None:
         return X[rows], y[rows], groups[rows]

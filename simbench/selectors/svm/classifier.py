@@ -9,6 +9,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from simbench.errors import InputError
+from simbench.outcomes.classes import LABEL_KINDS
 from simbench.parameters import Positive, check_arguments
 from simbench.selectors._helpers.plain_input import is_plain, take_as_is
 from simbench.selectors._kernels.svm.machine import Machine
@@ -42,10 +43,8 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit a plane to each pair of classes."""
         check_arguments(LinearSVM, {"C": self.C})
-        if plain := take_as_is(self, X, y):
-            matrix, labels = plain
-        else:
-            matrix, labels = validate_data(self, X, y, dtype=np.float64)
+        matrix, labels = take_as_is(self, X, y) or validate_data(self, X, y, dtype=np.float64)
+        if labels.dtype.kind not in LABEL_KINDS:
             check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if len(self.classes_) == 1:

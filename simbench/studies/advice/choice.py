@@ -26,15 +26,15 @@ class Choice:
     rivals: list[str]
 
     @classmethod
-    def of(cls, predicted: pd.DataFrame, targets: Targets) -> "Choice | None":
+    def of(cls, predicted: pd.DataFrame, targets: Targets, metric: str) -> "Choice | None":
         """Take the one that meets the targets soonest, or else the most reproducible."""
         predicted = predicted[~predicted["is_control"]].dropna(subset="reproducibility")
         if predicted.empty:
             return None
         groups = predicted.groupby("series", sort=False)
-        means = groups[["reproducibility", "accuracy"]].mean()
+        means = groups[["reproducibility", metric]].mean()
         means["needed"] = [samples_needed(curve, targets) for _, curve in groups]
-        means = means[~(means["accuracy"] < means["accuracy"].max() - ACCURACY_MARGIN)]
+        means = means[~(means[metric] < means[metric].max() - ACCURACY_MARGIN)]
         means = means.sort_values(["needed", "reproducibility"], ascending=[True, False])
         is_close = means["reproducibility"] >= means["reproducibility"].iloc[0] - CLOSE
         is_close &= np.isfinite(means["needed"]) == np.isfinite(means["needed"].iloc[0])

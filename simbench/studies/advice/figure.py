@@ -39,7 +39,8 @@ def draw_case(case: Case, measures: list[str], targets: Targets, styles: Styles)
                 ax.axhline(level, color=GUIDES[guide][0], ls=GUIDES[guide][1], lw=1)
         ax.axvline(case.pilot_size, color=GUIDES["your pilot"][0], lw=1)
         ax.set(xscale="log", xlabel="samples in the study")
-        ax.set_ylim(max(0, case.chance[measure] - 0.15) - 0.02, 1.02)
+        lowest = min(0, case.predicted[measure].min(), case.checks[measure].min())  # R squared.
+        ax.set_ylim((lowest or max(0, case.chance[measure] - 0.15)) - 0.02, 1.02)
         ax.set_xticks(sizes, map(str, sizes))
         ax.minorticks_off()
 

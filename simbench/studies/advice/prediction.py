@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,13 +16,12 @@ from simbench.errors import InputError, suggest
 from simbench.stats.intervals import Z
 from simbench.study.model import Study
 
-MEASURES = ("reproducibility", "accuracy")
 SIMULATED = ["low", "estimate", "high"]
 # benchmarks/advice.py tests these three, which were set on its development problems alone.
 #: How far a prediction is moved towards what the pilot's halves gave.
-CORRECTION = {"reproducibility": 0.5, "accuracy": 0.75}
+CORRECTION = {"reproducibility": 0.5, "metric": 0.75}
 #: The allowance for the model's own error at half the pilot's size, and what each doubling adds.
-MODEL_ERROR = {"reproducibility": (0.05, 0.055), "accuracy": (0.03, 0.025)}
+MODEL_ERROR = {"reproducibility": (0.05, 0.055), "metric": (0.03, 0.025)}
 #: A larger gap between the model and the halves gets a warning, if it is more than noise.
 TOLERATED_GAP = 0.1
 
@@ -39,18 +39,20 @@ class Case:
     checks: pd.DataFrame
     pilot_size: int
     signal_p: float
+    #: By measure: reproducibility, and the outcome's first metric.
     chance: dict[str, float]
 
     @property
     def has_signal(self) -> bool:
         """Whether single features show one, or the halves are far better than the model thinks."""
-        rows = (self.disagreements(name).eval(f"{name} > {name}_model") for name in MEASURES)
+        rows = (self.disagreements(name).eval(f"{name} > {name}_model") for name in self.chance)
         return self.signal_p <= SIGNIFICANCE or any(each.any() for each in rows)
 
     def disagreements(self, measure: str) -> pd.DataFrame:
         """Return the selectors whose real halves contradict the model."""
         halves = self.checks.drop_duplicates("series", keep="last")
-        gap = (halves[measure] - halves[f"{measure}_model"]).abs()
+        real, model = (_as_share(halves[measure + end], measure) for end in ("", "_model"))
+        gap = (real - model).abs()
         return halves[(gap > TOLERATED_GAP) & (gap > Z * halves[f"{measure}_error"])]
 
 
@@ -61,9 +63,12 @@ class AdviceSummary:
         self._target = target
 
     def check(self, study: Study) -> None:
-        for name in self._target.keys() - MEASURES:
-            raise InputError(f"There is no target.{name}. {suggest(name, MEASURES)}")
-        usable = MEASURES if study.cells[0].classifier else MEASURES[:1]
+        measures = _measures(study)
+        for name in (
+            name for name, value in self._target.items() if value and name not in measures
+        ):
+            raise InputError(f"This outcome has no target.{name}. {suggest(name, measures)}")
+        usable = measures if study.cells[0].classifier else measures[:1]
         if not any(self._target.get(name) for name in usable):
             raise InputError("No target can be checked. Set target.reproducibility, such as 0.5.")
         strengths = {cell.settings.get("strength") for cell in study.cells}
@@ -86,10 +91,14 @@ class AdviceSummary:
     def __call__(self, tables: StudyTables) -> pd.DataFrame:
         rows = []
         for case in advice_cases(tables):
-            real = case.checks.set_index(["series", "n_samples"])[list(MEASURES)]
+            real = case.checks.set_index(["series", "n_samples"])[list(case.chance)]
             table = case.predicted.join(real.add_prefix("measured_"), on=["series", "n_samples"])
             own = [axis for axis in tables.design.selector_axes if axis in table]
-            scores = [name for name in table if name.removeprefix("measured_").startswith(MEASURES)]
+            scores = [
+                name
+                for name in table
+                if name.removeprefix("measured_").startswith(tuple(case.chance))
+            ]
             table = table.assign(
                 **case.settings, pilot_size=case.pilot_size, signal_p=case.signal_p
             )
@@ -97,6 +106,10 @@ class AdviceSummary:
             first = [*labels, *own, "selector", "n_samples", "k"]
             rows.append(table[[*first, *scores, "pilot_size", "signal_p"]])
         return pd.concat(rows, ignore_index=True) if rows else pd.DataFrame()
+
+
+def _measures(study: Study) -> tuple[str, str]:
+    return "reproducibility", study.cells[0].source.outcome.metrics[0]
 
 
 def advice_cases(tables: StudyTables) -> Iterator[Case]:
@@ -110,7 +123,7 @@ def advice_cases(tables: StudyTables) -> Iterator[Case]:
         pilot = tables.store.table(str(source.table)).training_rows()
         chance = {
             "reproducibility": rows["k"].iloc[0] / source.shape[1],
-            "accuracy": 1 / len(np.unique(pilot.y)),
+            pilot.outcome.metrics[0]: pilot.outcome.chance(pilot.y),
         }
         signal_p = tables.main.loc[tables.main["cell"].isin(rows["cell"])].get("signal_p")
         parts = [
@@ -125,8 +138,9 @@ def advice_cases(tables: StudyTables) -> Iterator[Case]:
 
 def _by_replicate(tables: StudyTables) -> pd.DataFrame:
     """Return both measures for each cell, k and replicate, from the fits that succeeded."""
+    measures = _measures(tables.study)
     tasks = tables.scored.tasks.reindex(
-        columns=["cell", "k", "replicate", "resample", "top_k", "accuracy"]
+        columns=["cell", "k", "replicate", "resample", "top_k", measures[1]]
     )
     tasks = tasks.merge(tables.curves.loc[tables.curves["is_asked"], ["cell", "k"]])
     is_real = tables.design.cells["strength"] == "real"
@@ -139,8 +153,8 @@ def _by_replicate(tables: StudyTables) -> pd.DataFrame:
         # Real subsamples are disjoint only within their pair.
         pairs = [(a, b) for a, b in combinations(tops, 2) if not is_real[cell] or a // 2 == b // 2]
         shared = np.mean([len(tops[a] & tops[b]) for a, b in pairs]) / k if pairs else np.nan
-        rows.append((cell, k, replicate, shared, fits["accuracy"].mean()))
-    return pd.DataFrame(rows, columns=["cell", "k", "replicate", *MEASURES])
+        rows.append((cell, k, replicate, shared, fits[measures[1]].mean()))
+    return pd.DataFrame(rows, columns=["cell", "k", "replicate", *measures])
 
 
 def _one_series(
@@ -152,40 +166,48 @@ def _one_series(
         for strength in ("low", "real")
     )
     asked, checked = predicted["n_samples"].to_numpy(), checks["n_samples"].to_numpy()
-    for measure in MEASURES:
-        groups = rows.groupby(["n_samples", "strength"])[measure]
+    for measure, kind in zip(chance, CORRECTION, strict=True):
+        groups = _as_share(rows[measure], measure).groupby([rows["n_samples"], rows["strength"]])
         means, variances, counts = (
             each.unstack() for each in (groups.mean(), groups.var(), groups.count())
         )
         real, model = means.loc[checked, "real"], means.loc[checked, "estimate"]
         errors = np.sqrt((variances / counts).loc[checked, ["real", "estimate"]].sum(axis=1))
-        checks[measure], checks[f"{measure}_model"] = real.to_numpy(), model.to_numpy()
+        checks[measure], checks[f"{measure}_model"] = (
+            _from_share(each.to_numpy(), measure) for each in (real, model)
+        )
         checks[f"{measure}_error"] = errors.to_numpy()
 
         # On the probit scale, a correction fades where the score nears its bounds.
         gap = np.nan_to_num(_probit(real.iloc[-1]) - _probit(model.iloc[-1]))
         simulated = means.loc[asked, SIMULATED].to_numpy()
         moved = (
-            simulated
-            + ndtr(_probit(simulated) + CORRECTION[measure] * gap)
-            - ndtr(_probit(simulated))
+            simulated + ndtr(_probit(simulated) + CORRECTION[kind] * gap) - ndtr(_probit(simulated))
         )
-        value = np.clip(moved[:, 1], chance[measure], 1)
+        value = np.clip(moved[:, 1], 0 if measure == "r2" else chance[measure], 1)
 
         # Each replicate has other true effects, so their spread does not shrink with their number.
         spread = Z * np.sqrt(variances.loc[asked, SIMULATED].mean(axis=1).to_numpy())
-        least, per_doubling = MODEL_ERROR[measure]
+        least, per_doubling = MODEL_ERROR[kind]
         allowance = least + per_doubling * np.log2(np.maximum(1, 2 * asked / pilot_size))
         ends = np.column_stack([moved, simulated[:, 1], value])
         down, up = (
             np.hypot(np.hypot(spread, allowance), end - value)
             for end in (ends.min(axis=1), ends.max(axis=1))
         )
-        predicted[measure] = value
-        predicted[f"{measure}_low"] = np.clip(value - down, 0, 1)
-        predicted[f"{measure}_high"] = np.clip(value + up, 0, 1)
-    order = [measure + end for measure in MEASURES for end in ("", "_low", "_high")]
+        for end, share in (("", value), ("_low", value - down), ("_high", value + up)):
+            predicted[measure + end] = _from_share(np.clip(share, 0, 1), measure)
+    order = [measure + end for measure in chance for end in ("", "_low", "_high")]
     return predicted[[name for name in predicted if name not in order] + order], checks
+
+
+def _as_share(values: Any, measure: str) -> Any:
+    """R squared has no lower bound. As 1 / (2 - R²), it is like an accuracy with chance at 0.5."""
+    return 1 / (2 - values) if measure == "r2" else values
+
+
+def _from_share(shares: Any, measure: str) -> Any:
+    return 2 - 1 / np.maximum(shares, 0.01) if measure == "r2" else shares
 
 
 def _probit(share: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from simbench.analysis.columns import label_of
+from simbench.analysis.columns import heading_of, label_of
 from simbench.analysis.results import Results, tables_of
 from simbench.phrases import joined
 from simbench.report.content import Chart, Section, Table, formatted
@@ -15,23 +15,25 @@ from simbench.report.sections.overview import score_table
 from simbench.stats.sample_size import sizes_in_words
 from simbench.studies.advice.choice import Choice, Targets, samples_needed
 from simbench.studies.advice.figure import draw_case
-from simbench.studies.advice.prediction import MEASURES, Case, advice_cases
+from simbench.studies.advice.prediction import Case, advice_cases
 from simbench.study.design import level_text
 
 READING = (
     "Reproducibility is the share of the top k that two independent studies of one size would "
-    "have in common. Accuracy is the balanced accuracy on new samples of a classifier trained "
-    "on the top k. Both assume that new samples come from the same population as the pilot's, so "
+    "have in common. The {metric} is that on new samples of a model trained on the top "
+    "k. Both assume that new samples come from the same population as the pilot's, so "
     "they cannot foresee another site, batch or platform."
 )
 
 
 def answer(results: Results, target: dict[str, float | None]) -> Section:
     """Say which selector to use and how many samples reach the target."""
-    tables, section = tables_of(results), Section("Advice from your pilot", [READING])
+    tables, section = tables_of(results), Section("Advice from your pilot")
+    metric = tables.study.cells[0].source.outcome.metrics[0]
+    section.parts.append(READING.format(metric=label_of(metric)))
     cases, styles = list(advice_cases(tables)), styles_for(tables.design.series)
     for number, case in enumerate(cases, 1):
-        measures = [name for name in MEASURES if case.predicted[name].notna().any()]
+        measures = [name for name in case.chance if case.predicted[name].notna().any()]
         targets = {name: v for name, v in target.items() if v is not None and name in measures}
         if not targets:  # Every fit failed, which the warnings say.
             continue
@@ -67,7 +69,7 @@ def _title(case: Case) -> str:
 
 
 def _finding(case: Case, targets: Targets) -> Iterator[str]:
-    choice = Choice.of(case.predicted, targets)
+    choice = Choice.of(case.predicted, targets, list(case.chance)[1])
     if choice is None:
         yield "Only controls have results, so there is no selector to advise."
         return
@@ -93,11 +95,11 @@ def _without_signal(case: Case) -> Iterator[str]:
     largest = predicted[predicted["n_samples"] == predicted["n_samples"].max()]
     bounds = (
         f"{label_of(name)} at most {largest[f'{name}_high'].max():.2f}"
-        for name in MEASURES
+        for name in case.chance
         if largest[name].notna().any()
     )
     yield (
-        "The pilot is at chance; no size can be given. Its features differ between the classes no "
+        "The pilot is at chance; no size can be given. Its features go with the outcome no "
         f"more than with shuffled labels (p = {case.signal_p:.2f}). A signal too weak for it to "
         f"show would give, with {largest['n_samples'].iloc[0]} samples, {joined(bounds)} (the "
         "upper end of a 95% interval)."
@@ -128,8 +130,8 @@ def _needed_table(case: Case, targets: Targets, suffix: str) -> Table:
 def _checks_table(case: Case, measures: list[str], suffix: str) -> Table:
     rows = score_table(case.checks, ["series", "n_samples"], [])
     for name in measures:
-        rows[f"{name}, measured"] = formatted(case.checks, name)
-        rows[f"{name}, model"] = formatted(case.checks, f"{name}_model")
+        rows[f"{heading_of(name)}, measured"] = formatted(case.checks, name)
+        rows[f"{heading_of(name)}, model"] = formatted(case.checks, f"{name}_model")
     caption = "Disjoint subsamples of the pilot, beside the model before it is corrected by them"
     return Table(f"measured{suffix}", caption, rows)
 

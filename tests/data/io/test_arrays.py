@@ -58,7 +58,7 @@ def test_all_kinds_of_missing_value_become_nan():
         ([[1, 2], [3]], Y, "differ in length"),
         (X, None, "one value per sample"),
         (X, np.eye(8), "one value per sample"),
-        (X, np.linspace(0, 1, 8), "continuous"),
+        (X, np.arange(8), "outcome='continuous'"),
         (X[:2], ["a", "b"], "only one sample"),
         (np.where(X == 3, np.inf, X), Y, r"'x0' \(row 3, column 1 of X\) is infinite"),
         (FRAME.astype(object).mask(X == 3, "low"), Y, "'low' in feature 'a'"),

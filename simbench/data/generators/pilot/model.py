@@ -13,7 +13,8 @@ from simbench.data.generators.pilot.marginals import Floats, Marginals, Matrix, 
 from simbench.data.generators.units import Units
 from simbench.errors import InputError
 from simbench.linear import basis_of, with_intercept, without
-from simbench.outcomes import by_appearance
+from simbench.outcomes import CLASSES
+from simbench.outcomes.continuous import quantile_bins
 from simbench.preprocessing.columns import impute
 from simbench.resampling import shuffled_labels
 from simbench.seeds import stream
@@ -22,6 +23,7 @@ Strength = Literal["low", "estimate", "high"]
 
 SIGNIFICANCE = 0.05
 N_PERMUTATIONS = 199
+MAX_BINS = 8  # Of a response. Their means keep 94% of the variance of a normal one.
 N_TOP = 20  # The standard error of this many top effects sets the low and the high strength.
 STANDARD_ERRORS = {"low": -1.96, "estimate": 0.0, "high": 1.96}
 
@@ -34,9 +36,8 @@ class PilotModel:
             raise InputError("Fewer than two features of the file vary. Check data.path.")
         X = X[:, self._varies]
         self.units, self._groups, self._batch = Units(pilot), pilot.groups, pilot.batch
-        self._y = by_appearance(pilot.y)
+        self._y, self._contrasts = _levels_and_contrasts(pilot)
         self._shares = np.bincount(self._y) / len(X)
-        self._contrasts = _contrasts(self._shares)
 
         scores = normal_scores(X)
         spreads = scores.std(axis=0)
@@ -54,7 +55,7 @@ class PilotModel:
         inflation = 1 + self._alike * ((by_unit**2).sum() / design.size - 1)
         self._precision = np.sqrt((len(X) - 1.5 - self._nuisance.shape[1]) / inflation)
         mates = np.bincount(self.units.of_row)[self.units.of_row].mean() - 1
-        degrees = len(X) / (1 + mates * np.mean(self._alike**2)) - len(self._shares)
+        degrees = len(X) / (1 + mates * np.mean(self._alike**2)) - self._contrasts.shape[1] - 1
         self._factors = Factors.fit(residuals, max(2, degrees + 1 - self._nuisance.shape[1]))
         self._latent_factors = self._factors.before_ties(spreads)
 
@@ -76,7 +77,7 @@ class PilotModel:
         self._offsets = fitted * np.sqrt(true / np.maximum(shares, 1e-12))
         # Batches that go with the classes also part them, beside any effect of their own.
         design = np.column_stack([self._contrasts[self._y], self._nuisance])
-        own = np.linalg.lstsq(design, self._scores)[0][: len(self._shares) - 1]
+        own = np.linalg.lstsq(design, self._scores)[0][: self._contrasts.shape[1]]
         self._confounded = self._contrasts[self._y].T @ self._scores / len(design) - own
         self._scores = without(self._scores, self._nuisance)
         self._rest = np.maximum(self._scores.std(axis=0), 1e-9)
@@ -119,7 +120,7 @@ class PilotModel:
     def population(self, strength: Strength, seed: int) -> NDArray[np.uint8]:
         """Draw true effects that the pilot allows, and return the table that produces them."""
         rng = stream(seed, "effects")
-        effects = np.zeros((len(self._shares) - 1, len(self._precision)))
+        effects = np.zeros((self._contrasts.shape[1], len(self._precision)))
         if self.signal_p <= SIGNIFICANCE or strength == "high":
             z = self._posterior(strength).draw(lambda: self._factors.draw(len(effects), rng).T, rng)
             effects = z / self._precision
@@ -151,6 +152,16 @@ class PilotModel:
         X = np.tile(self._first_row, (len(patterns), 1))
         X[:, self._varies] = drawn
         return X
+
+
+def _levels_and_contrasts(pilot: Dataset) -> tuple[NDArray[np.intp], Matrix]:
+    """Return each row's class. A response is cut into bins, whose one contrast is their mean."""
+    numeric = pilot.outcome.numeric(pilot.y)
+    if pilot.outcome is CLASSES:
+        return numeric, _contrasts(np.bincount(numeric) / len(numeric))
+    bins = quantile_bins(numeric, MAX_BINS)
+    means = np.bincount(bins, numeric - numeric.mean()) / np.bincount(bins)
+    return bins, means[:, None] / means[bins].std()
 
 
 def _contrasts(shares: Matrix) -> Matrix:

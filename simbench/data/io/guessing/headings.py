@@ -22,6 +22,10 @@ _BOOKKEEPING = re.compile(
     r"|n_multimapping|label|num_?otus|(batch|plate|lane)[ ._]?(id|no|number)?"
     r"|(injection|run|analytical|acquisition)[ ._]?order"
 )
+_FOLLOW_UP = re.compile(
+    r"((os|pfs|dfs|dss|rfs|efs|dmfs|pfi|dfi|fu|surv|(overall )?survival|follow ?up|vital|event) ?)"
+    r"(time|days|months|years|status|event|stat)|time|event|survival|censor(ed)?|(time|days) to .+"
+)
 _PEDIGREE = frozenset({"FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"})
 _WORD, _CAMEL_ID = re.compile(r"[^\W_]+"), re.compile(r"(?<=[a-z])(?=I[Dd]s?$)")
 
@@ -44,3 +48,13 @@ def bookkeeping(names: Sequence[str]) -> list[int]:
     """Return the places of names that tools give to tallies, decoys and the run's design."""
     pedigree = _PEDIGREE if {"IID", "PAT", "MAT"} <= set(names) else ()  # Else MAT is a gene.
     return [i for i, name in enumerate(names) if name in pedigree or _BOOKKEEPING.fullmatch(name)]
+
+
+def is_follow_up(name: str) -> bool:
+    """Tell whether a heading sounds like a survival time or its event. The gene OS9 does not."""
+    return bool(_FOLLOW_UP.fullmatch(words(name)))
+
+
+def marks_survivors(name: str) -> bool:
+    """Tell whether a 1 under this heading may mean that no event was seen."""
+    return bool(re.search(r"cens|alive|surviv(ed|or)|living|free$", words(name)))

@@ -10,9 +10,9 @@ from simbench.data.io.request import Request, setting
 from simbench.data.io.sample_rows import SampleRows
 from simbench.data.io.spelling import NUMBER, folded, is_no_label
 from simbench.errors import InputError
-from simbench.outcomes import MANY_CLASSES
 from simbench.phrases import quoted, quoted_list
 
+MANY_CLASSES = 20
 ASK = "Set data.orientation=rows if each row is a sample, or else data.orientation=columns."
 
 
@@ -77,7 +77,8 @@ def _undecided(found: dict[str, list[str]], source: str) -> InputError:
     if not found:
         return InputError(
             f"Nothing in {source} looks like classes. Name their column or row with "
-            "data.label=NAME, or give a sample sheet or CLS file with data.label_file=FILE."
+            "data.label=NAME, or give a sample sheet or CLS file with data.label_file=FILE. "
+            "Add data.outcome=continuous for a response, or data.time and data.event for survival."
         )
     options = [
         f"{quoted(name)} ({quoted_list(dict.fromkeys(filter(None, cells)), 3)})"

@@ -1,0 +1,12 @@
+# @package _global_
+# Recovery and stability for survival times, over censoring and sample size
+defaults:
+  - override /data: linear_survival
+  - override /selectors: [cox, anova, mrmr, lasso, tree, random]
+  - override /resampling: fresh_four
+  - override /classifier: default
+
+title: Selection for survival times
+replicates: 10
+stability: [nogueira]
+x_axis: censoring

@@ -1,0 +1,217 @@
+"""From the columns that the settings name to `y`, for each kind of outcome."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from simbench.data.io import labels, spelling
+from simbench.data.io.guessing import headings, label_column
+from simbench.data.io.request import Request, setting
+from simbench.data.io.sample_rows import SampleRows
+from simbench.data.io.spelling import as_label, folded
+from simbench.errors import InputError, suggest
+from simbench.outcomes import CLASSES, CONTINUOUS, SURVIVAL, Outcome
+from simbench.outcomes.survival import survival_array
+from simbench.phrases import counted, quoted, quoted_list
+
+_SEEN = {"1", "true", "t", "yes", "y", "event", "dead", "died", "death", "deceased", "1:deceased"}
+_CENSORED = {"0", "false", "f", "no", "n", "censored", "no event", "alive", "living", "0:living"}
+
+
+@dataclass(frozen=True)
+class OutcomeColumns:
+    """`y` holds the values of the `rows` that have one."""
+
+    kind: Outcome
+    names: list[str]
+    rows: list[int]
+    y: NDArray[Any]
+    #: Why it was taken for the label, if no setting named it.
+    reason: str = ""
+
+
+def with_outcome_named(request: Request) -> Request:
+    """Settle the kind of outcome. A survival time takes the label's part in finding the samples."""
+    outcome, time, event = request.outcome, request.time, request.event
+    if outcome is None and request.label is None and (time or event):
+        outcome = "survival"
+    if outcome in ("continuous", "survival") and request.classes:
+        raise InputError(f"data.classes is for classes, but data.outcome is {outcome}. Drop one.")
+    if outcome == "survival":
+        if request.label is not None:
+            raise InputError("A survival outcome has no data.label. Name data.time and data.event.")
+        time, event = time or "time", event or "event"
+        if folded(time) == folded(_event_parts(event)[0]):
+            raise InputError(f"Both data.time and data.event name '{time}'. They are two columns.")
+    named = {name: key for key, name in (("time", time), ("event", _event_parts(event)[0])) if name}
+    for name in (n for n in request.annotations if folded(n) in map(folded, named)):
+        raise InputError(f"data.{request.annotations[name]} names '{name}', which is the outcome.")
+    label = time if outcome == "survival" else request.label
+    annotations = named | request.annotations
+    return replace(
+        request, outcome=outcome, label=label, time=time, event=event, annotations=annotations
+    )
+
+
+def _event_parts(event: str | None) -> tuple[str, str]:
+    """Part `status=dead` into the column and the value that marks an event."""
+    name, sign, value = (event or "").rpartition("=")
+    return (name.rstrip("= "), value.strip()) if sign else (value, "")
+
+
+def read_outcome(samples: SampleRows, request: Request) -> OutcomeColumns:
+    """Return the outcome. Where none is needed, a column that is no such outcome will do too."""
+    reader = {"continuous": _continuous, "survival": _survival}.get(str(request.outcome), _classes)
+    try:
+        return reader(samples, request)
+    except InputError:
+        if request.needs_labels or request.classes:
+            raise
+    names = [] if request.label is None else [labels.look_up(samples, request.label, "label")[0]]
+    return OutcomeColumns(CLASSES, names, list(range(len(samples))), np.full(len(samples), "all"))
+
+
+def _classes(samples: SampleRows, request: Request) -> OutcomeColumns:
+    label, reason = request.label, ""
+    # A test cohort's own label file may call the classes something else.
+    is_absent = label is not None and not (
+        samples.find(label) or folded(label) in map(folded, samples.annotations)
+    )
+    if label is None or (is_absent and request.is_test_cohort and samples.sheet_columns):
+        label, reason = label_column.choose(samples, request.annotations)
+    label, cells = labels.look_up(samples, label, "label")
+    y = labels.classes_of(samples, cells, label, request)
+    rows = [row for row, value in enumerate(y) if value]
+    return OutcomeColumns(CLASSES, [label], rows, np.array(y)[rows], reason)
+
+
+def _continuous(samples: SampleRows, request: Request) -> OutcomeColumns:
+    label, reason = request.label or samples.label, ""
+    if label is None:
+        names = dict.fromkeys((*samples.annotations, *samples.names))
+        usual = [name for name in names if folded(name) in headings.USUAL_LABELS]
+        if len(usual) != 1:
+            raise InputError("Name the column of the continuous outcome with data.label=NAME.")
+        label, reason = usual[0], "by its name"
+    name, values = _numbers(samples, label, "label", request)
+    rows = _known_rows(samples, ~np.isnan(values), f"'{name}'", request)
+    if len(set(values[rows])) < 2:
+        raise InputError(f"'{name}' is the same for all samples. Selection needs it to vary.")
+    return OutcomeColumns(CONTINUOUS, [name], rows, values[rows], reason)
+
+
+def _survival(samples: SampleRows, request: Request) -> OutcomeColumns:
+    time_name, times = _numbers(samples, str(request.time), "time", request)
+    if len(negative := np.flatnonzero(times < 0)):
+        names = [samples.row_names()[row] for row in negative]
+        raise InputError(
+            f"'{time_name}' is negative for {quoted_list(names)}. Correct it, or leave it empty."
+        )
+    event_name, events = _events(samples, request)
+    is_known = ~np.isnan(times + events)
+    rows = _known_rows(samples, is_known, f"'{time_name}' or '{event_name}'", request)
+    if np.isin(times[rows], (0, 1)).all():
+        raise InputError(f"'{time_name}' holds only 0 and 1. Are data.time and data.event swapped?")
+    if (n_events := int(events[rows].sum())) < 2:
+        raise InputError(
+            f"'{event_name}' marks {counted(n_events, 'event')}, but selection needs at least two. "
+            "Check that it is 1 where the event was seen."
+        )
+    y = survival_array(events[rows], times[rows])
+    return OutcomeColumns(SURVIVAL, [time_name, event_name], rows, y)
+
+
+def _known_rows(
+    samples: SampleRows, is_known: NDArray[np.bool_], what: str, request: Request
+) -> list[int]:
+    if is_known.sum() < 4:
+        raise InputError(
+            f"Only {is_known.sum()} samples have a value of {what}. Check that column."
+        )
+    if lacking := np.array(samples.row_names())[~is_known].tolist():
+        count = counted(len(lacking), samples.orientation[:-1])
+        request.note(
+            f"Left out for no value of {what}: {count} ({quoted_list(lacking)}).", warn=True
+        )
+    return np.flatnonzero(is_known).tolist()
+
+
+def _is_declared_missing(cell: str, request: Request) -> bool:
+    """`data.missing=[0]` can only be meant for the measurements."""
+    return folded(cell) in set(map(folded, request.missing)) - {"0"}
+
+
+def _numbers(
+    samples: SampleRows, asked: str, key: str, request: Request
+) -> tuple[str, NDArray[np.float64]]:
+    """Return a column's name and its numbers, with NaN where it has none."""
+    name, cells = labels.look_up(samples, asked, key)
+    texts = pa.array(["" if _is_declared_missing(c, request) else c for c in cells], pa.string())
+    kinds, values = spelling.kinds_of(texts), np.full(len(cells), np.nan)
+    if (is_number := kinds == spelling.NUMBER).any():
+        texts = texts.filter(is_number)
+        values[is_number] = spelling.to_floats(texts, _decimal_mark(texts, name, samples, request))
+    for row in np.flatnonzero((kinds == spelling.TEXT) | np.isinf(values))[:1]:
+        cure = f", or count it as missing with {setting('missing', [*request.missing, cells[row]])}"
+        raise InputError(
+            f"'{name}' is {quoted(cells[row])} for {quoted(samples.row_names()[row])}, which is no "
+            f"finite number. Write one, without a unit and not as a date{cure * request.is_file}."
+        )
+    # Unlike a class, a response can truly be -9. So such a code must stand apart from the rest.
+    is_code = np.isin(values, spelling.MISSING_CODES) & request.is_file
+    if len(rest := values[is_number & ~is_code]):
+        values[is_code & ((rest.min() >= 0) | (values < rest.min() - np.ptp(rest)))] = np.nan
+    return name, values
+
+
+def _decimal_mark(texts: pa.Array, name: str, samples: SampleRows, request: Request) -> str:
+    marks = [mark for mark in ".," if spelling.fits(texts, mark).all()]
+    if not marks:
+        raise InputError(f"'{name}' mixes decimal points and commas. Write its numbers in one way.")
+    if len(marks) == 1 or not request.is_file:
+        return marks[0]
+    if request.decimal:
+        return {"point": ".", "comma": ","}[request.decimal]
+    marked = [cell for cell in texts.to_pylist() if "." in cell or "," in cell]
+    if name not in samples.annotations:  # The measurements beside it may tell.
+        beside = pa.array(
+            [cell for row in range(min(5, len(samples))) for cell in samples.body.row(row)]
+        )
+        point, comma = (spelling.fits(beside, mark) for mark in marks)
+        if (point > comma).any() != (comma > point).any():
+            return "." if (point > comma).any() else ","
+    if not marked or (len(marked) == len(texts) and "." in marked[0]):
+        return "."
+    raise InputError(
+        f"In '{name}', {quoted(marked[0])} may have a decimal mark or a thousands separator. Set "
+        "data.decimal to point or comma."
+    )
+
+
+def _events(samples: SampleRows, request: Request) -> tuple[str, NDArray[np.float64]]:
+    """Return the event column's name, and 1, 0 or NaN for each sample."""
+    asked, marker = _event_parts(request.event)
+    name, cells = labels.look_up(samples, asked, "event")
+    words = [
+        "" if spelling.is_no_label(c) or _is_declared_missing(c, request) else as_label(c)
+        for c in cells
+    ]
+    present = sorted(set(words) - {""})
+    if marker:
+        seen = {as_label(marker)}
+        if seen.isdisjoint(present):
+            raise InputError(f"'{name}' never holds '{marker}'. {suggest(marker, present)}")
+        if len(others := [word for word in present if word not in seen]) > 1:
+            request.note(f"In '{name}', {quoted_list(others)} all count as censored.", warn=True)
+    elif set(present) <= _SEEN | _CENSORED and not headings.marks_survivors(name):
+        seen = _SEEN
+    else:
+        example = setting("event", f"{name}={present[-1] if present else 1}")
+        raise InputError(
+            f"'{name}' holds {quoted_list(present)}, which does not say where the event was seen. "
+            f"Give that value with the column, as in {example}."
+        )
+    return name, np.array([word in seen if word else np.nan for word in words], dtype=np.float64)

@@ -1,0 +1,61 @@
+"""What is predicted. Code that depends on the kind of `y` asks its outcome, and never assumes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+import numpy as np
+
+from simbench.outcomes.base import Codes, Labels, Outcome, OutcomeName, by_appearance
+from simbench.outcomes.classes import Classes
+from simbench.outcomes.continuous import Continuous
+from simbench.outcomes.survival import Survival, has_event_and_time
+
+__all__ = [
+    "CLASSES",
+    "CONTINUOUS",
+    "OUTCOMES",
+    "SURVIVAL",
+    "Outcome",
+    "OutcomeName",
+    "by_appearance",
+    "outcome_of",
+    "strata_of",
+    "taken_as",
+]
+
+CLASSES: Outcome = Classes()
+CONTINUOUS: Outcome = Continuous()
+SURVIVAL: Outcome = Survival()
+OUTCOMES: dict[str, Outcome] = {each.name: each for each in (CLASSES, CONTINUOUS, SURVIVAL)}
+
+_declared: ContextVar[Outcome | None] = ContextVar("outcome", default=None)
+
+
+@contextmanager
+def taken_as(outcome: Outcome) -> Iterator[None]:
+    """Declare what whole numbers are, for our estimators within someone else's pipeline too."""
+    token = _declared.set(outcome)
+    try:
+        yield
+    finally:
+        _declared.reset(token)
+
+
+def outcome_of(y: Any) -> Outcome:
+    """Judge by the form of `y`. Whole numbers are classes, unless `taken_as` says otherwise."""
+    if has_event_and_time(y):
+        return SURVIVAL
+    values = np.asarray(y)
+    if values.dtype.kind != "f":
+        return CLASSES
+    has_fractions = (values[np.isfinite(values)] % 1).any()
+    return CONTINUOUS if has_fractions or _declared.get() is CONTINUOUS else CLASSES
+
+
+def strata_of(encoded: Labels, groups: Codes | None) -> Codes:
+    """Return the strata of a `y` as `Outcome.encode` gives it."""
+    if encoded.dtype.kind == "i":
+        return encoded
+    return (SURVIVAL if encoded.dtype.names else CONTINUOUS).strata(encoded, groups)

@@ -1,0 +1,86 @@
+"""What each kind of outcome must be able to say of its `y`."""
+
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Labels = NDArray[Any]
+Codes = NDArray[np.intp]
+OutcomeName = Literal["classes", "continuous", "survival"]
+
+
+class Outcome:
+    """One kind of `y`. The defaults here suit the outcomes that have no classes."""
+
+    name: ClassVar[OutcomeName]
+    #: As in "has no form for ...".
+    in_words: ClassVar[str]
+    #: The name and the `_target_` of the model that tests a selection, unless one is set.
+    default_model: ClassVar[tuple[str, str]]
+    #: The columns that every tested selection gets. `test_score` gives the first.
+    metrics: ClassVar[tuple[str, ...]]
+    #: What the strata are, as in "stratified by ...".
+    stratified_by: ClassVar[str]
+    #: What `summarise` counts, as the heading of a column.
+    sizes_heading: ClassVar[str]
+
+    def encode(self, y: Labels) -> tuple[Labels | None, Labels]:
+        """Check `y`. Return the names of any classes, and `y` as a selector's `_score` takes it."""
+        raise NotImplementedError
+
+    def numeric(self, y: Labels) -> Labels:
+        """Return a number per row: a class's code, or else a response that can be regressed."""
+        raise NotImplementedError
+
+    def strata(self, y: Labels, groups: Labels | None = None) -> Codes:
+        """Return each row's level, whose shares a stratified resample keeps."""
+        raise NotImplementedError
+
+    def summarise(self, y: Labels) -> dict[str, int]:
+        """Return the number of rows of each kind, by its name."""
+        raise NotImplementedError
+
+    def describe(self, y: Labels) -> tuple[str, str]:
+        """Return a heading and a line for `simbench inspect`."""
+        raise NotImplementedError
+
+    def tested_sizes(self, y: Labels, units: Codes) -> list[int]:
+        """Return the counts of independent units on which a metric's precision rests."""
+        raise NotImplementedError
+
+    def chance(self, y: Labels) -> float:
+        """Return the first metric of a model that knows nothing."""
+        raise NotImplementedError
+
+    def test_score(
+        self, model: Any, X: NDArray[Any], y: Labels, test_X: NDArray[Any], test_y: Labels
+    ) -> float:
+        """Fit a model, and return the first metric on the test rows; NaN if they give none."""
+        raise NotImplementedError
+
+    def sides(self, y: Labels) -> Codes:
+        """Return levels of which the odd and the even ones differ in their outcome."""
+        response = self.numeric(y)
+        return (response > np.median(response)).astype(np.intp)
+
+    def smallest_share(self, y: Labels) -> float:
+        """Return the least share of the rows that a feature could mark, and be worth keeping."""
+        return 0.2
+
+    def with_noise(self, y: Labels, rate: float, rng: np.random.Generator) -> Labels:
+        """Return `y` with about this share of wrong values: here, those of other rows."""
+        steps = rng.integers(1, len(y), len(y)) * (rng.random(len(y)) < rate)
+        return y[(np.arange(len(y)) + steps) % len(y)]
+
+
+def levels_by_appearance(values: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
+    """Return the distinct values in order of first appearance, and each value's place in them."""
+    distinct, first, codes = np.unique(values, return_index=True, return_inverse=True)
+    order = np.argsort(first)
+    return distinct[order], np.argsort(order)[codes]
+
+
+def by_appearance(values: NDArray[Any]) -> Codes:
+    """Number distinct values in order of first appearance, so that their names cannot matter."""
+    return levels_by_appearance(values)[1]

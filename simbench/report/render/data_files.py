@@ -1,0 +1,48 @@
+"""Write a study's CSV files, config and provenance, which need no figures."""
+
+import json
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from simbench.analysis.study_tables import PUBLIC_TABLES, StudyTables
+from simbench.phrases import joined
+from simbench.report.render.folder import CONFIG_HEADER
+
+# A spreadsheet runs a cell that starts like this, unless it is a plain number.
+_FORMULA = re.compile(r"(?![-+]?[\d.]+$)[-=+@\t\r]")
+
+
+def write_data_files(tables: StudyTables, folder: Path) -> None:
+    study = tables.study
+    tables.store.save_study(study)  # The latest study is the one whose tables these are.
+    for name in PUBLIC_TABLES:
+        if not (rows := getattr(tables, name)).empty:
+            write_csv(rows, folder / f"{name}.csv")
+    header = CONFIG_HEADER + " ".join(study.command.splitlines())
+    (folder / "config.yaml").write_text(f"{header}\n{study.config}", encoding="utf-8")
+    (folder / "provenance.json").write_text(_provenance(tables), encoding="utf-8")
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """Write a table whose text stays text in a spreadsheet: a formula gets a leading quote."""
+    safe = {}
+    for name in table.select_dtypes(exclude=["number", "bool"]):
+        risky = [v for v in table[name].unique() if isinstance(v, str) and _FORMULA.match(v)]
+        if risky:
+            safe[name] = table[name].replace({value: "'" + value for value in risky})
+    table.assign(**safe).to_csv(path, index=False)
+
+
+def _provenance(tables: StudyTables) -> str:
+    study = tables.study
+    sources = {cell.source.name: cell.source for cell in study.cells}
+    record = {
+        "command": study.command,
+        "versions": {name: joined(used) for name, used in tables.versions.items()},
+        "root_seeds": sorted({cell.seed for cell in study.cells}),
+        "data_hashes": {name: source.table for name, source in sources.items() if source.table},
+        "selector_versions": {cell.selector.name: cell.selector.version for cell in study.cells},
+    }
+    return json.dumps(record, indent=2, ensure_ascii=False) + "\n"

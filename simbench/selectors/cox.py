@@ -1,0 +1,94 @@
+"""Cox's proportional hazards model, of each feature by itself."""
+
+from typing import Literal
+
+import numpy as np
+from scipy.special import chdtrc
+
+from simbench.linear import as_design, basis_of
+from simbench.outcomes.risk_sets import RiskSets
+from simbench.parameters import Count
+from simbench.selectors._helpers.covariates import TakesCovariates
+from simbench.selectors._helpers.rows import row_blocks
+from simbench.selectors._kernels.moments import centred, ratio
+from simbench.selectors.base import Codes, Matrix, Scores, Seed, Target
+
+
+class CoxSelector(TakesCovariates):
+    """Rank features by the chi-squared of a Cox model of each, beside any covariates.
+
+    Tied times follow Efron's rule, and the values are those of R's `coxph`.
+
+    Parameters
+    ----------
+    test : {"score", "wald"}
+        The score test needs no fit, and for two groups it is the log-rank test. Wald's gives the
+        coefficients too, but fails a feature that orders the events perfectly.
+
+    Attributes
+    ----------
+    pvalues_ : ndarray of shape (n_features,)
+        With the rows taken as independent.
+    coef_ : ndarray of shape (n_features,)
+        With Wald's test: the log hazard ratio for one unit of the feature.
+    """
+
+    outcomes = ("survival",)
+    methods = "cox is a Cox model of each feature by itself, with Efron's rule for ties."
+
+    def __init__(
+        self,
+        k: Count | None = None,
+        *,
+        test: Literal["score", "wald"] = "score",
+        random_state: Seed = None,
+    ) -> None:
+        super().__init__(k, random_state=random_state)
+        self.test = test
+
+    def _score(
+        self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
+    ) -> Scores:
+        covariates = as_design(self._covariates, len(y))
+        if self.test == "score":
+            return score_test(X, y, covariates)
+        self.coef_, squares = wald_test(X, y, covariates)
+        return squares
+
+    @property
+    def pvalues_(self) -> Scores:
+        return chdtrc(1, self.scores_)
+
+
+def _uncorrelated(covariates: Matrix) -> Matrix:
+    return basis_of(centred(covariates)) * np.sqrt(len(covariates))
+
+
+def score_test(X: Matrix, y: Target, covariates: Matrix) -> Scores:
+    """Return each column's chi-squared."""
+    sets, X, covariates = RiskSets(y), centred(X), _uncorrelated(covariates)
+    logs = np.zeros(len(X))
+    if covariates.size:
+        null = sets.fit(covariates)
+        logs = covariates @ null.coefs
+    expected, means = sets.expected_events(logs), sets.means(X, logs)
+    whole = np.einsum("i,ij,ij->j", expected, X, X)
+    variances = whole - np.einsum("ij,ij->j", means, means)
+    if covariates.size:
+        shared = (expected * covariates.T) @ X - sets.means(covariates, logs).T @ means
+        variances -= (shared * np.linalg.solve(null.information, shared)).sum(axis=0)
+    # A feature that the covariates explain, or that no risk set varies in, leaves only rounding.
+    return ratio(((sets.events - expected) @ X) ** 2 * (variances > 1e-9 * whole), variances)
+
+
+def wald_test(X: Matrix, y: Target, covariates: Matrix) -> tuple[Scores, Scores]:
+    """Return each column's coefficient and chi-squared."""
+    sets, X, covariates = RiskSets(y), centred(X), _uncorrelated(covariates)
+    spreads = np.where(X.any(axis=0), X.std(axis=0), 1)
+    coefs, squares = np.empty((2, X.shape[1]))
+    for block in row_blocks(X.shape[1], 32 * (covariates.size + len(X))):
+        own = (X[:, block] / spreads[block]).T[..., None]
+        fit = sets.fit(np.dstack([own, np.broadcast_to(covariates, (len(own), *covariates.shape))]))
+        coefs[block] = fit.coefs[:, 0]
+        squares[block] = coefs[block] ** 2 / np.linalg.inv(fit.information)[:, 0, 0]
+    return coefs / spreads, squares

@@ -1,0 +1,42 @@
+"""The t-tests of one multiple regression on all features."""
+
+import numpy as np
+
+from simbench.errors import InputError
+from simbench.linear import as_design, with_intercept, without
+from simbench.selectors._helpers.covariates import TakesCovariates
+from simbench.selectors._helpers.one_vs_rest import OneVsRestFilter, targets_of
+from simbench.selectors._helpers.response import TakesResponse
+from simbench.selectors._kernels.moments import ratio, unit_columns
+from simbench.selectors.base import Matrix, Scores, Target
+
+
+class LeastSquaresSelector(TakesResponse, TakesCovariates, OneVsRestFilter):
+    """Rank features by the absolute t of their coefficient, given all the other features.
+
+    A filter also finds what is merely correlated with a relevant feature; this test does not. It
+    needs more rows than features. A feature that the others determine, as a copy is, scores 0.
+    """
+
+    def _compare(self, X: Matrix, y: Target) -> Matrix:
+        nuisance = with_intercept(as_design(self._covariates, len(y)))
+        X, targets = without(unit_columns(X), nuisance), without(targets_of(y).T, nuisance)
+        eigenvalues, axes = np.linalg.eigh(X.T @ X)
+        spans = eigenvalues > 1e-10
+        self._degrees = len(y) - nuisance.shape[1] - int(spans.sum())
+        if self._degrees < 1:
+            raise InputError(
+                f"Least squares needs more rows than features, but there are {len(y)} rows and "
+                f"{X.shape[1]} features. Use the Lasso or knockoffs."
+            )
+        root = axes[:, spans] / np.sqrt(eigenvalues[spans])
+        coefs = root @ (root.T @ (X.T @ targets))
+        noise = ((targets - X @ coefs) ** 2).sum(axis=0) / self._degrees
+        is_determined = (axes[:, ~spans] ** 2).sum(axis=1) > 1e-8
+        errors = np.sqrt(np.outer(noise, (root**2).sum(axis=1)))
+        return ratio(np.abs(coefs.T) * ~is_determined, errors)
+
+    @property
+    def pvalues_(self) -> Scores:
+        """Exact if the errors are independent and normal."""
+        return self._two_sided(self._comparisons, self._degrees)

@@ -1,0 +1,67 @@
+"""The models that test a selection for a continuous or a survival outcome.
+
+Their penalty is fixed. Tuned on the rows that chose the features, it would come out too small.
+It equals a prior under which the standardised features together explain as much as the noise.
+"""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from simbench.outcomes.risk_sets import RiskSets
+from simbench.outcomes.survival import as_survival, concordance
+from simbench.parameters import Positive, check_arguments
+
+
+class _LinearModel(BaseEstimator):
+    coef_: NDArray[np.float64]
+    intercept_: float
+
+    def __init__(self, penalty: Positive = 1.0) -> None:
+        self.penalty = penalty
+
+    def predict(self, X: ArrayLike) -> NDArray[np.float64]:
+        """Return the linear predictor of each row."""
+        check_is_fitted(self)
+        return validate_data(self, X, dtype=np.float64, reset=False) @ self.coef_ + self.intercept_
+
+
+class RidgeModel(RegressorMixin, _LinearModel):
+    """scikit-learn's `Ridge`, with alpha equal to `penalty` times the number of features."""
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit the coefficients."""
+        from sklearn.linear_model import ridge_regression
+
+        check_arguments(type(self), self.get_params())
+        matrix, response = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
+        means, alpha = matrix.mean(axis=0), self.penalty * matrix.shape[1]
+        self.coef_ = ridge_regression(matrix - means, response - response.mean(), alpha)
+        self.intercept_ = response.mean() - means @ self.coef_
+        return self
+
+
+class CoxModel(_LinearModel):
+    """Cox regression with a ridge penalty of `penalty` times the number of features.
+
+    It predicts a log hazard, which is higher for an earlier event.
+    """
+
+    outcomes = ("survival",)
+
+    def fit(self, X: ArrayLike, y: Any) -> Self:
+        """Fit the coefficients to a structured array of `event` and `time`."""
+        check_arguments(type(self), self.get_params())
+        y = as_survival(y)
+        matrix, _ = validate_data(self, X, y["time"], dtype=np.float64)
+        means = matrix.mean(axis=0)
+        self.coef_ = RiskSets(y).fit(matrix - means, self.penalty * matrix.shape[1]).coefs
+        self.intercept_ = -means @ self.coef_
+        return self
+
+    def score(self, X: ArrayLike, y: Any) -> float:
+        """Return Harrell's C."""
+        return concordance(as_survival(y), self.predict(X))
