@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -105,3 +107,8 @@ def test_noise_and_shuffles_keep_each_time_with_its_event():
     assert np.mean(noisy != y) == pytest.approx(0.3, abs=0.04)
     for each in (noisy, shuffled_labels(y, np.arange(1000) // 2, rng)):
         assert (each["event"] == each["time"] % 2).all()
+
+
+@pytest.mark.parametrize("outcome", [CLASSES, CONTINUOUS, SURVIVAL])
+def test_an_outcome_is_itself_after_the_way_to_a_worker(outcome):
+    assert pickle.loads(pickle.dumps(outcome)) is outcome

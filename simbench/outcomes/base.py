@@ -1,5 +1,6 @@
 """What each kind of outcome must be able to say of its `y`."""
 
+from pkgutil import resolve_name
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -24,6 +25,10 @@ class Outcome:
     stratified_by: ClassVar[str]
     #: What `summarise` counts, as the heading of a column.
     sizes_heading: ClassVar[str]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """There is one instance of each kind, in a worker or a copy too."""
+        return resolve_name, (f"simbench.outcomes:{self.name.upper()}",)
 
     def encode(self, y: Labels) -> tuple[Labels | None, Labels]:
         """Check `y`. Return the names of any classes, and `y` as a selector's `_score` takes it."""
