@@ -1,7 +1,8 @@
 """Check advice against disjoint subsamples of large datasets: python -m benchmarks.advice
 
 Pilots are written as files and go through the product. The truth uses only the selectors
-themselves and scikit-learn. SIMBENCH_DATA must name the folder of the real data.
+themselves, scikit-learn and scikit-survival.
+SIMBENCH_DATA must name the folder of the real data.
 """
 
 import argparse
@@ -12,19 +13,23 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.linear_model import Ridge
+from sklearn.metrics import balanced_accuracy_score
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils import resample
 from threadpoolctl import threadpool_limits
 
 import simbench
-from benchmarks.advice_problems import DEVELOPMENT, KEPT_ASIDE
+from benchmarks.advice_problems import DEVELOPMENT, KEPT_ASIDE, OTHER_OUTCOMES
 from simbench.api.running import run_config
 from simbench.config.build import build_config
 from simbench.config.command import parse_command
 from simbench.execution.backends.in_process import InProcess
+from simbench.outcomes import outcome_of
 from simbench.selectors import AnovaSelector, LassoSelector, TreeSelector
 
+PROBLEMS = DEVELOPMENT | KEPT_ASIDE | OTHER_OUTCOMES
 SELECTORS = {"anova": AnovaSelector, "lasso": LassoSelector, "tree": TreeSelector}
 N_PAIRS = {"anova": 40, "lasso": 15, "tree": 20}
 PILOT_SIZES = (30, 60, 100)
@@ -32,7 +37,22 @@ MEASURES = ("reproducibility", "accuracy")
 
 
 def stratified(y: np.ndarray, size: int, seed: int) -> np.ndarray:
-    return resample(np.arange(len(y)), n_samples=size, replace=False, stratify=y, random_state=seed)
+    strata = y["event"] if y.dtype.names else None if y.dtype.kind == "f" else y
+    return resample(
+        np.arange(len(y)), n_samples=size, replace=False, stratify=strata, random_state=seed
+    )
+
+
+def tested(X: np.ndarray, y: np.ndarray, rows: np.ndarray) -> float:
+    """Return the balanced accuracy, R squared or Harrell's C outside the training rows."""
+    train, test = (X[rows], y[rows]), (np.delete(X, rows, axis=0), np.delete(y, rows))
+    if y.dtype.names:
+        from sksurv.linear_model import CoxPHSurvivalAnalysis
+
+        return CoxPHSurvivalAnalysis(X.shape[1], ties="efron").fit(*train).score(*test)
+    if y.dtype.kind == "f":
+        return Ridge(X.shape[1]).fit(*train).score(*test)
+    return balanced_accuracy_score(test[1], SVC(kernel="linear").fit(*train).predict(test[0]))
 
 
 def truth(X: np.ndarray, y: np.ndarray, selector: str, size: int, k: int) -> dict[str, float]:
@@ -45,9 +65,7 @@ def truth(X: np.ndarray, y: np.ndarray, selector: str, size: int, k: int) -> dic
             scaler = StandardScaler()
             tops.append(top := fit.fit(scaler.fit_transform(X[rows]), y[rows]).get_support())
             kept = (X[:, top] - scaler.mean_[top]) / scaler.scale_[top]
-            is_right = SVC(kernel="linear").fit(kept[rows], y[rows]).predict(kept) == y
-            is_right, labels = np.delete(is_right, rows), np.delete(y, rows)
-            accuracies.append(np.mean(np.bincount(labels, is_right) / np.bincount(labels)))
+            accuracies.append(tested(kept, y, rows))
         shared.append((tops[0] & tops[1]).sum() / k)
     return {"true_reproducibility": np.mean(shared), "true_accuracy": np.mean(accuracies)}
 
@@ -55,25 +73,42 @@ def truth(X: np.ndarray, y: np.ndarray, selector: str, size: int, k: int) -> dic
 def advice(X: np.ndarray, y: np.ndarray, settings: list[str]) -> simbench.Results:
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         path = Path(folder, "pilot.csv")
-        pd.DataFrame(X).add_prefix("g").assign(label=y).to_csv(path, index=False)
-        words = ["experiment=advice", f"data.path={path}", "data.label=label", *settings]
+        columns = pd.DataFrame(y if y.dtype.names else {"label": y})
+        pd.DataFrame(X).add_prefix("g").join(columns).to_csv(path, index=False)
+        words = [
+            "experiment=advice",
+            f"data.path={path}",
+            f"data.outcome={outcome_of(y).name}",
+            *settings,
+        ]
         return run_config(
             replace(build_config(parse_command(words)), output=None, backend=InProcess())
         )
 
 
 def check_problem(name: str, options: argparse.Namespace) -> pd.DataFrame:
-    X, y = (DEVELOPMENT | KEPT_ASIDE)[name]()
+    X, y = PROBLEMS[name]()
     X = X[:, X.std(axis=0) > 0]
     X = X[:, np.sort(np.random.default_rng(0).permutation(X.shape[1])[: options.features])]
     k, tables = 20 if X.shape[1] > 100 else 10 if X.shape[1] > 40 else 5, []
     for n in (n for n in PILOT_SIZES if n < len(y)):
         sizes = [size for size in (n // 2, n, 2 * n, 4 * n) if 2 * size < len(y) - 10]
+        if not sizes:
+            continue
         settings = [f"k={k}", f"data.n_samples={sizes}", f"selectors=[{options.selectors}]"]
         for pilot in range(options.pilots):
             rows = stratified(y, n, seed=options.seed + n + pilot)
             tables.append(advice(X[rows], y[rows], settings).summary.assign(pilot=pilot))
-    table = pd.concat(tables).assign(problem=name, kept_aside=name in KEPT_ASIDE)
+    group = (
+        name.partition(":")[0]
+        if name in OTHER_OUTCOMES
+        else "kept aside"
+        if name in KEPT_ASIDE
+        else "development"
+    )
+    table = pd.concat(tables).assign(problem=name, group=group)
+    # Each outcome's metric stands in the columns of accuracy.
+    table.columns = table.columns.str.replace(outcome_of(y).metrics[0], "accuracy")
     cells = table[["selector", "n_samples"]].drop_duplicates().itertuples(index=False)
     return table.merge(pd.DataFrame(cell._asdict() | truth(X, y, *cell, k) for cell in cells))
 
@@ -97,20 +132,27 @@ def errors(table: pd.DataFrame) -> pd.Series:
 
 def print_errors(table: pd.DataFrame) -> None:
     for by in ([], ["selector"], ["pilot_size"], ["problem"]):
-        groups = table.groupby(["kept_aside", *by], sort=False)[list(table)]
+        groups = table.groupby(["group", *by], sort=False)[list(table)]
         print(groups.apply(errors).round(3).to_string(), end="\n\n")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--problems", choices=["development", "aside", "all"], default="all")
+    parser.add_argument(
+        "--problems", choices=["development", "aside", "other_outcomes", "all"], default="all"
+    )
     parser.add_argument("--selectors", default=",".join(SELECTORS))
     parser.add_argument("--features", type=int, default=500, help="keep this many, at random")
     parser.add_argument("--pilots", type=int, default=1, help="of each size")
     parser.add_argument("--seed", type=int, default=1000, help="of the pilots")
     parser.add_argument("--save", help="a CSV file for every prediction and its truth")
     options = parser.parse_args()
-    chosen = {"development": DEVELOPMENT, "aside": KEPT_ASIDE, "all": DEVELOPMENT | KEPT_ASIDE}
+    chosen = {
+        "development": DEVELOPMENT,
+        "aside": KEPT_ASIDE,
+        "other_outcomes": OTHER_OUTCOMES,
+        "all": PROBLEMS,
+    }
     tables = []
     with threadpool_limits(1):
         for name in chosen[options.problems]:

@@ -11,6 +11,7 @@ import pandas as pd
 from sklearn.datasets import load_breast_cancer, load_digits
 
 import simbench
+from simbench.data.generators import make_linear
 
 Problem = tuple[np.ndarray, np.ndarray]
 N_SIMULATED, WIDTH = 2000, 1000
@@ -38,6 +39,31 @@ def cell_types(*patterns: str, logged: bool = True) -> Problem:
 def column_of(name: str, label: str) -> Problem:
     table = _omics(name)
     return table.loc[:, "event":].iloc[:, 1:].to_numpy(float), pd.factorize(table[label])[0]
+
+
+def survival_of(name: str) -> Problem:
+    table = _omics(name)
+    y = np.rec.fromarrays([table["event"] == 1, table["time"]], names="event,time")
+    return column_of(name, "event")[0], np.asarray(y)
+
+
+def gene_from_the_others(gene: str) -> Problem:
+    table = _omics("pbmc_facs")
+    logs = np.log1p(table.iloc[:, 4:].div(table["total_umi"], axis=0) * 1e4)
+    (name,) = (column for column in logs if column == gene or column.endswith(f"_{gene}"))
+    return logs.drop(columns=name).to_numpy(), logs[name].to_numpy()
+
+
+def response_of(name: str) -> Problem:
+    table = _omics(name)
+    return table.iloc[:, 2:].to_numpy(float), table.iloc[:, 1].to_numpy(float)
+
+
+def linear(outcome: str) -> Problem:
+    data = make_linear(
+        outcome=outcome, n_samples=N_SIMULATED, n_features=500, n_relevant=20, correlation=0.5
+    )
+    return data.X, data.y
 
 
 def shuffled(problem: Callable[[], Problem]) -> Problem:
@@ -117,4 +143,19 @@ KEPT_ASIDE: dict[str, Callable[[], Problem]] = {
     "dlbcl_lenz, cohort": partial(column_of, "dlbcl_lenz", "cohort"),
     "dlbcl_rosenwald, shuffled": partial(shuffled, partial(column_of, "dlbcl_rosenwald", "event")),
     "digits 3, 5 and 8": partial(digits, 3, 5, 8),
+}
+
+
+#: The allowances for R squared and Harrell's C were set on these, with the pilots of seed 1000.
+OTHER_OUTCOMES: dict[str, Callable[[], Problem]] = {
+    "continuous: NKG7 in blood cells": partial(gene_from_the_others, "NKG7"),
+    "continuous: riboflavin": partial(response_of, "riboflavin"),
+    "continuous: eyedata": partial(response_of, "eyedata"),
+    "continuous: simulated": partial(linear, "continuous"),
+    "survival: nki": partial(survival_of, "nki"),
+    "survival: dlbcl_lenz": partial(survival_of, "dlbcl_lenz"),
+    "survival: dlbcl_rosenwald, shuffled": partial(
+        shuffled, partial(survival_of, "dlbcl_rosenwald")
+    ),
+    "survival: simulated": partial(linear, "survival"),
 }

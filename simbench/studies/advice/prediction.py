@@ -21,7 +21,12 @@ SIMULATED = ["low", "estimate", "high"]
 #: How far a prediction is moved towards what the pilot's halves gave.
 CORRECTION = {"reproducibility": 0.5, "metric": 0.75}
 #: The allowance for the model's own error at half the pilot's size, and what each doubling adds.
-MODEL_ERROR = {"reproducibility": (0.05, 0.055), "metric": (0.03, 0.025)}
+MODEL_ERROR = {
+    "reproducibility": (0.05, 0.055),
+    "accuracy": (0.03, 0.025),
+    "r2": (0.06, 0.05),
+    "c_index": (0.09, 0.075),
+}
 #: A larger gap between the model and the halves gets a warning, if it is more than noise.
 TOLERATED_GAP = 0.1
 
@@ -188,7 +193,7 @@ def _one_series(
 
         # Each replicate has other true effects, so their spread does not shrink with their number.
         spread = Z * np.sqrt(variances.loc[asked, SIMULATED].mean(axis=1).to_numpy())
-        least, per_doubling = MODEL_ERROR[kind]
+        least, per_doubling = MODEL_ERROR[measure]
         allowance = least + per_doubling * np.log2(np.maximum(1, 2 * asked / pilot_size))
         ends = np.column_stack([moved, simulated[:, 1], value])
         down, up = (
