@@ -12,7 +12,12 @@ defaults:
 k: auto # features to keep: as many as are relevant; on real data a fifth of all, at most 100
 k_curve: auto # further sizes for the curves against k; auto gives four below k on real data
 replicates: 1
+first_replicate: 0 # lets two machines share a study; see `simbench merge`
 seed: 0
+
+objective: auto # what tuning and Optuna seek: recall, or without a truth the outcome's metric
+tune:
+  replicates: 0 # choose each selector's settings on this many replicates of their own
 
 stability: [nogueira, dice, footrule] # see `simbench list`
 complexity: [N4, N3]
@@ -50,6 +55,8 @@ sections: [findings, overview, recovery, stability, error_control, accuracy, fea
   remedies, resampling_bias, comparison, effects, data, all_results]
 
 output: null # outputs/<experiment>
-workers: auto # one per core
+report: true # false writes the tables alone
+workers: auto # one per core; 0 works in this process
+pdb: false # open the debugger at a task that fails
 timeout: null # seconds for one task
 dry_run: false

@@ -5,3 +5,7 @@ from pathlib import Path
 _PACKAGE = Path(__file__).resolve().parent
 # A wheel carries the folder inside the package; a checkout has it alongside.
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+
+
+#: The first words of the config.yaml that a study saves.
+CONFIG_HEADER = "# The resolved config of: "

@@ -94,9 +94,8 @@ def plugins(tmp_path):
         for group, nodes in (("selectors", selectors), ("data", data)):
             (folder / group).mkdir(exist_ok=True)
             for name, node in (nodes or {}).items():
-                header = f"# @package selectors.{name}\n" if group == "selectors" else ""
                 node = {"_target_": node} if isinstance(node, str) else node
-                (folder / group / f"{name}.yaml").write_text(header + json.dumps(node))
+                (folder / group / f"{name}.yaml").write_text(json.dumps(node))
         return f"--config-dir {shlex.quote(str(folder))}"
 
     return write

@@ -23,7 +23,8 @@ COMMANDS = [
     for page in PAGES
     for block in blocks(page, "sh")
     for line in block.splitlines()
-    if line.startswith("simbench")
+    # tests/cli/test_hydra.py runs these two, after the studies that they need.
+    if line.startswith("simbench") and not line.startswith(("simbench merge", "simbench rerun"))
 ] + re.findall(
     r"^  (simbench(?: [^A-Z\[\s]\S*)*)$", (ROOT / "simbench/cli/help.txt").read_text(), re.M
 )
@@ -36,6 +37,8 @@ def desk(tmp_path, expression_file, monkeypatch):
     table.to_csv(tmp_path / "samples.csv")
     table.drop(columns="status").T.to_csv(tmp_path / "counts.csv")
     table["status"].to_csv(tmp_path / "sheet.csv")
+    follow_up = {"months": table["gene5"] ** 2 + table["gene6"], "died": table["status"] == "ill"}
+    table.drop(columns="status").assign(**follow_up).to_csv(tmp_path / "patients.csv")
     (tmp_path / "selections.txt").write_text("a,b,c\na,b,d\na,c,e\n")
     shutil.copytree(ROOT / "docs/example", tmp_path / "docs/example")
     monkeypatch.chdir(tmp_path)
@@ -51,7 +54,7 @@ def test_a_documented_command_is_accepted(command, desk, cli, request, monkeypat
     is_study = not re.match(r" (list|inspect|stability|report|--cfg)", words)
     status, out, err = cli(f"{words} dry_run=true" if is_study else words)
     assert status == 0, err
-    assert re.match(r"[1-9]\d* tasks", out) if is_study else out
+    assert re.search(r"^[1-9]\d* tasks", out, re.MULTILINE) if is_study else out
 
 
 @pytest.mark.parametrize(

@@ -3,12 +3,12 @@
 import numpy as np
 
 
-def median_gap(X, y, spread="mad"):
-    """Score each feature by the range of its class medians, in units of its spread."""
+def median_gap(X, y, spread="mad", fudge=0.0):
+    """Score each feature by the range of its class medians, over its spread plus `fudge`."""
     medians = np.array([np.median(X[y == label], axis=0) for label in np.unique(y)])
     deviations = np.abs(X - np.median(X, axis=0))
     unit = np.median(deviations, axis=0) if spread == "mad" else X.std(axis=0)
-    return np.ptp(medians, axis=0) / unit
+    return np.ptp(medians, axis=0) / (unit + fudge)
 
 
 def heavy_tails(n_samples, n_features, degrees, random_state):

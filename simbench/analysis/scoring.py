@@ -63,7 +63,7 @@ def score_fits(study: Study, store: Store) -> ScoredFits:
     with store.guard(), plugins_importable(study.plugin_dirs):
         for number, cell in enumerate(study.cells):
             replicates, references = reader.replicates(cell), reference_fits(reader, cell)
-            for replicate, described in enumerate(replicates):
+            for replicate, described in zip(cell.numbers, replicates, strict=True):
                 if described and (cell.data_key, replicate) not in seen:
                     seen.add((cell.data_key, replicate))
                     facts.append({"cell": number, "replicate": replicate, **described.facts})

@@ -90,14 +90,14 @@ class StoreReader:
 
     def replicates(self, cell: Cell) -> list[Replicate | None]:
         """Return each replicate's description, or None where the store lacks it."""
-        key = f"{cell.data_key} {cell.replicates}"
+        key = f"{cell.data_key} {cell.numbers}"
         # Cells come dataset by dataset, so the latest of each purpose is all that is worth keeping.
         if self._replicates.get(cell.purpose, ("",))[0] != key:
             self._replicates[cell.purpose] = key, self._read_replicates(cell)
         return self._replicates[cell.purpose][1]
 
     def _read_replicates(self, cell: Cell) -> list[Replicate | None]:
-        numbers = {job.key: job.replicate for job in descriptions_of(self.study, cell)}
+        numbers = {item.key: place for place, item in enumerate(descriptions_of(self.study, cell))}
         replicates: list[Replicate | None] = [None] * len(numbers)
         distinct: dict[Features, Features] = {}
         for key, found in self.store.descriptions(numbers):
@@ -132,7 +132,9 @@ class StoreReader:
                 tasks = list(tasks_of(cell, k, range(first, min(first + step, stop))))
                 found = dict(self.store.fits(task.key for task in tasks))
                 fits = [found.get(task.key, NOT_RUN) for task in tasks]
-                described = [replicates[task.replicate] for task in tasks]
+                described = [
+                    replicates[first + n // cell.resampling.count] for n in range(len(tasks))
+                ]
                 if features is None:  # Without the names, even a finished fit says nothing yet.
                     fits = [NOT_RUN if fit.status == "ok" else fit for fit in fits]
                 places = [each.places for each in described if each is not None]

@@ -1,52 +1,78 @@
 """Run a configured study, or open one that was run."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from simbench.analysis.caveats import file_caveats, version_caveats
 from simbench.analysis.results import Results, tables_of
 from simbench.analysis.study_tables import StudyTables
+from simbench.api.objects import with_objects
+from simbench.api.sweeping import search
+from simbench.api.tuning import tuning_study, with_winners
 from simbench.config.build import RunConfig, build_config
-from simbench.config.command import parse_command, split_line
+from simbench.config.command import Command, parse_command, split_line
+from simbench.config.compose import Composer
+from simbench.config.grid.sources import StoredFiles
 from simbench.errors import SimbenchWarning
 from simbench.execution.execute import execute
 from simbench.execution.plan import Plan, make_plan
-from simbench.execution.work import WorkerContext
-from simbench.report.render.folder import prepare_output
+from simbench.report.render.data_files import write_data_files
+from simbench.report.render.folder import prepare_output, replacing_files
 from simbench.store.database import FILE_NAME, Store
+
+if TYPE_CHECKING:
+    from simbench.report.assembly import Report
 
 Watcher = Callable[[Plan], AbstractContextManager[Callable[[int], None]]]
 
 
-def run(overrides: Sequence[str] | str = ()) -> Results:
+def _unwatched(plan: Plan) -> AbstractContextManager[Callable[[int], None]]:
+    return nullcontext(lambda n_items: None)
+
+
+def run(
+    overrides: Sequence[str] | str = (),
+    *,
+    selectors: Mapping[str, Any] | None = None,
+    data: Any = None,
+) -> Results:
     """Do what the `simbench` command does with these arguments, and return the results.
 
     Parameters
     ----------
     overrides : list of str
         Such as `["experiment=quick", "replicates=5"]`; `-m` and `--config-dir` work too.
+    selectors : dict, optional
+        Estimators or score functions by name, also ones defined in a notebook. They take the place
+        of the experiment's selectors, or join those that `overrides` lists.
+    data : function or Dataset, optional
+        A generator, which takes the place of the experiment's data.
+
+    Returns
+    -------
+    Results
 
     Raises
     ------
     InputError
         If a setting is wrong. A task that fails gives a warning, and a row with the reason.
     """
-    from simbench.report.render.export import write_report
-
     words = split_line(overrides) if isinstance(overrides, str) else list(map(str, overrides))
-    config = build_config(parse_command(words))
+    config = configure(with_objects(parse_command(words), selectors, data))
     results = run_config(config)
     if not config.dry_run:
-        report = write_report(results, config.n_processes)
-        tables = tables_of(results)
-        grave = [
-            *version_caveats(tables),
-            *file_caveats(tables),
-            *(c for s in report.sections for c in s.caveats),
-        ]
-        grave = report.caveats if report.faults else grave
+        report, tables = (
+            write_outputs(results, config.report, config.n_processes),
+            tables_of(results),
+        )
+        grave = [*version_caveats(tables), *file_caveats(tables)]
+        if report is not None:
+            grave += [caveat for section in report.sections for caveat in section.caveats]
+            grave = report.caveats if report.faults else grave
         if grave:
             warnings.warn(" ".join(grave), SimbenchWarning, stacklevel=2)
         warn_of_failures(tables)
@@ -55,32 +81,58 @@ def run(overrides: Sequence[str] | str = ()) -> Results:
 
 def load_results(output: str | Path) -> Results:
     """Return the results of the latest command that wrote to an output folder."""
-    path = Path(output).expanduser()
-    store = Store(path if path.is_file() else path / FILE_NAME, create=False)
+    store = Store(store_path(output), create=False)
     return Results(StudyTables(store.latest_study(), store))
 
 
+def store_path(output: str | Path) -> Path:
+    path = Path(output).expanduser()
+    return path if path.is_file() else path / FILE_NAME
+
+
+def configure(
+    command: Command, watch: Watcher = _unwatched, stored_files: StoredFiles | None = None
+) -> RunConfig:
+    """Return what a command asks for. If it has a sweeper, that first runs its trials."""
+    if (composer := Composer(command)).hydra.has_sweeper:
+        return search(composer, lambda config: run_config(config, watch))
+    return build_config(composer, stored_files)
+
+
 def run_config(
-    config: RunConfig,
-    watch: Watcher = lambda plan: nullcontext(lambda n_items: None),
-    store: Store | None = None,
+    config: RunConfig, watch: Watcher = _unwatched, store: Store | None = None
 ) -> Results:
     """Run the tasks that the store lacks. The command, `run` and `assess` all come through here.
 
     `watch` is given the plan, and yields the function that is told of progress.
     """
     study, store = config.study, store or _open_store(config)
+    if study.tuning is not None:
+        trials = run_config(replace(config, study=tuning_study(study, study.tuning)), watch, store)
+        if config.dry_run:
+            print("These are the tasks of tuning. Those of the comparison depend on its winners.")
+            return trials
+        study = with_winners(study, study.tuning, tables_of(trials))
     plan = make_plan(study, store)
     if config.dry_run:
         print(plan_in_words(plan))  # Printing is all that it is asked for.
     else:
-        libraries = tuple({name for names in study.libraries.values() for name in names})
-        context = WorkerContext(
-            config.real_data, study.plugin_dirs, config.timeout, config.snapshot, libraries
-        )
         with watch(plan) as advance:
-            execute(study, plan, store, config.backend, context, advance)
+            execute(study, plan, store, config.backend, config.context, advance)
     return Results(StudyTables(study, store))
+
+
+def write_outputs(results: Results, with_report: bool, n_processes: int) -> "Report | None":
+    """Write the files beside the store. Without a report, an earlier one is removed."""
+    if with_report:
+        from simbench.report.render.export import write_report  # It imports matplotlib.
+
+        return write_report(results, n_processes)
+    tables = tables_of(results)
+    assert results.output is not None
+    with replacing_files(results.output, tables.store) as folder:
+        write_data_files(tables, folder)
+    return None
 
 
 def _open_store(config: RunConfig) -> Store:
@@ -103,7 +155,7 @@ def warn_of_failures(tables: StudyTables) -> None:
         first = failures.iloc[0]
         warnings.warn(
             f"{len(failures)} task(s) failed, such as {first['selector']} on {first['dataset']}: "
-            f"{first['message']} See the columns status and message of .runs.",
+            f"{first['message']} See the columns status and message of .runs, and tracebacks.txt.",
             SimbenchWarning,
             stacklevel=3,
         )

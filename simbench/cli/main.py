@@ -13,7 +13,7 @@ from typing import Any
 from simbench.errors import InputError, SimbenchWarning, suggest
 
 # Each is imported only when it is chosen, since the libraries behind them take seconds to load.
-SUBCOMMANDS = ("list", "report", "inspect", "stability")
+SUBCOMMANDS = ("list", "report", "inspect", "stability", "merge", "rerun", "debug")
 WRONG_INPUT, INTERRUPTED = 2, 130
 
 
@@ -47,6 +47,8 @@ def _dispatch(words: list[str]) -> int:
     module = "run"
     if words and words[0] in SUBCOMMANDS:
         module = words.pop(0)
+    elif words[:1] in (["-sc"], ["--shell-completion"]):
+        module, words = "completion", words[1:]
     elif words and "=" not in words[0] and words[0][:1] not in "-~":
         raise InputError(
             f"'{words[0]}' is neither a subcommand nor a setting such as experiment=quick. "

@@ -1,14 +1,15 @@
 """Check a command's jobs, and merge them into one study."""
 
 import re
-from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from importlib.util import decode_source
 from pathlib import Path
 from typing import Any
 
 from simbench.analysis.columns import difficulty_columns
+from simbench.config.backend import choose_backend
 from simbench.config.command import Command
-from simbench.config.compose import HydraJob, compose_jobs, to_yaml
+from simbench.config.compose import Composer, HydraJob, saved_config
 from simbench.config.extensions import (
     check_against_summary,
     own_summary,
@@ -18,12 +19,14 @@ from simbench.config.extensions import (
 from simbench.config.grid import limits
 from simbench.config.grid.fingerprint import Fingerprints
 from simbench.config.grid.job_grid import JobGrid
-from simbench.config.grid.sources import ALWAYS_SHOWN, Sources
+from simbench.config.grid.sources import Sources, StoredFiles
+from simbench.config.grid.union import keep_axes, merge_cells
+from simbench.config.groups import plain_errors
+from simbench.config.objective import objective_of, tuning_of
 from simbench.config.schema import Settings, as_list, read_settings
 from simbench.errors import InputError, suggest
 from simbench.execution.backends import Backend
-from simbench.execution.backends.dask import DaskCluster
-from simbench.execution.backends.local import LocalWorkers
+from simbench.execution.work import WorkerContext
 from simbench.resampling import SCHEMES
 from simbench.study.design import Design
 from simbench.study.drawing import RealData
@@ -35,6 +38,10 @@ from simbench.study.versions import package_versions
 
 SAME_IN_ALL_JOBS = (
     "workers",
+    "pdb",
+    "report",
+    "objective",
+    "tune",
     "timeout",
     "dry_run",
     "backend",
@@ -60,37 +67,56 @@ class RunConfig:
     #: This machine's share of the work, such as drawing figures.
     n_processes: int = 1
     snapshot: Snapshot = field(default_factory=Snapshot)
+    #: False writes the tables alone.
+    report: bool = True
+    pdb: bool = False
+    objective: tuple[str, ...] = ()
+
+    @property
+    def context(self) -> WorkerContext:
+        study = self.study
+        libraries = tuple({name for names in study.libraries.values() for name in names})
+        return WorkerContext(
+            self.real_data, study.plugin_dirs, self.timeout, self.snapshot, libraries, pdb=self.pdb
+        )
 
 
-def build_config(command: Command) -> RunConfig:
-    """Check every key and value of a command, and return what it asks for."""
-    jobs = compose_jobs(command)
+def build_config(command: Command | Composer, stored_files: StoredFiles | None = None) -> RunConfig:
+    """Check every key and value of a command, and return what it asks for.
+
+    `stored_files` stands in for data files that are gone.
+    """
+    composer = command if isinstance(command, Composer) else Composer(command)
+    command, jobs = composer.command, composer.jobs()
     settings = [read_settings(job.config) for job in jobs]
     for key in SAME_IN_ALL_JOBS:
-        if any(job.config[key] != jobs[0].config[key] for job in jobs):
+        # The jobs of merged studies ran apart, and the first one has the say.
+        if not command.primaries[0].is_saved and any(
+            job.config[key] != jobs[0].config[key] for job in jobs
+        ):
             raise InputError(f"{key} differs between jobs, but a sweep is one run. Give one value.")
     first = settings[0]
-    choice = first.backend
 
     def union(key: str) -> list[Any]:
         return as_list([entry for each in settings for entry in getattr(each, key)])
 
     plugin_dirs = _plugin_dirs(command, jobs)
     fingerprints = Fingerprints()
-    sources = Sources(fingerprints)
+    sources = Sources(fingerprints, stored_files or {})
     with plugins_importable(plugin_dirs):
         grids = [
             JobGrid(job, each, sources, fingerprints)
             for job, each in zip(jobs, settings, strict=True)
         ]
         limits.check_task_count(sum(grid.least_tasks for grid in grids))
-        cells = _merge([cell for grid in grids for cell in grid.cells()])
+        cells_by_job = [list(grid.cells()) for grid in grids]
+        cells = merge_cells([cell for own in cells_by_job for cell in own])
         columns = {name for cell in cells for name in cell.settings}
         stability, own_measures = stability_measures(union("stability"), columns, fingerprints)
         sections = report_sections(union("sections"), fingerprints)
         summary = own_summary([each.summary for each in settings], fingerprints)
         versions = package_versions({n for names in fingerprints.libraries.values() for n in names})
-    cells = _keep_axes(cells, {axis for grid in grids for axis in grid.axes})
+    cells = keep_axes(cells, {axis for grid in grids for axis in grid.axes})
     _check_resampling_keys(jobs[0], cells)
 
     name = "+".join(as_list([job.choices["experiment"] for job in jobs]))
@@ -108,7 +134,7 @@ def build_config(command: Command) -> RunConfig:
         heatmap_axes=() if first.heatmap == "auto" else tuple(first.heatmap),
         plugin_dirs=plugin_dirs if fingerprints.snapshot.sources else (),
         command=command.text,
-        config=to_yaml(jobs),
+        config=saved_config(jobs, command),
         versions=versions,
         own_measures=own_measures,
         sections=sections,
@@ -116,56 +142,37 @@ def build_config(command: Command) -> RunConfig:
         error_rate=first.signature.error_rate,
         min_frequency=first.signature.min_frequency,
         libraries=fingerprints.libraries,
+        plugin_source={
+            path: decode_source(each.content)
+            for path, each in fingerprints.snapshot.sources.items()
+        },
     )
     study = _with_known_plot_axes(study, jobs[0].typed)
     check_against_summary(study)
-    workers = limits.most_workers(study) if first.workers == "auto" else first.workers
-    limits.check_study(study, workers if choice.address is None else 1)
-    backends: dict[str, Backend] = {
-        "local": LocalWorkers(workers),
-        "dask": DaskCluster(workers, choice.address),
-    }
+    objective = objective_of(
+        first.objective, study, is_needed=bool(first.tune.replicates) or jobs[0].hydra.has_sweeper
+    )
+    if first.tune.replicates:
+        study = replace(study, tuning=tuning_of(study, objective, first.tune.replicates))
+    with plain_errors():
+        folder = jobs[0].hydra.folder(jobs[0].config | jobs[0].helpers)
+    output = _output(first, name, folder)
+    backend, n_processes = choose_backend(
+        first, study, jobs, cells_by_job, folder or output / "jobs"
+    )
     return RunConfig(
         study,
         sources.real_data,
-        backends[choice.name],
-        _output(first, name),
+        backend,
+        output,
         first.timeout,
         first.dry_run,
-        workers,
+        n_processes,
         fingerprints.snapshot,
+        first.report,
+        first.pdb,
+        objective,
     )
-
-
-def _merge(cells: list[Cell]) -> list[Cell]:
-    """Make one cell of those that differ only in k or in the number of replicates."""
-    merged: dict[Any, Cell] = {}
-    for cell in cells:
-        others = [each and each.key for each in (cell.classifier, cell.reference)]
-        key = cell.key, cell.source.name, cell.resampling, *others
-        if twin := merged.get(key):
-            cell = replace(
-                twin,
-                ks=tuple(sorted({*twin.ks, *cell.ks})),
-                curve_ks=tuple(sorted({*twin.curve_ks, *cell.curve_ks})),
-                replicates=max(twin.replicates, cell.replicates),
-            )
-        merged[key] = cell
-    return list(merged.values())
-
-
-def _keep_axes(cells: list[Cell], listed: set[str]) -> list[Cell]:
-    """Drop the settings that are neither listed nor varied, since each becomes a column."""
-    seen = defaultdict(set)
-    for cell in cells:
-        for name, value in cell.settings.items():
-            seen[name].add(value)
-    kept = {name for name, values in seen.items() if len(values) > 1} | listed
-    kept |= {*ALWAYS_SHOWN, "scale"}
-    return [
-        replace(cell, settings={name: v for name, v in cell.settings.items() if name in kept})
-        for cell in cells
-    ]
 
 
 def _check_resampling_keys(job: HydraJob, cells: list[Cell]) -> None:
@@ -204,15 +211,22 @@ def _with_known_plot_axes(study: Study, typed: frozenset[str]) -> Study:
 def _plugin_dirs(command: Command, jobs: list[HydraJob]) -> tuple[str, ...]:
     if all(is_ours(str(node["_target_"])) for job in jobs for node in nodes_within(job.config)):
         return ()
-    folders = [*command.config_dirs, Path.cwd(), *(each.parent for each in command.config_dirs)]
+    folders = [
+        *command.config_dirs,
+        Path.cwd(),
+        *(each.parent for each in command.config_dirs),
+        *command.plugin_dirs,
+    ]
     return tuple(dict.fromkeys(map(str, folders)))
 
 
-def _output(settings: Settings, experiment: str) -> Path:
+def _output(settings: Settings, experiment: str, hydras_folder: Path | None) -> Path:
     if settings.output is not None:
         if not settings.output.strip():
             raise InputError("output is empty. Name a folder, or leave the setting out.")
         return Path(settings.output).expanduser()
+    if hydras_folder is not None:
+        return hydras_folder
     if isinstance(path := settings.data.get("path"), str):
         experiment += "_" + re.sub(r"(\.\w+)?(\.gz)?$", "", Path(path).name, count=1)
     return Path("outputs", experiment)

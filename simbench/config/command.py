@@ -4,13 +4,24 @@ import argparse
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
+from simbench.config.primary import Primary, read_primary
 from simbench.errors import InputError, suggest
 
-FLAGS = ("--multirun", "--config-dir", "--cfg", "--resolve", "--package", "--help", "--version")
+FLAGS = (
+    "--multirun",
+    "--config-dir",
+    "--config-name",
+    "--cfg",
+    "--resolve",
+    "--package",
+    "--shell-completion",
+    "--help",
+    "--version",
+)
 
 
 @dataclass(frozen=True)
@@ -23,6 +34,17 @@ class Command:
     show_config: bool
     package: str | None
     text: str
+    #: Those of the overrides that are for Hydra itself, such as a launcher.
+    hydra: tuple[str, ...] = ()
+    #: What the overrides apply to, in place of the defaults. A saved sweep has one for each job.
+    primaries: tuple[Primary, ...] = (Primary(),)
+    #: The further overrides of each job, where a sweeper has chosen them.
+    trials: tuple[tuple[str, ...], ...] = ()
+    #: The nodes of selectors and of a generator that were handed over in Python.
+    selectors: dict[str, dict[str, Any]] = field(default_factory=dict)
+    data: dict[str, Any] | None = None
+    #: More folders to import plug-ins from.
+    plugin_dirs: tuple[str, ...] = ()
 
 
 class _Parser(argparse.ArgumentParser):
@@ -46,7 +68,8 @@ def parse_command(arguments: Sequence[str]) -> Command:
     """Read flags wherever they stand among the overrides."""
     parser = _Parser(add_help=False, allow_abbrev=False)
     parser.add_argument("-m", "--multirun", action="store_true")
-    parser.add_argument("-cd", "--config-dir", action="append", default=[])
+    parser.add_argument("-cd", "--config-dir", "-cp", "--config-path", action="append", default=[])
+    parser.add_argument("-cn", "--config-name")
     parser.add_argument("-c", "--cfg", choices=["job"])
     parser.add_argument("--resolve", action="store_true")  # The config is always shown resolved.
     parser.add_argument("-p", "--package")
@@ -59,11 +82,24 @@ def parse_command(arguments: Sequence[str]) -> Command:
                 else suggest(word, FLAGS)
             )
             raise InputError(f"There is no flag {word}. {cure}")
-    return Command(
-        overrides=tuple(word for word in overrides if word != "hydra.mode=MULTIRUN"),
-        multirun=flags.multirun or "hydra.mode=MULTIRUN" in overrides,
-        config_dirs=tuple(Path(folder).expanduser().resolve() for folder in flags.config_dir),
+    hydra = tuple(word for word in overrides if re.match(r"[+~]*hydra[./]", word))
+    folders = tuple(Path(folder).expanduser().resolve() for folder in flags.config_dir)
+    command = Command(
+        overrides=tuple(word for word in overrides if word not in hydra),
+        hydra=hydra,
+        multirun=flags.multirun,
+        config_dirs=folders,
         show_config=flags.cfg is not None,
         package=flags.package,
         text=shlex.join(["simbench", *arguments]),
     )
+    return (
+        based_on(command, read_primary(flags.config_name, folders))
+        if flags.config_name
+        else command
+    )
+
+
+def based_on(command: Command, primaries: Sequence[Primary]) -> Command:
+    folders = (*command.config_dirs, *(each for primary in primaries for each in primary.folders))
+    return replace(command, primaries=tuple(primaries), config_dirs=tuple(dict.fromkeys(folders)))

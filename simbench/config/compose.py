@@ -1,36 +1,27 @@
-"""Compose the config of each job of a command with Hydra."""
+"""Compose the config of each job of a command."""
 
 import copy
 import math
-import os
 import re
-import shutil
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 import yaml
-from hydra import compose, initialize_config_dir
-from hydra.core.global_hydra import GlobalHydra
-from hydra.core.override_parser.types import Quote, QuotedString
-from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from simbench.config import size_limits
+from simbench.config.assignments import assign
 from simbench.config.command import Command
 from simbench.config.folders import GROUPS, find_options
-from simbench.config.overrides import MAX_SWEEP, TAKEN_AS_TYPED, ParsedOverride, read_override
-from simbench.config.references import by_level
-from simbench.config.schema import as_list
+from simbench.config.groups import Assignment, Composed, GroupComposer, plain_errors
+from simbench.config.hydra_settings import HydraSettings, hydra_resolver
+from simbench.config.overrides import MAX_SWEEP, ParsedOverride, read_override
+from simbench.config.primary import Primary
+from simbench.config.references import by_level, helper_names
 from simbench.errors import InputError, suggest
-from simbench.paths import CONF
-
-Assignment = tuple[ParsedOverride, Any]
+from simbench.study.nodes import as_setting
 
 
 @dataclass(frozen=True)
@@ -40,181 +31,175 @@ class HydraJob:
     config: dict[str, Any]
     choices: dict[str, Any]
     typed: frozenset[str]
+    hydra: HydraSettings
+    #: The overrides that set it apart from the other jobs.
+    swept: tuple[str, ...]
+    #: The user's own variables, which other settings refer to.
+    helpers: dict[str, Any]
 
 
-def compose_jobs(command: Command, *, allow_missing: bool = False) -> list[HydraJob]:
-    """Return one job, or in a multirun one for each combination of the swept values."""
-    options = find_options(command.config_dirs)
-    for word in command.overrides:
-        size_limits.check_override(word)
-    changes = [read_override(word, options, command.multirun) for word in command.overrides]
-    if (n_jobs := math.prod(len(change.values) for change in changes)) > MAX_SWEEP:
-        raise InputError(
-            f"The sweep has {n_jobs:,} jobs, past the limit of {MAX_SWEEP:,}. Sweep fewer values."
+class Composer:
+    """Reads a command's overrides, and lays them over what Hydra composes."""
+
+    def __init__(self, command: Command) -> None:
+        for word in (*command.overrides, *command.hydra):
+            size_limits.check_override(word)
+        self.command, self._options = command, find_options(command.config_dirs)
+        self._groups = GroupComposer(command.config_dirs, command.hydra)
+        # A config file may hold a sweep too, so Hydra's own settings are needed first.
+        named = [
+            word for word in command.overrides if word.lstrip("+~").partition("=")[0] in GROUPS
+        ]
+        first = [(change, change.values[0]) for change in self._read(named, multirun=True)]
+        with plain_errors():
+            node = self._groups.compose(command.primaries[0], first).hydra
+        self.hydra = HydraSettings(node, command.hydra, command.multirun)
+
+    def of_trials(self, fixed: Sequence[str], trials: Sequence[Sequence[str]]) -> "Composer":
+        """Return the composer of the jobs that a sweeper has chosen."""
+        twin = copy.copy(self)
+        twin.command = replace(
+            self.command, overrides=tuple(fixed), trials=tuple(map(tuple, trials))
         )
-    typed = frozenset(change.key for change in changes)
-    composed: dict[str, tuple[DictConfig, dict[str, Any]]] = {}
-    replaced = {change.key for change in changes if change.prefix != "+"}
+        return twin
 
-    def with_groups(chosen: list[Assignment]) -> tuple[DictConfig, dict[str, Any]]:
-        """Composing takes Hydra 0.1 s, so jobs that differ only in values share the work."""
-        if (name := repr([value for _, value in chosen])) not in composed:
-            composed[name] = _compose_groups(chosen, command.config_dirs)
-        return composed[name]
+    def sets(self, sweeper_key: str) -> bool:
+        """Whether the user has set one of the sweeper's settings, even to its default."""
+        own = (
+            path
+            for path in self._options["experiment"].values()
+            if path.stem == self.hydra.node.runtime.choices["experiment"]
+        )
+        texts = (
+            str(self.command.primaries[0].body.get("hydra")),
+            *(path.read_text("utf-8") for path in own),
+        )
+        is_in_file = any(re.search(rf"\b{sweeper_key}'?:", text) for text in texts)
+        return is_in_file or self.hydra.is_typed(f"hydra.sweeper.{sweeper_key}")
 
-    jobs, unused = [], set(typed)
-    with _hydra(), _plain_errors():
-        for values in product(*(change.values for change in changes)):
-            assignments = list(zip(changes, values, strict=True))
-            chosen = [each for each in assignments if each[0].key in GROUPS]
-            usual = with_groups(chosen)[0].get("selectors_for") or {}
-            if "selectors" not in replaced and (names := usual.get(_typed_outcome(assignments))):
-                chosen = [(ParsedOverride("", "selectors", []), list(names)), *chosen]
-            config, choices = copy.deepcopy(with_groups(chosen))
-            _apply_selector_settings(config)
-            for change, value in assignments:
-                if change.key in GROUPS or _apply(config, change, value):
-                    unused.discard(change.key)
-            unresolved: Any = OmegaConf.to_container(config)
-            size_limits.check_references(unresolved)
-            for one in by_level(config):
+    def _read(self, words: list[str], multirun: bool) -> list[ParsedOverride]:
+        return [read_override(word, self._options, multirun) for word in words]
+
+    @plain_errors()
+    def jobs(self, *, allow_missing: bool = False) -> list[HydraJob]:
+        """Return one job, or in a multirun one for each combination of the swept values."""
+        command = self.command
+        if command.trials:
+            sweeps = [self._read([*command.overrides, *trial], False) for trial in command.trials]
+        else:
+            sweeps = [self._read(self.hydra.with_params(command.overrides), self.hydra.is_multirun)]
+        n_jobs = len(command.primaries) * sum(
+            math.prod(len(c.values) for c in changes) for changes in sweeps
+        )
+        if n_jobs > MAX_SWEEP:
+            raise InputError(
+                f"The sweep has {n_jobs:,} jobs, past the limit of {MAX_SWEEP:,}. Sweep fewer "
+                "values."
+            )
+        jobs: list[HydraJob] = []
+        self._unused = {change.key for changes in sweeps for change in changes}
+        for primary, changes in product(command.primaries, sweeps):
+            n_fixed = len(command.overrides) if command.trials else len(changes)
+            for values in product(*(change.values for change in changes)):
+                assignments = list(zip(changes, values, strict=True))
+                swept = tuple(
+                    f"{change.key}={as_setting(value)}"
+                    for place, (change, value) in enumerate(assignments)
+                    if len(change.values) > 1 or place >= n_fixed
+                )
+                jobs += self._resolved(primary, assignments, swept, allow_missing)
+        for key in sorted(self._unused):
+            name, running = key.split(".")[1], jobs[0].config["selectors"]
+            cure = suggest(name, running)
+            if name in self._options["selectors"]:
+                cure = f"Add it with +selectors={name}, or leave the setting out."
+            raise InputError(f"{key} is set, but no selector '{name}' is being run. {cure}")
+        return jobs
+
+    def _resolved(
+        self,
+        primary: Primary,
+        assignments: list[Assignment],
+        swept: tuple[str, ...],
+        allow_missing: bool,
+    ) -> Iterator[HydraJob]:
+        config, choices = self._before_values(primary, assignments)
+        for change, value in assignments:
+            if change.key in GROUPS or assign(config, change, value):
+                self._unused.discard(change.key)
+        typed = primary.typed | {change.key for change, _ in assignments}
+        typed |= {"data"} if self.command.data else set()
+        unresolved: Any = OmegaConf.to_container(config)
+        size_limits.check_references(unresolved)
+        names = helper_names(unresolved, OmegaConf.to_container(self.hydra.node))
+        for one in by_level(config):
+            with hydra_resolver(self.hydra, one):
                 plain: Any = OmegaConf.to_container(
                     one, resolve=True, throw_on_missing=not allow_missing
                 )
-                jobs.append(HydraJob(plain, choices, typed))
-    for key in sorted(unused):
-        name, running = key.split(".")[1], jobs[0].config["selectors"]
-        cure = suggest(name, running)
-        if name in options["selectors"]:
-            cure = f"Add it with +selectors={name}, or leave the setting out."
-        raise InputError(f"{key} is set, but no selector '{name}' is being run. {cure}")
-    return jobs
+            helpers = {name: plain.pop(name) for name in names}
+            yield HydraJob(plain, choices, typed, self.hydra, swept, helpers)
 
-
-def _typed_outcome(assignments: list[Assignment]) -> str:
-    given = {change.key: value for change, value in assignments}
-    is_survival = (given.get("data.time") or given.get("data.event")) and not given.get(
-        "data.label"
-    )
-    return str(given.get("data.outcome") or ("survival" if is_survival else ""))
-
-
-def _apply_selector_settings(config: DictConfig) -> None:
-    """An experiment keeps these apart from `selectors`, where they would bring in what they set."""
-    config.pop("selectors_for", None)
-    for name, settings in (config.pop("selector_settings", None) or {}).items():
-        if name in config.selectors:
-            config.selectors[name].merge_with(settings)
-
-
-def _compose_groups(
-    chosen: list[Assignment], folders: tuple[Path, ...]
-) -> tuple[DictConfig, dict[str, Any]]:
-    paths = (
-        QuotedString(size_limits.search_path(folder), Quote.double).with_quotes()
-        for folder in dict.fromkeys([*folders, CONF])
-    )
-    words = [f"hydra.searchpath=[{','.join(paths)}]"]
-    additions: list[str] = []
-    for change, value in chosen:
-        if change.prefix == "~":
-            raise InputError(f"{change.key} cannot be removed. Choose an option of it instead.")
-        if change.key == "selectors":
-            value = f"[{','.join(dict.fromkeys(value if isinstance(value, list) else [value]))}]"
-        is_addition = change.key == "selectors" and change.prefix == "+"
-        (additions if is_addition else words).append(f"{change.key}={value}")
-    config = compose("config", words, return_hydra_config=True)
-    OmegaConf.set_struct(config, False)
-    hydra = config.pop("hydra")
-    if hydra.sweeper.params or hydra.runtime.choices["hydra/launcher"] != "basic":
-        raise InputError(
-            "The config sets hydra.sweeper.params or a launcher, but simbench runs sweeps itself. "
-            "Give the values as lists (sigma: [1, 3]), and use workers=N or backend=dask."
+    def _before_values(
+        self, primary: Primary, assignments: list[Assignment]
+    ) -> tuple[DictConfig, dict[str, Any]]:
+        """Return the config of the groups, the primary file and the objects given in Python."""
+        chosen = [each for each in assignments if each[0].key in GROUPS]
+        replaced = {
+            change.key for change, _ in chosen if change.prefix != "+" or change.key != "selectors"
+        }
+        composed: Composed = self._groups.compose(primary, chosen)
+        usual = (composed.config.get("selectors_for") or {}).get(
+            _typed_outcome(primary, assignments)
         )
-    for addition in additions:
-        config.selectors.merge_with(compose("config", [words[0], addition]).selectors)
-    return config, {group: hydra.runtime.choices.get(group) for group in GROUPS}
+        if usual and "selectors" not in replaced | primary.typed:
+            chosen = [(ParsedOverride("", "selectors", []), list(usual)), *chosen]
+            composed = self._groups.compose(primary, chosen)
+
+        config = copy.deepcopy(composed.config)
+        primary.apply(config, replaced)
+        if self.command.selectors and "selectors" not in replaced:
+            config.selectors = {}
+        for added in (*composed.added, self.command.selectors):
+            config.selectors.merge_with(added)
+        if self.command.data:
+            config.data = self.command.data
+        # An experiment keeps these apart from `selectors`, where they would bring in what they set.
+        config.pop("selectors_for", None)
+        for name, settings in (config.pop("selector_settings", None) or {}).items():
+            if name in config.selectors:
+                config.selectors[name].merge_with(settings)
+        return config, composed.choices | {
+            g: name for g, name in primary.choices.items() if g not in replaced
+        }
 
 
-def _apply(config: DictConfig, change: ParsedOverride, value: Any) -> bool:
-    """Set or remove a value, unless it belongs to a selector that this job does not run.
-
-    Unknown keys are let in with or without Hydra's `+`; they are all checked later.
-    """
-    path = change.key.split(".")
-    if path[0] == "selectors" and path[1] not in config.selectors:
-        return False
-    if change.prefix != "~":
-        if change.key in TAKEN_AS_TYPED and isinstance(value, str):
-            value = _with_references(config, change.key, value)
-        if change.key == "sections" and change.prefix == "+":
-            listed: Any = OmegaConf.to_container(config)
-            value = [*as_list(listed.get("sections", [])), *as_list(value)]
-        # A mapping is merged into what is there, and a list cannot take that.
-        is_list = OmegaConf.is_list(
-            OmegaConf.select(config, change.key, throw_on_resolution_failure=False)
-        )
-        OmegaConf.update(config, change.key, value, merge=not is_list, force_add=True)
-        return True
-    parent = OmegaConf.select(config, ".".join(path[:-1]))
-    known = list(parent) if isinstance(parent, DictConfig) else []
-    if path[-1] not in known:
-        raise InputError(f"There is no {change.key} to remove. {suggest(path[-1], known)}")
-    del parent[path[-1]]
-    return True
+def _typed_outcome(primary: Primary, assignments: list[Assignment]) -> str:
+    data = primary.body.get("data")
+    given = {f"data.{key}": value for key, value in data.items()} if isinstance(data, dict) else {}
+    given |= {change.key: value for change, value in assignments}
+    has_times = (given.get("data.time") or given.get("data.event")) and not given.get("data.label")
+    return str(given.get("data.outcome") or ("survival" if has_times else ""))
 
 
-def _with_references(config: DictConfig, key: str, text: str) -> str:
-    """Keep `${...}` a reference if it names a setting or a resolver, and else escape it.
-
-    A file's name is the user's to keep, whatever it holds. In `output`, a misspelt one is refused.
-    """
-    is_file = key != "output" and os.path.exists(text)  # noqa: PTH110 (It never raises.)
-
-    def escaped(match: re.Match[str]) -> str:
-        name = match["name"]
-        is_known = name.partition(".")[0] in config or OmegaConf.has_resolver(name)
-        is_reference = key == "output" or (is_known and not is_file)
-        return 2 * match["backslashes"] + ("" if is_reference else "\\") + "${" + name
-
-    return re.sub(r"(?P<backslashes>\\*)\$\{(?P<name>[\w.]*)", escaped, text)
-
-
-@contextmanager
-def _hydra() -> Iterator[None]:
-    """Start Hydra, and leave a calling program's own Hydra as it was.
-
-    Hydra searches the folder of config.yaml first. So it gets a copy that stands alone, and the
-    user's options come before ours.
-    """
-    outer = GlobalHydra.instance().hydra
-    GlobalHydra.instance().clear()
-    try:
-        with tempfile.TemporaryDirectory() as folder:
-            shutil.copyfile(CONF / "config.yaml", Path(folder, "config.yaml"))
-            with initialize_config_dir(folder, version_base="1.3"):
-                yield
-    finally:
-        GlobalHydra.instance().hydra = outer
-
-
-@contextmanager
-def _plain_errors() -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except RecursionError:
-        raise InputError(
-            "The config cannot be composed: a ${...} or a defaults list leads back to itself, or "
-            "through too many others. Remove that reference."
-        ) from None
-    except MissingMandatoryValue as error:
-        key = error.full_key
-        raise InputError(f"{key} has no value. Add {key}=... to the command.") from None
-    except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError, TypeError) as error:
-        reason = str(error).split("Config search path")[0].split("    reference_type")[0]
-        raise InputError(f"The config cannot be composed: {' '.join(reason.split())}") from None
+def saved_config(jobs: list[HydraJob], command: Command) -> str:
+    """Return the configs with all else that is needed to run them again."""
+    folders = [str(folder) for folder in command.config_dirs]
+    origins = (
+        {
+            "experiment": job.choices["experiment"],
+            "classifier": job.choices["classifier"],
+            "typed": sorted(job.typed),
+            "config_dirs": folders,
+        }
+        for job in jobs
+    )
+    return to_yaml(
+        [
+            replace(job, config=job.config | {"origin": origin})
+            for job, origin in zip(jobs, origins, strict=True)
+        ]
+    )
 
 
 def to_yaml(jobs: list[HydraJob], package: str | None = None) -> str:

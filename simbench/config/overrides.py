@@ -68,11 +68,6 @@ def read_override(word: str, options: dict[str, dict[str, Path]], multirun: bool
             "quote a value that holds spaces or brackets: 'data.sigma=[3, 6]'."
         )
     prefix, key, text = match.group("prefix", "key", "value")
-    if key.startswith(("hydra.", "hydra/")):
-        raise InputError(
-            f"{key} has no effect here, since simbench runs the jobs of a sweep itself. Use "
-            "workers=N or backend=dask to run in parallel, and output=DIR for the folder."
-        )
     if prefix == "~":
         return ParsedOverride(prefix, key, [None])
     if key in TAKEN_AS_TYPED:
@@ -121,7 +116,10 @@ def _values(override: Override, group_options: list[str]) -> list[Any]:
     if isinstance(value, Glob):
         values: list[Any] = value.filter(group_options)
     elif override.is_interval_sweep():
-        raise InputError(f"{key} is an interval, but a grid needs values. Use range() or a list.")
+        raise InputError(
+            f"{key} is an interval, but a grid needs values. Use range() or a list, "
+            "or hydra/sweeper=optuna."
+        )
     else:
         values = [_plain(each) for each in islice(override.sweep_iterator(), MAX_SWEEP + 1)]
     if not values:
@@ -168,3 +166,24 @@ def _option_with_level(name: Any, data_options: dict[str, Path]) -> str | None:
             if isinstance(levels, list) and name in levels:
                 return option
     return None
+
+
+def is_sweep(word: str) -> bool:
+    """Whether an override gives a sweeper several values to choose from."""
+    key, _, text = word.lstrip("+").partition("=")
+    try:
+        return (
+            key not in TAKEN_AS_TYPED
+            and OverridesParser.create().parse_override(f"{key}={text}").is_sweep_override()
+        )
+    except HydraException:  # `read_override` will say what is wrong with it.
+        return False
+
+
+def first_value(word: str) -> str:
+    """Return a sweep as the override of one of its values."""
+    key, _, text = word.partition("=")
+    override = OverridesParser.create().parse_override(f"{key}={text}")
+    if override.is_interval_sweep():
+        return f"{key}={override.value().start}"  # type: ignore[union-attr]
+    return f"{key}={next(override.sweep_string_iterator())}"

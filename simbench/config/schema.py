@@ -25,6 +25,10 @@ from simbench.paths import CONF
 Arguments = dict[str, Any]
 
 
+#: Tuning numbers its replicates from here, beyond the reach of any study.
+TUNING_START = 10**9
+
+
 def as_list(value: Any) -> list[Any]:
     """Return a setting that may be one value or several as a list without repeats."""
     values = value if isinstance(value, list) else [value]
@@ -49,6 +53,10 @@ class SignatureRule(_Model):
     min_frequency: Share
 
 
+class Tune(_Model):
+    replicates: CountOrZero
+
+
 class BackendSettings(_Model):
     name: Literal["local", "dask"]
     address: str | None = None
@@ -60,7 +68,10 @@ class Settings(_Model):
     k: Count | list[Count] | Literal["auto"]
     k_curve: Count | list[Count] | Literal["auto"]
     replicates: Count
+    first_replicate: Annotated[int, Field(ge=0, lt=TUNING_START // 2)]
     seed: CountOrZero
+    objective: Names
+    tune: Tune
     stability: NamesOrNodes
     complexity: Names
     metrics: NamesOrNodes
@@ -76,7 +87,9 @@ class Settings(_Model):
     heatmap: Annotated[list[str], Field(min_length=2, max_length=2)] | Literal["auto"]
     sections: NamesOrNodes
     output: str | None
-    workers: Count | Literal["auto"]
+    report: bool
+    pdb: bool
+    workers: CountOrZero | Literal["auto"]
     timeout: Positive | None
     dry_run: bool
     data: Arguments
@@ -100,6 +113,13 @@ def read_settings(config: Arguments) -> Settings:
             if isinstance(config.get(section), dict) and key in config[section]:
                 raise InputError(f"There is no setting {key}. Did you mean '{section}.{key}'?")
     settings: Settings = _validated(Settings, config, "")
+    if (settings.pdb or settings.workers == 0) and (
+        settings.timeout or settings.backend.name != "local"
+    ):
+        raise InputError(
+            "workers=0 and pdb=true work in this process, so they allow no timeout and no other "
+            "backend. Leave that out."
+        )
     if settings.k == []:
         raise InputError("k is an empty list. Give the number of features to keep.")
     if settings.backend.address is not None and settings.backend.name != "dask":

@@ -31,7 +31,14 @@ class CheckedFolder(FileConfigSource):
     def load_config(self, config_path: str) -> ConfigResult:
         if (path := Path(self.path, self._normalize_file_name(config_path))).is_file():
             check_yaml(path)
-        return super().load_config(config_path)
+        result = super().load_config(config_path)
+        group, _, name = config_path.removesuffix(".yaml").rpartition("/")
+        if not result.header.get("package"):  # Without that line, Hydra would misplace these two.
+            if group == "selectors" and "_target_" in result.config:
+                result.header["package"] = f"selectors.{name}"
+            elif group == "experiment":
+                result.header["package"] = "_global_"
+        return result
 
 
 def search_path(folder: Path) -> str:

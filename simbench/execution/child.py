@@ -25,12 +25,13 @@ def serve() -> None:
         replies.flush()
 
     replies.write(GREETING)
-    context: WorkerContext = pickle.load(requests)
-    with task_runner(context, Clock(reply) if context.timeout else Clock()) as runner:
-        reply(None)
-        while True:
-            for item in pickle.load(requests):
-                reply(runner.do(item))
+    request = pickle.load(requests)
+    while True:  # A worker that is kept warm gets the context of another run.
+        with task_runner(request, Clock(reply) if request.timeout else Clock()) as runner:
+            reply(None)
+            while not isinstance(request := pickle.load(requests), WorkerContext):
+                for item in request:
+                    reply(runner.do(item))
 
 
 def _private_pipes() -> tuple[IO[bytes], IO[bytes]]:

@@ -6,7 +6,7 @@ from simbench.execution.work import FitItem, WorkItem
 from simbench.store.database import Store
 from simbench.study.model import Cell, Study
 from simbench.study.nodes import is_ours
-from simbench.study.tasks import DescriptionItem, descriptions_of, tasks_of
+from simbench.study.tasks import DescriptionItem, all_descriptions, tasks_of
 
 
 @dataclass
@@ -44,13 +44,7 @@ def make_plan(study: Study, store: Store) -> Plan:
         wanted[key].stored_order = fit.order
     fit_items = [item for key, item in wanted.items() if key not in fitted or item.accuracies]
 
-    longest: dict[tuple[str, str], Cell] = {}
-    for cell in sorted(study.planned_cells(), key=lambda cell: cell.replicates):
-        if cell.purpose != "shuffled":
-            longest[cell.data_key, cell.purpose] = cell
-    describing = {
-        item.key: item for cell in longest.values() for item in descriptions_of(study, cell)
-    }
+    describing = {item.key: item for item in all_descriptions(study)}
     described = store.described(describing)
     items: list[WorkItem] = [item for key, item in describing.items() if key not in described]
     return Plan(sorted([*items, *fit_items], key=_run_order), len(wanted), len(fit_items), outdated)

@@ -1,6 +1,8 @@
 """Do one item: fit a selector and test its selection, or describe a dataset."""
 
 import inspect
+import sys
+import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,6 +33,7 @@ from simbench.study.tasks import Task
 from simbench.study.versions import package_versions
 
 MAX_MESSAGE = 2000
+MAX_TRACEBACK = 20_000
 
 
 @contextmanager
@@ -50,7 +53,7 @@ class TaskRunner:
 
     def __init__(self, context: WorkerContext, clock: Clock, copies: FileCopies) -> None:
         self._cache = TaskDataCache(context.real_data)
-        self._clock, self._copies = clock, copies
+        self._clock, self._copies, self._has_debugger = clock, copies, context.pdb
         self._built: dict[str, Any] = {}
         self._versions = tuple(package_versions(context.libraries).items())
 
@@ -83,9 +86,19 @@ class TaskRunner:
                     item.key, description=describe(dataset, held_out, item).to_bytes()
                 )
         except (Exception, SystemExit) as error:
-            return failure(item, "failed", _reason(error))
+            return replace(failure(item, "failed", _reason(error)), traceback=self._trace(error))
         finally:
             self._clock.stop()
+
+    def _trace(self, error: BaseException) -> str:
+        text = "".join(traceback.format_exception(error))[-MAX_TRACEBACK:]
+        if self._has_debugger:
+            import pdb
+
+            print(text, file=sys.stderr)
+            pdb.post_mortem(error.__traceback__)
+            self._has_debugger = False  # The next hundred tasks would fail alike.
+        return _storable(text, MAX_TRACEBACK)
 
     def _build(self, method: EstimatorSpec) -> Any:
         if method.key not in self._built:
@@ -121,6 +134,7 @@ class TaskRunner:
                     result.accuracies += [(key, k, value) for key, value in scores]
         except Exception as error:
             result.error = f"The classifier failed. {_reason(error)}"
+            result.traceback = self._trace(error)
         return result
 
     def _as_seen(self, task: Task, selector: Any, data: TaskData) -> TaskData:
@@ -182,6 +196,6 @@ def _reason(error: BaseException) -> str:
     return _storable(f"{type(error).__name__}: {text}")
 
 
-def _storable(text: str) -> str:
+def _storable(text: str, limit: int = MAX_MESSAGE) -> str:
     """Spell out what UTF-8 cannot hold, such as the stray bytes of a file's name."""
-    return text[:MAX_MESSAGE].replace("\0", "\\0").encode(errors="backslashreplace").decode()
+    return text[:limit].replace("\0", "\\0").encode(errors="backslashreplace").decode()

@@ -24,6 +24,8 @@ class WorkerContext:
     libraries: tuple[str, ...] = ()
     #: A folder for copies of files. Its owner removes it, since a worker ends by being killed.
     scratch: str | None = None
+    #: Whether to open the debugger at a failure, which only the calling process can.
+    pdb: bool = False
 
 
 @dataclass(slots=True)
@@ -44,3 +46,7 @@ def failure(item: WorkItem, status: str, reason: str) -> WorkResult:
         return WorkResult(item.key, error=reason)
     fit = Fit(status, reason) if item.stored_order is None else None
     return WorkResult(item.task.key, fit, error=reason)
+
+
+def key_of(item: WorkItem) -> str:
+    return item.key if isinstance(item, DescriptionItem) else item.task.key

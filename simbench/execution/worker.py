@@ -15,6 +15,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import cloudpickle
@@ -34,6 +35,7 @@ THREAD_LIMITS = (
     "NUMBA_NUM_THREADS",
 )
 MAX_STARTS = 4
+WARM_SECONDS = 30
 
 
 class Worker:
@@ -69,10 +71,13 @@ class Worker:
                 yield failure(chunk[done], status, reason)
                 done += 1
 
-    def close(self) -> None:
-        """End the child now. Any thread may call it."""
+    def close(self, *, keep_warm: bool = False) -> None:
+        """End the child now, or let an idle one wait for another run. Any thread may call it."""
         with self._lock:
             self._closed = True
+            if keep_warm and self._child is not None:
+                _keep_warm(self._child)
+                self._child = None
             if self._child is not None:
                 self._child.end()
 
@@ -84,7 +89,7 @@ class Worker:
                         return None
                     if self._child is not None and self._child.is_alive():
                         return self._child
-                    child = self._child = _Child()
+                    child = self._child = _warm_child() or _Child()
                 child.send(self._context)
                 child.receive()
                 return child
@@ -103,6 +108,7 @@ class _Child:
     """One process. Its end is seen by waiting for it, since others may hold its pipes open."""
 
     def __init__(self) -> None:
+        self.surroundings = _surroundings()
         environment = (
             os.environ
             | dict.fromkeys(THREAD_LIMITS, "1")
@@ -167,6 +173,30 @@ class _Child:
             self._process.stdin.close()  # type: ignore[union-attr]
         self._reader.join(2)  # Results that it sent before its end come first.
         self._messages.put(EOFError)
+
+
+_warm: dict[_Child, threading.Timer] = {}
+
+
+def _surroundings() -> Any:
+    """Return what a child inherits, and so must still be true when it is used again."""
+    return os.getpid(), Path.cwd(), dict(os.environ), list(sys.path)
+
+
+def _keep_warm(child: _Child) -> None:
+    timer = _warm[child] = threading.Timer(
+        WARM_SECONDS, lambda: _warm.pop(child, None) and child.end()
+    )
+    timer.daemon = True
+    timer.start()
+
+
+def _warm_child() -> _Child | None:
+    for child in list(_warm):
+        if child.surroundings == _surroundings() and (timer := _warm.pop(child, None)):
+            timer.cancel()
+            return child
+    return None
 
 
 def _start(

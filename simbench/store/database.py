@@ -7,7 +7,7 @@ import weakref
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from pydantic import TypeAdapter
 
 from simbench.data.dataset import Dataset
 from simbench.errors import InputError
-from simbench.store import migrations
+from simbench.store import merging, migrations
 from simbench.store.faults import PATIENCE_MID_RUN, explain, when_unlocked
 from simbench.store.records import Description, Fit, WorkResult, table_from_bytes, table_to_bytes
 from simbench.study.model import Study
@@ -39,10 +39,13 @@ SCHEMA = (
     f"PRAGMA application_id = {APPLICATION_ID}",
     "PRAGMA user_version = 1",
 )
-# Who added accuracies to a stored fit. It is made when first needed, and no reader relies on it.
+# Who added accuracies to a stored fit. These two are made when first needed.
 LATER_WORK = (
     "CREATE TABLE IF NOT EXISTS later_work (task TEXT, study INTEGER, UNIQUE (task, study))"
 )
+
+
+TRACEBACKS = "CREATE TABLE IF NOT EXISTS tracebacks (key TEXT PRIMARY KEY, text TEXT NOT NULL)"
 
 
 class Store:
@@ -153,6 +156,11 @@ class Store:
                     self._db.execute(
                         "INSERT INTO errors (key, message) VALUES (?, ?)", [key, result.error]
                     )
+                    self._db.execute(TRACEBACKS)
+                    self._db.execute(
+                        "INSERT OR REPLACE INTO tracebacks (key, text) VALUES (?, ?)",
+                        [key, result.traceback or ""],
+                    )
 
     def fitted(self, keys: Iterable[str]) -> set[str]:
         """Return those of the tasks whose fit is stored and ok."""
@@ -205,6 +213,29 @@ class Store:
         """Return the reason for each item whose last try went wrong."""
         return dict(self._rows("SELECT key, message FROM errors"))
 
+    def tracebacks(self) -> dict[str, str]:
+        """Return the traceback of each item whose last try raised an error."""
+        if not self._has_table("tracebacks"):
+            return {}
+        return dict(
+            self._rows("SELECT key, text FROM tracebacks JOIN errors USING (key) WHERE text != ''")
+        )
+
+    def _has_table(self, name: str) -> bool:
+        return bool(self._value("SELECT count(*) FROM sqlite_master WHERE name = ?", name))
+
+    def absorb(self, other: "Store") -> list[str]:
+        """Add all that a private copy of another store holds, or nothing. Return the conflicts."""
+        with self.guard():
+            self._db.execute("ATTACH DATABASE ? AS other", [str(other.path)])
+            try:
+                with self._transaction():
+                    for schema, statement in product(("main", "other"), (LATER_WORK, TRACEBACKS)):
+                        self._db.execute(statement.replace("EXISTS ", f"EXISTS {schema}."))
+                    return merging.absorb(self._db)
+            finally:
+                self._db.execute("DETACH DATABASE other")
+
     def save_table(self, content_hash: str, dataset: Dataset) -> None:
         """Keep real data, so that results can be traced after its file has moved or changed."""
         with self._transaction():
@@ -249,7 +280,7 @@ class Store:
     def versions_behind(self, keys: list[str]) -> Iterator[dict[str, str]]:
         """Yield the versions of each study that did some of these tasks, the earliest first."""
         queries = ["SELECT DISTINCT study FROM fits WHERE task IN ({}) AND status = 'ok'"]
-        if self._value("SELECT count(*) FROM sqlite_master WHERE name = 'later_work'"):
+        if self._has_table("later_work"):
             queries.append("SELECT DISTINCT study FROM later_work WHERE task IN ({})")
         for number in sorted({n for query in queries for (n,) in self._lookup(query, keys)}):
             yield self._study_fields(number)["versions"]

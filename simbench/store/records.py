@@ -86,6 +86,7 @@ class WorkResult:
     accuracies: list[tuple[str, int, float]] = field(default_factory=list)
     description: bytes | None = None
     error: str | None = None
+    traceback: str | None = None
     #: Of the packages in the process that did the work.
     versions: tuple[tuple[str, str], ...] = ()
 

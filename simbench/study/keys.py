@@ -102,7 +102,7 @@ def task_key(cell: "Cell", replicate: int, resample: int, k: int | None) -> str:
 def description_keys(cell: "Cell", complexity: tuple[str, ...]) -> list[str]:
     """Return the key of each replicate's description."""
     shared = digest(cell.data_key, cell.purpose, complexity, DESCRIPTION_VERSION)
-    return [f"{shared} {replicate}" for replicate in range(cell.replicates)]
+    return [f"{shared} {replicate}" for replicate in cell.numbers]
 
 
 def selector_seed_name(cell: "Cell") -> str:

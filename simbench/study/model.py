@@ -4,7 +4,7 @@ These dataclasses are part of the store's format. A field is never renamed, and 
 default.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Annotated, Any, Literal
@@ -128,6 +128,17 @@ class Cell:
     purpose: Literal["study", "reference", "shuffled"] = "study"
     #: The cell's place in the grid: its value in each column of the tables.
     settings: dict[str, Setting] = field(default_factory=dict)
+    #: Which replicates it has, unless these count from 0.
+    replicate_numbers: tuple[int, ...] = ()
+
+    @property
+    def numbers(self) -> Sequence[int]:
+        return self.replicate_numbers or range(self.replicates)
+
+    def with_replicates(self, numbers: Iterable[int]) -> "Cell":
+        listed = tuple(sorted(set(numbers)))
+        is_from_0 = listed[-1] == len(listed) - 1
+        return replace(self, replicates=len(listed), replicate_numbers=() if is_from_0 else listed)
 
     @cached_property
     def data_key(self) -> str:
@@ -173,6 +184,7 @@ class Cell:
             self.replicates,
             preprocessing=self.preprocessing,
             purpose="reference",
+            replicate_numbers=self.replicate_numbers,
         )
 
     @cached_property
@@ -184,10 +196,33 @@ class Cell:
             self,
             purpose="shuffled",
             replicates=self.n_shuffles,
+            replicate_numbers=(),
             resampling=self.resampling.scheme.shortened(self.resamples_per_shuffle),
             reference=None,
             n_shuffles=0,
         )
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One combination of a selector's settings, and how it did in tuning."""
+
+    selector: str
+    settings: dict[str, Setting]
+    #: None if some of its fits failed.
+    value: float | None
+    is_winner: bool
+
+    @property
+    def in_words(self) -> str:
+        return ", ".join(f"{name}={value}" for name, value in self.settings.items())
+
+
+@dataclass(frozen=True)
+class Tuning:
+    objective: str
+    replicates: int
+    candidates: tuple[Candidate, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -218,6 +253,10 @@ class Study:
     min_frequency: float = 0.5
     #: The installed libraries that a plug-in imports, by the `version` of its component.
     libraries: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+    #: The text of the user's modules, by path. It is a record, and is never run.
+    plugin_source: dict[str, str] = field(default_factory=dict)
+    tuning: Tuning | None = None
 
     def planned_cells(self) -> Iterator[Cell]:
         """Yield the cells, and with them their reference fits and label shuffles."""

@@ -14,6 +14,7 @@ from types import CodeType
 from typing import Any, NamedTuple
 
 from simbench.errors import InputError
+from simbench.study import objects
 
 MAX_FILE_BYTES = 100_000_000  # Every worker holds a copy.
 
@@ -44,6 +45,9 @@ class Snapshot:
     #: By the text of the argument.
     files: dict[str, NamedFile] = field(default_factory=dict)
 
+    #: What was handed over in Python, pickled, by its `_target_`.
+    objects: dict[str, bytes] = field(default_factory=dict)
+
     def unpacked(self, folder: Path) -> "Snapshot":
         """Write the modules into a folder, for a machine that cannot see the user's disk."""
         for relative, source in self.sources.items():
@@ -65,6 +69,8 @@ def frozen_imports(snapshot: Snapshot) -> Iterator[None]:
     earlier = {name: sys.modules.pop(name) for name in list(sys.modules) if finder.holds(name)}
     sys.meta_path.insert(0, finder)
     try:
+        for target, pickled in snapshot.objects.items():
+            objects.register(target, pickled)
         yield
     finally:
         sys.meta_path.remove(finder)
@@ -98,6 +104,9 @@ class _Finder(importlib.abc.MetaPathFinder):
 
 class _Loader(SourceFileLoader):
     content = b""
+
+    def get_source(self, fullname: str) -> str:
+        return importlib.util.decode_source(self.content)
 
     def get_code(self, fullname: str) -> CodeType:
         return compile(self.content, self.path, "exec", dont_inherit=True)

@@ -30,9 +30,9 @@ class DescriptionItem(NamedTuple):
     complexity: tuple[str, ...]
 
 
-def tasks_of(cell: Cell, k: int | None, replicates: range | None = None) -> Iterator[Task]:
-    """Yield the tasks of one of a cell's `fits`, replicate by replicate."""
-    for replicate in range(cell.replicates) if replicates is None else replicates:
+def tasks_of(cell: Cell, k: int | None, places: range | None = None) -> Iterator[Task]:
+    """Yield the tasks of one of a cell's `fits`, for all its replicates or those at `places`."""
+    for replicate in cell.numbers if places is None else cell.numbers[places.start : places.stop]:
         for resample in range(cell.resampling.count):
             key = keys.task_key(cell, replicate, resample, k)
             yield Task(key, cell, replicate, resample, k)
@@ -50,5 +50,12 @@ def descriptions_of(study: Study, cell: Cell) -> list[DescriptionItem]:
     measures = tuple(sorted(study.complexity)) if cell.purpose == "study" else ()
     return [
         DescriptionItem(key, cell, replicate, measures)
-        for replicate, key in enumerate(keys.description_keys(cell, measures))
+        for replicate, key in zip(cell.numbers, keys.description_keys(cell, measures), strict=True)
     ]
+
+
+def all_descriptions(study: Study) -> Iterator[DescriptionItem]:
+    """Yield the items that describe every dataset. Some may come twice."""
+    cells = {(c.data_key, c.purpose, c.numbers): c for c in study.planned_cells()}.values()
+    for cell in cells:
+        yield from descriptions_of(study, cell) if cell.purpose != "shuffled" else ()

@@ -56,7 +56,11 @@ import pytest
         ("data=wine resampling=fresh", "only a generator"),
         ("classifier=knn classifier.n_neighbors=0", "n_neighbors"),
         ("backend.address=tcp://127.0.0.1:1", "backend=dask"),
-        ("-m hydra/launcher=joblib", "workers=N"),
+        ("-m hydra/launcher=jobless", "Could not find"),
+        ("hydra.job.chdir=true", "stays in the current folder"),
+        ("workers=0 timeout=5", "allow no timeout"),
+        ("+unused=3", "no setting unused"),
+        ("-cn absent", "no absent.yaml"),
         ("-m workers=1,2", "differs between jobs"),
         ("--workers=2", "no dashes"),
         ("--multiru", "--multirun"),
@@ -96,10 +100,10 @@ def test_two_files_of_one_name_are_refused(cli, tmp_path):
     assert "Rename it" in err
 
 
-def test_a_selectors_file_without_its_package_line_is_explained(cli, plugins, tmp_path):
+def test_a_selectors_file_needs_no_package_line(cli, plugins, tmp_path):
     flag = plugins("")
     (tmp_path / "mine/selectors/bare.yaml").write_text("_target_: sklearn.svm.SVC")
-    assert "# @package selectors.NAME" in cli(f"{flag} selectors=bare")[2]
+    assert cli(f"{flag} selectors=bare dry_run=true")[0] == 0
 
 
 def test_an_unquoted_ratio_in_yaml_is_explained(cli, plugins, tmp_path):

@@ -3,14 +3,14 @@ import pytest
 from simbench import InputError
 from simbench.config.build import build_config
 from simbench.config.command import parse_command, split_line
-from simbench.config.compose import compose_jobs
+from simbench.config.compose import Composer
 from simbench.config.grid import limits
 
 QUICK = ["data=xor", "selectors=anova"]
 
 
 def composed(*words):
-    return compose_jobs(parse_command(words))[0].config
+    return Composer(parse_command(words)).jobs()[0].config
 
 
 def multiplying(first, entry):

@@ -33,10 +33,16 @@ def resampling_schemes(
         if point.get("method") == "auto":
             point["method"] = "bootstrap" if is_real else "none"
         settings = from_section(Resampling, point, "resampling.")
-        read = ("method", *settings.scheme.reads)
-        values = {name: getattr(settings, name) for name in read}
-        schemes[Resampling(**values)] = {SCHEME_COLUMNS.get(n, n): v for n, v in values.items()}
+        schemes[Resampling(**_read_values(settings))] = scheme_settings(settings)
     return schemes, {SCHEME_COLUMNS.get(axis, axis) for axis in axes}
+
+
+def _read_values(settings: Resampling) -> dict[str, Any]:
+    return {name: getattr(settings, name) for name in ("method", *settings.scheme.reads)}
+
+
+def scheme_settings(settings: Resampling) -> dict[str, Setting]:
+    return {SCHEME_COLUMNS.get(name, name): v for name, v in _read_values(settings).items()}
 
 
 def check_sampling(

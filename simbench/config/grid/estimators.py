@@ -38,8 +38,8 @@ def selector_variants(section: dict[str, Any], fingerprints: Fingerprints) -> It
     """Yield each selector at each combination of its listed parameters."""
     if "_target_" in section:
         raise InputError(
-            "A selector's YAML file lacks its first line. In selectors/NAME.yaml it must read: "
-            "# @package selectors.NAME"
+            "selectors has a _target_ of its own. Put it under a name, as in "
+            "selectors.NAME._target_, or in a file selectors/NAME.yaml."
         )
     if not section:
         raise InputError("No selector is chosen. Name some, as in 'selectors=[anova,tree]'.")

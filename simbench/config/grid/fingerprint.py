@@ -9,6 +9,7 @@ from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 from simbench.config.grid.origins import Origins
+from simbench.study import objects
 from simbench.study.keys import digest
 from simbench.study.nodes import is_ours, nodes_within
 from simbench.study.snapshot import NamedFile, Snapshot, SourceFile, hash_of
@@ -52,9 +53,21 @@ class Fingerprints:
         return self.snapshot.files[text]
 
     def _code(self, name: str) -> _Code:
+        if objects.is_object(name):
+            entry = objects.entry_of(name)
+            self.snapshot.objects[name] = entry.pickled
+            named = [
+                each
+                for each in entry.imports
+                if each.partition(".")[0] not in sys.stdlib_module_names
+            ]
+            codes = [self._code(each) for each in named]
+            return _Code(
+                [code.version for code in codes], {n for code in codes for n in code.libraries}
+            )
         target = resolve_name(name)
         own_version = getattr(target, "result_version", 1)
-        if is_ours(name):
+        if is_ours(f"{name}."):
             return _Code(own_version, set())
         dotted = name.replace(":", ".")
         top = dotted.partition(".")[0]

@@ -53,7 +53,7 @@ class JobGrid:
         is_real = sources.is_real(self._points[0])
         self._schemes, scheme_axes = resampling_schemes(settings.resampling, is_real)
 
-        self.axes = {_column(axis) for axis in self._points[0].axes} | step_axes | scheme_axes
+        self.axes = {data_column(axis) for axis in self._points[0].axes} | step_axes | scheme_axes
         self.axes |= {axis for variant in self._selectors for axis in variant.axes}
         n_fits = len(self._points) * len(self._steps) * len(self._selectors) * settings.replicates
         self.least_tasks = n_fits * sum(scheme.count for scheme in self._schemes)
@@ -104,7 +104,7 @@ class JobGrid:
             self.axes |= {axis for variant in filter(None, variants) for axis in variant.axes}
 
     def _cells_on(self, point: DataPoint, preview: DatasetPreview, k: Any) -> Iterator[Cell]:
-        settings = self._settings
+        settings, first = self._settings, self._settings.first_replicate
         caveats = self._sources.caveats(point, self._steps)
         preview = replace(preview, source=replace(preview.source, caveats=caveats))
         reference = None
@@ -118,7 +118,7 @@ class JobGrid:
                     f"The clean reference cannot be made. {error} Its settings are under "
                     "data.reference; data.reference=null does without it."
                 ) from None
-        data_settings = {_column(name): value for name, value in point.settings.items()}
+        data_settings = {data_column(name): value for name, value in point.settings.items()}
         for steps in self._steps:
             if replace(steps, log=False, prefilter=None).changes_values:
                 dataset = self._sources.draw(preview.source, settings.seed)
@@ -156,13 +156,12 @@ class JobGrid:
                     else None,
                     reference=reference,
                     seed=settings.seed,
-                    replicates=settings.replicates,
                     settings=shared
                     | (classifier.settings if classifier else {})
                     | selector.settings,
-                )
+                ).with_replicates(range(first, first + settings.replicates))
 
 
-def _column(parameter: str) -> str:
+def data_column(parameter: str) -> str:
     """Keep a generator's parameter from taking the column of a result."""
     return f"data.{parameter}" if parameter in RESULT_COLUMNS else parameter

@@ -11,6 +11,7 @@ from simbench.errors import InputError, suggest
 from simbench.parameters import annotations_of, check_arguments
 from simbench.study.model import Node
 from simbench.study.nodes import arguments_of, build, is_node, is_ours, nodes_within
+from simbench.study.objects import is_object
 
 # The runner gives these to each task, so a config may not.
 SET_BY_RUNNER = ("k", "random_state", "draw", "like", "dataset")
@@ -21,14 +22,16 @@ def find_target(name: Any, where: str) -> Any:
     if str(name).startswith("__main__."):
         raise InputError(
             f"{where}._target_ is {name}, which worker processes cannot import. Put it in a .py "
-            "file beside your config, or hand it to simbench.assess."
+            "file beside your config, or hand the object to simbench.run."
         )
     try:
         target = resolve_name(name)
     except (Exception, SystemExit) as error:  # Importing runs the user's code.
         module_name, _, attribute = str(name).rpartition(".")
         cure = "Its module must be installed, or lie in the --config-dir or the current folder."
-        if module := sys.modules.get(module_name):
+        if is_object(str(name)):
+            cure = "It was handed to simbench.run as an object, so only that call can run it again."
+        elif module := sys.modules.get(module_name):
             public = (each for each in dir(module) if not each.startswith("_"))
             cure = f"It was sought in {module!r}. {suggest(attribute, public)}"
         elif not isinstance(error, ModuleNotFoundError | ValueError):

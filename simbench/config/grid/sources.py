@@ -1,7 +1,7 @@
 """The datasets of a job: from the `data` and `perturb` sections to checked sources."""
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -34,6 +34,8 @@ from simbench.study.nodes import arguments_of, as_setting, build, flatten, is_no
 
 # These have a column in the real_data, and a place in a dataset's name, even when they do not vary.
 ALWAYS_SHOWN = ("sigma", "n_samples", "n_features", "imbalanced")
+#: A store's copies of data files, by the path that they had.
+StoredFiles = Mapping[str, Dataset]
 READER_KEYS = tuple(inspect.signature(read_dataset).parameters)
 
 
@@ -52,7 +54,8 @@ class DataPoint:
 class Sources:
     """Reads each file once, and draws each dataset once to see that its settings work."""
 
-    def __init__(self, fingerprints: Fingerprints) -> None:
+    def __init__(self, fingerprints: Fingerprints, stored_files: StoredFiles) -> None:
+        self._stored_files = stored_files
         self.real_data: dict[str, Dataset] = {}
         self._fingerprints = fingerprints
         self._read: dict[str, str] = {}
@@ -182,7 +185,7 @@ class Sources:
         key = digest(node, needs_labels)
         if key not in self._read:
             reader, arguments = find_target(node["_target_"], "data"), build(arguments_of(node))
-            dataset = (
+            dataset = self._stored_files.get(str(node.get("path"))) or (
                 reader(**arguments)
                 if needs_labels
                 else read_file(**arguments, needs_labels=False).dataset

@@ -19,6 +19,8 @@ class LocalWorkers:
     """Worker processes on this machine."""
 
     n_workers: int
+    #: Whether idle workers wait a while for another run, which then saves their start.
+    stay_warm: bool = False
 
     def run(self, items: list[WorkItem], context: WorkerContext) -> Arrivals:
         """Yield results as they come, each time all that arrived since the last."""
@@ -35,12 +37,14 @@ class LocalWorkers:
                         chunks.learn(item, time.perf_counter() - started)
                         started = time.perf_counter()
                         arrivals.put(result)
+                worker.close(keep_warm=self.stay_warm and not stopped.is_set())
             except Exception as error:
                 arrivals.put(error)
             finally:
                 worker.close()
 
         threads = [threading.Thread(target=feed, args=[worker], daemon=True) for worker in workers]
+        is_done = False
         try:
             for thread in threads:
                 thread.start()
@@ -59,7 +63,10 @@ class LocalWorkers:
                 for error in arrived:
                     if isinstance(error, Exception):
                         raise error
+            is_done = True
         finally:
+            for thread in threads if is_done else ():
+                thread.join()
             stopped.set()
             for worker in workers:
                 worker.close()

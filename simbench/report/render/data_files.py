@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from simbench.analysis.study_tables import PUBLIC_TABLES, StudyTables
+from simbench.paths import CONFIG_HEADER
 from simbench.phrases import joined
-from simbench.report.render.folder import CONFIG_HEADER
 
 # A spreadsheet runs a cell that starts like this, unless it is a plain number.
 _FORMULA = re.compile(r"(?![-+]?[\d.]+$)[-=+@\t\r]")
@@ -22,6 +22,15 @@ def write_data_files(tables: StudyTables, folder: Path) -> None:
             write_csv(rows, folder / f"{name}.csv")
     header = CONFIG_HEADER + " ".join(study.command.splitlines())
     (folder / "config.yaml").write_text(f"{header}\n{study.config}", encoding="utf-8")
+    if tracebacks := tables.store.tracebacks():
+        failed = tables.failures.assign(traceback=tables.failures["task"].map(tracebacks))
+        distinct = failed.dropna(subset="traceback").drop_duplicates(["selector", "traceback"])
+        texts = [
+            f"{r.task}: {r.selector} on {r.dataset}\n{r.traceback}"
+            for r in distinct.head(100).itertuples()
+        ]
+        if texts:
+            (folder / "tracebacks.txt").write_text("\n".join(texts), encoding="utf-8")
     (folder / "provenance.json").write_text(_provenance(tables), encoding="utf-8")
 
 

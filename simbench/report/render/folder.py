@@ -11,10 +11,10 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from simbench.errors import InputError, SimbenchWarning
+from simbench.paths import CONFIG_HEADER
 from simbench.store import faults
 from simbench.store.database import FILE_NAME, Store
 
-CONFIG_HEADER = "# The resolved config of: "
 OUR_FILES = (
     "config.yaml",
     "runs.csv",

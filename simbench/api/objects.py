@@ -1,0 +1,56 @@
+"""Put selectors and a generator that are Python objects into a command."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from sklearn.base import clone
+
+from simbench.config.command import Command
+from simbench.data.dataset import Dataset
+from simbench.errors import InputError
+from simbench.selectors._foreign.values import name_of
+from simbench.selectors.adapter import as_selector
+from simbench.study.objects import target_for
+
+
+def with_objects(command: Command, selectors: Mapping[str, Any] | None, data: Any) -> Command:
+    if not isinstance(selectors, Mapping | None):
+        raise InputError("selectors must give each a name, as in selectors={'ours': estimator}.")
+    nodes = {}
+    for name, selector in (selectors or {}).items():
+        if not isinstance(name, str) or not re.fullmatch(r"[\w -]+", name):
+            raise InputError(
+                f"{name!r} cannot name a selector. Use letters, digits, spaces, _ and -."
+            )
+        as_selector(selector, 1, 0)  # It refuses what cannot rank features.
+        maker = _Estimator(clone(selector, safe=False)) if hasattr(selector, "fit") else selector
+        nodes[name] = _node(maker, name_of(selector))
+    if data is None:
+        return replace(command, selectors=nodes)
+    if any(word.startswith("data=") for word in command.overrides):
+        raise InputError("Both the overrides and the argument data choose the data. Give one.")
+    if not isinstance(data, Dataset) and not callable(data):
+        raise InputError(
+            f"data is a {type(data).__name__}. Give a function that returns (X, y, relevant), or a "
+            "Dataset. For arrays, use simbench.assess."
+        )
+    generator = partial(replace, data) if isinstance(data, Dataset) else data
+    return replace(command, selectors=nodes, data=_node(generator, name_of(data)))
+
+
+def _node(target: Any, name: str) -> dict[str, Any]:
+    return {"_target_": target_for(target, re.sub(r"\W", "", name).lstrip("_") or "function")}
+
+
+@dataclass(frozen=True)
+class _Estimator:
+    """Makes an estimator as a class would, so that overrides can set and sweep its parameters."""
+
+    estimator: Any
+
+    def __call__(self, **parameters: Any) -> Any:
+        made = clone(self.estimator, safe=False)
+        return made.set_params(**parameters) if parameters else made

@@ -1,0 +1,57 @@
+"""What tuning and a sweeper seek, and whether a study can be tuned."""
+
+from collections import defaultdict
+
+from simbench.analysis.own_measures import measures_in
+from simbench.errors import InputError, suggest
+from simbench.study.model import Cell, Study, Tuning
+
+LOWER_IS_BETTER = (
+    "false_discovery_rate", "natural_fdr", "natural_false_positives", "natural_size", "rmse",
+    "seconds", "by_lot",
+)  # fmt: skip
+
+
+def objective_of(asked: list[str], study: Study, *, is_needed: bool) -> tuple[str, ...]:
+    """Return the columns of the summary to optimise."""
+    if not is_needed:
+        return ()
+    source = study.cells[0].source
+    usual = source.outcome.metrics[0] if source.is_real else "recall"
+    names = tuple(usual if name == "auto" else name for name in asked or ["auto"])
+    known = list(measures_in(study))
+    for name in (name for name in names if name not in known):
+        raise InputError(
+            f"The objective '{name}' is no column of the summary. {suggest(name, known)}"
+        )
+    return names
+
+
+def contenders(study: Study) -> dict[str, list[Cell]]:
+    """Return the cells of each selector that has several combinations of settings."""
+    cells: dict[str, list[Cell]] = defaultdict(list)
+    for cell in study.cells:
+        cells[cell.selector.name].append(cell)
+    return {
+        name: own for name, own in cells.items() if len({cell.selector.key for cell in own}) > 1
+    }
+
+
+def tuning_of(study: Study, objective: tuple[str, ...], replicates: int) -> Tuning:
+    """Refuse what could not be tuned fairly, and return the tuning that is yet to be run."""
+    if any(cell.source.is_real for cell in study.cells):
+        raise InputError(
+            "tune.replicates needs new datasets, and real data has only one, so the winner would "
+            "be judged on the rows that chose it. Tune on experiment=implanted, or within each fit "
+            "by a search such as GridSearchCV."
+        )
+    if study.summary is not None:
+        raise InputError("This experiment has a summary of its own. Leave tune.replicates out.")
+    if len(objective) > 1:
+        raise InputError("Tuning names one winner, so it takes one objective.")
+    if not contenders(study):
+        raise InputError(
+            "tune.replicates is set, but no selector has settings to choose from. Give one a list, "
+            "as in 'selectors.relieff.n_neighbors=[3,10,30]'."
+        )
+    return Tuning(objective[0], replicates)

@@ -1,0 +1,41 @@
+"""The settings that won the tuning, and how the others did."""
+
+import pandas as pd
+
+from simbench.analysis.columns import label_of
+from simbench.analysis.results import Results, tables_of
+from simbench.phrases import counted, joined
+from simbench.report.content import Section, Table
+from simbench.study.model import Candidate
+
+
+def winners(results: Results) -> Section | None:
+    if (tuning := tables_of(results).study.tuning) is None:
+        return None
+    objective, replicates = label_of(tuning.objective), counted(tuning.replicates, "replicate")
+    named = joined(
+        f"{each.selector} with {each.in_words}" for each in tuning.candidates if each.is_winner
+    )
+    rows = pd.DataFrame(
+        map(_row, tuning.candidates), columns=["selector", "settings", objective, "verdict"]
+    )
+    caption = (
+        f"Mean {objective} on the replicates of tuning. The winners' values here are too hopeful."
+    )
+    methods = (
+        f"Settings were chosen by their mean {objective} over all datasets, on {replicates} of "
+        f"their own. Only the winners were compared, on other replicates: {named}."
+    )
+    finding = f"Tuning on {replicates} of its own chose {named}."
+    return Section("Tuning", [finding, Table("tuning", caption, rows)], methods=[methods])
+
+
+def _row(candidate: Candidate) -> tuple[str, ...]:
+    if candidate.value is None:
+        return candidate.selector, candidate.in_words, "", "some fits failed"
+    return (
+        candidate.selector,
+        candidate.in_words,
+        f"{candidate.value:.3f}",
+        "winner" * candidate.is_winner,
+    )

@@ -1,0 +1,115 @@
+"""Give a `_target_` to selectors and generators that were handed over in Python.
+
+They become attributes of a module that exists only in memory, under a hash of their code and
+state. From there on they are plug-ins like any other.
+"""
+
+import io
+import pickle
+import sys
+from functools import cached_property
+from hashlib import blake2b
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import cloudpickle
+
+from simbench.errors import InputError
+
+MODULE = "python_objects"
+
+
+class _Entry:
+    """Unpickles on first use, so that a fault costs the tasks that need it and no worker."""
+
+    def __init__(self, pickled: bytes, imports: tuple[str, ...]) -> None:
+        self.pickled, self.imports = pickled, imports
+
+    @cached_property
+    def _target(self) -> Any:
+        return pickle.loads(self.pickled)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return self._target
+
+
+def is_object(target: str) -> bool:
+    return target.startswith(f"{MODULE}.")
+
+
+def register(target: str, pickled: bytes, imports: tuple[str, ...] = ()) -> None:
+    module = sys.modules.setdefault(MODULE, ModuleType(MODULE))
+    vars(module).setdefault(target.split(".")[1], _Entry(pickled, imports))
+
+
+def entry_of(target: str) -> _Entry:
+    return getattr(sys.modules[MODULE], target.split(".")[1])
+
+
+def target_for(value: Any, name: str) -> str:
+    """Register a function or class as it is now. `name` ends its `_target_`, and enters seeds."""
+    try:
+        pickled, hasher = cloudpickle.dumps(value), _Hasher(stream := io.BytesIO())
+        hasher.dump(value)
+    except Exception as error:
+        raise InputError(
+            f"{name} cannot be pickled ({error}), so it cannot be sent to workers. Keep open "
+            "files, "
+            "locks and the like out of it, and out of the variables that it uses."
+        ) from error
+    target = f"{MODULE}.h{blake2b(stream.getvalue(), digest_size=8).hexdigest()}.{name}"
+    register(target, pickled, tuple(sorted(hasher.imports)))
+    return target
+
+
+class _Hasher(cloudpickle.Pickler):
+    """Pickles what decides an object's behaviour, and not where or when it was defined."""
+
+    def __init__(self, stream: io.BytesIO) -> None:
+        super().__init__(stream)
+        #: The names that it takes from modules, whose code is hashed as that of any plug-in.
+        self.imports: set[str] = set()
+
+    def reducer_override(self, value: Any) -> Any:
+        # Giving the parts as a state lets a function or a class refer to itself.
+        if isinstance(value, CodeType):
+            parts = value.co_code, value.co_consts, value.co_names, value.co_varnames
+            return dict, (), (*parts, value.co_exceptiontable)
+        if isinstance(value, ModuleType):
+            self.imports.add(value.__name__)
+        elif isinstance(value, FunctionType | type):
+            if _is_importable(value):
+                self.imports.add(f"{value.__module__}.{value.__qualname__}")
+            elif value.__module__ != "builtins":
+                return dict, (), _parts_of(value)
+        return super().reducer_override(value)
+
+
+def _is_importable(value: Any) -> bool:
+    found: Any = sys.modules.get(value.__module__)
+    for part in value.__qualname__.split("."):
+        found = getattr(found, part, None)
+    return found is value and value.__module__ != "__main__"
+
+
+def _parts_of(value: Any) -> Any:
+    if isinstance(value, type):
+        # Python keeps caches and line numbers under such names.
+        own = {
+            n: v for n, v in vars(value).items() if callable(v) or not n.startswith(("__", "_abc_"))
+        }
+        return value.__bases__, own
+    used = {
+        name: value.__globals__[name]
+        for name in _names_in(value.__code__)
+        if name in value.__globals__
+    }
+    cells = [cell.cell_contents for cell in value.__closure__ or ()]
+    return value.__code__, value.__defaults__, value.__kwdefaults__, vars(value), used, cells
+
+
+def _names_in(code: CodeType) -> list[str]:
+    inner = (each for each in code.co_consts if isinstance(each, CodeType))
+    return [*code.co_names, *(name for each in inner for name in _names_in(each))]

@@ -1,0 +1,268 @@
+"""Launchers, the sweeper, config names, folders, helper variables and completion."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+
+import simbench
+from simbench.execution.backends import launcher
+
+SMALL = "data=two_classes data.n_samples=30 data.n_features=20 k=3 complexity=[] report=false"
+SWEEP = f"-m {SMALL} data.shift=0.2,0.5 selectors=anova,random replicates=2 classifier=knn"
+
+
+def table(folder, name="runs"):
+    return pd.read_csv(Path(folder, f"{name}.csv")).drop(columns="seconds")
+
+
+def config_of(cli, line):
+    status, out, err = cli(f"{line} --cfg job")
+    assert status == 0, err
+    return list(yaml.safe_load_all(out))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "more"), [("joblib", "hydra.launcher.n_jobs=2"), ("submitit_local", "")]
+)
+def test_a_launcher_gives_the_tables_of_a_plain_command(cli, tmp_path, name, more):
+    pytest.importorskip(f"hydra_plugins.hydra_{name.partition('_')[0]}_launcher")
+    sweep = f"-m {SMALL} data.shift=0.2,0.5 selectors=[anova,random] replicates=2 classifier=knn"
+    assert cli(f"{sweep} workers=0 output=plain")[0] == 0
+    launched = f"{sweep} hydra/launcher={name} {more} hydra.sweep.dir=out"
+    launched += " 'hydra.sweep.subdir=${data.shift}'"
+    assert cli(launched)[0] == 0
+    for each in ("runs", "summary"):
+        pd.testing.assert_frame_equal(table("out", each), table("plain", each))
+    assert [path.name for path in tmp_path.glob("out/**/*.sqlite")] == ["results.sqlite"]
+    assert (tmp_path / "out/0.5/.hydra/overrides.yaml").read_text() == "- data.shift=0.5\n"
+    assert cli(launched)[1].startswith("8 tasks: 8 stored, 0 left.")
+
+
+@pytest.mark.slow
+def test_a_job_that_dies_costs_its_own_tasks_and_shows_in_the_status(cli, plugins, monkeypatch):
+    pytest.importorskip("hydra_plugins.hydra_submitit_launcher")
+    monkeypatch.setattr(launcher, "SILENCE_SECONDS", 4)
+    flag = plugins(
+        """
+        import os, time
+
+        def out_of_memory(X, y):
+            time.sleep(1)
+            os.kill(os.getppid(), 9)  # The job that started this worker.
+            time.sleep(30)
+        """,
+        selectors={"fatal": "own.out_of_memory"},
+    )
+    status, _, _ = cli(
+        f"-m {flag} {SMALL} selectors=anova,fatal hydra/launcher=submitit_local output=out"
+    )
+    runs = table("out").set_index("selector")
+    assert (status, runs["status"].to_dict()) == (1, {"anova": "ok", "fatal": "failed"})
+    assert "Its job ended early" in runs["message"]["fatal"]
+
+
+def test_what_jobs_finish_after_the_command_is_gone_is_kept(cli, tmp_path, monkeypatch):
+    pytest.importorskip("hydra_plugins.hydra_joblib_launcher")
+    from simbench.execution.backends.in_process import InProcess
+
+    def finish_alone(self, paths):
+        for path in paths.values():
+            arrivals = InProcess().run(*launcher.pickle.loads(path.read_bytes()))
+            lines = [launcher._LINES.dump_json(results) for results in arrivals]
+            path.with_suffix(".results").write_bytes(b"\n".join([*lines, b'[{"half a li']))
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(launcher.Launcher, "_launch", finish_alone)
+    statuses = [cli(f"{SWEEP} hydra/launcher=joblib output=out")[0] for _ in range(2)]
+    assert (statuses, table("out")["status"].tolist()) == ([130, 0], ["ok"] * 8)
+
+
+@pytest.fixture
+def dial(plugins):
+    """A selector that is the better, the nearer its setting is to 0.3."""
+    source = """
+        import numpy as np
+        from sklearn.feature_selection import f_classif
+
+        def dial(X, y, at=0.0):
+            if at > 0.95:
+                raise ValueError("too high")
+            return f_classif(X, y)[0] + 2000 * abs(at - 0.3) * np.random.random(X.shape[1])
+    """
+    return plugins(source, selectors={"dial": "own.dial"})
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("objective", "best"), [("recall", "idxmax"), ("false_discovery_rate", "idxmin")]
+)
+def test_optuna_seeks_the_objective_and_all_trials_end_in_one_study(
+    cli, dial, tmp_path, objective, best
+):
+    pytest.importorskip("hydra_plugins.hydra_optuna_sweeper")
+    status, _, err = cli(
+        f"-m {dial} {SMALL} data.shift=2 selectors=dial replicates=3 workers=0 output=out "
+        "hydra/sweeper=optuna "
+        f"hydra.sweeper.n_trials=6 'selectors.dial.at=interval(0,0.9)' objective={objective}"
+    )
+    assert status == 0, err
+    summary = table("out", "summary").set_index("dial.at")[objective]
+    found = yaml.safe_load((tmp_path / "out/optimization_results.yaml").read_text())
+    assert len(summary) == 6
+    assert summary.nunique() > 1
+    assert found["best_value"] == pytest.approx(summary[getattr(summary, best)()])
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_failed_trial_shows_in_the_status_and_a_useless_objective_is_refused(cli, dial):
+    pytest.importorskip("hydra_plugins.hydra_optuna_sweeper")
+    line = (
+        f"-m {dial} {SMALL} selectors=dial workers=0 hydra/sweeper=optuna hydra.sweeper.n_trials=2"
+    )
+    assert cli(f"{line} 'selectors.dial.at=interval(0.96,1)' output=out")[0] == 1
+    assert table("out")["status"].tolist() == ["failed"] * 2
+    status, _, err = cli(f"{line} 'selectors.dial.at=interval(0,0.5)' objective=nogueira")
+    assert (status, "gives no value of nogueira" in err) == (2, True)
+
+
+def test_a_config_of_one_s_own_lies_between_the_defaults_and_the_command(cli, tmp_path):
+    (tmp_path / "conf").mkdir()
+    (tmp_path / "conf/paper.yaml").write_text(
+        """
+defaults: [config, {override data: xor}, {selectors: [anova, tree]}, _self_]
+size: 40
+replicates: 3
+data: {n_samples: "${size}"}
+hydra: {mode: MULTIRUN, run: {dir: "runs/${size}"}, sweeper: {params: {seed: "1,2"}}}
+"""
+    )
+    first, second = config_of(cli, "-cd conf --config-name paper size=50 replicates=4")
+    assert (first["seed"], second["seed"], first["replicates"], first["k"]) == (1, 2, 4, "auto")
+    assert (first["data"]["n_samples"], list(first["selectors"])) == (50, ["anova", "tree"])
+    assert first["data"]["_target_"].endswith("make_xor")
+    assert cli("-cn conf/paper.yaml selectors=anova seed=5 workers=0 report=false")[0] == 0
+    assert table("runs/40")["replicate"].tolist() == [0, 1, 2]
+
+
+def test_hydra_s_folders_name_the_output(cli, tmp_path):
+    line = f"{SMALL} selectors=anova workers=0"
+    cli(f"{line} 'hydra.run.dir=run (1)/${{seed}}'")
+    cli(f"-m {line} seed=1,2 'hydra.sweep.dir=sweep/${{now:%Y}}'")
+    cli(f"{line} hydra.run.dir=base 'output=${{hydra:runtime.output_dir}}/inner'")
+    found = sorted(
+        path.parent.relative_to(tmp_path).as_posix() for path in tmp_path.glob("**/runs.csv")
+    )
+    assert re.fullmatch(r"base/inner\|run \(1\)/0\|sweep/\d{4}", "|".join(found))
+
+
+def test_settings_that_share_a_helper_s_list_move_together(cli):
+    jobs = config_of(cli, "data=xor +n=[20,40] 'data.n_samples=${n}' 'data.n_features=${n}'")
+    assert [(job["data"]["n_samples"], job["data"]["n_features"]) for job in jobs] == [
+        (20, 20),
+        (40, 40),
+    ]
+    (job,) = config_of(
+        cli, "experiment=file data.path=a +these=[age,sex] 'data.covariates=${these}'"
+    )
+    assert job["data"]["covariates"] == ["age", "sex"]
+    assert "these" not in job
+
+
+def test_an_experiment_needs_no_package_line(cli, plugins):
+    folder = Path(shlex.split(flag := plugins(""))[1])
+    (folder / "experiment").mkdir()
+    (folder / "experiment/mine.yaml").write_text("defaults: [{override /data: xor}]\nreplicates: 7")
+    assert config_of(cli, f"{flag} experiment=mine")[0]["replicates"] == 7
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("repl", "replicates="),
+        ("experiment=qu", "experiment=quick"),
+        ("data=linear data.sn", "data.snr="),
+    ],
+)
+def test_the_shell_is_offered_keys_and_options(cli, monkeypatch, line, expected):
+    monkeypatch.setenv("COMP_LINE", f"simbench {line}")
+    assert cli("-sc query=bash")[1].split() == [expected]
+
+
+def test_completion_installs_or_names_the_shells(cli):
+    assert "complete -o" in cli("--shell-completion install=bash")[1]
+    status, _, err = cli("-sc install=csh")
+    assert (status, "zsh" in err) == (2, True)
+
+
+def test_tuning_picks_on_replicates_that_the_comparison_never_sees(cli, dial):
+    line = f"{dial} {SMALL} data.shift=2 data.n_relevant=3 selectors=[dial,anova]"
+    line += " selectors.dial.at=[0,0.3,0.9] workers=0 replicates=2 tune.replicates=4"
+    status, out, _ = cli(f"{line} output=out")
+    assert (status, "dial with at=0.3 won the tuning." in out) == (0, True)
+    assert re.findall(r"(\d+) tasks", out) == ["12", "4"]
+    assert cli(f"{line} tune.replicates=0 selectors.dial.at=[0.3] output=plain")[0] == 0
+    pd.testing.assert_frame_equal(table("out"), table("plain"))
+    assert re.findall(r"(\d+) left", cli(f"{line} output=out first_replicate=2")[1]) == ["0", "4"]
+
+
+def test_tuning_among_equals_flatters_no_winner(results, plugins):
+    flag = plugins(
+        "import numpy as np\ndef guess(X, y, salt=0):\n    return np.random.random((salt + 1, "
+        "X.shape[1]))[-1]",
+        selectors={"guess": "own.guess"},
+    )
+    found = results(
+        f"{flag} {SMALL} data.n_relevant=3 selectors=guess 'selectors.guess.salt=range(20)' "
+        "tune.replicates=2 replicates=100"
+    )
+    tuned = max(each.value for each in found._tables.study.tuning.candidates)
+    assert tuned > 0.3
+    assert found.summary["recall"][0] == pytest.approx(3 / 20, abs=0.06)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (
+            "data=wine selectors=relieff selectors.relieff.n_neighbors=[1,2]",
+            "real data has only one",
+        ),
+        (f"{SMALL} selectors=anova", "no selector has settings to choose from"),
+        (f"{SMALL} objective=recal", "Did you mean 'recall'"),
+    ],
+)
+def test_what_cannot_be_tuned_is_refused(cli, line, message):
+    status, _, err = cli(f"{line} tune.replicates=3")
+    assert (status, message in err) == (2, True)
+
+
+@pytest.mark.slow
+def test_the_manual_s_worked_example_runs_from_tuning_to_rerun(cli, tmp_path):
+    pytest.importorskip("hydra_plugins.hydra_joblib_launcher")
+    docs = Path(__file__).parents[2] / "docs"
+    shutil.copytree(docs / "example", tmp_path / "docs/example")
+    example = (
+        (docs / "sweeps.md").read_text().partition("## A worked example")[2].partition("\n## ")[0]
+    )
+    outs = []
+    for command in re.findall(r"^simbench (.*)", example, re.MULTILINE):
+        status, out, err = cli(command)
+        assert status == 0, err
+        outs.append(out)
+    merged = simbench.load_results("outputs/paper").runs
+    assert merged.groupby("selector")["replicate"].agg(set).tolist() == [set(range(10))] * 4
+    assert (
+        "Tuning on 10 replicates of its own chose median_gap with"
+        in Path("outputs/paper/report.html").read_text()
+    )
+    assert "Nothing has changed" in outs[-1]
+    assert re.search(r"Of (\d+) fits that both runs have, \1 gave the same", outs[-1])
+    pd.testing.assert_frame_equal(
+        table("outputs/again", "summary"), table("outputs/paper", "summary")
+    )
