@@ -1,5 +1,5 @@
 # @package selectors.rebalanced
-# Stabiliser: make the classes equal in size
+# Stabiliser: make the classes equal in size (classes only)
 _target_: simbench.selectors.RebalancedSelector
 selector:  # any selector
   _target_: simbench.selectors.AnovaSelector

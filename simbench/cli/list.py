@@ -1,18 +1,11 @@
 """`simbench list`: what there is to choose from."""
 
-from pathlib import Path
-
-import yaml
-
 from simbench.cli.terminal import print_table
 from simbench.config.command import parse_command
 from simbench.config.folders import find_options, summary_of
 from simbench.errors import InputError
 from simbench.measures.registry import STABILITY_MEASURES, measures_of
-from simbench.outcomes import OUTCOMES
-from simbench.paths import CONF
 from simbench.report.sections import FINDINGS, SECTIONS
-from simbench.study.nodes import build
 
 
 def main(words: list[str]) -> int:
@@ -20,10 +13,7 @@ def main(words: list[str]) -> int:
     if command.overrides:
         raise InputError(f"simbench list takes only --config-dir, not '{command.overrides[0]}'.")
     for group, options in find_options(command.config_dirs).items():
-        rows: list[tuple[str, ...]] = [(name, summary_of(path)) for name, path in options.items()]
-        if group == "selectors":
-            rows = [(name, _outcomes(options[name]), summary) for name, summary in rows]
-        print_table(f"{group}=", [""] * len(rows[0]), rows)
+        print_table(f"{group}=", ["", ""], [(n, summary_of(path)) for n, path in options.items()])
     print_table(
         "stability=",
         ["measure", "compares", "range", "corrected for chance", "source"],
@@ -49,11 +39,3 @@ def main(words: list[str]) -> int:
     sections = [(name, meaning) for name, (_, meaning) in SECTIONS.items()]
     print_table("sections=", ["", ""], [(FINDINGS, "What the other sections found"), *sections])
     return 0
-
-
-def _outcomes(path: Path) -> str:
-    """Return what one of our selectors takes. A user's code is not imported for a listing."""
-    if not path.is_relative_to(CONF):
-        return ""
-    taken = list(filter(build(yaml.safe_load(path.read_bytes())).takes, OUTCOMES))
-    return "any outcome" if len(taken) == len(OUTCOMES) else ", ".join(taken)

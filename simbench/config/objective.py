@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from simbench.analysis.own_measures import measures_in
+from simbench.config.grid.limits import check_task_count
 from simbench.errors import InputError, suggest
 from simbench.study.model import Cell, Study, Tuning
 
@@ -54,4 +55,6 @@ def tuning_of(study: Study, objective: tuple[str, ...], replicates: int) -> Tuni
             "tune.replicates is set, but no selector has settings to choose from. Give one a list, "
             "as in 'selectors.relieff.n_neighbors=[3,10,30]'."
         )
+    cells = [cell for own in contenders(study).values() for cell in own]
+    check_task_count(replicates * sum(cell.n_tasks // cell.replicates for cell in cells))
     return Tuning(objective[0], replicates)

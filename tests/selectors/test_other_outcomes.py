@@ -1,5 +1,7 @@
 """The selectors' forms for a continuous and for a survival outcome."""
 
+import re
+
 import numpy as np
 import pytest
 import yaml
@@ -16,7 +18,7 @@ from statsmodels.duration.hazard_regression import PHReg
 
 from simbench import InputError
 from simbench import selectors as ours
-from simbench.config.folders import find_options
+from simbench.config.folders import find_options, summary_of
 from simbench.data.generators import make_friedman1, make_linear
 from simbench.outcomes.survival import survival_array
 from simbench.selectors._helpers.folds import inner_folds
@@ -251,3 +253,10 @@ def test_scikit_survival_s_models_are_plugins():
     for model in (models.CoxPHSurvivalAnalysis(1.0), models.CoxnetSurvivalAnalysis(n_alphas=20)):
         chosen = as_selector(model, 3, 0).fit(data.X, data.y).get_support(True)
         assert chosen.tolist() == data.truth.relevant.tolist()
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_the_listing_says_if_a_selector_takes_only_one_outcome(name):
+    taken = list(filter(configured(name).takes, ["classes", "continuous", "survival"]))
+    said = re.findall(r"\((\w+) only\)$", summary_of(FILES[name]))
+    assert said == ([] if len(taken) == 3 else taken)
