@@ -1,6 +1,16 @@
 """Small pieces of sentences that messages and the report share."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
+
+
+class Term(NamedTuple):
+    """What the report calls a selector, a setting or a measure, and what it means, in one line."""
+
+    label: str
+    meaning: str = ""
+    #: As in "Guyon et al. (2002)"; report/references.py has each in full.
+    source: str = ""
 
 
 def quoted(text: str) -> str:
