@@ -12,9 +12,11 @@ from pydantic import Field
 from simbench.data.batch_effects import in_two_batches
 from simbench.data.class_ratio import Ratio, parse_ratio, undersampled_sizes
 from simbench.data.dataset import MAX_CELLS, Dataset, Population, Truth
+from simbench.data.traits import Traits, declares
 from simbench.errors import InputError
 from simbench.outcomes import CLASSES
 from simbench.parameters import CountOrZero, NonNegative, Positive, Share, checked
+from simbench.phrases import Term
 from simbench.seeds import stream
 
 Floats = NDArray[np.float64]
@@ -23,6 +25,48 @@ Streams = Callable[[str], np.random.Generator]
 CORRELATED_BLOCK_SIZE = 10
 
 
+@declares(
+    Traits(
+        axes={
+            "imbalance": Term(
+                "class ratio (imbalance)", "The sizes that the classes were thinned to"
+            ),
+            "subsample": Term(
+                "share of samples kept", "The share of each class that was not removed"
+            ),
+            "redundant": Term(
+                "redundant features",
+                "The number of noisy copies of the relevant features; a copy counts as finding "
+                "its original",
+            ),
+            "copy_noise": Term(
+                "copy noise", "The noise on each redundant feature, in standard deviations"
+            ),
+            "irrelevant": Term(
+                "added noise features", "The number of irrelevant features that were added"
+            ),
+            "attribute_noise": Term(
+                "attribute noise",
+                "The noise added to every value, in standard deviations of its feature",
+            ),
+            "outliers": Term(
+                "outlier rate", "The share of samples that get strong noise on all their values"
+            ),
+            "outlier_scale": Term(
+                "outlier size", "The noise on an outlier, in standard deviations"
+            ),
+            "missing": Term("missing rate", "The share of values that were removed"),
+            "label_noise": Term("label noise", "The share of samples whose outcome was made wrong"),
+            "batch_shift": Term(
+                "batch shift", "How much two batches differ in each feature, in standard deviations"
+            ),
+            "batch_confounding": Term(
+                "batch confounding",
+                "How closely the batch goes with the outcome, from not at all (0) to wholly (1)",
+            ),
+        }
+    )
+)
 @checked
 def perturb(
     dataset: Dataset,

@@ -1,10 +1,11 @@
 """What a function under `data._target_` may declare about itself."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from simbench.data.dataset import Dataset
+from simbench.phrases import Term
 
 Arguments = dict[str, Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -34,6 +35,9 @@ class Traits:
     reuses_rows: bool = False
     #: A sentence for the report's Methods.
     methods: str = ""
+    #: What the report calls its data, and those of its arguments that are its own.
+    term: Term | None = None
+    axes: dict[str, Term] = field(default_factory=dict)
 
 
 def declares(traits: Traits) -> Callable[[Function], Function]:

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import fdtrc
 
+from simbench.phrases import Term
 from simbench.selectors._helpers.response import TakesResponse, is_response
 from simbench.selectors._kernels.moments import class_moments, correlations, ratio
 from simbench.selectors.base import Codes, Matrix, Scores, Target
@@ -15,6 +16,9 @@ class AnovaSelector(TakesResponse):
     scores 0.
     """
 
+    _term = Term(
+        "F-test", "Scores each feature alone, by how much of its variance goes with the outcome"
+    )
     #: Where a generator gives f_test_recall and the like, the report draws them beside this.
     theory = "f_test"
     theory_label = "F-test"

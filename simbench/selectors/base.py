@@ -15,6 +15,7 @@ from simbench.errors import InputError
 from simbench.outcomes import OUTCOMES, Outcome, OutcomeName, by_appearance, outcome_of, taken_as
 from simbench.outcomes.survival import as_survival, has_event_and_time
 from simbench.parameters import Count, check_arguments
+from simbench.phrases import Term
 from simbench.selectors._helpers.plain_input import has_finite_squares, take_as_is
 from simbench.selectors.ranking import Ranking, rank_by_score
 
@@ -67,10 +68,19 @@ class RankingSelector(SelectorMixin, BaseEstimator):
     sees_labels: ClassVar[bool] = True
     #: The outcomes that it has a form for: any of "classes", "continuous" and "survival".
     outcomes: ClassVar[tuple[str, ...]] = ("classes",)
+    #: Its name in the report, and what it does.
+    _term: ClassVar[Term] = Term("")
+    #: Why its scores tie, which the report then explains and does not warn of.
+    _if_tied: ClassVar[str] = "Scores tie where there are few samples or few distinct values."
 
     def __init__(self, k: Count | None = None, *, random_state: Seed = None) -> None:
         self.k = k
         self.random_state = random_state
+
+    @classmethod
+    def _describe(cls, arguments: dict[str, Any], wrapped: list[Term]) -> Term:
+        """Return its term, given the arguments that are not defaults and the selectors in them."""
+        return cls._term
 
     @property
     def depends_on_k(self) -> bool:

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import bdtr
 
 from simbench.parameters import Count, OpenShare
+from simbench.phrases import Term
 from simbench.selectors._helpers.response import TakesResponse
 from simbench.selectors._helpers.rows import merge_copies
 from simbench.selectors._kernels.forest import forest_importances
@@ -36,6 +37,12 @@ class BorutaSelector(TakesResponse):
     .. [1] Kursa and Rudnicki (2010). Feature Selection with the Boruta Package. Journal of
        Statistical Software 36(11).
     """
+
+    _term = Term(
+        "Boruta",
+        "Keeps the features that matter more to a forest than shuffled copies do",
+        "Kursa and Rudnicki (2010)",
+    )
 
     def __init__(
         self,

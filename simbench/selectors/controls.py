@@ -3,6 +3,7 @@
 import numpy as np
 
 from simbench.outcomes import OUTCOMES
+from simbench.phrases import Term
 from simbench.selectors._kernels.moments import centred
 from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Target
 
@@ -10,6 +11,9 @@ from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Targ
 class RandomSelector(RankingSelector):
     """Rank the features at random: the level of chance."""
 
+    _term = Term("Random ranking", "Picks features at random, without seeing the outcome")
+    #: On simulated data, its scores are the report's level of chance.
+    _is_chance = True
     sees_labels = False
     outcomes = tuple(OUTCOMES)
 
@@ -25,10 +29,13 @@ class VarianceSelector(RankingSelector):
     Standardised features all tie, and rank at random.
     """
 
+    _term = Term(
+        "Largest variance", "Picks the features that vary most, without seeing the outcome"
+    )
     sees_labels = False
     outcomes = tuple(OUTCOMES)
     #: What the report advises when this control finds as much as the selectors.
-    if_as_good = "If variance gives the answer away, compare with data.scale=standard."
+    if_as_good = "So scale alone gives the answer away here; data.scale=standard prevents that."
 
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator

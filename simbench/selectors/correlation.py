@@ -8,6 +8,7 @@ import numpy as np
 from simbench.errors import InputError
 from simbench.jit import kernel
 from simbench.parameters import Count
+from simbench.phrases import Term
 from simbench.selectors._helpers.one_vs_rest import OneVsRestFilter, n_comparisons
 from simbench.selectors._helpers.response import TakesResponse, is_response
 from simbench.selectors._kernels.moments import class_moments, correlations, ratio
@@ -24,6 +25,10 @@ class TTestSelector(OneVsRestFilter):
         False gives Welch's t. True gives Student's, which ranks two classes exactly as Pearson's
         correlation does.
     """
+
+    _term = Term(
+        "t-test", "Scores each feature alone, by the gap in its mean between one class and the rest"
+    )
 
     def __init__(
         self, k: Count | None = None, *, pooled: bool = False, random_state: Seed = None
@@ -68,6 +73,11 @@ class _Correlation(TakesResponse, OneVsRestFilter):
 class PearsonSelector(_Correlation):
     """Rank features by their absolute correlation with the response, or with each class."""
 
+    _term = Term(
+        "Pearson correlation",
+        "Scores each feature alone, by its linear correlation with the outcome",
+    )
+
     def _compare(self, X: Matrix, y: Target) -> Matrix:
         if is_response(y):
             return np.abs(correlations(X, y))[None]
@@ -83,6 +93,11 @@ class SpearmanSelector(_Correlation):
 
     Equal values share their mean rank.
     """
+
+    _term = Term(
+        "Spearman correlation",
+        "Scores each feature alone, by its rank correlation with the outcome",
+    )
 
     def _compare(self, X: Matrix, y: Target) -> Matrix:
         if is_response(y):

@@ -8,6 +8,7 @@ from scipy.special import chdtrc
 from simbench.linear import as_design, basis_of
 from simbench.outcomes.risk_sets import RiskSets
 from simbench.parameters import Count
+from simbench.phrases import Term
 from simbench.selectors._helpers.covariates import TakesCovariates
 from simbench.selectors._helpers.rows import row_blocks
 from simbench.selectors._kernels.moments import centred, ratio
@@ -33,8 +34,9 @@ class CoxSelector(TakesCovariates):
         With Wald's test: the log hazard ratio for one unit of the feature.
     """
 
+    _term = Term("Cox test", "Tests each feature alone, in a Cox model of survival", "Cox (1972)")
     outcomes = ("survival",)
-    methods = "cox is a Cox model of each feature by itself, with Efron's rule for ties."
+    methods = "Tied times in the Cox test were handled by Efron's rule."
 
     def __init__(
         self,

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from simbench.parameters import AtLeastTwo, Count, OpenShare
+from simbench.phrases import Term
 from simbench.selectors._helpers.folds import Fold, inner_folds
 from simbench.selectors._helpers.one_vs_rest import targets_of
 from simbench.selectors._helpers.response import TakesResponse, is_response
@@ -74,6 +75,12 @@ class ElasticNetSelector(TakesResponse):
     .. [1] Friedman, Hastie and Tibshirani (2010). Regularization Paths for Generalized Linear
        Models via Coordinate Descent. Journal of Statistical Software 33(1).
     """
+
+    _term = Term(
+        "Elastic net",
+        "Fits one linear model of all features, with a penalty that keeps correlated ones together",
+        "Zou and Hastie (2005)",
+    )
 
     def __init__(
         self,

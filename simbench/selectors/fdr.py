@@ -9,6 +9,7 @@ from simbench.errors import InputError
 from simbench.linear import as_design
 from simbench.outcomes import OUTCOMES
 from simbench.parameters import Component, Count, OpenShare
+from simbench.phrases import Term
 from simbench.selectors._foreign.values import name_of
 from simbench.selectors._helpers.covariates import TakesCovariates
 from simbench.selectors._helpers.rows import independent_rows, warn_of_groups
@@ -79,7 +80,11 @@ class BHSelector(_AtRate):
        Testing under Dependency. Annals of Statistics 29(4).
     """
 
-    methods = "P-values were cut by the step-up rule of Benjamini and Hochberg (1995)."
+    _term = Term(
+        "Benjamini-Hochberg",
+        "Keeps the features whose p-values pass a limit on the false discovery rate",
+        "Benjamini and Hochberg (1995)",
+    )
     #: What the report says when it does not keep its promise.
     if_broken = (
         "A test of each feature by itself also finds those that are merely correlated with a "
@@ -99,6 +104,13 @@ class BHSelector(_AtRate):
         self.selector = selector
         self.q = q
         self.method = method
+
+    @classmethod
+    def _describe(cls, arguments: dict[str, Any], wrapped: list[Term]) -> Term:
+        term = cls._term
+        if arguments.get("method") == "by":
+            term = Term("Benjamini-Yekutieli", term.meaning, "Benjamini and Yekutieli (2001)")
+        return term._replace(label=" on ".join([term.label, *(each.label for each in wrapped)]))
 
     def _check_settings(self) -> None:
         if type(self.selector).__module__.startswith("simbench.") and not hasattr(

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn.model_selection import cross_val_score
 
 from simbench.parameters import AtLeastTwo, Component, Count, CountOrZero, Positive, Share
+from simbench.phrases import Term
 from simbench.selectors._helpers.estimators import fits_outcome, seeded_copy
 from simbench.selectors._helpers.evolution import FixedSize, FreeSize, Subset, evolve, merit
 from simbench.selectors._helpers.folds import Fold, inner_folds
@@ -61,6 +62,11 @@ class GASelector(TakesResponse):
     fitness_ : dict
         The fitness of each subset that was tried, as a sorted tuple of columns.
     """
+
+    _term = Term(
+        "Genetic algorithm", "Breeds subsets of features, and keeps the one that predicts best"
+    )
+    _if_tied = "Where many subsets predict equally well, it has no reason to prefer one."
 
     def __init__(
         self,

@@ -7,6 +7,7 @@ from scipy.optimize import brentq
 
 from simbench.errors import InputError
 from simbench.parameters import Count, OpenShare
+from simbench.phrases import Term
 from simbench.selectors._helpers.one_vs_rest import targets_of
 from simbench.selectors._helpers.response import TakesResponse
 from simbench.selectors._helpers.rows import independent_rows, warn_of_groups
@@ -50,6 +51,11 @@ class KnockoffSelector(TakesResponse):
        Dimensional Controlled Variable Selection. Journal of the Royal Statistical Society B 80(3).
     """
 
+    _term = Term(
+        "Knockoffs",
+        "Keeps the features that beat artificial copies of themselves, to limit false discoveries",
+        "Barber and Candès (2015)",
+    )
     methods = (
         "Knockoffs were fixed-X (Barber and Candès, 2015) or Gaussian model-X (Candès et al., "
         "2018), and were compared with the features by their entry into the Lasso path."

@@ -1,10 +1,11 @@
 """The cross-validated Lasso."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from simbench.parameters import AtLeastTwo, Count, OpenShare
+from simbench.phrases import Term
 from simbench.selectors._helpers.folds import Fold, inner_folds
 from simbench.selectors._helpers.one_vs_rest import targets_of
 from simbench.selectors._helpers.response import TakesResponse, is_response
@@ -39,6 +40,13 @@ class LassoSelector(TakesResponse):
         The targets follow `labels_`. Two classes need only the first.
     """
 
+    _term = Term(
+        "Lasso",
+        "Fits one linear model of all features, with a penalty that sets most weights to zero",
+        "Tibshirani (1996)",
+    )
+    _if_tied = "It cannot rank the features that never enter its model."
+
     def __init__(
         self,
         k: Count | None = None,
@@ -54,6 +62,13 @@ class LassoSelector(TakesResponse):
         self.n_folds = n_folds
         self.n_alphas = n_alphas
         self.alpha_ratio = alpha_ratio
+
+    @classmethod
+    def _describe(cls, arguments: dict[str, Any], wrapped: list[Term]) -> Term:
+        if arguments.get("target") != "class_codes":
+            return cls._term
+        meaning = "A Lasso that treats the classes as the numbers 0, 1, 2 and so on"
+        return cls._term._replace(label="Lasso on class codes", meaning=meaning)
 
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator

@@ -4,6 +4,7 @@ import numpy as np
 
 from simbench.errors import InputError
 from simbench.linear import as_design, with_intercept, without
+from simbench.phrases import Term
 from simbench.selectors._helpers.covariates import TakesCovariates
 from simbench.selectors._helpers.one_vs_rest import OneVsRestFilter, targets_of
 from simbench.selectors._helpers.response import TakesResponse
@@ -17,6 +18,8 @@ class LeastSquaresSelector(TakesResponse, TakesCovariates, OneVsRestFilter):
     A filter also finds what is merely correlated with a relevant feature; this test does not. It
     needs more rows than features. A feature that the others determine, as a copy is, scores 0.
     """
+
+    _term = Term("Least squares", "Tests each feature in one regression on all features")
 
     def _compare(self, X: Matrix, y: Target) -> Matrix:
         nuisance = with_intercept(as_design(self._covariates, len(y)))

@@ -8,6 +8,7 @@ from scipy.stats import false_discovery_control
 from simbench.errors import SimbenchWarning
 from simbench.linear import as_design
 from simbench.parameters import Count
+from simbench.phrases import Term
 from simbench.selectors._helpers.covariates import TakesCovariates
 from simbench.selectors._helpers.moderation import Design, ModeratedFit
 from simbench.selectors._helpers.response import TakesResponse
@@ -35,6 +36,11 @@ class ModeratedTSelector(TakesResponse, TakesCovariates):
     prior_degrees_ : float
     """
 
+    _term = Term(
+        "Moderated t-test",
+        "Tests each feature alone, with its variance steadied by those of all features",
+        "Smyth (2004)",
+    )
     #: Its p-values hold where rows share a group.
     allows_for_groups = True
 

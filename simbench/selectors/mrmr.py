@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from simbench.phrases import Term
 from simbench.selectors._helpers.response import TakesResponse
 from simbench.selectors._kernels.moments import unit_columns
 from simbench.selectors.anova import f_statistic
@@ -22,6 +23,12 @@ class MRMRSelector(TakesResponse):
     .. [1] Ding and Peng (2005). Minimum Redundancy Feature Selection from Microarray Gene
        Expression Data. Journal of Bioinformatics and Computational Biology 3(2).
     """
+
+    _term = Term(
+        "mRMR",
+        "Adds, one by one, the feature that is most relevant and least like those already chosen",
+        "Ding and Peng (2005)",
+    )
 
     @property
     def depends_on_k(self) -> bool:

@@ -5,6 +5,7 @@ from scipy.special import digamma
 
 from simbench.jit import kernel
 from simbench.parameters import Count
+from simbench.phrases import Term
 from simbench.selectors._helpers.response import TakesResponse, is_response
 from simbench.selectors._helpers.rows import merge_copies
 from simbench.selectors._kernels.kraskov import kraskov_information
@@ -39,6 +40,12 @@ class MutualInfoSelector(TakesResponse):
     .. [2] Kraskov, Stögbauer and Grassberger (2004). Estimating Mutual Information. Physical
        Review E 69(6).
     """
+
+    _term = Term(
+        "Mutual information",
+        "Scores each feature alone, by any kind of dependence on the outcome",
+        "Kraskov et al. (2004)",
+    )
 
     def __init__(
         self, k: Count | None = None, *, n_neighbors: Count = 3, random_state: Seed = None

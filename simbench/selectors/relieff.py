@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 
 from simbench.jit import kernel
 from simbench.parameters import Count
+from simbench.phrases import Term
 from simbench.selectors._helpers.response import TakesResponse, is_response
 from simbench.selectors._helpers.rows import Distinct, merge_copies, row_blocks
 from simbench.selectors.base import Codes, Matrix, Scores, Seed, Target
@@ -33,6 +34,12 @@ class ReliefFSelector(TakesResponse):
     .. [2] Robnik-Šikonja and Kononenko (1997). An Adaptation of Relief for Attribute Estimation in
        Regression. ICML.
     """
+
+    _term = Term(
+        "ReliefF",
+        "Favours features in which nearby samples with different outcomes differ",
+        "Kononenko (1994)",
+    )
 
     def __init__(
         self, k: Count | None = None, *, n_neighbors: Count = 10, random_state: Seed = None

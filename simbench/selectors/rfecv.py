@@ -10,6 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from simbench.errors import InputError
 from simbench.parameters import AtLeastTwo, Component, Count, OpenShare, Positive
+from simbench.phrases import Term
 from simbench.selectors._helpers.estimators import fits_outcome, seeded_copy
 from simbench.selectors._helpers.folds import inner_folds
 from simbench.selectors._helpers.response import TakesResponse, is_response
@@ -57,6 +58,12 @@ class RFECVSelector(TakesResponse):
     .. [1] Guyon, Weston, Barnhill and Vapnik (2002). Gene Selection for Cancer Classification
        using Support Vector Machines. Machine Learning 46, 389-422.
     """
+
+    _term = Term(
+        "Recursive elimination",
+        "Fits a model again and again, and each time drops its weakest features",
+        "Guyon et al. (2002)",
+    )
 
     def __init__(
         self,

@@ -7,6 +7,7 @@ from scipy.special import xlogy
 
 from simbench.jit import kernel
 from simbench.parameters import Count
+from simbench.phrases import Term
 from simbench.selectors._helpers.one_vs_rest import OneVsRestFilter, n_comparisons
 from simbench.selectors._kernels.sorting import Flags, Integers, sort_columns
 from simbench.selectors.base import Codes, Matrix, Scores, Seed
@@ -41,6 +42,11 @@ class InformationGainSelector(_SplitFilter):
         A threshold for each class against the rest, or one for all classes together.
     """
 
+    _term = Term(
+        "Information gain",
+        "Scores each feature alone, by the entropy that its best threshold removes",
+    )
+
     def _compare(self, X: Matrix, y: Codes) -> Matrix:
         counts = np.arange(len(y) + 1)
         return self._best_gains(X, y, xlogy(counts, counts) / (len(y) * np.log(2)))
@@ -54,6 +60,10 @@ class GiniSelector(_SplitFilter):
     multiclass : {"one_vs_rest", "joint"}
         A threshold for each class against the rest, or one for all classes together.
     """
+
+    _term = Term(
+        "Gini index", "Scores each feature alone, by the impurity that its best threshold removes"
+    )
 
     def _compare(self, X: Matrix, y: Codes) -> Matrix:
         return self._best_gains(X, y, None)

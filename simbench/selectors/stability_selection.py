@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from simbench.parameters import Count, Positive, Share
+from simbench.phrases import Term
 from simbench.selectors._helpers.false_selections import Assumption, false_bound
 from simbench.selectors._helpers.one_vs_rest import targets_of
 from simbench.selectors._helpers.response import TakesResponse
@@ -58,6 +59,11 @@ class StabilitySelector(TakesResponse):
        Stability Selection. Journal of the Royal Statistical Society B 75(1).
     """
 
+    _term = Term(
+        "Stability selection",
+        "Counts how often the Lasso picks each feature on random halves of the samples",
+        "Meinshausen and Bühlmann (2010)",
+    )
     # Selectors that were pickled before these existed take them from here.
     picks: str = "entered"
     max_false: float | None = None

@@ -3,6 +3,7 @@
 import numpy as np
 
 from simbench.parameters import Count
+from simbench.phrases import Term
 from simbench.selectors._helpers.response import TakesResponse
 from simbench.selectors._helpers.rows import merge_copies
 from simbench.selectors._kernels.forest import forest_importances
@@ -21,6 +22,12 @@ class TreeSelector(TakesResponse):
     max_depth : int or None
         None splits until every leaf is pure.
     """
+
+    _term = Term(
+        "Extra trees",
+        "Scores each feature by how much it improves a forest of randomised decision trees",
+        "Geurts et al. (2006)",
+    )
 
     def __init__(
         self,

@@ -20,6 +20,7 @@ from simbench.data.generators.difficulty import sigma_for_bayes_error, sigma_for
 from simbench.data.traits import Arguments, Traits, declares
 from simbench.errors import InputError
 from simbench.parameters import AtLeastTwo, Count, OpenShare, Positive, checked
+from simbench.phrases import Term
 from simbench.seeds import derive_seed, stream
 
 # The class-overlap paper numbers its datasets in this order.
@@ -45,7 +46,38 @@ def _solved_for(arguments: Arguments) -> tuple[str, ...]:
     return ("sigma",) if has_target else ()
 
 
-@declares(Traits(void_arguments=_solved_for, dataset_name=_paper_name))
+@declares(
+    Traits(
+        void_arguments=_solved_for,
+        dataset_name=_paper_name,
+        term=Term(
+            "Gaussian blobs",
+            "Each class is one normal cloud on the relevant features, and all other features "
+            "are noise",
+        ),
+        axes={
+            "sigma": Term(
+                "class overlap (sigma)",
+                "The spread of each class around its centre; the larger it is, the more the "
+                "classes overlap",
+            ),
+            "imbalanced": Term(
+                "class imbalance", "Whether samples were removed to make some classes rare"
+            ),
+            "centre_range": Term(
+                "range of the centres", "How far from zero the centre of a class can lie"
+            ),
+            "noise_sigma": Term(
+                "spread of the noise features", "The standard deviation of the irrelevant features"
+            ),
+            "target_bayes_error": Term(
+                "target Bayes error",
+                "The error of the best possible classifier, which sets the class overlap",
+            ),
+            "target_n4": Term("target N4", "The N4 complexity that sets the class overlap"),
+        },
+    )
+)
 @checked
 def make_blobs(
     *,

@@ -15,7 +15,10 @@ from simbench.data.generators.assemble import KnownError, assemble, draw_labels
 from simbench.data.traits import Traits, declares
 from simbench.outcomes import OUTCOMES
 from simbench.parameters import AtLeastTwo, Count, NonNegative, Share, checked
+from simbench.phrases import Term
 from simbench.seeds import derive_seed, stream
+
+FLIP = Term("error rate (flip)", "The probability that a value is wrong")
 
 FlipRate = Annotated[float, Field(ge=0, le=0.5)]
 
@@ -27,6 +30,19 @@ MONK_LEVELS = (3, 3, 2, 3, 4, 2)
 ROWS_FOR_QUANTILES = 200_000
 
 
+@declares(
+    Traits(
+        term=Term(
+            "CorrAL",
+            "A rule on four bits decides the class, beside a decoy that looks better than each",
+        ),
+        axes={
+            "decoy_agreement": Term(
+                "decoy agreement", "The probability that the decoy equals the class"
+            )
+        },
+    )
+)
 @checked
 def make_corral(
     *,
@@ -59,6 +75,12 @@ def make_corral(
     )
 
 
+@declares(
+    Traits(
+        term=Term("LED", "A digit is to be read from the seven unreliable segments of a display"),
+        axes={"flip": FLIP},
+    )
+)
 @checked
 def make_led(
     *,
@@ -86,6 +108,15 @@ def make_led(
     )
 
 
+@declares(
+    Traits(
+        term=Term(
+            "Monk 3",
+            "A rule on three categorical features decides the class, and some labels are wrong",
+        ),
+        axes={"flip": FLIP},
+    )
+)
 @checked
 def make_monk3(
     *,
@@ -118,7 +149,15 @@ def make_monk3(
 
 
 @declares(
-    Traits(void_arguments=lambda given: ("n_classes",) * (given.get("outcome") == "continuous"))
+    Traits(
+        void_arguments=lambda given: ("n_classes",) * (given.get("outcome") == "continuous"),
+        term=Term("Friedman 1", "The outcome is a non-linear function of five features"),
+        axes={
+            "sigma": Term(
+                "outcome noise (sigma)", "The standard deviation of the noise on the outcome"
+            )
+        },
+    )
 )
 @checked
 def make_friedman1(

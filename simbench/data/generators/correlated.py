@@ -5,10 +5,33 @@ from scipy.special import ndtr
 
 from simbench.data.dataset import Dataset, check_size
 from simbench.data.generators.assemble import KnownError, assemble, draw_labels
+from simbench.data.traits import Traits, declares
 from simbench.parameters import Count, Positive, Share, checked
+from simbench.phrases import Term
 from simbench.seeds import stream
 
 
+@declares(
+    Traits(
+        term=Term(
+            "normal classes",
+            "Two classes differ in the means of their relevant features, which can be "
+            "correlated in blocks",
+        ),
+        axes={
+            "shift": Term(
+                "class shift",
+                "Half the gap between the class means of a relevant feature",
+            ),
+            "correlation": Term(
+                "feature correlation", "The correlation of two relevant features in one block"
+            ),
+            "block_size": Term(
+                "block size", "The number of features that are correlated with one another"
+            ),
+        },
+    )
+)
 @checked
 def make_correlated(
     *,

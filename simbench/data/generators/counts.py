@@ -4,13 +4,38 @@ import numpy as np
 
 from simbench.data.dataset import Dataset, check_size
 from simbench.data.generators.assemble import assemble, draw_labels
+from simbench.data.traits import Traits, declares
 from simbench.errors import InputError
 from simbench.parameters import AtLeastTwo, Count, NonNegative, Positive, checked
+from simbench.phrases import Term
 from simbench.seeds import stream
 
 ABUNDANCE_SPREAD = 1.5  # Of the features' log means.
 
 
+@declares(
+    Traits(
+        term=Term(
+            "sequencing counts",
+            "Negative binomial counts, of which the relevant ones differ by a fold between "
+            "the classes",
+        ),
+        axes={
+            "library_spread": Term(
+                "spread of library sizes",
+                "How unequal the samples' sequencing depths are: the standard deviation of their "
+                "logarithms",
+            ),
+            "fold_change": Term(
+                "fold change", "How many times as abundant a relevant feature is in one class"
+            ),
+            "dispersion": Term(
+                "dispersion", "How much more the counts vary than Poisson counts would"
+            ),
+            "median_count": Term("median count", "The mean count of a typical feature"),
+        },
+    )
+)
 @checked
 def make_counts(
     *,

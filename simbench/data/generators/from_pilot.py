@@ -14,6 +14,7 @@ from simbench.data.traits import Traits, declares
 from simbench.errors import InputError
 from simbench.outcomes import CLASSES, CONTINUOUS
 from simbench.parameters import Count, checked
+from simbench.phrases import Term
 from simbench.seeds import stream
 
 N_TEST_ROWS = 100
@@ -50,7 +51,14 @@ def _sizes(asked: Any, pilot: Dataset) -> Any:
     return [int(n * by) for by in AUTO_SIZES] if asked == "auto" else asked
 
 
-@declares(Traits(sizes=_sizes, methods=METHODS))
+@declares(
+    Traits(
+        sizes=_sizes,
+        methods=METHODS,
+        term=Term("a model of the pilot"),
+        axes={"strength": Term("the strength of its effects")},
+    )
+)
 @checked
 def make_from_pilot(
     like: Dataset,

@@ -10,11 +10,31 @@ from numpy.typing import NDArray
 from simbench.data.class_ratio import Ratio, parse_ratio
 from simbench.data.dataset import Dataset, check_size
 from simbench.data.generators.assemble import assemble, draw_labels
+from simbench.data.traits import Traits, declares
 from simbench.errors import InputError
 from simbench.parameters import AtLeastTwo, Count, CountOrZero, NonNegative, checked
+from simbench.phrases import Term
 from simbench.seeds import stream
 
+MIXTURES = Term(
+    "mixed features", "The number of features that are weighted sums of the relevant ones"
+)
 
+SEPARATION = Term("class separation", "How far the clusters lie from the centre of the cube")
+
+
+@declares(
+    Traits(
+        term=Term(
+            "hypercube clusters", "Each class is a few normal clusters on the corners of a cube"
+        ),
+        axes={
+            "class_sep": SEPARATION,
+            "n_mixtures": MIXTURES,
+            "n_copies": Term("exact copies", "The number of features that repeat a relevant one"),
+        },
+    )
+)
 @checked
 def make_classification(
     *,
@@ -77,6 +97,14 @@ def make_classification(
     )
 
 
+@declares(
+    Traits(
+        term=Term(
+            "Madelon", "Two classes share 32 clusters on the corners of a five-dimensional cube"
+        ),
+        axes={"class_sep": SEPARATION, "n_mixtures": MIXTURES},
+    )
+)
 @checked
 def make_madelon(
     *,

@@ -12,6 +12,7 @@ from simbench.data.traits import Traits, declares
 from simbench.errors import InputError
 from simbench.outcomes import CLASSES
 from simbench.parameters import Count, NonNegative, checked
+from simbench.phrases import Term
 from simbench.seeds import stream
 
 Matrix = NDArray[np.float64]
@@ -34,7 +35,24 @@ def _sizes(asked: Any, file: Dataset) -> Any:
     )
 
 
-@declares(Traits(sizes=_sizes, reuses_rows=True, needs_labels=False, methods=METHODS))
+@declares(
+    Traits(
+        sizes=_sizes,
+        reuses_rows=True,
+        needs_labels=False,
+        methods=METHODS,
+        term=Term(
+            "implanted effects",
+            "Real samples get random classes, and known features are changed in one class",
+        ),
+        axes={
+            "strength": Term(
+                "signal strength",
+                "How far the class means of a relevant feature lie apart, as Cohen's f",
+            )
+        },
+    )
+)
 @checked
 def make_implanted(
     like: Dataset,

@@ -17,6 +17,7 @@ from simbench.errors import InputError
 from simbench.outcomes import OUTCOMES, OutcomeName
 from simbench.outcomes.survival import survival_array
 from simbench.parameters import Count, CountOrZero, NonNegative, checked
+from simbench.phrases import Term
 from simbench.preprocessing.columns import impute, standardise
 from simbench.seeds import stream
 
@@ -28,7 +29,7 @@ Pattern = Literal["spaced", "adjacent", "decaying"]
 GUMBEL_SPREAD = np.pi / np.sqrt(6)  # That of the logarithm of an exponential time.
 ROWS_FOR_CENSORING = 20_000
 METHODS = (
-    "The outcome followed a sparse linear signal, after Hastie, Tibshirani and Tibshirani (2020). "
+    "The design follows Hastie et al. (2020). "
     "The signal-to-noise ratio is the variance of that signal over the variance of the errors."
 )
 
@@ -40,7 +41,37 @@ def _void(given: dict[str, Any]) -> tuple[str, ...]:
     )
 
 
-@declares(Traits(void_arguments=_void, needs_labels=False, reuses_rows=True, methods=METHODS))
+@declares(
+    Traits(
+        void_arguments=_void,
+        needs_labels=False,
+        reuses_rows=True,
+        methods=METHODS,
+        term=Term(
+            "a sparse linear model", "The outcome depends on a weighted sum of a few features"
+        ),
+        axes={
+            "snr": Term(
+                "signal-to-noise ratio",
+                "The variance that the relevant features explain, over the rest",
+            ),
+            "correlation": Term(
+                "feature correlation", "The correlation of two neighbouring features"
+            ),
+            "censoring": Term("censoring", "The share of samples whose event is never seen"),
+            "distribution": Term("feature distribution", "The shape of each feature's values"),
+            "errors": Term("error distribution", "The shape of the noise on the outcome"),
+            "pattern": Term(
+                "pattern of effects",
+                "Where the relevant features lie, and whether their effects are equal",
+            ),
+            "structure": Term(
+                "correlation structure",
+                "Whether correlations fade with distance or are equal within blocks",
+            ),
+        },
+    )
+)
 @checked
 def make_linear(
     like: Dataset | None = None,

@@ -20,6 +20,7 @@ from simbench.data.traits import Traits, declares
 from simbench.errors import InputError
 from simbench.outcomes import CLASSES, by_appearance
 from simbench.parameters import Count, Positive, checked
+from simbench.phrases import Term
 from simbench.preprocessing.columns import impute
 from simbench.preprocessing.steps import Preprocessing
 from simbench.seeds import stream
@@ -33,7 +34,22 @@ METHODS = (
 )
 
 
-@declares(Traits(methods=METHODS))
+@declares(
+    Traits(
+        methods=METHODS,
+        term=Term(
+            "a planted signal",
+            "New samples resemble those of a file, and differ by class in known features",
+        ),
+        axes={
+            "strength": Term(
+                "signal strength",
+                "How far the class means of a relevant feature lie apart, as Cohen's f; low, "
+                "estimate and high are from the file",
+            )
+        },
+    )
+)
 @checked
 def make_planted(
     like: Dataset,

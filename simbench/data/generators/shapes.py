@@ -10,10 +10,23 @@ from scipy.special import i0e, ndtr
 from simbench.data.class_ratio import check_class_sizes
 from simbench.data.dataset import Dataset, check_size
 from simbench.data.generators.assemble import KnownError, assemble, draw_labels
+from simbench.data.traits import Traits, declares
 from simbench.parameters import AtLeastTwo, Count, CountOrZero, NonNegative, checked
+from simbench.phrases import Term
 from simbench.seeds import stream
 
+BLUR = Term("blur (sigma)", "The standard deviation of the noise on the relevant features")
 
+
+@declares(
+    Traits(
+        term=Term("parity", "The class says whether an odd number of the relevant bits is set"),
+        axes={
+            "sigma": BLUR,
+            "n_copies": Term("exact copies", "The number of features that repeat a relevant one"),
+        },
+    )
+)
 @checked
 def make_parity(
     *,
@@ -54,6 +67,12 @@ def make_parity(
     )
 
 
+@declares(
+    Traits(
+        term=Term("XOR", "The class says whether two bits differ, so neither says anything alone"),
+        axes={"sigma": BLUR},
+    )
+)
 @checked
 def make_xor(
     *,
@@ -75,6 +94,12 @@ def make_xor(
     )
 
 
+@declares(
+    Traits(
+        term=Term("rings", "The classes are concentric circles on two features"),
+        axes={"sigma": BLUR},
+    )
+)
 @checked
 def make_rings(
     *,
@@ -103,6 +128,12 @@ def make_rings(
     )
 
 
+@declares(
+    Traits(
+        term=Term("moons", "The classes are two interlocking half circles on two features"),
+        axes={"sigma": BLUR},
+    )
+)
 @checked
 def make_moons(
     *,

@@ -7,6 +7,7 @@ import numpy as np
 
 from simbench.errors import InputError
 from simbench.parameters import Component, Count, CountOrZero
+from simbench.phrases import Term
 from simbench.selectors._helpers.rows import GroupSampler
 from simbench.selectors.anova import AnovaSelector
 from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed, Target
@@ -80,6 +81,8 @@ class EnsembleSelector(_Ensemble):
         None takes k.
     """
 
+    _term = Term("Bootstrap ensemble", "Combines one selector's rankings on many bootstrap samples")
+
     def __init__(
         self,
         selector: Component = None,
@@ -109,6 +112,8 @@ class HeterogeneousEnsembleSelector(_Ensemble):
         As for `EnsembleSelector`.
     """
 
+    _term = Term("Mixed ensemble", "Combines the rankings of several selectors")
+
     def __init__(
         self,
         selectors: Sequence[Component] | None = None,
@@ -124,6 +129,12 @@ class HeterogeneousEnsembleSelector(_Ensemble):
         self.n_resamples = n_resamples
         self.aggregation = aggregation
         self.cutoff = cutoff
+
+    @classmethod
+    def _describe(cls, arguments: dict[str, Any], wrapped: list[Term]) -> Term:
+        if not arguments.get("n_resamples"):
+            return cls._term
+        return Term("Hybrid ensemble", f"{cls._term.meaning} on many bootstrap samples")
 
     def _members(self) -> list[Any]:
         if self.selectors is None:

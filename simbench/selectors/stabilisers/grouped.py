@@ -3,6 +3,7 @@
 import numpy as np
 
 from simbench.parameters import Component, Count, OpenShare
+from simbench.phrases import Term
 from simbench.selectors._helpers.rows import row_blocks
 from simbench.selectors._kernels.moments import centred, unit_columns
 from simbench.selectors.base import Codes, Matrix, Scores, Seed, Target
@@ -29,6 +30,8 @@ class GroupedSelector(Stabiliser):
     clusters_ : ndarray of shape (n_features,)
         Each feature's column in the data that `selector_` saw.
     """
+
+    _term = Term("Feature grouping", "Selects whole clusters of correlated features")
 
     def __init__(
         self,

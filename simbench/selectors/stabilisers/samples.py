@@ -9,6 +9,7 @@ from scipy.special import ndtri
 from simbench.errors import InputError
 from simbench.outcomes import OUTCOMES
 from simbench.parameters import Component, Count, Positive
+from simbench.phrases import Term
 from simbench.selectors._helpers.rows import merge_copies, row_blocks
 from simbench.selectors.base import Codes, Matrix, Scores, Seed, Target
 from simbench.selectors.ranking import TIE_TOLERANCE, Ranking
@@ -68,6 +69,12 @@ class MarginWeightedSelector(_RowStabiliser):
        Statistical Analysis and Data Mining 5(5).
     """
 
+    _term = Term(
+        "Margin weighting",
+        "Gives unusual samples less weight before it selects",
+        "Han and Yu (2012)",
+    )
+
     def __init__(
         self,
         selector: Component = None,
@@ -116,6 +123,10 @@ class OutliersRemovedSelector(_RowStabiliser):
     outliers_ : ndarray of bool, shape (n_samples,)
     """
 
+    _term = Term(
+        "Outlier removal", "Drops the samples that lie far from their class before it selects"
+    )
+
     def __init__(
         self,
         selector: Component = None,
@@ -163,6 +174,7 @@ class RebalancedSelector(_RowStabiliser):
         but its other parent can lie across an inner split.
     """
 
+    _term = Term("Rebalancing", "Makes the classes equal in size before it selects")
     outcomes = ("classes",)
 
     def __init__(
