@@ -9,7 +9,7 @@ class Term(NamedTuple):
 
     label: str
     meaning: str = ""
-    #: As in "Guyon et al. (2002)"; report/references.py has each in full.
+    #: As in "Guyon et al. (2002)"; report/references.yaml has each in full.
     source: str = ""
 
 

@@ -43,5 +43,5 @@ def test_a_study_runs_on_dask_to_its_report(expression_file, tmp_path):
     )
     assert results.runs["status"].tolist() == ["ok"] * 6
     assert results.features["frequency"].max() == 1
-    assert "data:image/png" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert "<svg" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
     assert list((tmp_path / "out/tables").glob("*.tex"))

@@ -9,6 +9,7 @@ defaults:
 selectors_for:
   survival: [cox, mrmr, tree]
 title: How many samples you need
+question: Which selector should you use, and how many samples does your study need?
 replicates: 4
 stability: []
 complexity: []

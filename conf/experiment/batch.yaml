@@ -6,6 +6,7 @@ defaults:
   - override /classifier: linear_svm
 
 title: Batch effects and their remedies
+question: How much does a batch that goes with the outcome mislead selectors, and does adjusting for it help?
 replicates: 10
 complexity: []
 x_axis: batch_confounding

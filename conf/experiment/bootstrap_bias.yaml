@@ -6,6 +6,7 @@ defaults:
   - override /resampling: all
 
 title: The bias of resampled stability
+question: Which way of resampling comes closest to the stability that new samples would show?
 replicates: 10
 stability: [nogueira]
 x_axis: [scheme, sigma]

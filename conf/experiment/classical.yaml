@@ -5,5 +5,6 @@ defaults:
   - override /selectors: [anova, mutual_info, rfecv, lasso, tree, relieff, mrmr, boruta, random]
 
 title: The classical test problems
+question: Which selectors find the relevant features of the classical test problems?
 replicates: 10
 x_axis: n_samples

@@ -5,6 +5,7 @@ defaults:
   - override /selectors: [t_test, moderated_t, spearman, tree, random]
 
 title: Normalising counts
+question: Does normalising sequencing counts help selectors to find the features that differ?
 replicates: 10
 complexity: []
 x_axis: library_spread

@@ -5,6 +5,7 @@ defaults:
   - override /selectors: [bh, bh_least_squares, knockoffs, stability_selection, lasso]
 
 title: Promised and achieved error rates
+question: Do selectors keep the error rates that they promise, and how much do they find?
 replicates: 100
 selector_settings:
   bh: {q: [0.05, 0.1, 0.2]}

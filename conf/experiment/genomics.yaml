@@ -6,6 +6,7 @@ defaults:
   - override /resampling: bootstrap
 
 title: Stability of gene signatures
+question: Would other patients give the same gene signature?
 sections: [findings, overview, recovery, stability, error_control, accuracy, features,
   remedies, resampling_bias, comparison, effects, {_target_: simbench.studies.genomics.claims},
-  data, all_results]
+  run_time, data, all_results]

@@ -5,6 +5,7 @@ defaults:
   - override /selectors: [anova, mutual_info, rfecv, lasso, tree, relieff, random]
 
 title: Label noise, attribute noise and outliers
+question: How much do wrong labels, noisy values and outliers cost each selector?
 replicates: 10
 x_axis: [label_noise, attribute_noise]
 perturb:

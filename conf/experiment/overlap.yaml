@@ -5,6 +5,7 @@ defaults:
   - override /selectors: [anova, mutual_info, rfecv, ga, tree, lasso_codes, random, variance]
 
 title: Feature selection under class overlap
+question: Which selectors still find the relevant features when the classes overlap?
 sections: [findings, overview, recovery, stability, error_control, accuracy, features,
   remedies, resampling_bias, comparison, effects, {_target_: simbench.studies.overlap.claims},
-  data, all_results]
+  run_time, data, all_results]

@@ -5,6 +5,7 @@ defaults:
   - override /selectors: [anova, mutual_info, rfecv, ga, tree, lasso, random, variance]
 
 title: Feature selection under class overlap, standardised
+question: Which selectors still find the relevant features when the classes overlap and scale gives nothing away?
 sections: [findings, overview, recovery, stability, error_control, accuracy, features,
   remedies, resampling_bias, comparison, effects, {_target_: simbench.studies.overlap.claims},
-  data, all_results]
+  run_time, data, all_results]

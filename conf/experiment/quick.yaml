@@ -5,3 +5,4 @@ defaults:
   - override /selectors: [anova, mutual_info, rfecv, ga, tree, lasso_codes, random, variance]
 
 title: A quick look at class overlap
+question: Which selectors still find the relevant features when the classes overlap?

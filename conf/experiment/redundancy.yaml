@@ -6,6 +6,7 @@ defaults:
   - override /resampling: fresh_few
 
 title: Redundant features
+question: What do copies of the relevant features do to recovery and stability?
 replicates: 10
 stability: [nogueira]
 x_axis: redundant

@@ -7,6 +7,7 @@ defaults:
   - override /classifier: default
 
 title: Selection for a continuous outcome
+question: Which selectors find the features behind a continuous outcome, as noise and correlation grow?
 replicates: 10
 stability: [nogueira]
 x_axis: snr

@@ -8,6 +8,7 @@ defaults:
   - override /resampling: fresh_few
 
 title: Remedies for unstable selection
+question: Which remedies make a selection more stable, and at what cost?
 replicates: 10
 stability: [nogueira]
 x_axis: outliers

@@ -7,6 +7,7 @@ defaults:
   - override /classifier: default
 
 title: Selection for survival times
+question: Which selectors find the features behind survival times, as fewer events are seen?
 replicates: 10
 stability: [nogueira]
 x_axis: censoring

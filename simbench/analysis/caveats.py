@@ -3,30 +3,30 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from simbench.analysis.columns import heading_of
-from simbench.analysis.promises import promise_checks
+from simbench.analysis.labels import listed
 from simbench.analysis.provenance import NOT_RECORDED
 from simbench.analysis.study_tables import StudyTables
-from simbench.phrases import counted, joined
-from simbench.study.design import Design
+from simbench.phrases import joined
+from simbench.stats.estimate import MIN_REPLICATES
 
 MAX_SHARED_ROWS = 0.65  # Just past the bootstrap's share.
 MAX_TIE_BROKEN = 0.1
 MAX_WARNINGS = 3  # Of each selector.
-NEAR = 0.02  # A control this close to the best selector does as well.
 
 
 def caveats(tables: StudyTables) -> list[str]:
-    """Return the warnings for a study, the gravest first."""
+    """Return the warnings for a study, the gravest first. Each names its datasets and its cure.
+
+    What a study is made to show, such as a broken promise, is a finding and not a warning.
+    Nor is anything that one of its sections explains.
+    """
     return [
         *_missing(tables),
         *_failed_measures(tables),
         *file_caveats(tables),
         *version_caveats(tables),
-        *_broken_promises(tables),
-        *_controls(tables),
-        *_floor(tables),
-        *_overlap(tables.design),
+        *([] if "features" in tables.study.sections else stability_at_chance(tables)),
+        *_overlap(tables),
         *_reused_rows(tables),
         *_tie_breaks(tables),
         *_imputed(tables),
@@ -35,13 +35,15 @@ def caveats(tables: StudyTables) -> list[str]:
 
 
 def _missing(tables: StudyTables) -> Iterator[str]:
-    status = tables.runs.drop_duplicates("task")["status"]
+    runs = tables.runs.drop_duplicates("task")
+    status = runs["status"]
     words = {"failed": "failed", "timeout": "timed out", "skipped": "not run yet"}
     counts = [f"{(status == s).sum():,} {word}" for s, word in words.items() if (status == s).any()]
     if counts:
         yield (
             f"{(status != 'ok').sum():,} of {len(status):,} runs are missing from the summaries: "
-            f"{', '.join(counts)}. The same command tries them again."
+            f"{', '.join(counts)}. They are on {listed(runs['dataset'][status != 'ok'])}. The same "
+            "command tries them again."
         )
 
 
@@ -71,50 +73,30 @@ def file_caveats(tables: StudyTables) -> Iterator[str]:
     yield from dict.fromkeys(each for cell in tables.study.cells for each in cell.source.caveats)
 
 
-def _broken_promises(tables: StudyTables) -> Iterator[str]:
-    checks = promise_checks(tables)
-    for name, rows in checks[checks["is_broken"]].groupby("selector", sort=False):
-        yield (
-            f"{name} made more false discoveries than it promises, on "
-            f"{counted(rows['dataset'].nunique(), 'dataset')}. "
-            + tables.selector_trait(rows["series"].iloc[0], "if_broken")
-        ).strip()
-
-
-def _controls(tables: StudyTables) -> Iterator[str]:
-    table = tables.main
-    measure = "recall" if tables.has("recall") else next(iter(tables.metrics), "")
-    if not measure:
-        return
-    selectors = table[~table["is_control"]].groupby("series")[measure].mean().dropna()
-    controls = table[table["is_control"]].groupby("series")[measure].mean()
-    for control, value in controls.items():
-        matched = selectors[selectors <= value + NEAR]
-        if len(matched):
-            whom = "every selector" if len(matched) == len(selectors) else ", ".join(matched.index)
-            cure = tables.selector_trait(str(control), "if_as_good") if measure == "recall" else ""
-            yield (
-                f"The control '{control}', which never sees the labels, does as well as {whom} "
-                f"(mean {heading_of(measure)} {value:.2f}). {cure}"
-            ).strip()
-
-
-def _floor(tables: StudyTables) -> Iterator[str]:
+def stability_at_chance(tables: StudyTables) -> Iterator[str]:
     table = tables.main
     if tables.has("nogueira_floor"):
         at_floor = table[~table["is_control"] & (table["nogueira_low"] <= table["nogueira_floor"])]
         for dataset, rows in at_floor.groupby("dataset", sort=False):
-            names = ", ".join(rows["series"].unique())
-            yield f"On {dataset}, stability is no higher than with shuffled labels for {names}."
-
-
-def _overlap(design: Design) -> Iterator[str]:
-    for settings in dict.fromkeys(cell.resampling for cell in design.study.cells):
-        if (shared := settings.scheme.shared_rows) > MAX_SHARED_ROWS:
             yield (
-                f"With resampling={settings.method}, two resamples share {shared:.0%} of "
-                "their rows. This overlap inflates stability, even with no signal at all; "
-                "resampling=disjoint has none."
+                f"On {dataset}, the stability of "
+                f"{joined(tables.labels.of_series(rows['series'].unique()))} "
+                "is not shown to be above chance. Do not rely on those features: try a smaller k "
+                "or another selector, or add samples."
+            )
+
+
+def _overlap(tables: StudyTables) -> Iterator[str]:
+    cells = tables.study.cells
+    if any(cell.resampling.method == "fresh" for cell in cells):  # The study measures this bias.
+        return
+    for settings in dict.fromkeys(cell.resampling for cell in cells):
+        if (shared := settings.scheme.shared_rows) > MAX_SHARED_ROWS:
+            datasets = listed(cell.source.name for cell in cells if cell.resampling == settings)
+            yield (
+                f"With resampling={settings.method}, two resamples of {datasets} share "
+                f"{shared:.0%} of their rows. This overlap inflates stability, even with no signal "
+                "at all; resampling=disjoint has none."
             )
 
 
@@ -132,17 +114,37 @@ def _reused_rows(tables: StudyTables) -> Iterator[str]:
         )
 
 
+def tie_breaks(tables: StudyTables) -> Iterator[tuple[str, str]]:
+    """Yield each selector whose ties decided much: a sentence, and its own reason if any."""
+    if not tables.has("by_lot"):
+        return
+    table = tables.main[~tables.main["is_control"] & (tables.main["by_lot"] > MAX_TIE_BROKEN)]
+    for name, rows in table.sort_values("by_lot", ascending=False).groupby("selector", sort=False):
+        sentence = (
+            f"{tables.labels.series(name)} gave many features the same score, so a random "
+            f"tie-break decided up to {rows['by_lot'].max():.0%} of its top k, on "
+            f"{listed(rows['dataset'])}."
+        )
+        yield sentence, tables.selector_trait(rows["series"].iloc[0], "_if_tied")
+
+
 def _tie_breaks(tables: StudyTables) -> Iterator[str]:
-    if tables.has("by_lot"):
-        table = tables.main[~tables.main["is_control"]]
-        worst = table.groupby("series", sort=False)["by_lot"].max()
-        if shares := [
-            f"{name} ({share:.0%})" for name, share in worst[worst > MAX_TIE_BROKEN].items()
-        ]:
-            yield (
-                "On at least one dataset, tied scores left much of the top k to a random "
-                f"tie-break, for {', '.join(shares)}. See the column by_lot."
-            )
+    for sentence, reason in tie_breaks(tables):
+        if not (reason and "overview" in tables.study.sections):
+            yield f"{sentence} Set a smaller k, or use a selector with finer scores."
+
+
+def lack_of_evidence(tables: StudyTables) -> str:
+    """Say, once, if a simulation has too few replicates for any verdict."""
+    counts = [cell.replicates for cell in tables.study.cells if not cell.source.is_real]
+    if not counts or max(counts) >= MIN_REPLICATES or tables.study.summary is not None:
+        return ""
+    if max(counts) == 1:
+        return (
+            "These are the values of one replicate; another may differ. For verdicts, add "
+            "replicates=10."
+        )
+    return f"{max(counts)} replicates are not enough evidence for verdicts. Add replicates=10."
 
 
 def _imputed(tables: StudyTables) -> Iterator[str]:
@@ -154,7 +156,8 @@ def _imputed(tables: StudyTables) -> Iterator[str]:
             more = f", and more in {len(counts) - 4} other datasets" if len(counts) > 4 else ""
             yield (
                 "Missing cells were imputed with the median of their feature, inside each "
-                f"resample. The training rows have {', '.join(shown)}{more}."
+                f"resample. The training rows have {', '.join(shown)}{more}. If values are missing "
+                "for a reason, such as lying below a detection limit, fill them in first."
             )
 
 
@@ -164,4 +167,9 @@ def _solver_messages(tables: StudyTables) -> Iterator[str]:
     for selector, rows in warned.groupby("selector", sort=False):
         counts = Counter(text for message in rows["message"] for text in message.split(" | "))
         for text, count in counts.most_common(MAX_WARNINGS):
-            yield f"{selector} warned in {count:,} run(s): {text[:400]}"
+            datasets = listed(rows["dataset"][rows["message"].str.contains(text, regex=False)])
+            yield (
+                f"{tables.labels.series(selector)} warned in {count:,} run(s) on {datasets}: "
+                f"{text[:400].rstrip('.')}. Its results count all the same. Check its settings "
+                f"under selectors.{selector}; the column message of runs.csv has each run."
+            )

@@ -28,31 +28,6 @@ RESULT_COLUMNS = (
     *RUN_NAMES.values(),
 )
 
-AXIS_LABELS = {
-    "n_samples": "samples",
-    "n_features": "features",
-    "imbalanced": "imbalance",
-    "snr": "signal-to-noise ratio",
-    "n_relevant": "relevant features",
-    "problem": "dataset",
-    "series": "selector",
-}
-
-
-def label_of(column: str) -> str:
-    """Return a column's name for a sentence or an axis."""
-    if (measure := column.removesuffix("_relevant")) != column and measure in MEASURES:
-        return f"{measure} on the relevant features"
-    label = MEASURES[column].label if column in MEASURES else AXIS_LABELS.get(column)
-    return label or column.replace("_", " ")
-
-
-def heading_of(column: str) -> str:
-    """Return a column's name for the head of a table."""
-    if column.endswith("_floor"):
-        return "shuffled"
-    return (column in MEASURES and MEASURES[column].heading) or label_of(column)
-
 
 def difficulty_columns(study: Study) -> list[str]:
     """Return the columns that say how hard each dataset is."""

@@ -27,11 +27,13 @@ def mean_complexity(
 ) -> pd.DataFrame:
     """Return `complexity` and its interval by dataset, with the measure's name as the `series`."""
     long = replicates.drop_duplicates([*factors, "replicate"]).drop(columns="series")
-    long = long.melt([*factors, "n_rows"], columns, var_name="series", value_name="complexity")
+    long = long.melt(
+        [*factors, "cell", "n_rows"], columns, var_name="series", value_name="complexity"
+    )
     groups = long.groupby([*factors, "series"], sort=False, dropna=False)
     estimates = [t_estimate(rows["complexity"], 1 / rows["n_rows"].max()) for _, rows in groups]
     _, low, high = np.clip(estimates, 0, 1).T
-    table = groups[["complexity", "n_rows"]].mean()
+    table = groups.agg(complexity=("complexity", "mean"), cell=("cell", "first"))
     return table.assign(complexity_low=low, complexity_high=high).reset_index()
 
 

@@ -1,61 +1,79 @@
-"""Each selector's means over all the datasets of a study."""
+"""Each selector's means over some or all of the datasets of a study."""
+
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from simbench.analysis.study_tables import StudyTables
-from simbench.analysis.summary import interval_over_replicates, of_disjoint_sets
-from simbench.stats.paired import complete
+from simbench.analysis.summary import interval_over_replicates
 
 
 def headline_columns(tables: StudyTables) -> list[str]:
-    """Return the measures of the overview that have values, and the floor under stability."""
+    """Return the measures of the overview that have values, each with its level of chance."""
     when: tuple[str, ...] = ("always",) if tables.has("recall") else ("always", "without truth")
     when = (*when, "with a promise") if tables.has_promise else when
     names = [name for name, measure in tables.measures.items() if measure.headline in when]
-    names.insert(names.index("nogueira") + 1, "nogueira_floor")
+    for name in ("nogueira", *tables.metrics):
+        names.insert(names.index(name) + 1, f"{name}_floor")
     return list(filter(tables.has, names))
 
 
-def selector_means(tables: StudyTables, *, intervals: bool) -> pd.DataFrame:
+def selector_means(tables: StudyTables) -> pd.DataFrame:
     """Return a row per series with the headline measures, its total seconds and missing runs."""
     table = tables.main
-    means = means_by_series(tables, headline_columns(tables), intervals=intervals).set_index(
-        "series"
-    )
+    means = means_over_cells(tables, headline_columns(tables)).set_index("series")
     means["seconds"] = (table["seconds"] * table["n_runs"]).groupby(table["series"]).sum()
     means["n_missing_runs"] = table.groupby("series")["n_missing_runs"].sum()
     return means.reset_index()
 
 
-def means_by_series(tables: StudyTables, names: list[str], *, intervals: bool) -> pd.DataFrame:
-    """Return a row per series with its means over the datasets."""
-    table = tables.main
-    means = table.groupby("series")[names].mean().reindex(tables.design.series)
-    if intervals and table["series"].is_unique:  # These are the summary's rows, so it has the say.
-        ends = [name + side for name in names for side in ("_low", "_high")]
-        means = means.join(table.set_index("series").filter(ends))
-    elif intervals and not table["is_real"].any():
-        _add_intervals(means, tables, names)
-    return means.reset_index()
+def means_over_cells(
+    tables: StudyTables, names: list[str], by: Sequence[str] = (), rows: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """Return a row for each level of `by` and series: the means of its rows of the summary.
+
+    The mean of one row keeps that row's interval. A mean over real datasets has none.
+    """
+    rows = tables.main if rows is None else rows
+    place = {name: number for number, name in enumerate(tables.design.series)}
+    numbers = rows.groupby(list(by), sort=False, dropna=False).ngroup() if by else 0
+    rows = rows.assign(group=numbers * len(place) + rows["series"].map(place))
+    groups = rows.groupby("group")
+    first = rows.drop_duplicates("group").set_index("group").sort_index()
+    means = first[list(dict.fromkeys([*by, "series", "cell", "is_control"]))].join(
+        groups[names].mean()
+    )
+    is_simulated, replicates = ~groups["is_real"].any(), tables.replicates_of(rows)
+    replicates = replicates.merge(rows[["cell", "k", "group"]])
+    for name in (name for name in names if f"{name}_low" in rows):
+        n_cells = groups[name].count()
+        over = _over_replicates(tables, name, replicates, means[name], n_cells)
+        own = groups[[f"{name}_low", f"{name}_high"]].first().to_numpy()
+        ends = np.where((n_cells == 1).to_numpy()[:, None], own, over.where(is_simulated))
+        means[[f"{name}_low", f"{name}_high"]] = ends
+    return means.reset_index(drop=True)
 
 
-def _add_intervals(means: pd.DataFrame, tables: StudyTables, names: list[str]) -> None:
-    """Average each replicate over the datasets, and take intervals over the replicates."""
-    table = tables.main
-    widths = [tables.study.cells[cell].source.shape[1] for cell in table["cell"]]
-    disjoint = of_disjoint_sets(table["k"], np.array(widths)).groupby(table["series"]).mean()
-    for name in names:
-        if tables.measures[name].interval == "none":
-            continue
-        # It is undefined wherever all subsets are empty, which is no failure of a replicate.
-        table = (
-            tables.replicates if name == "natural_nogueira" else complete(tables.replicates, name)
-        )
-        whole = table.groupby(["series", "replicate"])[name]
-        values = whole.mean().groupby("series")
-        means[name] = values.mean().combine_first(means[name])
-        lowest = disjoint.reindex(values.mean().index)
-        ends = interval_over_replicates(tables.measures[name], values, lowest)
-        for side, end in zip(("low", "high"), ends, strict=True):
-            means[f"{name}_{side}"] = pd.Series(np.asarray(end), values.mean().index)
+def _over_replicates(
+    tables: StudyTables, name: str, replicates: pd.DataFrame, means: pd.Series, n_cells: pd.Series
+) -> pd.DataFrame:
+    """Average each replicate over a group's cells, and take an interval over the replicates.
+
+    Deviations from the cells' means are averaged, so that a replicate which lacks a hard cell
+    does not look better for it.
+    """
+    deviations = replicates[name] - replicates.groupby(["cell", "k"])[name].transform("mean")
+    values = deviations.groupby([replicates["group"], replicates["replicate"]]).mean()
+    values = (values - values.groupby("group").transform("mean")).add(means, level="group")
+    widths = [tables.study.cells[cell].source.shape[1] for cell in replicates["cell"]]
+    sizes = replicates[["k", "group"]].assign(p=widths).groupby("group").min()
+    ends = interval_over_replicates(
+        tables.study,
+        tables.measures[name],
+        values.groupby("group"),
+        sizes["k"],
+        sizes["p"],
+        n_cells.clip(lower=1),
+    )
+    return pd.DataFrame(np.transpose(ends), means.index)

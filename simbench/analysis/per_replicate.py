@@ -1,9 +1,9 @@
 """What the resamples of one dataset say together: stability, and how often each feature is kept."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,15 +17,37 @@ from simbench.measures.measure import Measure
 from simbench.preprocessing.columns import impute
 from simbench.stats.estimate import Estimate
 from simbench.stats.intervals import (
+    MAX_JACKKNIFE_GROUPS,
     bounded_mean_interval,
+    error_behind,
     grouped_jackknife,
     plain_t_interval,
+    share_error,
+    standard_error,
+    unbounded_mean_interval,
     wilson,
 )
 from simbench.study.model import Cell
 
 MIN_RUNS_FOR_NOGUEIRA = 50  # With fewer, her own interval covers too seldom.
 MAX_PAIRWISE_RUNS = 1000  # Measures other than Nogueira's compare all pairs, so they stop here.
+
+ENDS = ("", "_low", "_high", "_se")
+
+
+class Scored(NamedTuple):
+    value: float
+    low: float = np.nan
+    high: float = np.nan
+    error: float = np.nan
+
+    def columns(self, name: str) -> dict[str, float]:
+        return {name + end: value for end, value in zip(ENDS, self, strict=True)}
+
+
+def _jackknifed(runs: NDArray[Any], statistic: Callable[[NDArray[Any]], float]) -> Scored:
+    estimate, degrees = grouped_jackknife(runs, statistic), min(MAX_JACKKNIFE_GROUPS, len(runs)) - 1
+    return Scored(*estimate, error_behind(estimate, degrees, (-np.inf, np.inf)))
 
 
 class StabilityScorer:
@@ -51,8 +73,7 @@ class StabilityScorer:
                 # The curves against k show Nogueira's measure alone.
                 for name in self._reader.study.stability if k in cell.ks else ["nogueira"]:
                     used = runs if name == "nogueira" else runs[:MAX_PAIRWISE_RUNS]
-                    scores = self._estimate(name, block, k, used, needs_interval)
-                    row |= dict(zip((name, f"{name}_low", f"{name}_high"), scores, strict=True))
+                    row |= self._estimate(name, block, k, used, needs_interval).columns(name)
                 if (
                     cell.shuffled_cell and "nogueira" in row
                 ):  # For a fair test against the shuffles.
@@ -80,19 +101,14 @@ class StabilityScorer:
             if block.tasks[0].cell.resampling.scheme.is_paired:
                 estimate = self._within_pairs(subsets, resamples, "nogueira", options)
             else:
-                estimate = (
-                    grouped_jackknife(subsets, value)
-                    if needs_interval
-                    else Estimate(value(subsets))
-                )
-        ends = ("natural_nogueira" + end for end in ("", "_low", "_high"))
-        return dict(zip(ends, np.clip(estimate, -1, 1), strict=True))
+                estimate = _jackknifed(subsets, value) if needs_interval else Scored(value(subsets))
+        return Scored(*np.clip(estimate, -1, 1)).columns("natural_nogueira")
 
     def _estimate(
         self, name: str, block: FitBlock, k: int, runs: NDArray[np.intp], needs_interval: bool
-    ) -> Estimate:
+    ) -> Scored:
         if not len(runs):
-            return Estimate(np.nan)
+            return Scored(np.nan)
         tasks = [block.tasks[i] for i in block.ok[runs]]
         values = _input_of(self._measures[name], block, k)[runs]
         options = self._options(name, tasks[0].cell, tasks[0].replicate, block, runs)
@@ -110,34 +126,42 @@ class StabilityScorer:
 
     def _across_runs(
         self, values: NDArray[Any], name: str, options: dict[str, Any], needs_interval: bool
-    ) -> Estimate:
+    ) -> Scored:
         if len(values) < 2:
-            return Estimate(np.nan)
+            return Scored(np.nan)
         if needs_interval and name in self.own:
-            return grouped_jackknife(values, lambda some: self._value(some, name, options))
-        interval = (np.nan, np.nan)
-        if needs_interval:
-            # At a fixed k Kuncheva's index equals Nogueira's. Its jackknife holds with few runs.
-            is_few = name == "nogueira" and len(values) < MIN_RUNS_FOR_NOGUEIRA
-            interval = measures.stability_interval(
-                values, measure="kuncheva" if is_few else name, **options
-            )
-        return Estimate(self._value(values, name, options), *interval)
+            return _jackknifed(values, lambda some: self._value(some, name, options))
+        value = self._value(values, name, options)
+        if not needs_interval:
+            return Scored(value)
+        # At a fixed k Kuncheva's index equals Nogueira's. Its jackknife holds with few runs.
+        is_few = name == "nogueira" and len(values) < MIN_RUNS_FOR_NOGUEIRA
+        used = self._measures["kuncheva" if is_few else name]
+        estimate = Estimate(
+            value, *measures.stability_interval(values, measure=used.name, **options)
+        )
+        degrees = np.inf if used.name == "nogueira" else len(values) - 1
+        return Scored(*estimate, error_behind(estimate, degrees, (used.lowest, used.highest)))
 
     def _within_pairs(
         self, values: NDArray[Any], resamples: NDArray[np.intp], name: str, options: dict[str, Any]
-    ) -> Estimate:
+    ) -> Scored:
         """Halves of different splits overlap, so only the two of one split are compared."""
         firsts = np.flatnonzero(resamples[:-1] // 2 == resamples[1:] // 2)
         scores = np.array([self._value(values[i : i + 2], name, options) for i in firsts])
         scores = scores[~np.isnan(scores)]  # As for two empty natural subsets.
         if not len(scores):
-            return Estimate(np.nan)
+            return Scored(np.nan)
         n, mean, variance = len(scores), scores.mean(), scores.var()
-        if self._measures[name].interval == "t":
-            return Estimate(mean, *map(float, plain_t_interval(n, mean, variance)))
-        bounds = min(0, scores.min()), max(1, scores.max())
-        return Estimate(mean, *map(float, bounded_mean_interval(n, mean, variance, *bounds)))
+        if self._reader.study.intervals == "t":
+            low, high = plain_t_interval(n, mean, variance)
+        elif self._measures[name].interval == "t":
+            low, high = unbounded_mean_interval(n, mean, variance)
+        else:
+            bounds = min(0, scores.min()), max(1, scores.max())
+            step = 1 / max(1, *map(len, values))
+            low, high = bounded_mean_interval(n, mean, variance, bounds, step)
+        return Scored(mean, float(low), float(high), float(standard_error(n, variance)))
 
     def _options(
         self, name: str, cell: Cell, replicate: int, block: FitBlock, runs: NDArray[np.intp]
@@ -185,11 +209,13 @@ def feature_frequencies(counts: list[pd.DataFrame], cell: Cell) -> pd.DataFrame:
         totals = totals.groupby(["k", "feature"], sort=False, as_index=False).sum()
     frequency = totals["kept"] / totals["n"]
     is_conditional = cell.replicates == 1 or cell.source.is_real
-    low, high = wilson(totals["n"] if is_conditional else cell.replicates, frequency)
+    n_trials = totals["n"] if is_conditional else cell.replicates
+    low, high = wilson(n_trials, frequency)
     table = totals[["k", "feature"]].assign(
         frequency=frequency,
         frequency_low=low,
         frequency_high=high,
+        frequency_se=share_error(n_trials, frequency),
         mean_rank=totals["ranks"] / totals["n"],
         column=totals.groupby("k").cumcount(),
     )

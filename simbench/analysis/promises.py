@@ -27,6 +27,7 @@ def promise_checks(tables: StudyTables) -> pd.DataFrame:
             lows = [t_estimate(values.get_group(cell), 0.1, len(rows)).low for cell in rows["cell"]]
             has_evidence = values.count()[rows["cell"]].to_numpy() >= MIN_REPLICATES
             is_broken = has_evidence & (rows[promise] < lows)
+            is_broken &= rows[promise] < rows[f"{measure}_low"]  # As the tables show it.
             parts.append(
                 rows.assign(promise=promise, is_broken=is_broken, has_evidence=has_evidence)
             )

@@ -1,14 +1,18 @@
 """What `run`, `load_results` and `assess` return."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
 
+from simbench.analysis import inference
+from simbench.analysis.paper_table import paper_table
 from simbench.analysis.store_reader import task_data_of
 from simbench.analysis.study_tables import StudyTables
 from simbench.data.dataset import Dataset
 from simbench.errors import InputError
+from simbench.parameters import CountOrZero, checked
 from simbench.study.keys import content_hash
 from simbench.study.tasks import Task, all_tasks, descriptions_of
 
@@ -49,6 +53,76 @@ class Results:
         """The output folder, or None after `assess`."""
         path = self._tables.store.path
         return None if path is None else path.parent
+
+    def compare(
+        self, measure: str = "recall", by: str | Sequence[str] | None = None
+    ) -> pd.DataFrame:
+        """Compare each pair of selectors on simulated data, paired by replicate.
+
+        Parameters
+        ----------
+        measure : str
+            A column of `summary`.
+        by : str or list of str, optional
+            Compare at each level of these axes. By default the means over all datasets are.
+
+        Returns
+        -------
+        DataFrame
+            A row per pair, the better first: `selector`, `against`, `difference` with `_low` and
+            `_high`, `verdict` and `replicates`. The 95% intervals hold together. Controls are
+            left out, and with fewer than five replicates there are no intervals.
+        """
+        return inference.differences(
+            self._tables, measure, inference.checked_axes(self._tables, by)
+        )
+
+    def effects(self, measure: str = "recall") -> pd.DataFrame:
+        """Say how much each characteristic of simulated data changes a measure.
+
+        Returns
+        -------
+        DataFrame
+            A row per `factor`: its largest `change`, from the level `start` to the level `end`,
+            a `verdict`, its `share` of the variance, and `replicates`. Both figures have `_low`
+            and `_high`.
+        """
+        return inference.effects(self._tables, measure)
+
+    @checked
+    def to_latex(
+        self,
+        measure: str | None = None,
+        rows: str | Sequence[str] = "selector",
+        columns: str | Sequence[str] | None = None,
+        *,
+        intervals: bool = True,
+        digits: CountOrZero = 2,
+        labels: dict[str, str] | None = None,
+    ) -> str:
+        """Return a measure as a LaTeX table, for the packages booktabs and longtable.
+
+        The best selector is bold, and those that cannot be told apart from it are underlined.
+
+        Parameters
+        ----------
+        measure : str, optional
+            A column of `summary`. By default recall, or on real data Nogueira's stability.
+        rows, columns : str or list of str
+            Axes, "dataset" or "k", and once "selector". Cells are means over all other axes.
+        intervals : bool
+            Whether each mean has its 95% interval.
+        digits : int
+            Decimal places.
+        labels : dict, optional
+            Your own names for selectors, axes and the measure, as in `{"tree": "Forest"}`.
+        """
+        tables = self._tables.with_labels(labels or {})
+        inference.check_measure(tables, measure := measure or tables.main_measure)
+        down, across = (
+            inference.checked_axes(tables, each, "selector", "k") for each in (rows, columns)
+        )
+        return paper_table(tables, measure, down, across, intervals=intervals, digits=digits)
 
     def dataset(self, task: str) -> Dataset:
         """Return the sample that a task's selector saw: resampled, imputed and scaled."""

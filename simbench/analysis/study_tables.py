@@ -1,5 +1,6 @@
 """All of a study's tables, labelled, each computed when it is first needed."""
 
+from collections.abc import Mapping
 from copy import copy
 from functools import cached_property
 
@@ -7,6 +8,7 @@ import pandas as pd
 
 from simbench.analysis.columns import ALWAYS_IN_RUNS, RUN_COLUMNS, RUN_NAMES, difficulty_columns
 from simbench.analysis.difficulty import difficulty
+from simbench.analysis.labels import Labels
 from simbench.analysis.own_measures import measures_in, metric_columns
 from simbench.analysis.provenance import versions_used
 from simbench.analysis.scoring import ScoredFits, score_fits
@@ -14,6 +16,7 @@ from simbench.analysis.signature import Signatures
 from simbench.analysis.store_reader import task_data_of
 from simbench.analysis.summary import by_replicate, summarise
 from simbench.data.dataset import Dataset
+from simbench.errors import InputError, suggest
 from simbench.store.database import Store
 from simbench.study.design import Design
 from simbench.study.model import Cell, Study
@@ -33,6 +36,7 @@ class StudyTables:
         self.design = Design(study)
         self.signatures = Signatures(study, store)
         self.measures = measures_in(study)
+        self.labels = Labels(self.design, self.measures)
 
     @cached_property
     def scored(self) -> ScoredFits:
@@ -63,8 +67,12 @@ class StudyTables:
     @cached_property
     def replicates(self) -> pd.DataFrame:
         """A row per replicate of each row of `main`: the unit of all inference."""
+        return self.replicates_of(self.main)
+
+    def replicates_of(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Return a row per replicate of some rows of `curves`."""
         table = self._by_replicate[~self._by_replicate["shuffled"]]
-        return self.design.labelled(table.merge(self.main[["cell", "k"]]))
+        return self.design.labelled(table.merge(rows[["cell", "k"]]))
 
     @property
     def simulated_replicates(self) -> pd.DataFrame:
@@ -135,6 +143,19 @@ class StudyTables:
         vars(twin).update({name: getattr(self, name).copy() for name in PUBLIC_TABLES})
         return twin
 
+    def with_labels(self, chosen: Mapping[str, str]) -> "StudyTables":
+        """Return the same tables, with the user's own names for selectors and columns."""
+        known = [*self.labels.selectors, *self.design.axes, *self.design.factors, "k", "dataset"]
+        known += filter(self.has, [*self.measures, *self.complexity_columns])
+        for name in (name for name in chosen if name not in known):
+            raise InputError(
+                f"There is a label for {name!r}, but this study has no such selector, axis or "
+                f"measure. {suggest(name, known)}"
+            )
+        twin = copy(self)
+        twin.labels = Labels(self.design, self.measures, chosen)
+        return twin
+
     def draw(self, cell: Cell, replicate: int = 0) -> Dataset:
         """Return the training rows of a replicate's dataset, drawn anew."""
         with task_data_of(self.study, self.store, cell) as cache:
@@ -157,10 +178,21 @@ class StudyTables:
         return "nogueira" if self.has("nogueira") else "reference_stability"
 
     @property
+    def main_measure(self) -> str:
+        """What a selector is judged by first: its recall, where there is a truth."""
+        return "recall" if self.has("recall") else self.main_stability
+
+    @property
     def metrics(self) -> list[str]:
         """The first metric of each outcome of the study, where a model gave it values."""
         firsts = (cell.source.outcome.metrics[0] for cell in self.study.cells)
         return list(filter(self.has, dict.fromkeys(firsts)))
+
+    @cached_property
+    def chance_control(self) -> str | None:
+        """The control whose scores are the level of chance on simulated data, if it was run."""
+        controls = self.design.controls
+        return next((name for name in controls if self.selector_trait(name, "_is_chance")), None)
 
     @property
     def has_promise(self) -> bool:

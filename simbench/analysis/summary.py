@@ -22,6 +22,9 @@ from simbench.stats.intervals import (
     plain_t_interval,
     r2_interval,
     rmse_interval,
+    share_error,
+    standard_error,
+    unbounded_mean_interval,
     wilson,
 )
 from simbench.study.model import Study
@@ -75,14 +78,16 @@ def summarise(study: Study, replicates: pd.DataFrame) -> pd.DataFrame:
     for measure in _with_intervals(study):
         if (name := measure.name) not in replicates:
             continue
-        mean = groups[name].mean()
-        low, high = interval_over_replicates(measure, groups[name], of_disjoint_sets(k, p))
+        values, names = groups[name], [name + end for end in ("_low", "_high", "_se")]
+        ends: Any = (
+            *interval_over_replicates(study, measure, values, k, p),
+            standard_error(values.count(), values.var(ddof=0)),
+        )
         if f"{name}_low" in replicates:
-            low = np.where(is_conditional, groups[f"{name}_low"].mean(), low)
-            high = np.where(is_conditional, groups[f"{name}_high"].mean(), high)
+            ends = np.where(is_conditional, groups[names].mean().T, ends)
         elif measure.topic == "accuracy" and "n_tested" in replicates:
-            low, high = np.where(is_real, _by_test_rows(measure, groups, has_classes), (low, high))
-        columns |= {name: mean, f"{name}_low": low, f"{name}_high": high}
+            ends = np.where(is_real, _by_test_rows(measure, groups, has_classes), ends)
+        columns |= {name: values.mean(), **dict(zip(names, ends, strict=True))}
         if floors.ngroups and (
             measure.is_stability or measure.topic == "accuracy" or name == "natural_nogueira"
         ):
@@ -140,26 +145,35 @@ def _with_intervals(study: Study) -> list[Measure]:
     return [measures[name] for name in names if measures[name].interval != "none"]
 
 
-def _by_test_rows(measure: Measure, groups: DataFrameGroupBy, has_classes: np.ndarray) -> Bounds:
-    """Return a metric's interval on real data. More resamples cannot make up for few test rows."""
+def _by_test_rows(
+    measure: Measure, groups: DataFrameGroupBy, has_classes: np.ndarray
+) -> tuple[Any, Any, Any]:
+    """Return a metric's interval and standard error on real data.
+
+    More resamples cannot make up for few test rows.
+    """
     mean, n, fewest = (
         groups[name].mean() for name in (measure.name, "n_tested", "n_tested_fewest")
     )
     if measure.interval == "test rows":
-        return wilson(n, mean)
+        return *wilson(n, mean), share_error(n, mean)
     if measure.interval == "events":
-        return concordance_interval(n, mean)
+        return *concordance_interval(n, mean), share_error(2 * n, mean)
+    if measure.interval == "error ratio" and measure.highest == 1:
+        return *r2_interval(n, mean), 2 * (1 - mean) / np.sqrt(n)
     if measure.interval == "error ratio":
-        return r2_interval(n, mean) if measure.highest == 1 else rmse_interval(n, mean)
+        return *rmse_interval(n, mean), mean / np.sqrt(n)
     # A metric that is no share of the classes' rows gets its spread over the resamples.
     lowest = measure.lowest if measure.lowest > -np.inf else 0
     shares = ((mean - lowest) / (1 - lowest)).clip(0, 1)
     ends = lowest + (1 - lowest) * np.array(wilson(fewest, shares))
-    margin = Z * groups[f"{measure.name}_spread"].mean()
-    low, high = np.where(
-        mean.between(lowest, 1) & has_classes, ends, (mean - margin, mean + margin)
+    spread = groups[f"{measure.name}_spread"].mean()
+    low, high, error = np.where(
+        mean.between(lowest, 1) & has_classes,
+        (*ends, (1 - lowest) * share_error(fewest, shares)),
+        (mean - Z * spread, mean + Z * spread, spread),
     )
-    return low, high
+    return low, high, error
 
 
 def of_disjoint_sets(k: Any, n_features: Any) -> Any:
@@ -167,19 +181,27 @@ def of_disjoint_sets(k: Any, n_features: Any) -> Any:
     return -np.minimum(k, n_features - k) / np.maximum(k, n_features - k)
 
 
-def interval_over_replicates(measure: Measure, values: SeriesGroupBy, disjoint: Any) -> Bounds:
+def interval_over_replicates(
+    study: Study, measure: Measure, values: SeriesGroupBy, k: Any, n_features: Any, n_cells: Any = 1
+) -> Bounds:
     """Return the interval that a measure asks for, around the mean of each group of replicates."""
     n, mean, variance = values.count(), values.mean(), values.var(ddof=0)
-    if measure.interval == "binomial":
-        return clopper_pearson(n, mean)
-    if measure.interval == "t" or (
+    if study.intervals == "t":
+        return plain_t_interval(n, mean, variance)
+    if measure.interval in ("t", "none") or (
         measure.topic == "accuracy" and measure.highest - measure.lowest == np.inf
     ):
-        return plain_t_interval(n, mean, variance)
+        return unbounded_mean_interval(n, mean, variance)
     # Far below 0 or above 1 a score is so rare that only a value seen there moves the bound.
     least = measure.lowest if measure.input == "classifier" else 0
     lowest, highest = max(least, measure.lowest), measure.highest if measure.highest < np.inf else 1
     if measure.interval == "from disjoint sets":
-        lowest = disjoint
-    lowest, highest = np.minimum(lowest, values.min()), np.maximum(highest, values.max())
-    return bounded_mean_interval(n, mean, variance, lowest, highest)
+        lowest = of_disjoint_sets(k, n_features)
+    # The values of a mean over cells are centred, which can move one past a bound.
+    lowest = np.maximum(measure.lowest, np.minimum(lowest, values.min()))
+    highest = np.minimum(measure.highest, np.maximum(highest, values.max()))
+    ends = bounded_mean_interval(n, mean, variance, (lowest, highest), measure.step(k), n_cells)
+    if measure.interval != "binomial":
+        return ends
+    low, high = np.where(np.asarray(n_cells) == 1, clopper_pearson(n, mean), ends)
+    return low, high

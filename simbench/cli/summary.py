@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+from simbench.analysis.caveats import lack_of_evidence
 from simbench.analysis.results import tables_of
 from simbench.analysis.study_tables import StudyTables
 from simbench.cli.terminal import print_table
@@ -14,17 +15,19 @@ MAX_LISTED = 20
 
 
 def print_summary(report: Report) -> None:
-    """Print the short table, the warnings, the failures and where the report is."""
+    """Print the short table, the findings, the warnings, the failures and where the report is."""
     tables = tables_of(report.results)
     first = next((section for section in report.sections if section.in_terminal), None)
     for part in (first or overview(report.results)).in_terminal:
         if isinstance(part, Table):
-            print_table(part.caption, list(part.rows.columns), part.rows.itertuples(index=False))
+            print_table(part.caption, list(part.rows.columns), part.texts())
             print()
         else:
             print(part)
-    if all(cell.replicates == 1 and not cell.source.is_real for cell in tables.study.cells):
-        print("One replicate gives no intervals. For 95% intervals, add replicates=10.")
+    for finding in report.findings or ():
+        print(f"- {finding}")
+    if note := lack_of_evidence(tables):
+        print(note)
     for caveat in report.caveats:
         print(f"Warning: {caveat}")
     sys.stdout.flush()

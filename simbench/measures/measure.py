@@ -50,6 +50,7 @@ class Measure:
     interval: Interval = "bounded"
     #: The section of the report that draws it. A chosen stability measure is drawn in any case.
     topic: Literal["", "recovery", "stability", "accuracy"] = ""
+    lower_is_better: bool = False
     #: When it stands in the overview.
     headline: Literal["", "always", "without truth", "with a promise"] = ""
     #: Whether summary.csv has it even where it has no value.
@@ -62,11 +63,21 @@ class Measure:
         """Which of a fit's two selections it describes, if either."""
         if self.name.startswith("natural_"):
             return "natural subset"
-        return "top k" if self.topic or self.is_stability or self.input == "fits" else ""
+        is_of_top_k = self.topic or self.is_stability or self.input in ("fits", "summary")
+        is_of_top_k = is_of_top_k and self.name != "ranking_auc"
+        return "top k" if is_of_top_k and self.input not in ("rankings", "weights") else ""
 
     @property
     def is_stability(self) -> bool:
         return self.input in get_args(StabilityInput)
+
+    def step(self, k: Any) -> Any:
+        """Return how far one feature more or less, or one test sample, moves one fit's value."""
+        if self.interval == "binomial" or (self.input == "fits" and self.highest == inf):
+            return 1.0
+        if self.highest == inf:  # It has units of its own.
+            return 0.0
+        return 0.01 if self.topic == "accuracy" else self.highest / k
 
     def load(self) -> Callable[..., Any]:
         """Return the function that computes it."""

@@ -6,11 +6,13 @@ from pkgutil import resolve_name
 
 from simbench.analysis.caveats import caveats
 from simbench.analysis.results import Results, tables_of
-from simbench.report.content import Section
+from simbench.report.content import Finding, Part, Priority, Section
 from simbench.report.sections import FINDINGS, SECTIONS
 from simbench.study.model import Node
 from simbench.study.nodes import build, is_ours
 from simbench.study.plugins import plugins_importable
+
+MAX_FINDINGS = 5
 
 
 @dataclass
@@ -19,8 +21,10 @@ class Report:
 
     results: Results
     sections: list[Section] = field(default_factory=list)
-    #: None if the study does not list them.
+    #: The chief findings; None if the study does not list them.
     findings: list[str] | None = None
+    #: For each of them, what shows it: a part, or else its section, if that is in the report.
+    evidence: dict[str, Part | Section] = field(default_factory=dict)
     caveats: list[str] = field(default_factory=list)
     #: The names of the user's own measures and sections that failed.
     faults: list[str] = field(default_factory=list)
@@ -49,12 +53,13 @@ def build_report(results: Results) -> Report:
     if FINDINGS in listed:
         # A list such as [findings, my own] names no section that finds anything.
         others = (_named_section(name, results) for name in SECTIONS if name not in listed)
-        finders = report.sections if _findings(report.sections) else list(filter(None, others))
-        report.findings = _findings(finders)
+        has_findings = any(section.findings for section in report.sections)
+        finders = report.sections if has_findings else list(filter(None, others))
+        chief = _chief_findings(finders)
+        report.findings = [finding.text for finding, _ in chief]
+        if has_findings:
+            report.evidence = {each.text: each.evidence or section for each, section in chief}
         report.methods += [sentence for section in finders for sentence in section.methods]
-    else:
-        for section in report.sections:
-            section.parts[:0] = section.findings
     return report
 
 
@@ -62,8 +67,10 @@ def _named_section(name: str, results: Results) -> Section | None:
     return resolve_name(f"simbench.report.sections.{SECTIONS[name][0]}")(results)
 
 
-def _findings(sections: Iterable[Section]) -> list[str]:
-    return [finding for section in sections for finding in section.findings]
+def _chief_findings(sections: Iterable[Section]) -> list[tuple[Finding, Section]]:
+    found = [(finding, section) for section in sections for finding in section.all_findings()]
+    found.sort(key=lambda each: each[0].priority)
+    return [each for each in found if each[0].priority < Priority.DETAIL][:MAX_FINDINGS]
 
 
 def _own_section(node: Node, place: int, report: Report) -> Section | None:

@@ -1,26 +1,17 @@
 """The figures of the data itself: its classes, its difficulty, and its often-kept features."""
 
 from collections.abc import Iterator
-from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
-from simbench.analysis.columns import label_of
 from simbench.analysis.difficulty import best_separating_pair, mean_complexity
 from simbench.analysis.study_tables import StudyTables
+from simbench.data.dataset import Dataset
 from simbench.errors import InputError
 from simbench.outcomes import CLASSES
-from simbench.report.content import Chart
-from simbench.report.plots.curves import plot_bars, plot_curves
-from simbench.report.plots.panels import Panel, facets, split
-from simbench.report.plots.style import COLOURS, MARKERS, Style, Styles, legend_handles
-from simbench.report.score_charts import ScoreCharts, paged
+from simbench.report.charts import Axis, Bars, Chart, Curves, Panel, Samples, Spikes
+from simbench.report.score_charts import ScoreCharts, paged, split
 
 MAX_POINTS = 1000
 MAX_DATASETS = 6
@@ -36,60 +27,34 @@ def class_scatter(charts: ScoreCharts) -> Iterator[Chart]:
     by = ["problem"] if "problem" in charts.factors else ["n_samples", main_factor]
     by = [f for f in dict.fromkeys(by) if f in charts.factors and f != "scheme"]
     try:
-        panels = [
+        drawn = [
             (title, tables.draw(tables.study.cells[rows["cell"][rows["n_rows"].idxmax()]]))
-            for title, rows in split(table, by)[:15]
+            for title, rows in split(tables.labels, table, by)[:15]
         ]
     except (InputError, ImportError, AttributeError):  # The plug-in that made it has gone.
         return
-
-    def draw() -> Figure:
-        classes = np.unique(np.concatenate([dataset.y.astype(str) for _, dataset in panels]))
-        styles = {
-            f"class {label}": Style(COLOURS[n % len(COLOURS)], MARKERS[n % len(MARKERS)])
-            for n, label in enumerate(classes)
-        }
-
-        def panel(dataset: Any, ax: Axes) -> None:
-            # The levels of one problem show the same two features, if they all have them.
-            names = best_separating_pair(panels[0][1])
-            if "problem" in by or not set(names) <= set(dataset.feature_names):
-                names = best_separating_pair(dataset)
-            x, y = (dataset.feature_names.index(name) for name in names)
-            points = dataset.X[:MAX_POINTS]
-            if len(np.unique(points[:, x])) <= 5:  # Discrete values would hide each other.
-                points = points + np.random.default_rng(0).normal(0, 0.06, points.shape)
-            labels = [f"class {label}" for label in dataset.y[:MAX_POINTS]]
-            sns.scatterplot(
-                x=points[:, x],
-                y=points[:, y],
-                hue=labels,
-                palette={name: style.colour for name, style in styles.items()},
-                s=10 if len(points) <= 300 else 4,
-                linewidth=0,
-                alpha=0.8,
-                legend=False,
-                rasterized=True,
-                ax=ax,
-            )
-            ax.set(xlabel=dataset.feature_names[x], ylabel=dataset.feature_names[y])
-            ax.tick_params(labelsize=7)
-            ax.locator_params(nbins=3)
-
-        n_columns = min(5, table[by[-1]].nunique()) if by else 1
-        dots = {name: style._replace(marker="o") for name, style in styles.items()}
-        legend = legend_handles(dots, lines=False) if len(dots) <= len(COLOURS) else []
-        height = min(3.6, 0.4 + 7 / n_columns)
-        return facets(panels, panel, legend, n_columns=n_columns, height=height, share=False)
-
+    panels, first = [], best_separating_pair(drawn[0][1])
+    for title, dataset in drawn:
+        # The levels of one problem show the same two features, if they all have them.
+        is_same = "problem" not in by and set(first) <= set(dataset.feature_names)
+        x, y = first if is_same else best_separating_pair(dataset)
+        panels.append(Panel(title, _samples(dataset, x, y), Axis(x), Axis(y)))
+    n_columns = min(4 if "problem" in by else 5, table[by[-1]].nunique()) if by else 1
     caption = (
-        "The classes on the two relevant features that part them best, in the first replicate."
+        "The classes on the two relevant features that part them best, in the first replicate. "
+        "Each panel has its own scale, and discrete values are jittered."
     )
     yield Chart(
-        "classes",
-        caption + " Each panel has its own scale, and discrete values are jittered.",
-        draw,
+        "classes", caption, panels, n_columns, min(3.6, 0.8 + 7 / n_columns), shares_y=False
     )
+
+
+def _samples(dataset: Dataset, x: str, y: str) -> Samples:
+    points = dataset.X[:MAX_POINTS, [dataset.feature_names.index(name) for name in (x, y)]]
+    if len(np.unique(points[:, 0])) <= 5:  # Discrete values would hide each other.
+        points = points + np.random.default_rng(0).normal(0, 0.06, points.shape)
+    groups = [f"class {label}" for label in dataset.y[:MAX_POINTS]]
+    return Samples(pd.DataFrame(points, columns=["x", "y"]).assign(group=groups))
 
 
 def complexity_chart(charts: ScoreCharts) -> Iterator[Chart]:
@@ -100,62 +65,42 @@ def complexity_chart(charts: ScoreCharts) -> Iterator[Chart]:
         return
     # T2 and T3 count features per row, so they do not fit an axis from 0 to 1.
     columns = [name for name in columns if tables.main[name].max() <= 1][:10]
-    table = mean_complexity(tables.replicates, charts.factors, columns)
-    table["series"] = table["series"].map(label_of)
-
-    bases = list(dict.fromkeys(name.removesuffix("_relevant") for name in columns))
-    styles: Styles = {}
-    for name, marker in zip(columns, MARKERS, strict=False):
-        base = name.removesuffix("_relevant")
-        colour = "black" if name == "bayes_error" else COLOURS[bases.index(base)]
-        styles[label_of(name)] = Style(
-            colour, marker, (3, 2) if f"{name}_relevant" in columns else ""
-        )
-    plot = plot_curves if table[x].dtype.kind in "iuf" else plot_bars
-    draw = partial(
-        facets,
-        draw=lambda rows, ax: plot(rows, x, "complexity", ax=ax, styles=styles),
-        legend=legend_handles(styles),
-    )
+    table = mean_complexity(tables.replicates, charts.factors, columns).dropna(subset="complexity")
+    table["series"] = table["series"].map(tables.labels.of)
+    marks = Curves if table[x].dtype.kind in "iuf" else Bars
     caption = (
-        f"Complexity by {label_of(x)}; higher is harder. A measure's plain name stands for all "
-        "the columns, among which the irrelevant ones can drown the distances that it rests on."
+        f"Complexity by {tables.labels.of(x)}; higher is harder. A measure's plain name stands for "
+        "all the features, among which the irrelevant ones can drown the distances that it "
+        "rests on."
     )
-    yield from paged("complexity", caption, split(table, charts.others(x)), draw)
+    panels = [
+        Panel(title, marks(rows, x, "complexity"))
+        for title, rows in split(tables.labels, table, charts.others(x))
+    ]
+    yield from paged("complexity", caption, panels)
 
 
-def frequency_chart(charts: ScoreCharts) -> Iterator[Chart]:
+def frequency_chart(tables: StudyTables) -> Iterator[Chart]:
     """Yield how often each feature of real data was kept, by its place in the file."""
-    tables: StudyTables = charts.tables
-    table = tables.main[tables.main["is_real"] & ~tables.main["is_control"]]
+    table = tables.main[
+        tables.main["is_real"] & ~tables.main["is_control"] & (tables.main["n_runs"] > 0)
+    ]
     if tables.scored.features.empty or table.empty:
         return
     table = table.drop_duplicates(["dataset", "series"])
     table = table[table["dataset"].isin(table["dataset"].unique()[:MAX_DATASETS])]
-    features = tables.scored.features.query("frequency > 0")
-    n_datasets = table["dataset"].nunique()
-    panels: list[Panel] = [
-        (f"{row.series}, {row.dataset}" if n_datasets > 1 else row.series, row)
-        for _, rows in table.groupby("series", sort=False)
-        for row in rows.itertuples()
-    ]
-
-    def panel(row: Any, ax: Axes) -> None:
-        kept: pd.DataFrame = features[(features["cell"] == row.cell) & (features["k"] == row.k)]
-        n_features = tables.study.cells[row.cell].source.shape[1]
-        width = float(np.clip(100 / n_features, 0.5, 4))
-        colour = charts.styles[row.series].colour
-        ax.vlines(kept["column"] + 1, 0, kept["frequency"], colour, lw=width, rasterized=True)
-        ax.set(xlabel="feature, in file order", ylabel="frequency", ylim=(0, 1.02))
-        ax.set_xlim(0, n_features + 1)
-        ax.xaxis.set_major_locator(MaxNLocator(3, integer=True))
-        ax.set_yticks([0, 0.5, 1])
-
-    yield Chart(
-        "frequencies",
-        "How often each feature was in the top k. A stable selector shows a few tall lines; an "
-        "unstable one, a lawn. features.csv names the features.",
-        partial(
-            facets, panels, panel, n_columns=n_datasets if n_datasets > 1 else None, height=1.5
-        ),
+    features, panels = tables.scored.features.query("frequency > 0"), []
+    n_datasets, y = table["dataset"].nunique(), Axis("frequency (top k)", (0, 1.02))
+    for series, rows in table.groupby("series", sort=False):
+        for row in rows.itertuples():
+            kept = features[(features["cell"] == row.cell) & (features["k"] == row.k)]
+            title = tables.labels.series(series) + (f", {row.dataset}" if n_datasets > 1 else "")
+            x = Axis(
+                "feature, in file order", (0, tables.study.cells[row.cell].source.shape[1] + 1)
+            )
+            panels.append(Panel(title, Spikes(kept), x, y, series=series))
+    caption = (
+        "How often each feature was in the top k. A stable selector shows a few tall lines, and an "
+        "unstable one many short ones. features.csv has every feature."
     )
+    yield Chart("frequencies", caption, panels, n_datasets if n_datasets > 1 else None, 1.7)

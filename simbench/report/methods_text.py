@@ -1,4 +1,4 @@
-"""A methods paragraph that a user can paste into a paper."""
+"""Methods, as paragraphs that a user can paste into a paper."""
 
 import inspect
 from collections.abc import Callable, Iterable, Iterator
@@ -7,19 +7,19 @@ from contextlib import suppress
 import numpy as np
 import yaml
 
-from simbench.analysis.columns import label_of
+from simbench.analysis.labels import capitalised, levels_of
 from simbench.analysis.store_reader import task_data_of
 from simbench.analysis.study_tables import StudyTables
 from simbench.analysis.summary import CONDITIONAL, OVER_REPLICATES
 from simbench.data import read_dataset
 from simbench.data.traits import traits_of
 from simbench.outcomes import CLASSES, SURVIVAL
-from simbench.phrases import counted, joined
+from simbench.paths import CONF
+from simbench.phrases import Term, counted, joined
 from simbench.preprocessing.steps import Preprocessing
-from simbench.report.plots.curves import levels_of
 from simbench.resampling import Resampling
 from simbench.study.design import level_text
-from simbench.study.model import Cell
+from simbench.study.model import Cell, Setting
 from simbench.study.nodes import as_setting, flatten, shipped_target
 
 NORMALISATIONS = {
@@ -29,9 +29,9 @@ NORMALISATIONS = {
     "quantile": "quantile-normalised",
 }
 TEST_INTERVALS = {
-    "accuracy": "Those of accuracy are Wilson's, for the number of test samples or groups.",
+    "accuracy": "Those of accuracy follow Wilson (1927), for the number of test samples or groups.",
     "r2": "Those of R² and RMSE are normal in the log error, for the number of test samples.",
-    "c_index": "Those of Harrell's C are Wilson's, for twice the number of test events.",
+    "c_index": "Those of Harrell's C follow Wilson (1927), for twice the number of test events.",
 }
 ADJUSTED = "the linear effects of batch and covariates were removed without use of the labels"
 
@@ -40,16 +40,26 @@ def methods_paragraph(tables: StudyTables, tests: Iterable[str] = ()) -> str:
     """Describe what was run, from the study itself, and then the tests of the report's sections."""
     versions = {name: joined(used) for name, used in tables.versions.items()}
     libraries = sorted({name for names in tables.study.libraries.values() for name in names})
-    others = [f"{name} {versions[name]}" for name in (*libraries, "scikit-learn")]
+    others = [f"{name} {versions[name]}" for name in libraries]
+    others.append(f"scikit-learn {versions['scikit-learn']} (Pedregosa et al., 2011)")
     used = [f"Python {versions['python']}", *others]
     software = (
         f"The study was run with simbench {versions['simbench-fs']} on "
         f"{joined(used)}, with root seed "
         f"{joined(dict.fromkeys(cell.seed for cell in tables.study.cells))}."
     )
-    steps = (_real_data, _simulated_data, _settings, _preprocessing, _selection, _measures)
-    sentences = [sentence for step in steps for sentence in step(tables)]
-    return " ".join(dict.fromkeys([*sentences, *tests, software]))
+    paragraphs = (
+        [
+            *_real_data(tables),
+            *_simulated_data(tables),
+            *_settings(tables),
+            *_preprocessing(tables),
+        ],
+        [*_selection(tables)],
+        [*_measures(tables)],
+        [*_intervals(tables), *tests, software],
+    )
+    return "\n\n".join(" ".join(dict.fromkeys(each)) for each in paragraphs if each)
 
 
 def _real_data(tables: StudyTables) -> Iterator[str]:
@@ -88,36 +98,51 @@ def _extras(tables: StudyTables, table: str | None) -> str:
 
 
 def _simulated_data(tables: StudyTables) -> Iterator[str]:
-    cells = tables.study.cells
-    generators = {
-        cell.source.generator["_target_"].rpartition(".")[2].removeprefix("make_"): None
-        for cell in cells
-        if cell.source.generator
-    }
-    if generators:
-        sizes = levels_of(tables.main["n_true"].dropna()) if tables.has("n_true") else []
-        truth = f" with {joined(map(level_text, sizes))} relevant features" if any(sizes) else ""
-        replicates = counted(max(cell.replicates for cell in cells), "independent replicate")
-        outcomes = joined(dict.fromkeys(cell.source.outcome.in_words for cell in cells))
-        yield f"We simulated data ({joined(generators)}){truth}, in {replicates}."
-        if any(cell.source.outcome is not CLASSES for cell in cells):
-            yield f"The data had {outcomes}."
-    nodes = (cell.source.generator for cell in cells if cell.source.generator)
-    yield from filter(None, dict.fromkeys(traits_of(shipped_target(n)).methods for n in nodes))
+    cells = [cell for cell in tables.study.cells if cell.source.generator]
+    nodes = {node["_target_"]: node for cell in cells if (node := cell.source.generator)}
+    if not nodes:
+        return
+    traits = {target: traits_of(shipped_target(node)) for target, node in nodes.items()}
+    terms = [each.term or Term(f"our own generator {target}") for target, each in traits.items()]
+    sizes = levels_of(tables.main["n_true"].dropna()) if tables.has("n_true") else []
+    truth = f", with {_either(map(level_text, sizes))} relevant features" if any(sizes) else ""
+    n_replicates = max(cell.replicates for cell in cells)
+    repeats = f"in {n_replicates:,} independent replicates" if n_replicates > 1 else "once"
+    yield f"We simulated each dataset {repeats}, from {joined(t.label for t in terms)}{truth}."
+    for term in (term for term in terms if term.meaning):
+        yield f"In {term.label}, {_clause(term.meaning)}." if len(terms) > 1 else f"{term.meaning}."
+    if any(cell.source.outcome is not CLASSES for cell in cells):
+        yield f"The data had {joined(dict.fromkeys(c.source.outcome.in_words for c in cells))}."
+    yield from filter(None, (each.methods for each in traits.values()))
+
+
+def _either(words: Iterable[str]) -> str:
+    *first, last = words
+    return " or ".join(filter(None, [", ".join(first), last]))
+
+
+def _clause(sentence: str) -> str:
+    return sentence[:1].lower() + sentence[1:]
 
 
 def _settings(tables: StudyTables) -> Iterator[str]:
-    table = tables.design.cells
-    settings = [
-        f"{label_of(axis)} ({', '.join(map(level_text, levels_of(table[axis].dropna())))})"
+    table, labels = tables.design.cells, tables.labels
+    levels = {
+        axis: [labels.level(axis, each) for each in levels_of(table[axis].dropna())]
         for axis in tables.design.axes
-        if axis not in ("problem", "name", "path", "scale") and table[axis].notna().any()
-    ]
-    if settings:
-        yield f"The settings were {joined(settings)}."
-
-    if fixed := list(_fixed_settings(tables)):
-        yield f"Other settings were at their defaults, except {joined(fixed)}."
+        if axis not in ("problem", "name", "path", "scale", "root_seed")
+    }
+    switches = [axis for axis, own in levels.items() if set(own) == {"yes", "no"}]
+    varied = [axis for axis, own in levels.items() if len(own) > 1 and axis not in switches]
+    if varied:
+        yield f"We varied {'; '.join(f'{labels.of(a)} over {joined(levels[a])}' for a in varied)}."
+    if switches:
+        yield f"All was run with and without {joined(map(labels.of, switches))}."
+    fixed = {axis: own[0] for axis, own in levels.items() if len(own) == 1}
+    fixed |= {name: labels.level(name, value) for name, value in _fixed_settings(tables)}
+    if fixed:
+        settings = joined(f"{labels.of(name)} to {text}" for name, text in fixed.items())
+        yield f"We set {settings}, and left all else at its default."
     sizes = sorted(
         {
             (asked, cell.source.shape[0])
@@ -194,9 +219,15 @@ def _filter_in_words(settings: Preprocessing) -> str | None:
     return f"features were kept if {level} in {many}"
 
 
-def _fixed_settings(tables: StudyTables) -> Iterator[str]:
+def _fixed_settings(tables: StudyTables) -> Iterator[tuple[str, Setting]]:
     """Yield each argument that is not its default and is no axis, once."""
     seen = set(tables.design.axes)
+    shipped = {
+        f"{path.stem}.{name}": value
+        for path in (CONF / "selectors").glob("*.yaml")
+        if path.stem in tables.labels.selectors
+        for name, value in flatten(yaml.safe_load(path.read_bytes()))
+    }
     for cell in tables.study.cells:
         nodes = {
             "": (cell.source.generator or {}) | cell.source.perturb,
@@ -205,26 +236,28 @@ def _fixed_settings(tables: StudyTables) -> Iterator[str]:
         }
         for prefix, node in nodes.items():
             for name, value in flatten(node, prefix):
-                if name not in seen:
+                if name not in seen and (name, value) not in shipped.items():
                     seen.add(name)
-                    yield f"{name} = {value}"
+                    yield name, value
 
 
 def _selection(tables: StudyTables) -> Iterator[str]:
     cells, design = tables.study.cells, tables.design
     selectors = [name for name in design.series if name not in design.controls]
-    ks = joined(sorted({k for cell in cells for k in cell.ks}))
-    controls = f", with the label-blind {joined(design.controls)} as a control"
+    labels, terms = tables.labels, tables.labels.selectors.values()
+    ks = _either(map(str, sorted({k for cell in cells for k in cell.ks})))
     yield (
-        f"Features were ranked by {joined(selectors or design.controls)}"
-        f"{controls if selectors and design.controls else ''}, and the top k = {ks} were kept; "
-        "ties were broken at random."
+        f"We ranked the features with {counted(len(terms), 'method')} and kept the top k = {ks}, "
+        "breaking ties at random."
     )
+    for term in terms:
+        is_described = term.meaning.partition(" ")[0].rstrip(",").endswith("s")  # As in "Scores".
+        yield f"{_cited(term)} {'' if is_described else 'is '}{_clause(term.meaning)}."
     survival = design.cells[[cell.source.outcome is SURVIVAL for cell in cells]].drop_duplicates(
         "selector"
     )
     if indirect := [
-        row.selector
+        labels.series(row.selector)
         for row in survival.itertuples()
         if tables.selector_trait(row.series, "survival_route")
     ]:
@@ -249,46 +282,59 @@ def _scheme(settings: Resampling) -> str:
 
 def _measures(tables: StudyTables) -> Iterator[str]:
     cells = tables.study.cells
-    if tables.has("recall"):
-        yield "Recall is the share of the relevant features found in the top k."
+    labels = tables.labels
+    for name in filter(tables.has, ("recall", "exact_recovery")):
+        yield f"{capitalised(labels.of(name))} is {_clause(labels.term(name).meaning)}."
     if tables.has("reference_stability"):
         references = dict.fromkeys(cell.reference.name for cell in cells if cell.reference)
         yield (
             "Reference stability is the measure of Nogueira et al. (2018) between the "
-            f"top k and that of a separate fit on {joined(references)}."
+            f"top k and that of a separate fit on a clean dataset, {joined(references)}."
         )
     if measured := [name for name in tables.study.stability if tables.has(name)]:
-        cited = (f"{name} ({_citation(tables.measures[name].source)})" for name in measured)
+        cited = (_cited(labels.term(name)) for name in measured)
         yield f"Stability over resamples was measured by {joined(cited)}."
     if shuffled := next(filter(None, (cell.shuffled_cell for cell in cells)), None):
         yield (
-            f"Its floor is the mean over {counted(shuffled.replicates, 'shuffle')} of the labels, "
+            f"Its level of chance is the mean over {counted(shuffled.replicates, 'shuffle')} "
+            "of the labels, "
             f"each with {shuffled.resampling.count} resamples."
         )
     for metric in tables.metrics:
         models = (_classifier(cell) for cell in cells if metric in cell.source.outcome.metrics)
         yield (
-            f"The {label_of(metric)} is that of {joined(dict.fromkeys(models))}, "
-            "trained on the standardised top k and tested on rows that the selector never saw: "
+            f"{capitalised(labels.of(metric))} is that of {joined(dict.fromkeys(models))}, "
+            "trained on the standardised top k and tested on samples that the selector never saw: "
             f"{' or '.join(dict.fromkeys(_test_rows(tables)))}."
         )
     if metrics := {m: None for cell in cells if cell.classifier for m in cell.classifier.metrics}:
-        names = joined(dict.fromkeys(label_of(metric.column) for metric in metrics))
+        names = joined(dict.fromkeys(labels.of(metric.column) for metric in metrics))
         positive = joined(dict.fromkeys(m.positive_class for m in metrics if m.positive_class))
         yield f"It was also scored by {names}" + (
             f", with {positive} as the positive class." if positive else "."
         )
+    if (control := tables.chance_control) and not tables.main["is_real"].all():
+        yield f"On simulated data, the level of chance is that of {labels.series(control)}."
+
+
+def _intervals(tables: StudyTables) -> Iterator[str]:
+    cells = tables.study.cells
     if tables.study.summary is not None:  # Its intervals are its own.
         return
     kinds = set(tables.main["intervals"])
-    if OVER_REPLICATES in kinds:
+    if OVER_REPLICATES in kinds and tables.study.intervals == "t":
+        yield "Means are given with Student's 95% t intervals over replicates."
+    elif OVER_REPLICATES in kinds:
         yield (
-            "95% intervals are over replicates: Clopper-Pearson's for exact recovery, and "
-            "Agresti and Coull's, extended to bounded scores, for the rest."
+            "Means are given with 95% t intervals over replicates, widened towards the bounds of "
+            "each score to allow for rare replicates that the sample may have missed."
         )
+        if tables.has("exact_recovery"):
+            yield "Exact recovery on one dataset has the interval of Clopper and Pearson (1934)."
     if CONDITIONAL in kinds:
         yield (
-            "95% intervals of stability are conditional on the dataset: Nogueira's own from 50 "
+            "The 95% intervals of stability are conditional on the dataset: those of "
+            "Nogueira et al. (2018) from 50 "
             "resamples on, else by the jackknife, or over the pairs of disjoint halves."
         )
         yield from (TEST_INTERVALS[name] for name in tables.metrics if tables.has(f"{name}_low"))
@@ -323,8 +369,12 @@ def _has_test_set(tables: StudyTables, cell: Cell) -> bool:
 
 def _classifier(cell: Cell) -> str:
     kind = "classifier" if cell.source.outcome is CLASSES else "model"
-    return f"the {kind} {cell.classifier.name}" if cell.classifier else f"no {kind}"
+    if cell.classifier is None:
+        return f"no {kind}"
+    name = cell.classifier.name.replace("_", " ").replace("svm", "SVM").replace("cox", "Cox")
+    return f"the {name} {kind}"
 
 
-def _citation(source: str) -> str:
-    return source.replace(" (", ", ").removesuffix(")")
+def _cited(term: Term) -> str:
+    citation = term.source.replace(" (", ", ").removesuffix(")")
+    return f"{term.label} ({citation})" if citation else term.label

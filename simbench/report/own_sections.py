@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import partial
 from typing import Any
 
 import pandas as pd
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 
-from simbench.report.content import Chart, Section, Table
+from simbench.report.charts import Picture
+from simbench.report.content import Section, Table
 
 
 def as_section(returned: Any, function_name: str, place: int) -> Section:
@@ -24,9 +24,9 @@ def as_section(returned: Any, function_name: str, place: int) -> Section:
             section.parts.append(part)
         elif isinstance(part, Figure):
             pyplot.close(part)
-            section.parts.append(Chart(name, section.title, partial(lambda figure: figure, part)))
+            section.parts.append(Picture(name, section.title, part))
         else:
-            section.parts.append(Table(name, "", _as_text(part)))
+            section.parts.append(Table(name, section.title, _flat(part)))
     return section
 
 
@@ -49,14 +49,8 @@ def _flattened(returned: Any) -> Iterator[str | Figure | pd.DataFrame]:
         )
 
 
-def _as_text(table: pd.DataFrame) -> pd.DataFrame:
+def _flat(table: pd.DataFrame) -> pd.DataFrame:
     is_numbered = table.index.names == [None] and pd.api.types.is_integer_dtype(table.index)
     table = table.reset_index(drop=is_numbered, allow_duplicates=True)
     names = [" ".join(map(str, n)).strip() if isinstance(n, tuple) else str(n) for n in table]
-    return table.map(_cell_text).set_axis(names, axis="columns")
-
-
-def _cell_text(value: Any) -> str:
-    if isinstance(value, float):
-        return "" if pd.isna(value) else f"{value:.4g}" if abs(value) < 1000 else f"{value:.0f}"
-    return str(value)
+    return table.set_axis(names, axis="columns")

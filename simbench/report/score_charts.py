@@ -1,35 +1,30 @@
 """The figures of each score over a study's own axes."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
-from simbench.analysis.columns import label_of
+from simbench.analysis.labels import Labels, capitalised
+from simbench.analysis.overview import means_over_cells
 from simbench.analysis.study_tables import StudyTables
 from simbench.analysis.summary import CONDITIONAL, OVER_REPLICATES
 from simbench.measures.registry import MEASURES
 from simbench.phrases import joined
-from simbench.report.content import Chart, k_in_words
-from simbench.report.plots.curves import THEORY_LINE, plot_bars, plot_curves
-from simbench.report.plots.heatmap import plot_heatmap
-from simbench.report.plots.panels import MAX_PANELS, Panel, facets, split
-from simbench.report.plots.style import legend_handles, styles_for
-from simbench.report.plots.tradeoff import plot_tradeoff
+from simbench.report.charts import Axis, Bars, Chart, Curves, Heatmap, Panel, Tradeoff
+from simbench.report.content import k_in_words
 
-MAX_PAGES = 4
+MAX_PAGES, MAX_PANELS = 4, 12
+CHANCE = "chance: the same with shuffled labels"
 
 
 class ScoreCharts:
-    """Chooses what goes on the x axis and what makes the panels, and draws accordingly."""
+    """Chooses what goes on the x axis and what makes the panels."""
 
     def __init__(self, tables: StudyTables) -> None:
         self.tables, self.factors = tables, tables.design.factors
-        self.styles = styles_for(tables.design.series)
+        self.labels = tables.labels
         numeric = [f for f in self.factors if self._is_numeric(f)]
         most_levels = sorted(numeric, key=lambda factor: -tables.main[factor].nunique())
         self._own_axes = tables.design.varied_selector_axes
@@ -67,44 +62,38 @@ class ScoreCharts:
         self, name: str, table: pd.DataFrame, x: str, measure: str, by: list[str]
     ) -> Iterator[Chart]:
         table = table.assign(theory=self._theory(table, measure)).dropna(subset=measure)
-        styles = self.styles
+        explained = table.loc[table["theory"].notna(), "series"]
+        theory = (
+            self.tables.selector_trait(explained.iloc[0], "theory_label") if len(explained) else ""
+        )
         if x in self._own_axes:
             table = _with_flat_lines(self.tables.design.along(table, [x]), x)
-            styles = styles_for(table["series"])
         is_curve = self._is_numeric(x)
-        meaning = self.tables.measures[measure].meaning
-        caption = f"{meaning}{'' if x == 'k' else _at_k(table)}, by {label_of(x)}."
-        caption += _interval_note(table, measure)
-        if is_curve:
+        caption = f"{self._of(measure)}{'' if x == 'k' else _at_k(table)}, by {self.labels.of(x)}."
+        caption += interval_note(table, measure)
+        if is_curve and table["series"].nunique() > 1:
             caption += " Selectors are shifted slightly sideways, so that equal curves show."
-        if has_floor := _has(table, f"{measure}_floor"):
-            mark = "Dotted lines" if is_curve else "Black dashes"
-            caption += f" {mark} give the floor: the same with shuffled labels."
-        if has_theory := is_curve and _has(table, "theory"):
-            explained = table.loc[table["theory"].notna(), "series"].iloc[0]
-            method = self.tables.selector_trait(explained, "theory_label")
-            caption += f" The wide pale line is the {method}'s closed form for the same population."
+        if _has(table, f"{measure}_floor"):
+            caption += f" {'Dotted lines' if is_curve else 'Black dashes'} give {CHANCE}."
+        if is_curve and theory:
+            caption += f" The wide pale line is the {theory}'s closed form for the same population."
+        y = Axis(limits=_limits(table, measure, from_zero=not is_curve))
+        panels = [
+            Panel(
+                title,
+                Curves(rows, x, measure, theory_label=theory)
+                if is_curve
+                else Bars(rows, x, measure),
+                y=y,
+            )
+            for title, rows in split(self.labels, table, by)
+        ]
+        is_wide = not is_curve and table[x].nunique() * table["series"].nunique() > 20
+        yield from paged(name, caption, panels, n_columns=1 if is_wide else None)
 
-        def draw(panels: list[Panel]) -> Figure:
-            present = {n: style for n, style in styles.items() if n in set(table["series"])}
-            legend = legend_handles(present, lines=is_curve)
-            if has_floor:
-                style = ":" if is_curve else "-"
-                legend.append(Line2D([], [], color="black", ls=style, label="shuffled labels"))
-            if has_theory:
-                colour = present[explained].colour
-                legend.append(
-                    Line2D([], [], color=colour, label=f"{method}, in theory", **THEORY_LINE)
-                )
-
-            def panel(rows: pd.DataFrame, ax: Axes) -> None:
-                (plot_curves if is_curve else plot_bars)(rows, x, measure, ax=ax, styles=present)
-                ax.set_ylim(_limits(table, measure, from_zero=not is_curve))
-
-            is_wide = not is_curve and table[x].nunique() * len(present) > 20
-            return facets(panels, panel, legend, n_columns=1 if is_wide else None)
-
-        yield from paged(name, caption, split(table, by), draw)
+    def _of(self, measure: str) -> str:
+        selection = self.tables.measures[measure].selection
+        return capitalised(self.labels.of(measure)) + (f" of the {selection}" if selection else "")
 
     def _theory(self, table: pd.DataFrame, measure: str) -> pd.Series:
         """Return a selector's closed form, in those of its rows to which it applies."""
@@ -135,22 +124,20 @@ class ScoreCharts:
         if len(axes) < 2 or not self.tables.has("recall"):
             return
         x, y = axes[:2]
-        if own := [axis for axis in (x, y) if axis in self._own_axes]:
-            owners = {axis.partition(".")[0] for axis in own}
-            table = self.tables.design.along(table[table["selector"].isin(owners)], own)
-        rest = [label_of(factor) for factor in self.factors if factor not in (x, y)]
-        caption = f"Mean recall by {label_of(x)} and {label_of(y)}"
+        own = [axis for axis in (x, y) if axis in self._own_axes]
+        if own:
+            table = table[table["selector"].isin({axis.partition(".")[0] for axis in own})]
+        table = means_over_cells(self.tables, ["recall"], [x, y], table.dropna(subset="recall"))
+        rest = [self.labels.of(factor) for factor in self.factors if factor not in (x, y)]
+        caption = f"{self._of('recall')} by {self.labels.of(x)} and {self.labels.of(y)}"
         caption += f", averaged over {joined(rest)}." if rest else "."
-        caption += (
-            " The red line is the 90% contour: it parts the cells that reach 0.9 from the rest."
-        )
-        height = min(3.0, 0.9 + 0.3 * table[y].nunique())
-        yield from paged(
-            "recall_heatmap",
-            caption,
-            split(table, ["series"]),
-            partial(facets, draw=lambda rows, ax: plot_heatmap(rows, x, y, ax=ax), height=height),
-        )
+        caption += " A red line parts the cells that reach 0.9 from the rest."
+        panels = [
+            Panel(title, Heatmap(rows, x, y, "recall"), series=rows["series"].iloc[0])
+            for title, rows in split(self.labels, self.tables.design.along(table, own), ["series"])
+        ]
+        height = min(3.0, 1.0 + 0.3 * table[y].nunique())
+        yield from paged("recall_heatmap", caption, panels, height=height, shares_y=False)
 
     def tradeoff(self, y: str) -> Iterator[Chart]:
         """Yield stability against a metric or recall."""
@@ -158,36 +145,35 @@ class ScoreCharts:
             return
         table = self.tables.main.dropna(subset=["nogueira", y])
         caption = (
-            f"Stability against {label_of(y)}{_at_k(table)}. Rings mark the Pareto front: the "
-            f"selectors that no other beats on both.{_interval_note(table, 'nogueira')}"
-        )
-        legend = legend_handles(self.styles, lines=False)
-        legend.append(Line2D([], [], color="black", marker="o", mfc="none", label="Pareto front"))
+            f"{self._of('nogueira')} against its {self.labels.of(y)}{_at_k(table)}. Rings mark "
+            "the Pareto front: the selectors that no other beats on both, controls aside."
+        ) + interval_note(table, "nogueira")
         if _has(table, f"{y}_floor"):
-            caption += " Hollow markers give the floor: the same with shuffled labels."
-
-        def panel(rows: pd.DataFrame, ax: Axes) -> None:
-            plot_tradeoff(rows, "nogueira", y, ax=ax, styles=self.styles)
-            ax.set(xlim=_limits(table, "nogueira"), ylim=_limits(table, y))
-
-        panels = split(table, self.factors)
-        yield from paged(
-            f"nogueira_against_{y}", caption, panels, lambda p: facets(p, panel, legend)
-        )
+            caption += f" Hollow markers give {CHANCE}."
+        axes = [Axis(limits=_limits(table, name)) for name in ("nogueira", y)] if len(table) else []
+        panels = [
+            Panel(title, Tradeoff(rows, "nogueira", y), axes[0], axes[1])
+            for title, rows in split(self.labels, table, self.factors)
+        ]
+        yield from paged(f"nogueira_against_{y}", caption, panels)
 
 
-def paged(
-    name: str, caption: str, panels: list[Panel], draw: Callable[[list[Panel]], Figure]
-) -> Iterator[Chart]:
+def split(labels: Labels, table: pd.DataFrame, by: Sequence[str]) -> list[tuple[str, pd.DataFrame]]:
+    """Return a title and the rows for each combination of some factors, in the order given."""
+    if not by:
+        return [("", table)] if len(table) else []
+    groups = table.groupby(list(by), sort=False, dropna=False)
+    return [(labels.place(rows.iloc[0], by), rows) for _, rows in groups]
+
+
+def paged(name: str, caption: str, panels: list[Panel], **layout: Any) -> Iterator[Chart]:
     """Yield as many figures as the panels need, up to a limit."""
     pages = [panels[start : start + MAX_PANELS] for start in range(0, len(panels), MAX_PANELS)]
     for number, page in enumerate(pages[:MAX_PAGES], 1):
         part = f" Part {number} of {len(pages)}." if len(pages) > 1 else ""
         if number == MAX_PAGES < len(pages):
             part += " The later parts are not drawn; summary.csv has their values."
-        yield Chart(
-            name if number == 1 else f"{name}_{number}", caption + part, partial(draw, page)
-        )
+        yield Chart(name if number == 1 else f"{name}_{number}", caption + part, page, **layout)
 
 
 def _with_flat_lines(table: pd.DataFrame, axis: str) -> pd.DataFrame:
@@ -213,11 +199,11 @@ def _at_k(table: pd.DataFrame) -> str:
     return f" ({k_in_words(table)})"
 
 
-def _interval_note(table: pd.DataFrame, measure: str) -> str:
+def interval_note(table: pd.DataFrame, measure: str) -> str:
     if not _has(table, f"{measure}_low"):
         return ""
     if _is_metric(measure) and table["is_real"].all():
-        return " Thin bars are 95% intervals for the number of test rows, groups or events."
+        return " Thin bars are 95% intervals for the number of test samples, groups or events."
     kinds = [kind for kind in (OVER_REPLICATES, CONDITIONAL) if kind in set(table["intervals"])]
     return f" Thin bars are 95% intervals, {' or '.join(kinds)}."
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import pandas as pd
 
 from simbench.analysis.study_tables import StudyTables
-from simbench.phrases import counted, joined
-from simbench.report.content import Chart, Table, formatted
+from simbench.phrases import Term, counted, joined
+from simbench.report.charts import Chart
+from simbench.report.content import Table, estimates
 from simbench.report.signature_charts import roc_chart, signature_chart
 from simbench.study.model import Study
 
@@ -32,13 +33,24 @@ def _rule(study: Study) -> str:
     )
 
 
+def signature_terms(study: Study) -> list[Term]:
+    return [
+        Term("signature", f"The features to report: each {_rule(study)}"),
+        Term("q-value", "The share of false discoveries among features that are at least as clear"),
+    ]
+
+
+def members_of(tables: StudyTables, row: pd.Series) -> pd.Series:
+    return _features_of(tables, row).query("in_signature")["feature"]
+
+
 def signature_in_words(tables: StudyTables, title: str, row: pd.Series) -> str:
-    members = _features_of(tables, row).query("in_signature")["feature"]
+    members, selector = members_of(tables, row), tables.labels.series(row["series"])
     if members.empty:
-        reason = f"no feature of {row['series']} {_rule(tables.study)}"
+        reason = f"no feature of {selector} {_rule(tables.study)}"
         return f"On {title} there is no signature: {reason}."
     return (
-        f"On {title}, the signature of {row['series']} has {counted(len(members), 'feature')}, led "
+        f"On {title}, the signature of {selector} has {counted(len(members), 'feature')}, led "
         f"by {joined(members.head(3))}."
     )
 
@@ -47,8 +59,9 @@ def signature_methods(study: Study) -> str:
     return (
         f"A feature is in a selector's signature if it {_rule(study)}. The q-values are from the "
         "moderated t or F (Smyth, 2004) on all training samples, allowing for any batch, "
-        "covariates and groups: Benjamini and Hochberg's, or those from shuffled labels where "
-        "these are larger. Stability was tested against its floor by the share of shuffles that "
+        "covariates and groups: those of Benjamini and Hochberg (1995), or those from "
+        "shuffled labels where "
+        "these are larger. Stability was tested against chance by the share of shuffles that "
         "reach it."
     )
 
@@ -58,29 +71,31 @@ def signature_parts(tables: StudyTables, chosen: list[Chosen]) -> Iterator[Table
         return
     outcome = tables.study.cells[chosen[0][1]["cell"]].source.outcome_name
     tops = [
-        _features_of(tables, row).head(MAX_ROWS).assign(dataset=title, selector=row["series"])
+        _features_of(tables, row)
+        .head(MAX_ROWS)
+        .assign(dataset=title, selector=tables.labels.series(row["series"]))
         for title, row in chosen
     ]
     top = pd.concat(tops)
     rows = top[["dataset", "selector", "feature"][0 if len(tops) > 1 else 2 :]].assign(
         **{"in signature": top["in_signature"].map({True: "yes", False: "no"})},
-        frequency=formatted(top, "frequency"),
-        shuffled=formatted(top, "null_frequency"),
-        effect=formatted(top, "effect"),
+        **{"frequency (top k)": estimates(top, "frequency")},
+        **{"by chance": estimates(top, "null_frequency")},
+        effect=estimates(top, "effect"),
         direction=top["direction"].fillna(""),
-        **{"q-value": ["" if pd.isna(q) else f"{q:.2g}" for q in top["q_value"]]},
+        **{"q-value": top["q_value"]},
     )
     caption = (
-        "The first features of the most stable selector. Shuffled is the frequency of the feature "
-        "in the same place when the labels are shuffled. "
+        "The first features of the most stable selector, and how often each was in its top k. By "
+        "chance is that frequency for the feature in the same place when the labels are shuffled. "
         f"The effect is {EFFECTS[outcome]}. signature.csv has every selector."
     )
-    yield Table("features", caption, rows, is_folded=len(tops) > 1)
+    yield Table("features", caption, rows, is_folded=len(tops) > 1, formats={"q-value": ".2g"})
     for number, ((title, row), own) in enumerate(zip(chosen, tops, strict=True), 1):
         if names := own.query("in_signature")["feature"].head(MAX_DRAWN).tolist():
             dataset = tables.signatures.whole_dataset(
                 tables.study.cells[row["cell"]], adjusted=True
             )
             name = "signature" if number == 1 else f"signature_{number}"
-            yield signature_chart(name, f"{title}, {row['series']}", dataset, names)
+            yield signature_chart(name, f"{title}, {own['selector'].iloc[0]}", dataset, names)
     yield from roc_chart(tables, chosen)

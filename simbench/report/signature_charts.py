@@ -1,12 +1,10 @@
 """The features of a signature against the outcome, and its ROC curve."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from simbench.analysis.roc import roc_curves
@@ -15,59 +13,47 @@ from simbench.data.dataset import Dataset
 from simbench.outcomes import CLASSES
 from simbench.outcomes.classes import positive_class
 from simbench.outcomes.survival import kaplan_meier
-from simbench.report.content import Chart
-from simbench.report.plots.panels import Panel, facets
-from simbench.report.plots.style import COLOURS, styles_for
+from simbench.report.charts import Axis, Chart, Guide, Lines, Panel, Samples, Strips
 
-MAX_POINTS = 300  # Of each class.
+MAX_POINTS = 900
 
 
 def signature_chart(name: str, title: str, dataset: Dataset, features: list[str]) -> Chart:
-    draw, reading = _PANELS[dataset.outcome.name]
+    panel, reading = _PANELS[dataset.outcome.name]
     # Long names of taxa and genes are told apart by their ends as often as by their starts.
     panels = [
-        (
+        panel(
             f if len(f) <= 28 else f"{f[:18]}...{f[-7:]}",
+            dataset.y,
             dataset.X[:, dataset.feature_names.index(f)],
         )
         for f in features
     ]
     caption = f"{title}: the signature's first features, after preprocessing. {reading}"
-    panel = partial(draw, dataset.y)
-    return Chart(
-        name,
-        caption,
-        partial(facets, panels, panel, n_columns=min(3, len(panels)), height=1.9, share=False),
+    return Chart(name, caption, panels, n_columns=3, height=2.0, shares_y=False)
+
+
+def _by_class(title: str, y: NDArray[Any], values: NDArray[Any]) -> Panel:
+    return Panel(
+        title, Strips(pd.DataFrame({"group": y.astype(str), "y": values})), y=Axis("value")
     )
 
 
-def _by_class(y: NDArray[Any], values: NDArray[Any], ax: Axes) -> None:
-    classes, rng = np.unique(y), np.random.default_rng(0)
-    for place, label in enumerate(classes):
-        own, colour = values[y == label], COLOURS[place % len(COLOURS)]
-        x = place + rng.uniform(-0.22, 0.22, min(len(own), MAX_POINTS))
-        ax.plot(x, own[:MAX_POINTS], "o", ms=3, mew=0, alpha=0.7, color=colour)
-        ax.plot([place - 0.3, place + 0.3], [np.median(own)] * 2, color="black", lw=1.2)
-    labels = [str(label)[:14] for label in classes]
-    ax.set_xticks(range(len(classes)), labels, rotation=30 if len("".join(labels)) > 24 else 0)
-    ax.set_ylabel("value")
-    ax.grid(axis="x", visible=False)
+def _against_response(title: str, y: NDArray[Any], values: NDArray[Any]) -> Panel:
+    rows = pd.DataFrame({"x": values, "y": y, "group": ""})[:: 1 + len(y) // MAX_POINTS]
+    return Panel(title, Samples(rows), Axis("value"), Axis("outcome"))
 
 
-def _against_response(y: NDArray[Any], values: NDArray[Any], ax: Axes) -> None:
-    step = 1 + len(y) // (3 * MAX_POINTS)
-    ax.plot(values[::step], y[::step], "o", ms=3, mew=0, alpha=0.7, color=COLOURS[0])
-    ax.set(xlabel="value", ylabel="outcome")
-
-
-def _survival_by_half(y: NDArray[Any], values: NDArray[Any], ax: Axes) -> None:
+def _survival_by_half(title: str, y: NDArray[Any], values: NDArray[Any]) -> Panel:
     is_high = (
         values > np.median(values) if values.max() > np.median(values) else values == values.max()
     )
-    for label, rows, colour in (("low", ~is_high, COLOURS[0]), ("high", is_high, COLOURS[4])):
-        ax.step(*kaplan_meier(y[rows]), where="post", color=colour, lw=1.2, label=label)
-    ax.set(xlabel="time", ylabel="free of the event", ylim=(0, 1.02))
-    ax.legend(fontsize="x-small", frameon=False)
+    curves = (
+        pd.DataFrame(np.transpose(kaplan_meier(y[rows])), columns=["x", "y"]).assign(group=group)
+        for group, rows in (("low values", ~is_high), ("high values", is_high))
+    )
+    lines = Lines(pd.concat(curves, ignore_index=True), is_step=True)
+    return Panel(title, lines, Axis("time"), Axis("free of the event", (0, 1.02)))
 
 
 _PANELS = {
@@ -83,7 +69,8 @@ _PANELS = {
 
 def roc_chart(tables: StudyTables, chosen: list[tuple[str, pd.Series]]) -> Iterator[Chart]:
     """Yield a panel for each of these rows of the summary whose data has two classes."""
-    panels: list[Panel] = []
+    panels = []
+    axes = Axis("1 - specificity", (-0.02, 1.02)), Axis("sensitivity", (-0.02, 1.02))
     for title, row in chosen:
         cell = tables.study.cells[row["cell"]]
         if cell.classifier is None or cell.source.outcome is not CLASSES:
@@ -96,21 +83,16 @@ def roc_chart(tables: StudyTables, chosen: list[tuple[str, pd.Series]]) -> Itera
             except (ImportError, AttributeError):  # A plug-in is gone, or gives no confidences.
                 continue
             if len(curves):
-                panels.append((f"{title}, {row['series']}: detecting {positive}", (row, curves)))
-    styles = styles_for(tables.design.series)
-
-    def panel(content: Any, ax: Axes) -> None:
-        row, curves = content
-        colour = styles[row["series"]].colour
-        ax.plot(curves.columns, curves.T, color=colour, lw=0.5, alpha=0.2)
-        ax.plot([0, *curves.columns], [0, *curves.mean()], color=colour, lw=2)
-        ax.plot([0, 1], [0, 1], ":", color="#888888")
-        ax.set(xlabel="1 - specificity", ylabel="sensitivity", aspect="equal")
-
+                mean = pd.DataFrame({"x": [0, *curves], "y": [0, *curves.mean()], "group": "mean"})
+                name = f"{title}, {tables.labels.series(row['series'])}, detecting {positive}"
+                marks = Lines(mean, faint=curves)
+                panels.append(
+                    Panel(name, marks, *axes, [Guide("guessing", is_faint=True)], row["series"])
+                )
     if panels:
         caption = (
-            "ROC curves on samples that no fit saw: the test cohort if there is one, else those "
-            "outside the resample. Thin lines are the first resamples, each with its own top k, "
-            "and the thick line is their mean."
+            "ROC curves of a classifier on the top k, for samples that no fit saw: the test cohort "
+            "if there is one, else those outside the resample. Thin lines are the first resamples, "
+            "each with its own top k, and the thick line is their mean."
         )
-        yield Chart("roc", caption, partial(facets, panels, panel))
+        yield Chart("roc", caption, panels)

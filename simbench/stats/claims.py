@@ -51,6 +51,6 @@ class Claim:
             return sign * (estimate.value - self.bound) if np.isnan(margin) else margin
 
         weakest = min(self.estimates, key=support)
-        shown = self.estimates[weakest].show()
-        shown = f"{weakest}: {shown}" if weakest else shown
-        return shown if self.has_evidence else f"{shown}; not enough evidence"
+        estimate = self.estimates[weakest]
+        shown = estimate.show() if self.has_evidence else Estimate(estimate.value).show()
+        return f"{weakest}: {shown}" if weakest else shown

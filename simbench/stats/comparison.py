@@ -1,16 +1,23 @@
 """Selectors against each other, paired by replicate."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
+from simbench.measures.registry import MEASURES
 from simbench.stats.estimate import ALPHA, MIN_REPLICATES, Estimate
 from simbench.stats.intervals import t_estimate
 from simbench.stats.paired import complete, fully_crossed, least_step, level_means
+
+
+def sign_of(measure: str) -> int:
+    """Return -1 for a measure of which less is better, else 1."""
+    return -1 if measure in MEASURES and MEASURES[measure].lower_is_better else 1
 
 
 @dataclass(frozen=True)
@@ -20,16 +27,29 @@ class Comparison:
     measure: str
     means: pd.DataFrame
     step: float
+    #: At how many places, such as the levels of an axis, the selectors are compared like this.
+    n_places: int = 1
 
     @classmethod
-    def of(cls, table: pd.DataFrame, measure: str, factors: list[str]) -> "Comparison | None":
+    def of(
+        cls, table: pd.DataFrame, measure: str, factors: list[str], n_places: int = 1
+    ) -> "Comparison | None":
         """Compare the selectors on the datasets that all of them have, if there are any."""
         table = fully_crossed(complete(table, measure), "series", factors)
         if table["series"].nunique() < 2:
             return None
         means = level_means(table, measure, "series")
-        best_first = means.mean().sort_values(ascending=False, kind="stable").index
-        return cls(measure, means[best_first], least_step(table, measure, len(best_first)))
+        best_first = (
+            (sign_of(measure) * means.mean())
+            .round(12)
+            .sort_values(ascending=False, kind="stable")
+            .index
+        )
+        step = least_step(table, measure, len(best_first))
+        return cls(measure, means[best_first], step, n_places)
+
+    def among(self, names: Collection[str]) -> "Comparison":
+        return replace(self, means=self.means[[name for name in self.means if name in names]])
 
     @property
     def is_enough(self) -> bool:
@@ -40,19 +60,29 @@ class Comparison:
         return list(combinations(self.means.columns, 2))
 
     def difference(self, first: str, second: str) -> Estimate:
-        """Return a paired difference. The intervals of all pairs hold together."""
-        estimate = t_estimate(self.means[first] - self.means[second], self.step, len(self.pairs))
+        """Return a paired difference. The intervals of all pairs hold together.
+
+        So do the one-sided tests of whether any selector passes a given one at any of the places.
+        """
+        m = self.means.shape[1]
+        n_tests = math.ceil((m - 1) * max(m, self.n_places) / 2)
+        estimate = t_estimate(self.means[first] - self.means[second], self.step, n_tests)
         return estimate if self.is_enough else Estimate(estimate.value)
+
+    def is_ahead(self, first: str, second: str) -> bool:
+        _, low, high = self.difference(first, second)
+        return low > 0 if sign_of(self.measure) > 0 else high < 0
 
     def not_behind(self, leader: str) -> list[str]:
         """Return the other selectors that `leader` is not shown to be ahead of."""
         rivals = (name for name in self.means.columns if name != leader)
-        return [name for name in rivals if not self.difference(leader, name).low > 0]
+        return [name for name in rivals if not self.is_ahead(leader, name)]
 
     @property
     def mean_ranks(self) -> pd.Series:
         # Rounded, so that equal means summed in another order still tie.
-        return self.means.round(12).rank(axis=1, ascending=False).mean().sort_values(kind="stable")
+        ranks = (sign_of(self.measure) * self.means).round(12).rank(axis=1, ascending=False)
+        return ranks.mean().sort_values(kind="stable")
 
     @property
     def friedman_p(self) -> float:

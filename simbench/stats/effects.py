@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from simbench.measures.registry import MEASURES
 from simbench.stats.estimate import MIN_REPLICATES, Estimate
 from simbench.stats.intervals import t_estimate, t_interval
 from simbench.stats.paired import complete, fully_crossed, least_step, level_means
@@ -44,6 +45,7 @@ def factor_effects(table: pd.DataFrame, measure: str, factors: list[str]) -> lis
     }
     means = {f: level_means(rows, measure, f) for f, rows in tables.items() if len(rows)}
     n_pairs = sum(levels.shape[1] * (levels.shape[1] - 1) // 2 for levels in means.values())
+    span = MEASURES[measure].highest - MEASURES[measure].lowest if measure in MEASURES else np.inf
     effects = []
     for factor, levels in means.items():
         if levels.shape[1] > 1:
@@ -51,7 +53,7 @@ def factor_effects(table: pd.DataFrame, measure: str, factors: list[str]) -> lis
             first, last = (0, levels.shape[1] - 1) if first == last else (first, last)
             step = least_step(tables[factor], measure, levels.shape[1])
             change = t_estimate(levels.iloc[:, last] - levels.iloc[:, first], step, n_pairs)
-            change = Estimate(*np.clip(change, -1, 1).tolist())
+            change = Estimate(*np.clip(change, -span, span).tolist())
             start, end = levels.columns[first], levels.columns[last]
             effects.append(Effect(factor, start, end, change, len(levels)))
     return effects

@@ -10,27 +10,43 @@ from scipy import special
 from simbench.stats.estimate import ALPHA, Estimate
 
 Z = float(special.ndtri(1 - ALPHA / 2))
+# With 1, the worst coverage in tests/stats falls below 93%.
+FEWEST_UNSEEN = 1.25
+MAX_JACKKNIFE_GROUPS = 10
 
 Bounds = tuple[NDArray[np.float64], NDArray[np.float64]]
 
 
 def bounded_mean_interval(
-    n: Any, mean: Any, variance: Any, lowest: Any = 0.0, highest: Any = 1.0
+    n: Any, mean: Any, variance: Any, bounds: tuple[Any, Any], step: Any, n_cells: Any = 1
 ) -> Bounds:
     """Return an interval for the mean of a score between two bounds; none from one value.
 
-    Recall is often 1 in every replicate, where a t interval has no width. So z^2 / 2 imaginary
-    replicates are added at each bound before the normal interval is taken. For scores of 0 and
-    1 this is Agresti and Coull's interval; for scores that vary less it is tighter.
+    Recall is often 1 in every replicate, where a t interval has no width. So each side also
+    allows for rare replicates at its bound, which n draws may have missed. For a score of 0 or 1
+    their share is the rule of three's 3 / n. It is less for a score that moves in a finer `step`,
+    and for a mean over `n_cells`, which seldom all fail together.
     `variance` is that of the n values, with divisor n.
     """
-    n, extra = np.where(np.asarray(n) > 1, n, np.nan), Z**2 / 2
-    total = n + 2 * extra
-    centre = (n * mean + extra * (lowest + highest)) / total
-    squares = n * (variance + (mean - centre) ** 2)
-    squares = squares + extra * ((centre - lowest) ** 2 + (highest - centre) ** 2)
-    margin = Z * np.sqrt(squares) / total
-    return np.maximum(centre - margin, lowest), np.minimum(centre + margin, highest)
+    lowest, highest = bounds
+    n = np.where(np.asarray(n) > 1, n, np.nan)
+    margin = special.stdtrit(n - 1, 1 - ALPHA / 2) * standard_error(n, variance)
+    coarseness = np.minimum(1, step / (highest - lowest))
+    unseen = (FEWEST_UNSEEN + (3 - FEWEST_UNSEEN) * coarseness) / n / np.sqrt(n_cells)
+    down, up = (np.hypot(margin, unseen * (bound - mean)) for bound in bounds)
+    return np.maximum(mean - down, lowest), np.minimum(mean + up, highest)
+
+
+def standard_error(n: Any, variance: Any) -> Any:
+    """Return that of the mean of n values whose `variance` has the divisor n; none from one."""
+    return np.sqrt(variance / np.where(np.asarray(n) > 1, np.asarray(n) - 1, np.nan))
+
+
+def error_behind(estimate: Estimate, degrees: float, bounds: tuple[float, float]) -> float:
+    """Return the standard error of a t interval, from a side that no bound has cut."""
+    value, *ends = estimate
+    whole = [abs(end - value) for end, bound in zip(ends, bounds, strict=True) if end != bound]
+    return whole[0] / float(special.stdtrit(degrees, 1 - ALPHA / 2)) if whole else np.nan
 
 
 def clopper_pearson(n: Any, share: Any) -> Bounds:
@@ -47,6 +63,11 @@ def wilson(n: Any, share: Any) -> Bounds:
     centre = (n * share + Z**2 / 2) / (n + Z**2)
     margin = Z * np.sqrt(n * share * (1 - share) + Z**2 / 4) / (n + Z**2)
     return np.clip(centre - margin, 0, share), np.clip(centre + margin, share, 1)
+
+
+def share_error(n: Any, share: Any) -> Any:
+    """Return the standard error of a share of n trials."""
+    return np.sqrt(share * (1 - share) / n)
 
 
 def concordance_interval(n_events: Any, c: Any) -> Bounds:
@@ -97,18 +118,22 @@ def t_interval(value: float, error: float, degrees: float, n_comparisons: int = 
 
 
 def plain_t_interval(n: Any, mean: Any, variance: Any) -> Bounds:
-    """Return Student's interval for a score of unknown bounds; none if all values agree.
+    """Return Student's interval, which has no width if all values agree.
 
     `variance` is that of the n values, with divisor n.
     """
-    degrees = np.where((np.asarray(n) > 1) & (np.asarray(variance) > 0), np.asarray(n) - 1, np.nan)
-    margin = special.stdtrit(degrees, 1 - ALPHA / 2) * np.sqrt(variance / degrees)
+    margin = special.stdtrit(np.maximum(n - 1, 1), 1 - ALPHA / 2) * standard_error(n, variance)
     return mean - margin, mean + margin
+
+
+def unbounded_mean_interval(n: Any, mean: Any, variance: Any) -> Bounds:
+    """Return Student's interval for a score of unknown bounds; none if all values agree."""
+    return plain_t_interval(n, mean, np.where(np.asarray(variance) > 0, variance, np.nan))
 
 
 def grouped_jackknife(runs: NDArray[Any], statistic: Callable[[NDArray[Any]], float]) -> Estimate:
     """Return any statistic of independent runs, with an interval from leaving out each tenth."""
-    value, n_groups = statistic(runs), min(10, len(runs))
+    value, n_groups = statistic(runs), min(MAX_JACKKNIFE_GROUPS, len(runs))
     if n_groups < 3 or np.isnan(value):
         return Estimate(value)
     groups = np.arange(len(runs)) % n_groups

@@ -38,5 +38,5 @@ def level_means(table: pd.DataFrame, measure: str, column: str) -> pd.DataFrame:
 
 def least_step(table: pd.DataFrame, measure: str, n_levels: int = 1) -> float:
     """Return how far one feature more or less in one cell moves a replicate's mean."""
-    per_cell = 1.0 if MEASURES[measure].interval == "binomial" else 1 / table["k"].max()
+    per_cell = MEASURES[measure].step(table["k"].max()) if measure in MEASURES else 0.0
     return float(per_cell * n_levels / table["cell"].nunique())

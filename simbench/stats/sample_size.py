@@ -1,5 +1,7 @@
 """Where a curve over sample size reaches a target."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 
@@ -19,7 +21,23 @@ def size_in_words(size: float, sizes: np.ndarray) -> str:
     return f"{sizes[0]} or fewer" if round(size) <= sizes[0] else f"{size:.0f}"
 
 
-def sizes_in_words(value: float, fewest: float, most: float, sizes: np.ndarray) -> str:
-    """Say a needed size with its interval."""
-    said, low, high = (size_in_words(size, sizes) for size in (value, fewest, most))
-    return said if low == high else f"{said} (interval: {low} to {high})"
+class SizeNeeded(NamedTuple):
+    """A needed size and the ends of its interval, in words."""
+
+    size: str
+    fewest: str
+    most: str
+
+    @classmethod
+    def of(cls, value: float, fewest: float, most: float, sizes: np.ndarray) -> "SizeNeeded":
+        return cls(*(size_in_words(size, sizes) for size in (value, fewest, most)))
+
+    def __str__(self) -> str:
+        return self.size + f" ({self.fewest} to {self.most})" * (self.fewest != self.most)
+
+    def advice(self, selector: str, target: str) -> str:
+        doubt = f"; it could take anything from {self.fewest} to {self.most}"
+        return (
+            f"Use {selector} with {'about ' * self.size.isdigit()}{self.size} samples to reach "
+            f"{target}{doubt * (self.fewest != self.most)}."
+        )

@@ -2,25 +2,44 @@
 
 import pandas as pd
 
-from simbench.report.content import Section, Table
-from simbench.stats.claims import Claim
+from simbench.phrases import joined
+from simbench.report.content import Finding, Priority, Section, Table
+from simbench.stats.claims import FAILS, HOLDS, UNCLEAR, Claim
+
+#: For one claim, and for several.
+VERBS = {
+    HOLDS: ("holds", "hold"),
+    FAILS: (FAILS, "do not hold"),
+    UNCLEAR: ("is unclear", "are unclear"),
+}
 
 
-def claims_section(claims: list[Claim]) -> Section:
-    section = Section("The paper's claims")
-    if claims:
-        rows = pd.DataFrame(
-            [(claim.text, claim.verdict, claim.check, claim.figure) for claim in claims],
-            columns=["claim", "verdict", "check", "weakest figure"],
-        )
-        caption = (
-            "A claim holds if all its 95% intervals lie on its side of the bound, and does not if "
-            "one lies wholly on the other. Where the paper gives no bound, it is ours."
-        )
-        section.parts.append(Table("claims", caption, rows))
-        if claims[0].has_evidence:
-            tally = (f"{verdict}: {n}" for verdict, n in rows["verdict"].value_counts().items())
-            section.findings.append(
-                f"The paper's {len(claims)} claims, by verdict: {'; '.join(tally)}."
-            )
+def claims_section(claims: list[Claim], paper: str, about: str) -> Section:
+    """`paper` is a citation, and `about` a sentence that names the paper in full."""
+    section = Section(f"The claims of {paper}")
+    if not claims:
+        return section
+    rows = pd.DataFrame(
+        [(claim.text, claim.verdict, claim.check, claim.figure) for claim in claims],
+        columns=["claim", "verdict", "check (top k)", "weakest figure"],
+    )
+    if not claims[0].has_evidence:
+        caption = "The claims beside this run's values, which are too few for verdicts"
+        section.parts += [
+            about,
+            Table("claims", caption, rows.drop(columns="verdict"), is_folded=True),
+        ]
+        return section
+    caption = (
+        "A claim holds if all its 95% intervals lie on its side of the bound, and does not if "
+        "one lies wholly on the other. Where the paper gives no bound, it is ours."
+    )
+    table, counts = Table("claims", caption, rows), rows["verdict"].value_counts()
+    tally = (
+        f"{counts[v]} {verbs[int(counts[v] > 1)]}" for v, verbs in VERBS.items() if v in counts
+    )
+    section.parts += [about, table]
+    text = f"Of {len(claims)} claims by {paper}, {joined(tally)}."
+    section.findings.append(Finding(text, table, Priority.CAUSE))
+    section.methods.append(f"We checked the claims of {paper} against these results.")
     return section

@@ -17,11 +17,16 @@ DATASETS = ["hbc", "mll", "golub", "dlbcl"]
 CORRELATIONS, SPLITS = ["pearson", "spearman"], ["information_gain", "gini"]
 SELECTORS = ["t_test", *CORRELATIONS, *SPLITS]
 MIN_RESAMPLES = 30
+PAPER = "Moulos et al. (2013)"
+ABOUT = (
+    "The paper is Stability of Feature Selection Algorithms for Classification in High-Throughput "
+    "Genomics Datasets, by Moulos, Kanaris and Bontempi."
+)
 
 
 def claims(results: Results) -> Section:
     """The paper's claims, each with its verdict."""
-    return claims_section(genomics_claims(tables_of(results)))
+    return claims_section(genomics_claims(tables_of(results)), PAPER, ABOUT)
 
 
 def genomics_claims(tables: StudyTables) -> list[Claim]:
@@ -31,7 +36,7 @@ def genomics_claims(tables: StudyTables) -> list[Claim]:
     is_bootstrap = all(cell.resampling.method == "bootstrap" for cell in tables.study.cells)
     if not (is_whole and is_bootstrap and "dice" in table and "footrule" in table):
         return []
-    table = table.set_index(["dataset", "series"])
+    table, name = table.set_index(["dataset", "series"]), tables.labels.series
     has_evidence = bool(table["n_runs"].min() >= MIN_RESAMPLES)
 
     def claim(text: str, quantity: str, parts: dict[str, pd.Series], bound: float = 0) -> Claim:
@@ -48,7 +53,7 @@ def genomics_claims(tables: StudyTables) -> list[Claim]:
         claim(
             "Stability of selection is never above 45%",
             "Dice",
-            {f"{s} on {d}": mean([d], [s]) for d, s in table.index},
+            {f"{name(s)} on {d}": mean([d], [s]) for d, s in table.index},
             0.45,
         ),
         claim(
@@ -70,14 +75,14 @@ def genomics_claims(tables: StudyTables) -> list[Claim]:
             "The t-test is the least stable",
             "lead in mean Dice",
             {
-                f"{s} over t_test": mean(selectors=[s]) - mean(selectors=["t_test"])
+                f"{name(s)} over {name('t_test')}": mean(selectors=[s]) - mean(selectors=["t_test"])
                 for s in SELECTORS[1:]
             },
         ),
         Claim(
             "Stability of ranking follows stability of selection (largely by construction)",
             "gap between footrule and Dice",
-            {f"{s} on {d}": _gap(gap[d, s], error[d, s]) for d, s in table.index},
+            {f"{name(s)} on {d}": _gap(gap[d, s], error[d, s]) for d, s in table.index},
             0.1,
             is_above=False,
             has_evidence=has_evidence,

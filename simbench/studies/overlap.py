@@ -22,11 +22,16 @@ FACTORS = ["sigma", "n_samples", "n_features", "imbalanced"]
 SELECTORS = {"anova", "mutual_info", "rfecv", "ga", "tree"}
 FINDS_ALL = 0.95  # The mean recall that counts as finding all six.
 STABILITY = "reference_stability"
+PAPER = "Al Hosni and Starkey (2022)"
+ABOUT = (
+    "The paper studies the stability of feature selection under class overlap. The text that "
+    f"these claims are from names no authors; its abstract matches that of {PAPER}."
+)
 
 
 def claims(results: Results) -> Section:
     """The paper's claims, each with its verdict."""
-    return claims_section(overlap_claims(tables_of(results)))
+    return claims_section(overlap_claims(tables_of(results)), PAPER, ABOUT)
 
 
 def overlap_claims(tables: StudyTables) -> list[Claim]:
@@ -46,7 +51,19 @@ def overlap_claims(tables: StudyTables) -> list[Claim]:
         return []
     has_evidence = table["replicate"].nunique() >= MIN_REPLICATES
     found = (*_on_levels(table, lasso), *_on_factors(table), *_on_selectors(table, lasso))
-    return [replace(claim, has_evidence=has_evidence) for claim in found]
+    names = {name: tables.labels.series(name) for name in present}
+    names |= {factor: tables.labels.of(factor) for factor in FACTORS}
+    return [
+        replace(claim, estimates=_relabelled(claim, names), has_evidence=has_evidence)
+        for claim in found
+    ]
+
+
+def _relabelled(claim: Claim, names: dict[str, str]) -> dict[str, Estimate]:
+    return {
+        " ".join(names.get(word, word) for word in label.split()): estimate
+        for label, estimate in claim.estimates.items()
+    }
 
 
 def _mean(table: pd.DataFrame, measure: str, step: float, n_comparisons: int = 1) -> Estimate:
@@ -67,13 +84,14 @@ def _gap(first: pd.DataFrame, second: pd.DataFrame, measure: str, n_comparisons:
 def _on_levels(table: pd.DataFrame, lasso: str) -> Iterator[Claim]:
     easy, hard = table.query("sigma <= 1"), table.query("sigma >= 6")
     yield Claim(
-        "Without overlap, the F-test, mutual information, RFECV and the tree find all six",
+        "Without overlap, the F-test, mutual information, recursive elimination and extra "
+        "trees find all six",
         "recall at sigma 0.4 and 1",
         _each(easy, "recall", ["anova", "mutual_info", "rfecv", "tree"]),
         FINDS_ALL,
     )
     yield Claim(
-        "Without overlap, the GA and the Lasso miss some in small samples",
+        "Without overlap, the genetic algorithm and the Lasso miss some in small samples",
         "recall at sigma 0.4 and 1, 100 samples",
         _each(easy.query("n_samples == 100"), "recall", ["ga", lasso]),
         FINDS_ALL,
@@ -94,7 +112,8 @@ def _on_levels(table: pd.DataFrame, lasso: str) -> Iterator[Claim]:
     )
     roomy = "n_samples == 1000 and n_features == 50 and not imbalanced"
     yield Claim(
-        "With strong overlap, the F-test and the tree still find all six in large balanced samples",
+        "With strong overlap, the F-test and extra trees still find all six in large "
+        "balanced samples",
         "recall at sigma 6 and 12, 1000 samples, 50 features",
         _each(hard.query(roomy), "recall", ["anova", "tree"]),
         FINDS_ALL,
@@ -162,5 +181,9 @@ def _on_selectors(table: pd.DataFrame, lasso: str) -> Iterator[Claim]:
         }
 
     best, middle, worst = ["anova", "tree"], ["mutual_info", "rfecv"], ["ga", lasso]
-    yield Claim("The F-test and the tree do best", "lead in recall", leads(best, middle + worst))
-    yield Claim("The GA and the Lasso do worst", "lead in recall", leads(best + middle, worst))
+    yield Claim("The F-test and extra trees do best", "lead in recall", leads(best, middle + worst))
+    yield Claim(
+        "The genetic algorithm and the Lasso do worst",
+        "lead in recall",
+        leads(best + middle, worst),
+    )

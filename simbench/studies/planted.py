@@ -5,18 +5,19 @@ from dataclasses import replace
 
 import pandas as pd
 
+from simbench.analysis.labels import Labels
 from simbench.analysis.results import Results, tables_of
 from simbench.analysis.study_tables import StudyTables
 from simbench.phrases import joined
-from simbench.report.content import NOT_ENOUGH, Section, Table
-from simbench.report.plots.panels import split
-from simbench.report.score_charts import ScoreCharts
+from simbench.report.charts import Axis, Chart, Curves, Guide, Panel
+from simbench.report.content import Finding, Priority, Section, Table
+from simbench.report.score_charts import paged, split
 from simbench.report.sections.overview import overview
-from simbench.stats.estimate import MIN_REPLICATES
 from simbench.studies.planted_checks import contradictions
 from simbench.studies.planted_recall import WANTED_RECALL, Advice, advice_factors
 
 TITLE = "Advice for data like yours"
+NEEDED = f"samples for a recall of {WANTED_RECALL:g}"
 
 
 def all_advice(tables: StudyTables) -> dict[str, Advice]:
@@ -24,33 +25,44 @@ def all_advice(tables: StudyTables) -> dict[str, Advice]:
     factors = advice_factors(tables)
     if factors is None:
         return {}
-    return {title: Advice.of(tables, rows) for title, rows in split(tables.main, factors)}
+    return {
+        title: Advice.of(tables, rows) for title, rows in split(tables.labels, tables.main, factors)
+    }
 
 
 def advice(results: Results) -> Section:
     """The selectors by recall of a planted signal, and the samples that each needs."""
-    charts, advices = ScoreCharts(tables_of(results)), all_advice(tables_of(results))
-    if not advices:  # The user chose other data.
+    tables = tables_of(results)
+    if not (advices := all_advice(tables)):  # The user chose other data.
         return overview(results)
-    section = Section(TITLE)
-    for title, advice in advices.items():
-        section.findings += _finding(title, advice, charts.tables.design.controls)
     doubt = "the simulation's noise alone"
     if all(advice.has_strength_interval for advice in advices.values()):
         doubt = "the simulation's noise and the uncertainty in the signal's strength"
-    intervals = f"The 95% intervals allow for {doubt}."
-    curves = pd.concat([advice.curve for advice in advices.values()])
-    by = advice_factors(charts.tables) or []
-    section.parts += [
-        Table("advice", f"Selectors, best first. {intervals}", advice_table(advices)),
-        *(
-            replace(chart, caption=f"Recall by sample size. {intervals}")
-            for chart in charts.charts("advice", curves, "n_samples", "recall", by)
-        ),
+    has_intervals = any(each.curve["recall_low"].notna().any() for each in advices.values())
+    intervals = f" The 95% intervals allow for {doubt}." * has_intervals
+    table = Table(
+        "advice", f"Selectors, best first.{intervals}", advice_table(tables.labels, advices)
+    )
+    panels = [
+        Panel(
+            title,
+            Curves(each.curve, "n_samples", "recall", scale="log"),
+            y=Axis(limits=(-0.04, 1.04)),
+            guides=[
+                Guide(f"target: {WANTED_RECALL:g}", y=WANTED_RECALL),
+                Guide(f"your file: {each.own_size}", x=each.own_size, is_faint=True),
+            ],
+        )
+        for title, each in advices.items()
     ]
-    section.findings.append(assumptions(charts.tables))
-    section.in_terminal += [Table("advice", TITLE, advice_table(advices)), section.findings[-1]]
-    section.caveats += _broken_assumptions(charts.tables)
+    charts = list(paged("advice", f"Recall of the top k by sample size.{intervals}", panels))
+    section = Section(TITLE, [table, *charts, assumptions(tables)])
+    for title, each in advices.items():
+        section.findings += _findings(tables, title, each, charts[0], table)
+    hopeful = "On real data this advice is too hopeful: for a sample size, use experiment=advice."
+    section.findings += [Finding(hopeful, priority=Priority.OTHER)] if section.findings else []
+    section.in_terminal += [replace(table, caption=TITLE), assumptions(tables)]
+    section.caveats += _broken_assumptions(tables)
     return section
 
 
@@ -75,36 +87,33 @@ def _file_of(tables: StudyTables, row: int) -> str | None:
     return tables.study.cells[tables.main.loc[row, "cell"]].source.table
 
 
-def _finding(title: str, advice: Advice, controls: list[str]) -> list[str]:
-    best = next((name for name in advice.ranking if name not in controls), None)
+def _findings(
+    tables: StudyTables, title: str, advice: Advice, chart: Chart, table: Table
+) -> Iterator[Finding]:
+    best = next((name for name in advice.ranking if name not in tables.design.controls), None)
     if best is None:
-        return []
-    start = f"On data like yours ({title})" if title else "On data like yours"
-    if not advice.has_evidence:
-        return [f"{start}: {NOT_ENOUGH} for advice. Set replicates to {MIN_REPLICATES} or more."]
-    recall = f"recall {advice.ranking[best].show()} with {advice.size} samples"
-    sentence = f"{start}, {best} has {recall}."
-    if comparison := advice.comparison:
-        level = comparison.not_behind(best)
-        sentence = (
-            f"{sentence} It cannot be told apart from {joined(level)}."
-            if level
-            else f"{start}, {best} finds the most of a planted signal: {recall}."
-        )
-    needed = advice.samples_needed(best)
-    return [f"{sentence} Samples that it needs for {WANTED_RECALL:.0%} recall: {needed}."]
+        return
+    case = f" ({title})" if title else ""
+    name, recall = tables.labels.series(best), advice.ranking[best].show()
+    if advice.has_evidence:
+        target = f"a recall of {WANTED_RECALL:g} on data like yours{case}"
+        yield Finding(advice.samples_needed(best).advice(name, target), chart)
+    text = f"With {advice.size} samples{case}, {name} has the highest recall, {recall}."
+    if advice.has_evidence and advice.comparison and (level := advice.comparison.not_behind(best)):
+        text += f" It cannot be told apart from {joined(tables.labels.of_series(level))}."
+    yield Finding(text, table, Priority.LEADER)
 
 
-def advice_table(advices: dict[str, Advice]) -> pd.DataFrame:
+def advice_table(labels: Labels, advices: dict[str, Advice]) -> pd.DataFrame:
     """Return the selectors, best first, with their recall and the samples that they need."""
     rows = [
-        (title, name, advice.size, recall.show(), advice.samples_needed(name))
+        {"case": title, "selector": labels.series(name), "samples": advice.size}
+        | {labels.heading("recall"): recall}
+        | ({NEEDED: str(advice.samples_needed(name))} if advice.has_evidence else {})
         for title, advice in advices.items()
         for name, recall in advice.ranking.items()
     ]
-    needed = f"samples for {WANTED_RECALL:.0%} recall"
-    table = pd.DataFrame(rows, columns=["case", "selector", "samples", "recall", needed])
-    return table if len(advices) > 1 else table.drop(columns="case")
+    return pd.DataFrame(rows).drop(columns=[] if len(advices) > 1 else "case", errors="ignore")
 
 
 def assumptions(tables: StudyTables) -> str:
@@ -119,6 +128,5 @@ def assumptions(tables: StudyTables) -> str:
         "correlations, and independent rows. Heavy tails, batch effects or many weak features "
         "would make the real task harder. A feature that is only correlated with the signal counts "
         "as a miss, though it may help a multivariate model to predict. Sizes past your file's are "
-        "an extrapolation: they depend on features too weak for the file to show. On real "
-        "data this advice is too hopeful: for a sample size, use experiment=advice."
+        "an extrapolation: they depend on features too weak for the file to show."
     )

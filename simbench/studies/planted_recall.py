@@ -8,7 +8,7 @@ import pandas as pd
 from simbench.analysis.study_tables import StudyTables
 from simbench.stats.comparison import Comparison
 from simbench.stats.estimate import MIN_REPLICATES, Estimate
-from simbench.stats.sample_size import size_needed, sizes_in_words
+from simbench.stats.sample_size import SizeNeeded, size_needed
 
 WANTED_RECALL = 0.8
 ESTIMATED = {"low", "estimate", "high"}
@@ -29,8 +29,9 @@ class Advice:
     """`curve` has recall by selector and size, with intervals that allow for the strength."""
 
     curve: pd.DataFrame
-    #: The simulated size that is closest to the file's own, and the selectors compared there.
+    #: The simulated size that is closest to the file's own. The selectors are compared there.
     size: int
+    own_size: int
     comparison: Comparison | None
     has_strength_interval: bool
     has_evidence: bool
@@ -57,7 +58,7 @@ class Advice:
         at_size = replicates[(replicates["n_samples"] == size) & ~replicates["is_control"]]
         fewest = replicates.groupby("cell")["recall"].count().min()
         comparison = Comparison.of(at_size, "recall", [])
-        return cls(curve, size, comparison, has_interval, bool(fewest >= MIN_REPLICATES))
+        return cls(curve, size, own_size, comparison, has_interval, bool(fewest >= MIN_REPLICATES))
 
     @property
     def ranking(self) -> dict[str, Estimate]:
@@ -68,14 +69,12 @@ class Advice:
             r.series: Estimate(r.recall, r.recall_low, r.recall_high) for r in rows.itertuples()
         }
 
-    def samples_needed(self, series: str) -> str:
+    def samples_needed(self, series: str) -> SizeNeeded:
         """Return the size that gives the wanted recall, with its interval, in words."""
-        if not self.has_evidence:
-            return "not enough evidence"
         curve = self.curve[self.curve["series"] == series]
         sizes = curve["n_samples"].to_numpy()
         value, fewest, most = (
             size_needed(sizes, curve[column].to_numpy(), WANTED_RECALL)
             for column in ("recall", "recall_high", "recall_low")
         )
-        return sizes_in_words(value, fewest, most, sizes)
+        return SizeNeeded.of(value, fewest, most, sizes)

@@ -209,8 +209,8 @@ def test_the_report_says_where_a_promise_is_broken(cli, tmp_path):
     )
     page = (tmp_path / "out/report.html").read_text()
     assert status == 0
-    assert "bh made more false discoveries than it promises, on 1 dataset" in out
-    assert "knockoffs is not shown to break its promise on 2 datasets" in page
+    assert "Benjamini-Hochberg breaks its promise on 1 of 2 datasets" in out
+    assert "Knockoffs is not shown to break its promise on 2 datasets" in page
     assert (tmp_path / "out/figures/natural_fdr_by_promised_fdr.svg").is_file()
 
 

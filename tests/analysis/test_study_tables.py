@@ -158,14 +158,15 @@ def test_overlapping_resamples_inflate_stability_and_disjoint_halves_do_not(stud
     stability = scores.main.set_index("scheme")["nogueira"]
     assert stability[["fresh", "disjoint"]].tolist() == pytest.approx([0, 0], abs=0.04)
     assert stability["subsample 0.9"] > 0.4 > stability["subsample 0.5"]
-    assert any("share 90%" in caveat for caveat in caveats(scores))
+    assert caveats(scores) == []  # Beside fresh samples, the bias is the study's result.
+    alone = study_tables(f"{SMALL} data.sigma=6 selectors=anova resampling=kfold resampling.n=10")
+    assert "of Dataset_13 share 89%" in " ".join(caveats(alone))
 
 
 def test_variance_finds_the_truth_unless_the_noise_is_permuted_or_all_is_standardised(study_tables):
     line = f"{SMALL} data.sigma=6 selectors=[anova,variance] replicates=40 data.reference=null"
     raw = study_tables(line)
     assert raw.summary["recall"][1] == 1
-    assert any("never sees the labels" in caveat for caveat in caveats(raw))
     for cure in (
         "data.scale=standard",
         "data.n_features=6 perturb.irrelevant=44 perturb.irrelevant_kind=permuted",

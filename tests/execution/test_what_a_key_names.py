@@ -158,7 +158,7 @@ def test_the_versions_that_did_the_work_are_credited(more, credited, study_table
     monkeypatch.setattr(versions, "version", lambda name: "1.2")
     tables = study_tables(f"{line} {more}", store)
     assert tables.versions["scikit-learn"] == credited
-    assert f"scikit-learn {' and '.join(credited)}," in methods_paragraph(tables)
+    assert f"scikit-learn {' and '.join(credited)} (" in methods_paragraph(tables)
     assert len(list(version_caveats(tables))) == 1
 
 

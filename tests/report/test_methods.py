@@ -1,9 +1,18 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
+import simbench.report
+import simbench.selectors
 from simbench.analysis.results import tables_of
+from simbench.data import generators
+from simbench.data.traits import traits_of
+from simbench.measures.registry import STABILITY_MEASURES
 from simbench.report.assembly import build_report
 from simbench.report.methods_text import methods_paragraph
+from simbench.report.references import references_of
 
 BLOBS = "data.n_samples=100 data.n_features=10 data.reference=null complexity=[]"
 FEW = "selectors=anova resampling.n=2 shuffles.n=0 complexity=[] k_curve=[]"
@@ -24,7 +33,7 @@ def test_they_name_the_tests_behind_the_findings(results):
     line = f"{BLOBS} data.imbalanced=false data.sigma=[3,9]"
     line += " selectors=[anova,pearson,t_test]"
     text = methods(results(f"{line} replicates=5 sections=[findings]"))
-    for words in ("paired differences", "Friedman", "The effect of a", "analysis of variance"):
+    for words in ("paired differences", "Friedman's", "The effect of a", "analysis of variance"):
         assert text.count(words) == 1
     assert "were removed" not in text
 
@@ -48,3 +57,37 @@ def test_they_name_the_test_set(results, plugins):
     text = methods(results(f"{plugins(source, data={'mine': 'own.load'})} data=mine {FEW}"))
     assert "(22 training samples, 4 features, and a held-out test set of 8 samples)" in text
     assert "never saw: the held-out test set." in text
+
+
+def test_they_are_prose_and_cite_only_what_was_used(results):
+    line = f"{BLOBS} data.sigma=[3,9] perturb.label_noise=0.3 data.n_relevant=4 intervals=t"
+    text = methods(
+        results(f"{line} selectors=[tree,lasso_codes] selectors.tree.max_depth=2 replicates=2")
+    )
+    assert "We varied class overlap (sigma) over 3 and 9." in text
+    for words in ("label noise to 0.3", "max_depth of Extra trees to 2", "relevant features to 4"):
+        assert words in text
+    assert "Student's 95% t intervals" in text
+    assert "class_codes" not in text
+    assert [work.split(",")[0] for work in references_of(text)] == [
+        "Geurts",
+        "Pedregosa",
+        "Tibshirani",
+    ]
+
+
+def test_every_citation_that_methods_can_make_has_its_reference():
+    selectors = [getattr(simbench.selectors, name) for name in simbench.selectors.__all__]
+    texts = [
+        f"{each._term.source} {getattr(each, 'methods', '')}"
+        for each in selectors
+        if hasattr(each, "_term")
+    ]
+    texts += [traits_of(getattr(generators, name)).methods for name in generators.__all__]
+    texts += [measure.source for measure in STABILITY_MEASURES.values()]
+    texts += [path.read_text() for path in Path(simbench.report.__file__).parent.rglob("*.py")]
+    cited = re.findall(
+        r"[A-Z]\w+(?: and [A-Z]\w+| et al\.)?(?:, | \()(?:19|20)\d\d\)?", " ".join(texts)
+    )
+    assert len(set(cited)) > 40
+    assert [citation for citation in cited if not references_of(citation)] == []

@@ -3,10 +3,17 @@ import pandas as pd
 import pytest
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
+from scipy.stats import rankdata
 
 from simbench import InputError
 from simbench.config.folders import find_options
-from simbench.report import plot_bars, plot_curves, plot_heatmap, plot_tradeoff
+from simbench.report import (
+    plot_bars,
+    plot_critical_difference,
+    plot_curves,
+    plot_heatmap,
+    plot_tradeoff,
+)
 from simbench.report.plots.style import styles_for
 
 SUMMARY = pd.DataFrame(
@@ -64,3 +71,34 @@ def test_each_selector_has_one_style_of_its_own_and_the_controls_are_grey():
     assert styles_for(["tree"])["tree"] == styles["tree"]
     greys = {name for name, style in styles.items() if len(set(to_rgb(style.colour))) == 1}
     assert greys == {"random", "variance"}
+
+
+@pytest.mark.parametrize("scale", ["linear", "log"])
+def test_an_axis_can_be_true_to_scale(ax, scale):
+    lines = plot_curves(SUMMARY, "sigma", ax=ax, x_scale=scale).lines
+    assert ax.get_xscale() == scale
+    assert np.array([line.get_xdata() for line in lines]) == pytest.approx(
+        np.array([[1, 3, 12]] * 2)
+    )
+
+
+def test_a_logarithmic_axis_keeps_the_level_zero(ax):
+    plot_curves(SUMMARY.replace({"sigma": {1: 0}}), "sigma", ax=ax, x_scale="log")
+    places = ax.transData.transform(ax.lines[0].get_xydata())[:, 0]
+    assert ax.bbox.x0 <= places[0] < places[1] < places[2] <= ax.bbox.x1
+
+
+def test_the_critical_difference_diagram_joins_what_nemenyi_cannot_part(ax):
+    means = np.random.default_rng(0).normal([3, 2.9, 0], 0.5, (12, 3))
+    table = pd.DataFrame(means, columns=list("abc")).reset_index(names="data")
+    table = table.melt("data", var_name="selector", value_name="auc")
+    plot_critical_difference(table, "auc", blocks="data", ax=ax)
+    ranks = rankdata(-means, axis=1).mean(axis=0)
+    assert {text.get_text() for text in ax.texts} == {
+        f"{n} ({r:.1f})" for n, r in zip("abc", ranks, strict=True)
+    }
+    ((bar,),) = (each.get_segments() for each in ax.collections)
+    assert bar[:, 0] == pytest.approx(sorted(ranks[:2]), abs=0.05)
+    assert f"{2.343 * np.sqrt(3 * 4 / (6 * 12)):.2f}" in ax.get_title()  # Demšar's Table 5.
+    with pytest.raises(InputError, match="at least 5"):
+        plot_critical_difference(table.query("data < 4"), "auc", blocks="data", ax=ax)

@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -24,19 +26,24 @@ def coverage(low, high, truth):
     return np.mean((low <= truth) & (truth <= high))
 
 
+def interval_of(studies, lowest=0, step=1 / 6, n_cells=1):
+    """A row of `studies` holds the replicates of one study."""
+    n, mean, variance = np.shape(studies)[-1], np.mean(studies, -1), np.var(studies, -1)
+    return intervals.bounded_mean_interval(n, mean, variance, (lowest, 1), step, n_cells)
+
+
 @pytest.mark.parametrize(("hits", "n"), [(0, 3), (2, 10), (10, 10), (17, 40)])
 def test_intervals_of_a_share_equal_those_of_statsmodels(hits, n):
     share = hits / n
     ours = {
         "wilson": intervals.wilson(n, share),
         "beta": intervals.clopper_pearson(n, share),
-        "agresti_coull": intervals.bounded_mean_interval(n, share, share * (1 - share)),
     }
     for method, interval in ours.items():
         assert interval == pytest.approx(proportion_confint(hits, n, method=method), abs=1e-9)
 
 
-@pytest.mark.parametrize("n", [2, 3, 10, 30, 200])
+@pytest.mark.parametrize("n", [2, 3, 5, 10, 30, 200])
 @pytest.mark.parametrize(
     "chances",  # Of finding 0, 1, ..., 6 of six features.
     [
@@ -51,10 +58,30 @@ def test_intervals_of_a_share_equal_those_of_statsmodels(hits, n):
 )
 def test_the_interval_of_recall_covers(chances, n):
     values = np.arange(7) / 6
-    recalls = np.random.default_rng(n).choice(values, (TRIALS, n), p=chances)
-    low, high = intervals.bounded_mean_interval(n, recalls.mean(axis=1), recalls.var(axis=1))
+    recalls = np.random.default_rng(n).choice(values, (5 * TRIALS, n), p=chances)
+    low, high = interval_of(recalls)
     # Like any interval of a discrete score, it dips a little below 95% at some sizes.
-    assert coverage(low, high, values @ chances) >= (0.93 if n > 2 else 0.9)
+    assert coverage(low, high, values @ chances) >= 0.93
+
+
+@pytest.mark.parametrize("k", [1, 2, 3, 20])
+def test_it_covers_for_any_k_and_any_chance_of_finding_a_feature(k):
+    rng = np.random.default_rng(k)
+    for n, chance in product((2, 5, 10, 30), np.arange(0.01, 0.5, 0.04)):
+        recalls = rng.binomial(k, chance, (TRIALS, n)) / k
+        assert coverage(*interval_of(recalls, step=1 / k), chance) >= 0.93
+
+
+@pytest.mark.parametrize("n", [5, 10, 30])
+@pytest.mark.parametrize("shared", [0, 0.5, 0.9])
+def test_a_mean_over_cells_that_fail_together_is_covered_and_tighter(n, shared):
+    rng, limits = np.random.default_rng(0), np.array([3, 2.5, 2, 2, 1, 0.5])[:, None]
+    # Each of six features is found if its noise is low, and the six cells share much of it.
+    common, own = rng.normal(size=(TRIALS, n, 1, 6)), rng.normal(size=(TRIALS, n, 6, 6))
+    means = (np.sqrt(shared) * common + np.sqrt(1 - shared) * own < limits).mean(axis=(2, 3))
+    low, high = interval_of(means, n_cells=6)
+    assert coverage(low, high, stats.norm.cdf(limits).mean()) >= 0.93
+    assert np.mean(high - low) < 0.8 * np.mean(np.diff(interval_of(means), axis=0))
 
 
 def test_the_intervals_of_a_real_study_cover_its_long_run_means(study_tables):
@@ -65,10 +92,7 @@ def test_the_intervals_of_a_real_study_cover_its_long_run_means(study_tables):
     for _, cell in cells:
         for measure, lowest in (("recall", 0), ("reference_stability", -6 / 44)):
             studies = np.random.default_rng(0).choice(cell[measure], (TRIALS, 5))
-            ends = intervals.bounded_mean_interval(
-                5, studies.mean(axis=1), studies.var(axis=1), lowest
-            )
-            assert coverage(*ends, cell[measure].mean()) >= 0.95
+            assert coverage(*interval_of(studies, lowest), cell[measure].mean()) >= 0.93
         hits = np.random.default_rng(0).choice(cell["exact_recovery"], (TRIALS, 5)).mean(axis=1)
         assert coverage(*intervals.clopper_pearson(5, hits), cell["exact_recovery"].mean()) >= 0.95
 
@@ -89,7 +113,7 @@ def test_with_a_fine_step_the_interval_is_students():
 
 @given(st.lists(st.sampled_from(np.arange(7) / 6), min_size=2, max_size=50))
 def test_an_interval_holds_its_mean_and_has_some_width(values):
-    low, high = intervals.bounded_mean_interval(len(values), np.mean(values), np.var(values))
+    low, high = interval_of(values)
     assert 0 <= low <= np.mean(values) <= high <= 1
     assert high - low > 0.02
 

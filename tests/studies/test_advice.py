@@ -61,11 +61,12 @@ def test_the_command_names_a_selector_and_a_size_for_the_users_target(cli, advic
     assert status == 0
     curve = pd.read_csv(tmp_path / "out/summary.csv").query("selector == 'anova'")
     size = np.exp(np.interp(0.45, curve["reproducibility"], np.log(curve["n_samples"])))
-    assert f"Use anova. Samples that it needs for reproducibility 0.45: {size:.0f} (interval" in out
-    assert "measured" in (tmp_path / "out/figures/advice.svg").read_text()
+    assert f"Use F-test with about {size:.0f} samples to reach reproducibility 0.45; it" in out
+    figure = (tmp_path / "out/figures/advice.svg").read_text()
+    assert all(words in figure for words in ("measured", "target: 0.45", "your pilot: 60"))
     _, out, _ = cli(f"{line} target.accuracy=1")
     assert re.search(r", 0 left.\n", out)
-    assert "No size tried reaches reproducibility 0.5 and balanced accuracy 1." in out
+    assert "No size up to 80 samples reaches reproducibility 0.5 and balanced accuracy 1:" in out
 
 
 def test_noise_is_at_chance_with_an_upper_bound(results, on):
@@ -73,8 +74,8 @@ def test_noise_is_at_chance_with_an_upper_bound(results, on):
     largest = found.summary.iloc[-1]
     assert largest["reproducibility"] == pytest.approx(8 / 80, abs=0.07)
     assert largest["accuracy"] == pytest.approx(0.5, abs=0.06)
-    (finding,) = build_report(found).findings
-    assert "at chance; no size can be given" in finding
+    advice, finding = build_report(found).findings
+    assert "no size can be given" in advice
     assert f"reproducibility at most {largest['reproducibility_high']:.2f}" in finding
 
 
@@ -82,10 +83,10 @@ def test_an_interaction_that_the_model_cannot_see_gets_a_warning(results, on):
     X = np.random.default_rng(3).normal(size=(160, 8))
     line = f"experiment=advice {on(X, X[:, 0] * X[:, 1] > 0)} k=2 data.n_samples=160"
     report = build_report(results(f"{line} selectors=relieff classifier=knn"))
-    assert "disagrees with the pilot's own halves in reproducibility, for relieff" in " ".join(
+    assert "disagrees with the pilot's own halves in reproducibility, for ReliefF" in " ".join(
         report.caveats
     )
-    assert "at chance" not in report.findings[0]
+    assert "no signal" not in report.findings[0]
 
 
 def test_copies_of_a_patient_add_nothing_once_the_group_is_named(results, on):

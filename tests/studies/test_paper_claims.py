@@ -3,12 +3,17 @@ from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from simbench.data.generators.blobs import PAPER_NAMES
+from simbench.stats.claims import Claim
+from simbench.stats.estimate import Estimate
+from simbench.studies.claims_table import claims_section
 from simbench.studies.genomics import DATASETS, SELECTORS, genomics_claims
 from simbench.studies.overlap import FACTORS, overlap_claims
 
 SIX = ["anova", "tree", "mutual_info", "rfecv", "ga", "lasso_codes"]
+LABELS = SimpleNamespace(series=str, of=str)
 
 
 def overlap_verdicts(recall_of, n_replicates=10):
@@ -25,7 +30,9 @@ def overlap_verdicts(recall_of, n_replicates=10):
     )
     table = table.assign(k=6, is_control=False, is_real=False, reference_stability=table["recall"])
     table = table.assign(exact_recovery=table["recall"] > 0.97)
-    scores = SimpleNamespace(simulated_replicates=table, design=SimpleNamespace(factors=FACTORS))
+    scores = SimpleNamespace(
+        labels=LABELS, simulated_replicates=table, design=SimpleNamespace(factors=FACTORS)
+    )
     return [claim.verdict for claim in overlap_claims(scores)]
 
 
@@ -53,7 +60,7 @@ def genomics_verdicts(by_dataset, by_selector, footrule_gap):
     for name in ("dice", "footrule"):
         table[f"{name}_low"], table[f"{name}_high"] = table[name] - 0.01, table[name] + 0.01
     cell = SimpleNamespace(resampling=SimpleNamespace(method="bootstrap"))
-    scores = SimpleNamespace(curves=table, study=SimpleNamespace(cells=[cell]))
+    scores = SimpleNamespace(labels=LABELS, curves=table, study=SimpleNamespace(cells=[cell]))
     return {claim.verdict for claim in genomics_claims(scores)}
 
 
@@ -62,3 +69,16 @@ def test_the_genomics_claims_follow_the_evidence_both_ways():
     assert genomics_verdicts([0.6, 0.5, 0.3, 0.3], [0.1, 0, 0, 0.05, 0.05], 0.2) == {
         "does not hold"
     }
+
+
+@pytest.mark.parametrize("has_evidence", [True, False])
+def test_the_section_names_its_paper_and_gives_verdicts_only_with_evidence(has_evidence):
+    ends = [(0.1, 0.3), (0.1, 0.4), (-0.3, -0.1)]
+    claims = [
+        Claim("c", "q", {"": Estimate(sum(e) / 2, *e)}, has_evidence=has_evidence) for e in ends
+    ]
+    section = claims_section(claims, "Doe (2020)", "About it.")
+    table, texts = section.parts[-1], [each.text for each in section.all_findings()]
+    assert section.title == "The claims of Doe (2020)"
+    assert texts == ["Of 3 claims by Doe (2020), 2 hold and 1 does not hold."] * has_evidence
+    assert ("verdict" in table.rows) == (" to " in table.texts()[0][-1]) == has_evidence

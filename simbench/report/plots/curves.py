@@ -6,17 +6,22 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter
 
-from simbench.analysis.columns import label_of
-from simbench.errors import InputError, suggest
+from simbench.analysis.labels import levels_of
+from simbench.errors import InputError
 from simbench.measures.registry import MEASURES
-from simbench.report.plots.style import Styles, axes_or_new, hue_of, legend_handles, styles_for
+from simbench.parameters import checked
+from simbench.report.charts import Bars, Curves, Scale, SeriesMarks
+from simbench.report.plots.canvas import CHANCE, Canvas, own_canvas
+from simbench.report.plots.style import Styles
 from simbench.study.design import level_text
 
 THEORY_LINE: dict[str, Any] = {"linewidth": 6, "alpha": 0.2, "zorder": 1}
 MAX_EVEN_LEVELS = 12
 
 
+@checked
 def plot_curves(
     summary: pd.DataFrame,
     x: str,
@@ -24,48 +29,18 @@ def plot_curves(
     *,
     ax: Axes | None = None,
     styles: Styles | None = None,
+    x_scale: Scale = "even",
 ) -> Axes:
     """Draw a curve per selector, with its intervals and its floor where the table has them.
 
-    The levels of an axis are spaced evenly. Each selector is shifted a little sideways, so that
-    curves which coincide stay visible.
+    The levels of an axis are spaced evenly, and each selector is shifted a little sideways, so
+    that curves which coincide stay visible. With `x_scale` "linear" or "log", each point stands
+    at its true place.
     """
-    ax, table, styles = _prepare(summary, x, y, ax, styles)
-    hue, levels = hue_of(table), levels_of(table[x])
-    is_measured = x.removesuffix("_relevant") in MEASURES or len(levels) > MAX_EVEN_LEVELS
-    if is_measured and pd.api.types.is_numeric_dtype(table[x]):
-        position, room = table[x].astype(float), 0.04 * (np.ptp(levels) or 1)
-    else:
-        position, room = table[x].map(levels.index).astype(float), min(0.4, 0.08 * len(levels))
-        ax.set_xticks(range(len(levels)), [level_text(level) for level in levels])
-    shifts = np.linspace(-room / 2, room / 2, len(styles)) if len(styles) > 1 else [0.0]
-    table = table.assign(position=position + table[hue].map(dict(zip(styles, shifts, strict=True))))
-
-    if f"{y}_floor" in table:
-        for name, rows in table.sort_values("position").groupby(hue):
-            ax.plot(rows["position"], rows[f"{y}_floor"], ":", color=styles[name].colour, lw=1)
-    if "theory" in table:
-        for name, rows in table.dropna(subset="theory").sort_values("position").groupby(hue):
-            ax.plot(rows["position"], rows["theory"], color=styles[name].colour, **THEORY_LINE)
-    sns.lineplot(
-        table,
-        x="position",
-        y=y,
-        hue=hue,
-        style=hue,
-        palette={name: style.colour for name, style in styles.items()},
-        markers={name: style.marker for name, style in styles.items()},
-        dashes={name: style.dashes for name, style in styles.items()},
-        estimator=None,
-        markersize=5.5,
-        markeredgewidth=0,
-        linewidth=1.2,
-        legend=False,
-        ax=ax,
-    )
-    _draw_intervals(ax, table, y, [styles[name].colour for name in table[hue]], alpha=0.5)
-    ax.set(xlabel=label_of(x), ylabel=label_of(y))
-    return ax
+    canvas, table = _checked_canvas(summary, x, y, ax, styles)
+    canvas.x_scale = x_scale
+    draw_curves(Curves(table, x, y), canvas)
+    return canvas.finished(legend=styles is None)
 
 
 def plot_bars(
@@ -77,19 +52,123 @@ def plot_bars(
     styles: Styles | None = None,
 ) -> Axes:
     """Draw a bar per selector at each level. A black dash marks its value with shuffled labels."""
-    ax, table, styles = _prepare(summary, x, y, ax, styles)
-    hue, levels, width = hue_of(table), levels_of(table[x]), 0.8 / len(styles)
-    shifts = {name: (place + 0.5) * width - 0.4 for place, name in enumerate(styles)}
+    canvas, table = _checked_canvas(summary, x, y, ax, styles)
+    draw_bars(Bars(table, x, y), canvas)
+    return canvas.finished(legend=styles is None)
+
+
+def _checked_canvas(
+    summary: pd.DataFrame, x: str, y: str, ax: Axes | None, styles: Styles | None
+) -> tuple[Canvas, pd.DataFrame]:
+    canvas, table = own_canvas(summary, (x, y), ax, styles)
+    if styles is None and table.dropna(subset=y).duplicated([x, "series"]).any():
+        raise InputError(
+            f"The table has several rows for one selector and one {x}. Pick one level of each "
+            "other axis first, as in summary.query('n_samples == 100')."
+        )
+    return canvas, table
+
+
+def draw_curves(marks: Curves, canvas: Canvas) -> None:
+    ax, styles, y = canvas.ax, canvas.styles, marks.y
+    table = _known(marks, [y, "measured"])
+    table = table.assign(position=_positions(table, marks, canvas)).sort_values("position")
+    by_series = {name: table[table["series"] == name] for name in styles}
+    for name, rows in by_series.items():
+        _draw_beside_curve(rows, name, marks, canvas)
+    table, n_lines = table.dropna(subset=y), len(ax.lines)
+    names = [name for name in styles if name in set(table["series"])]
+    sns.lineplot(
+        table,
+        x="position",
+        y=y,
+        hue="series",
+        style="series",
+        hue_order=names,
+        style_order=names,
+        palette={name: style.colour for name, style in styles.items()},
+        markers={name: style.marker for name, style in styles.items()},
+        dashes={name: style.dashes for name, style in styles.items()},
+        estimator=None,
+        markersize=5.5 * canvas.size,
+        markeredgewidth=0,
+        linewidth=1.2 * canvas.size,
+        legend=False,
+        ax=ax,
+    )
+    for name, line in zip(names, ax.lines[n_lines:], strict=True):
+        canvas.own(name, line)
+        _draw_intervals(by_series[name].dropna(subset=y), name, marks, canvas, styles[name].colour)
+    canvas.add_series_keys(names, lines=True)
+    ax.set(xlabel=canvas.labels.of(marks.x), ylabel=canvas.labels.heading(y))
+
+
+def _known(marks: SeriesMarks, columns: list[str]) -> pd.DataFrame:
+    table = marks.rows[marks.rows.filter(columns).notna().any(axis=1)]
+    if table[marks.x].isna().any():  # Such as the level null of a prefilter.
+        table = table.assign(**{marks.x: table[marks.x].map(level_text)})
+    return table
+
+
+def _positions(table: pd.DataFrame, marks: Curves, canvas: Canvas) -> pd.Series:
+    """Set up the x axis, and return each row's place on it."""
+    ax, values, levels = canvas.ax, table[marks.x], levels_of(table[marks.x])
+    is_measured = marks.x.removesuffix("_relevant") in MEASURES or len(levels) > MAX_EVEN_LEVELS
+    is_asked = canvas.x_scale != "even"
+    scale = canvas.x_scale if is_asked else marks.scale
+    n_series = len(canvas.styles)
+    places = (np.arange(n_series) - (n_series - 1) / 2) / max(1, n_series - 1)
+    shifts = table["series"].map(dict(zip(canvas.styles, places, strict=True)))
+    if values.dtype.kind not in "iuf" or (scale == "even" and not is_measured):
+        ax.set_xticks(range(len(levels)), [canvas.labels.level(marks.x, each) for each in levels])
+        return values.map(levels.index).astype(float) + min(0.4, 0.08 * len(levels)) * shifts
+    room = 0 if is_asked else 0.04
+    if scale != "log" or not any(levels):
+        return values + room * (np.ptp(levels) or 1) * shifts
+    if levels[0] > 0:
+        ax.set_xscale("log")
+    else:  # Zero has no logarithm, so the axis is linear up to the least other level.
+        ax.set_xscale("symlog", linthresh=min(abs(each) for each in levels if each), linscale=0.3)
+    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    if not is_measured:
+        ax.set_xticks(levels)
+    ax.minorticks_off()
+    return values * (levels[-1] / levels[0] if levels[0] > 0 else 1) ** (room * shifts)
+
+
+def _draw_beside_curve(rows: pd.DataFrame, name: str, marks: Curves, canvas: Canvas) -> None:
+    colour, marker, _ = canvas.styles[name]
+    hollow = {"marker": marker, "linestyle": "none", "mfc": "white", "ms": 8 * canvas.size}
+    theory = f"{marks.theory_label}, in theory"
+    extras: dict[str, tuple[str, dict[str, Any], dict[str, Any]]] = {
+        f"{marks.y}_floor": (CHANCE, {"linestyle": ":", "linewidth": 1}, {}),
+        "theory": (theory, THEORY_LINE, {"color": colour}),
+        "measured": ("measured", hollow, {"marker": "o"}),
+    }
+    for column, (text, look, in_legend) in extras.items():
+        if column in rows and len(own := rows.dropna(subset=column)):
+            canvas.own(name, *canvas.ax.plot(own["position"], own[column], color=colour, **look))
+            canvas.add_key(text, **look | in_legend)
+            for level, x, y in own[[marks.x, "position", column]].itertuples(index=False):
+                canvas.tip(name, f"{canvas.labels.at(marks.x, level)}\n{text}: {y:.2f}", (x, y))
+
+
+def draw_bars(marks: Bars, canvas: Canvas) -> None:
+    ax, x, y, table = canvas.ax, marks.x, marks.y, _known(marks, [marks.y])
+    names = [name for name in canvas.styles if name in set(table["series"])]
+    levels, width = levels_of(table[x]), 0.8 / max(1, len(names))
+    shifts = {name: (place + 0.5) * width - 0.4 for place, name in enumerate(names)}
     table = table.assign(level=table[x].map(levels.index).astype(int))
-    table = table.assign(position=table["level"] + table[hue].map(shifts))
+    table = table.assign(position=table["level"] + table["series"].map(shifts))
+    n_containers = len(ax.containers)
     sns.barplot(
         table,
         x="level",
         y=y,
         order=range(len(levels)),
-        hue=hue,
-        hue_order=list(styles),
-        palette={name: style.colour for name, style in styles.items()},
+        hue="series",
+        hue_order=names,
+        palette={name: canvas.styles[name].colour for name in names},
         saturation=1,
         alpha=0.55,
         errorbar=None,
@@ -97,52 +176,37 @@ def plot_bars(
         legend=False,
         ax=ax,
     )
-    for name, rows in table.groupby(hue):
-        colour, marker, _ = styles[name]
-        ax.plot(rows["position"], rows[y], marker, color=colour, ms=5.5, mew=0, zorder=3)
-    _draw_intervals(ax, table, y, "#333333", alpha=0.8)
-    if f"{y}_floor" in table:
-        ends = table["position"] - 0.45 * width, table["position"] + 0.45 * width
-        ax.hlines(table[f"{y}_floor"], *ends, color="black", linewidth=1.6, zorder=4)
-    texts = [level_text(level) for level in levels]
-    tilt: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, texts)) > 75 else {}
-    ax.set_xticks(range(len(levels)), texts, **tilt)
-    ax.set(xlabel=label_of(x), ylabel=label_of(y))
-    return ax
+    for name, bars in zip(names, ax.containers[n_containers:], strict=True):
+        rows, (colour, marker, _) = table[table["series"] == name], canvas.styles[name]
+        look: dict[str, Any] = {"color": colour, "ms": 5.5 * canvas.size, "mew": 0, "zorder": 3}
+        canvas.own(name, *bars, *ax.plot(rows["position"], rows[y], marker, **look))
+        _draw_intervals(rows, name, marks, canvas, "#333333", bar_width=width)
+        if f"{y}_floor" in rows and rows[f"{y}_floor"].notna().any():
+            ends = rows["position"] - 0.45 * width, rows["position"] + 0.45 * width
+            canvas.own(name, ax.hlines(rows[f"{y}_floor"], *ends, "black", lw=1.6, zorder=4))
+            canvas.add_key(CHANCE)
+    canvas.add_series_keys(names, lines=False)
+    ax.set_xticks(range(len(levels)), [canvas.labels.level(x, level) for level in levels])
+    ax.set(xlabel=canvas.labels.of(x), ylabel=canvas.labels.heading(y))
 
 
-def levels_of(values: pd.Series) -> list[Any]:
-    """Return numbers in rising order, and anything else in the order given."""
-    levels = values.unique().tolist()
-    return sorted(levels) if pd.api.types.is_numeric_dtype(values) else levels
-
-
-def check_columns(table: pd.DataFrame, *names: str) -> None:
-    for name in names:
-        if name not in table:
-            raise InputError(f"The table has no column '{name}'. {suggest(name, table.columns)}")
-
-
-def _prepare(
-    summary: pd.DataFrame, x: str, y: str, ax: Axes | None, styles: Styles | None
-) -> tuple[Axes, pd.DataFrame, Styles]:
-    check_columns(summary, x, y)
-    hue, table = hue_of(summary), summary.dropna(subset=[y])
-    if table[x].isna().any():  # Such as the level null of a prefilter.
-        table = table.assign(**{x: table[x].map(level_text)})
-    ax = axes_or_new(ax)
-    if styles is None:  # A call from outside the report.
-        if table.duplicated([x, hue]).any():
-            raise InputError(
-                f"The table has several rows for one selector and one {x}. Pick one level of each "
-                "other axis first, as in summary.query('n_samples == 100')."
-            )
-        styles = styles_for(table[hue])
-        ax.legend(handles=legend_handles(styles), fontsize="small")
-    return ax, table, styles
-
-
-def _draw_intervals(ax: Axes, table: pd.DataFrame, y: str, colours: Any, alpha: float) -> None:
-    if f"{y}_low" in table and table[f"{y}_low"].notna().any():
+def _draw_intervals(
+    rows: pd.DataFrame,
+    name: str,
+    marks: SeriesMarks,
+    canvas: Canvas,
+    colour: str,
+    bar_width: float = 0,
+) -> None:
+    """Draw one series' intervals, and let each of its points tell its value."""
+    y = marks.y
+    table = rows.reindex(columns=["position", y, f"{y}_low", f"{y}_high"])
+    if table[f"{y}_low"].notna().any():
         ends = table[f"{y}_low"], table[f"{y}_high"]
-        ax.vlines(table["position"], *ends, colors=colours, linewidth=0.9, alpha=alpha, zorder=1.5)
+        lines = canvas.ax.vlines(table["position"], *ends, colour, lw=0.9, alpha=0.6, zorder=1.5)
+        canvas.own(name, lines)
+    texts = canvas.values_in_words(rows, y)
+    for level, text, (x, *values) in zip(rows[marks.x], texts, table.to_numpy(float), strict=True):
+        reach = [*values, 0] if bar_width else values
+        corners = (x - bar_width / 2, np.nanmin(reach)), (x + bar_width / 2, np.nanmax(reach))
+        canvas.tip(name, f"{canvas.labels.at(marks.x, level)}\n{text}", (x, values[0]), corners)

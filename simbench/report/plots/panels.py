@@ -1,99 +1,190 @@
-"""Lay out small multiples."""
+"""Draw a chart: its panels side by side, under one legend."""
 
 import math
 import re
 import textwrap
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
-import pandas as pd
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, NullFormatter
 
-from simbench.analysis.columns import label_of
-from simbench.study.design import level_text
+from simbench.analysis.labels import Labels
+from simbench.report import charts
+from simbench.report.charts import Chart, CriticalDifference, Guide, Panel, SeriesMarks
+from simbench.report.figure_options import PAGE_FONT_SIZE, PAGE_WIDTH, FigureOptions
+from simbench.report.plots import samples
+from simbench.report.plots.canvas import Canvas
+from simbench.report.plots.curves import draw_bars, draw_curves
+from simbench.report.plots.heatmap import draw_heatmap
+from simbench.report.plots.inference import draw_critical_difference, draw_shares
+from simbench.report.plots.style import Styles, styles_for
+from simbench.report.plots.tradeoff import draw_tradeoff
 
-WIDTH = 7.6  # Inches: a page's width, which also suits a phone better than a wide row of panels.
-MAX_PANELS = 12
-
-Panel = tuple[str, Any]
-
-
-def split(table: pd.DataFrame, by: Sequence[str]) -> list[Panel]:
-    """Return a title and the rows for each combination of some factors, in the order given."""
-    if not by:
-        return [("", table)]
-    return [
-        (", ".join(_level_title(factor, rows) for factor in by), rows)
-        for _, rows in table.groupby(list(by), sort=False, dropna=False)
-    ]
-
-
-def _level_title(factor: str, rows: pd.DataFrame) -> str:
-    level = rows[factor].iloc[0]
-    if factor == "imbalanced":
-        kept = rows["n_rows"].dropna().unique() if "n_rows" in rows else []
-        size = f" ({kept[0]:.0f} kept)" if len(kept) == 1 else ""
-        return f"imbalanced{size}" if level else "balanced"
-    if factor == "n_relevant" and level == 0:
-        return "no signal"
-    if factor in ("n_samples", "n_features", "n_relevant"):
-        return f"{level_text(level)} {label_of(factor)}"
-    if factor in ("problem", "dataset", "scheme", "series"):
-        return level_text(level)
-    return f"{label_of(factor)} {level_text(level)}"
+DRAWERS: dict[type, Callable[[Any, Canvas], None]] = {
+    charts.Curves: draw_curves,
+    charts.Bars: draw_bars,
+    charts.Tradeoff: draw_tradeoff,
+    charts.Heatmap: draw_heatmap,
+    charts.CriticalDifference: draw_critical_difference,
+    charts.Shares: draw_shares,
+    charts.Samples: samples.draw_samples,
+    charts.Strips: samples.draw_strips,
+    charts.Spikes: samples.draw_spikes,
+    charts.Lines: samples.draw_lines,
+}
+LETTER_WIDTH = 0.58  # Of a typical letter, over the font's size.
+LEAST_LETTERS = 17  # Across a panel.
 
 
-def _wrapped(title: str, width: int) -> str:
-    """Break a long title after its commas."""
-    glued = re.sub(r"(?<!,) ", "\N{NO-BREAK SPACE}", title)
-    return textwrap.fill(glued, width, break_on_hyphens=False)
+@dataclass(frozen=True)
+class Drawing:
+    figure: Figure
+    canvases: list[Canvas]
+    #: The series of each artist that belongs to one.
+    owners: dict[Artist, str]
 
 
-def facets(
-    panels: Sequence[Panel],
-    draw: Callable[[Any, Axes], object],
-    legend: Iterable[Artist] = (),
-    *,
-    n_columns: int | None = None,
-    height: float | None = None,
-    share: bool = True,
-) -> Figure:
-    """Draw each panel, and one legend above them all."""
-    if n_columns is None:
-        n_columns = 1 if len(panels) == 1 else 3 if len(panels) in (3, 9) else 2
+def series_in(chart: Chart) -> list[str]:
+    names: list[str] = []
+    for panel in chart.panels:
+        names += [panel.series] if panel.series else []
+        if isinstance(panel.marks, SeriesMarks):
+            names += list(panel.marks.rows["series"].unique())
+        elif isinstance(panel.marks, CriticalDifference):
+            names += list(panel.marks.comparison.means)
+    return list(dict.fromkeys(names))
+
+
+def draw_chart(chart: Chart, labels: Labels, options: FigureOptions) -> Drawing | None:
+    """Return None if the chosen selectors leave nothing to draw."""
+    # Styles are dealt before any selector is left out, so that each keeps its own.
+    names = series_in(chart)
+    styles = styles_for(labels.all_series if set(names) <= set(labels.all_series) else names)
+    chosen = {None, *(options.selectors or labels.selectors)}
+    styles = {n: s for n, s in styles.items() if n in names and labels.selector_of(n) in chosen}
+    panels = [kept for panel in chart.panels if (kept := _with_only(panel, styles))]
+    if not panels:
+        return None
+
+    letters = options.width * 72 / (options.font_size * LETTER_WIDTH)
+    n_columns = chart.n_columns or (1 if len(panels) == 1 else 3 if len(panels) in (3, 9) else 2)
+    n_columns = max(1, min(n_columns, len(panels), int(letters // LEAST_LETTERS)))
     n_rows = math.ceil(len(panels) / n_columns)
-    height = height or {1: 3.8 if n_columns == 1 else 3.0, 2: 2.7}.get(n_rows, 2.2)
-    handles = list(legend)
-    longest = max((len(str(handle.get_label())) for handle in handles), default=0)
-    per_line = max(1, min(5, 95 // (longest + 7)))
-    n_lines = math.ceil(len(handles) / per_line)
+    height = chart.height or {1: 3.8 if n_columns == 1 else 3.0, 2: 2.7}.get(n_rows, 2.2)
+    # A narrow figure is lower too, but its text needs the same room.
+    size = math.sqrt(options.width / PAGE_WIDTH)
+    height *= max(size, 0.75 * options.font_size / PAGE_FONT_SIZE)
 
-    figure = Figure(figsize=(WIDTH, n_rows * height + 0.22 * n_lines + 0.2), layout="constrained")
-    axes = figure.subplots(n_rows, n_columns, sharey=share, squeeze=False).ravel()
-    for place, (ax, (title, content)) in enumerate(zip(axes, panels, strict=False)):
-        draw(content, ax)
-        if title:
-            ax.set_title(
-                _wrapped(title, 104 // n_columns if n_columns < 5 else 17),
-                size=9 if n_columns < 4 else 8,
-            )
-        if place + n_columns < len(panels):
+    figure = Figure(figsize=(options.width, n_rows * height), layout="constrained")
+    axes = figure.subplots(n_rows, n_columns, sharey=chart.shares_y, squeeze=False).ravel()
+    canvases, across = [], int(letters / n_columns) - 4
+    down = int(0.85 * height * 72 / (options.font_size * LETTER_WIDTH))
+    for place, (ax, panel) in enumerate(zip(axes, panels, strict=False)):
+        canvases.append(Canvas(ax, styles, labels, options.x_scale, panel.series, min(1, size)))
+        _draw_panel(panel, canvases[-1])
+        if place + n_columns < len(panels) and panel.x == panels[place + n_columns].x:
             ax.set_xlabel("")
-        if place % n_columns:
+        if place % n_columns and chart.shares_y:
             ax.set_ylabel("")
+        _fit_text(ax, panel.title, across, down)
     for ax in axes[len(panels) :]:
         ax.remove()
-    if handles:
-        figure.legend(
-            handles,
-            # The space keeps a label that starts with an underscore, which would be hidden.
-            [f" {handle.get_label()}" for handle in handles],
-            loc="outside upper center",
-            ncols=math.ceil(len(handles) / n_lines),
-            frameon=False,
-            handlelength=2.6,
-            handletextpad=0.3,
-        )
-    return figure
+    owners = {artist: name for each in canvases for artist, name in each.owners.items()}
+    owners |= {each.ax: each.series for each in canvases if each.series}
+    return Drawing(figure, canvases, owners | _add_legend(figure, canvases, letters, options))
+
+
+def _with_only(panel: Panel, styles: Styles) -> Panel | None:
+    marks = panel.marks
+    if isinstance(marks, SeriesMarks):
+        rows = marks.rows[marks.rows["series"].isin(list(styles))]
+        return replace(panel, marks=replace(marks, rows=rows)) if len(rows) else None
+    if isinstance(marks, CriticalDifference):
+        among = marks.comparison.among(styles)
+        return replace(panel, marks=CriticalDifference(among)) if among.pairs else None
+    return panel if panel.series is None or panel.series in styles else None
+
+
+def _draw_panel(panel: Panel, canvas: Canvas) -> None:
+    ax = canvas.ax
+    ax.set(xlabel=panel.x.label, ylabel=panel.y.label)
+    DRAWERS[type(panel.marks)](panel.marks, canvas)
+    if panel.y.is_log:
+        ax.set_yscale("log")
+        ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        ax.yaxis.set_minor_formatter(NullFormatter())
+    if panel.x.limits and ax.get_xscale() == "linear":
+        ax.set_xlim(panel.x.limits)
+    for guide in panel.guides:
+        _draw_guide(guide, canvas)
+    ax.set(xlabel=panel.x.label or ax.get_xlabel(), ylabel=panel.y.label or ax.get_ylabel())
+    if panel.y.limits:
+        ax.set_ylim(panel.y.limits)
+
+
+def _draw_guide(guide: Guide, canvas: Canvas) -> None:
+    ax, dashes = canvas.ax, ":" if guide.is_faint else "--"
+    look: dict[str, Any] = {"color": "#333333", "linestyle": dashes, "lw": 1, "zorder": 1.2}
+    words: dict[str, Any] = {"textcoords": "offset points", "size": "small"}
+    if guide.x is not None:
+        ax.axvline(guide.x, **look)
+        words |= {"xycoords": ("data", "axes fraction"), "rotation": 90}
+        ax.annotate(guide.label, (guide.x, 0), (3, 3), **words)
+    elif guide.y is not None:
+        ax.axhline(guide.y, **look)
+        # Curves rise, so there is room above a target on the left, and below a floor on the right.
+        side, shift = (1, (-3, -3)) if guide.is_faint else (0, (3, 3))
+        words |= {"ha": "right", "va": "top"} if guide.is_faint else {}
+        ax.annotate(guide.label, (side, guide.y), shift, ("axes fraction", "data"), **words)
+    else:
+        points = np.linspace(*ax.get_xlim())  # It bends on a logarithmic axis.
+        ax.plot(points, points, scalex=False, **look)
+        canvas.add_key(guide.label, **look)
+
+
+def _fit_text(ax: Axes, title: str, across: int, down: int) -> None:
+    """Wrap or tilt what is longer than a panel, which holds so many letters across and down."""
+    if title:
+        clauses = re.split(r"(?<=,) ", title)  # It breaks after its commas, if that is enough.
+        if max(map(len, clauses)) <= across:
+            title = " ".join(clause.replace(" ", "\N{NO-BREAK SPACE}") for clause in clauses)
+        ax.set_title(textwrap.fill(title, across, break_on_hyphens=False))
+    ax.set_xlabel(textwrap.fill(ax.get_xlabel(), across))
+    ax.set_ylabel(textwrap.fill(ax.get_ylabel(), down))
+    ticks = ax.get_xticklabels()
+    if max((len(tick.get_text()) for tick in ticks), default=0) * len(ticks) > across:
+        for tick in ticks:
+            tick.set(rotation=40, ha="right", rotation_mode="anchor")
+
+
+def _add_legend(
+    figure: Figure, canvases: list[Canvas], letters: float, options: FigureOptions
+) -> dict[Artist, str]:
+    """Put one legend above the panels, and return the series of its entries."""
+    keys = {name: key for canvas in canvases for name, key in canvas.series_keys.items()}
+    others = {text: key for canvas in canvases for text, key in canvas.other_keys.items()}
+    names = [name for name in canvases[0].styles if name in keys]
+    texts = [*map(canvases[0].labels.series, names), *others]
+    if not texts:
+        return {}
+    texts = [textwrap.fill(text, int(letters) - 9) for text in texts]
+    per_line = max(1, min(5, int(letters // (max(map(len, texts)) + 5))))
+    n_lines = math.ceil(len(texts) / per_line)
+    legend = figure.legend(
+        [*(keys[name] for name in names), *others.values()],
+        [f" {text}" for text in texts],  # Without the space, one that starts with _ is hidden.
+        loc="outside upper center",
+        ncols=math.ceil(len(texts) / n_lines),
+        frameon=False,
+        handlelength=2.2,
+        handletextpad=0.2,
+        columnspacing=1,
+    )
+    figure.set_figheight(figure.get_figheight() + (1.6 * n_lines + 1) * options.font_size / 72)
+    entries = zip(names, legend.legend_handles, legend.get_texts(), strict=False)
+    return {artist: name for name, *artists in entries for artist in artists if artist}

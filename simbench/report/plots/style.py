@@ -7,11 +7,8 @@ from itertools import cycle
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
-import pandas as pd
 import seaborn as sns
 import yaml
-from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
 from simbench.paths import CONF
 
@@ -53,45 +50,26 @@ def styles_for(names: Iterable[str]) -> Styles:
     names = list(dict.fromkeys(names))
     fixed = _fixed_styles()
     taken = {fixed[name].colour for name in names if name in fixed}
-    spare = sorted(SPARE_PLACES, key=lambda n: _nth(n).colour in taken)
+    looks = {style[:2] for style in fixed.values()}
+    unused = (n for n in SPARE_PLACES if _nth(n)[:2] not in looks)
+    spare = sorted(unused, key=lambda n: _nth(n).colour in taken)
     # One round of the free colours comes first, before any colour is used again.
     free = cycle(map(_nth, spare[: len(COLOURS) - len(taken)] + spare[::-1]))
     return {name: fixed[name] if name in fixed else next(free) for name in names}
 
 
-def hue_of(table: pd.DataFrame) -> str:
-    return "series" if "series" in table else "selector"
-
-
-def legend_handles(styles: Styles, *, lines: bool = True) -> list[Line2D]:
-    return [
-        Line2D(
-            [],
-            [],
-            color=style.colour,
-            marker=style.marker,
-            linestyle=((0, style.dashes) if style.dashes else "-") if lines else "none",
-            label=name,
-        )
-        for name, style in styles.items()
-    ]
-
-
-def axes_or_new(ax: Axes | None) -> Axes:
-    if ax is not None:
-        return ax
-    from matplotlib import pyplot
-
-    return pyplot.subplots(layout="constrained")[1]
-
-
 @contextmanager
-def themed() -> Iterator[None]:
+def themed(font_size: float) -> Iterator[None]:
     """Draw in our style, and leave the user's own settings as they were."""
     settings: Any = {
         **sns.axes_style("whitegrid"),
-        **sns.plotting_context("paper", font_scale=1.05),
-        "font.family": "DejaVu Sans",
+        **sns.plotting_context("paper"),
+        **dict.fromkeys(("font.size", "axes.labelsize", "axes.titlesize"), font_size),
+        **dict.fromkeys(("xtick.labelsize", "ytick.labelsize", "legend.fontsize"), font_size),
+        "font.family": "sans-serif",
+        "font.sans-serif": ["DejaVu Sans", "Verdana"],  # The second is for viewers of the SVG.
+        "pdf.fonttype": 42,  # Publishers refuse Type 3 fonts.
+        "savefig.bbox": None,
         "grid.color": "#E6E6E6",
         "text.parse_math": False,  # A $ in a user's name stays a $.
         "text.usetex": False,

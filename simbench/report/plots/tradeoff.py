@@ -1,12 +1,11 @@
 """Stability against accuracy or recovery."""
 
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 
-from simbench.analysis.columns import label_of
-from simbench.report.plots.curves import check_columns
-from simbench.report.plots.style import Styles, axes_or_new, hue_of, legend_handles, styles_for
+from simbench.report.charts import Tradeoff
+from simbench.report.plots.canvas import CHANCE, Canvas, own_canvas
+from simbench.report.plots.style import Styles
 from simbench.stats.pareto import pareto_front
 
 
@@ -19,36 +18,39 @@ def plot_tradeoff(
     styles: Styles | None = None,
 ) -> Axes:
     """Draw each selector as a point, with the Pareto front; hollow with shuffled labels."""
-    check_columns(summary, x, y)
-    ax, hue = axes_or_new(ax), hue_of(summary)
-    if styles is None:
-        styles = styles_for(summary[hue])
-        ax.legend(handles=legend_handles(styles, lines=False), fontsize="small")
-    table = summary.dropna(subset=[x, y])
-    colours = [styles[name].colour for name in table[hue]]
-    if f"{x}_low" in table:
-        ax.hlines(table[y], table[f"{x}_low"], table[f"{x}_high"], colours, lw=0.8, alpha=0.4)
-    if f"{y}_low" in table:
-        ax.vlines(table[x], table[f"{y}_low"], table[f"{y}_high"], colours, lw=0.8, alpha=0.4)
-    front = pareto_front(table, x, y)
-    ax.plot(front[x], front[y], "o-", color="black", lw=0.9, ms=11, mfc="none", mew=0.9, zorder=4)
-    sns.scatterplot(
-        table,
-        x=x,
-        y=y,
-        hue=hue,
-        style=hue,
-        palette={name: style.colour for name, style in styles.items()},
-        markers={name: style.marker for name, style in styles.items()},
-        s=40,
-        linewidth=0,
-        legend=False,
-        zorder=3,
-        ax=ax,
-    )
-    if f"{x}_floor" in table and f"{y}_floor" in table:
-        for name, rows in table.groupby(hue):
-            colour, marker, _ = styles[name]
-            ax.plot(rows[f"{x}_floor"], rows[f"{y}_floor"], marker, color=colour, mfc="none", ms=5)
-    ax.set(xlabel=label_of(x), ylabel=label_of(y))
-    return ax
+    canvas, table = own_canvas(summary, (x, y), ax, styles)
+    draw_tradeoff(Tradeoff(table, x, y), canvas)
+    return canvas.finished(legend=styles is None)
+
+
+def draw_tradeoff(marks: Tradeoff, canvas: Canvas) -> None:
+    ax, x, y, size = canvas.ax, marks.x, marks.y, canvas.size
+    table = marks.rows.dropna(subset=[x, y])
+    front = pareto_front(table[~table["is_control"]] if "is_control" in table else table, x, y)
+    ax.plot(front[x], front[y], color="black", lw=0.9, zorder=2)
+    canvas.add_key("Pareto front", marker="o", mfc="none", ms=9, lw=0.9)
+    names = [name for name in canvas.styles if name in set(table["series"])]
+    for name in names:
+        rows, (colour, marker, _) = table[table["series"] == name], canvas.styles[name]
+        ringed = front[front["series"] == name]
+        canvas.own(
+            name,
+            *ax.plot(rows[x], rows[y], marker, color=colour, ms=6.5 * size, mew=0, zorder=3),
+            *ax.plot(ringed[x], ringed[y], "ko", ms=11 * size, mfc="none", mew=0.9, zorder=4),
+        )
+        if f"{x}_low" in rows:
+            ends = rows[f"{x}_low"], rows[f"{x}_high"]
+            canvas.own(name, ax.hlines(rows[y], *ends, colour, lw=0.8, alpha=0.4))
+        if f"{y}_low" in rows:
+            ends = rows[f"{y}_low"], rows[f"{y}_high"]
+            canvas.own(name, ax.vlines(rows[x], *ends, colour, lw=0.8, alpha=0.4))
+        texts = zip(canvas.values_in_words(rows, x), canvas.values_in_words(rows, y), strict=True)
+        for point, text in zip(rows[[x, y]].to_numpy(float), texts, strict=True):
+            canvas.tip(name, "\n".join(text), tuple(point))
+        if len(floors := rows.reindex(columns=[f"{x}_floor", f"{y}_floor"]).dropna().to_numpy()):
+            canvas.own(name, *ax.plot(*floors.T, marker, color=colour, mfc="none", ms=5 * size))
+            canvas.add_key(CHANCE, marker="s", mfc="none", ms=5, linestyle="none")
+            for point in floors:
+                canvas.tip(name, f"{CHANCE}: {point[0]:.2f} and {point[1]:.2f}", tuple(point))
+    canvas.add_series_keys(names, lines=False)
+    ax.set(xlabel=canvas.labels.heading(x), ylabel=canvas.labels.heading(y))

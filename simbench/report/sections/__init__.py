@@ -4,7 +4,7 @@
 FINDINGS = "findings"
 #: Each section's function, as "module:name" within this package, and what it shows.
 SECTIONS = {
-    "overview": ("overview:overview", "Each selector's headline measures"),
+    "overview": ("overview:overview", "Who is best where, and each selector's headline measures"),
     "recovery": ("curves:recovery", "Curves and a heat map of how much of the truth is found"),
     "stability": ("curves:stability", "Curves of each stability measure"),
     "error_control": (
@@ -18,8 +18,12 @@ SECTIONS = {
     ),
     "remedies": ("remedies:remedies", "Each stabiliser against the selector that it wraps"),
     "resampling_bias": ("resampling_bias:resampling_bias", "Each scheme against fresh samples"),
-    "comparison": ("comparison:comparison", "Which selector is ahead on simulated data"),
+    "comparison": (
+        "comparison:comparison",
+        "Every pair of selectors on simulated data, and their ranks",
+    ),
     "effects": ("effects:effects", "Which characteristics of simulated data matter, and how much"),
+    "run_time": ("run_time:run_time", "The time of one fit against the size of the data"),
     "data": ("data:data", "The datasets' classes, sizes and complexity, and notes on their files"),
     "failures": ("all_results:failures", "Only the tasks that failed; all_results has them too"),
     "all_results": ("all_results:all_results", "Every dataset and selector, and every failure"),

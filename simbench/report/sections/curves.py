@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from simbench.analysis.results import Results, tables_of
-from simbench.report.content import Chart, Section
+from simbench.report.charts import Chart
+from simbench.report.content import Section
 from simbench.report.score_charts import ScoreCharts
 
 

@@ -2,14 +2,12 @@
 
 import pandas as pd
 
-from simbench.analysis.columns import label_of
 from simbench.analysis.results import Results, tables_of
 from simbench.analysis.study_tables import StudyTables
 from simbench.phrases import counted, joined
-from simbench.report.content import Section, Table
+from simbench.report.content import Section, Table, score_table
 from simbench.report.data_charts import class_scatter, complexity_chart
 from simbench.report.score_charts import ScoreCharts
-from simbench.study.design import level_text
 
 
 def data(results: Results) -> Section:
@@ -37,14 +35,24 @@ def _notes_and_sizes(tables: StudyTables) -> list[str | Table]:
         {
             "dataset": table["dataset"].tolist(),
             " or ".join(headings): first["class_sizes"].fillna("").tolist(),
-            "features": first["n_columns"].map(level_text).tolist(),
+            "features": first["n_columns"].tolist(),
         }
     )
+    factors = [
+        factor
+        for factor in tables.design.factors
+        if factor not in ("dataset", "n_features", "problem")
+    ]
+    own = [
+        factor for factor in factors if tables.main.groupby("dataset")[factor].nunique().max() == 1
+    ]
+    rows, formats = pd.concat([rows, score_table(tables.labels, table, own, [])], axis=1), {}
     solved = ["solved_sigma"] if "sigma" not in table else []
     for name in filter(tables.has, [*solved, "effect_size", *tables.complexity_columns]):
-        rows[label_of(name)] = ["" if pd.isna(value) else f"{value:.3f}" for value in table[name]]
-    caption = "The datasets' training rows in the first replicate"
+        rows[tables.labels.of(name)] = table[name].tolist()
+        formats[tables.labels.of(name)] = ".3f"
+    caption = "The datasets' training samples in the first replicate"
     if tables.has("difficulty") or tables.complexity_columns:
         rows["difficulty"] = table["difficulty"].fillna("").tolist()
-        caption = "The datasets' training rows, with their complexity averaged over replicates"
-    return [*parts, Table("datasets", caption, rows, is_folded=len(rows) > 10)]
+        caption = "The datasets' training samples, with their complexity averaged over replicates"
+    return [*parts, Table("datasets", caption, rows, len(rows) > 10, formats)]

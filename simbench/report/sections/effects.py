@@ -4,81 +4,67 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from simbench.analysis.columns import label_of
+from simbench.analysis import inference
+from simbench.analysis.labels import Labels, capitalised
 from simbench.analysis.results import Results, tables_of
-from simbench.phrases import counted, joined
-from simbench.report.content import NOT_ENOUGH, Chart, Section, Table
-from simbench.report.plots.inference import plot_shares
-from simbench.report.plots.panels import facets
-from simbench.stats.effects import BOTH, DATA, SELECTOR, Effect, VarianceShares, factor_effects
-from simbench.stats.estimate import MIN_REPLICATES
-from simbench.stats.paired import complete
+from simbench.analysis.study_tables import StudyTables
+from simbench.phrases import Term, joined
+from simbench.report.charts import Chart, Panel, Shares
+from simbench.report.content import Finding, Priority, Section, Table, estimates
+from simbench.stats.effects import BOTH, DATA, SELECTOR, VarianceShares
+from simbench.stats.estimate import MIN_REPLICATES, Estimate
 from simbench.stats.relation import Relation
-from simbench.study.design import level_text
 
 MEASURES = ("recall", "reference_stability", "nogueira")
-MAX_TERMS = 9
-TERMS = {
-    "n_samples": "sample size",
-    "n_features": "feature count",
-    "redundant": "redundancy",
-    "outliers": "outlier rate",
-    "problem": "the problem",
-    "scheme": "resampling",
-}
+MAX_TERMS, MAX_IN_A_SENTENCE = 9, 3
+TIMES = " \N{MULTIPLICATION SIGN} "
+SHARE = Term(
+    "share of variance", "How much of the differences among the results a setting explains"
+)
 
 
 def effects(results: Results) -> Section:
     tables = tables_of(results)
-    section, table = Section("What matters to the top k"), tables.simulated_replicates
-    factors = tables.design.factors
+    section, table = (
+        Section("What matters to the top k", terms=[SHARE]),
+        tables.simulated_replicates,
+    )
+    factors, labels = tables.design.factors, tables.labels
     measures = [each for each in MEASURES if each in table and table[each].notna().any()]
-    if not measures:
-        return section
-    effects = {measure: factor_effects(table, measure, factors) for measure in measures}
-    found = {measure: VarianceShares.of(table, measure, factors) for measure in measures}
-    shares = {measure: each for measure, each in found.items() if each is not None}
-    relations = list(_relations(table))
+    effects = {m: rows for m in measures if len(rows := inference.effects(tables, m))}
+    shares = {m: each for m in measures if (each := VarianceShares.of(table, m, factors))}
+    has_intervals = any(rows["change_low"].notna().any() for rows in effects.values())
 
-    n_replicates = complete(table, measures[0])["replicate"].nunique()
-    if n_replicates >= MIN_REPLICATES:
-        # At the top, one stability is enough; the tables have both.
-        for measure in measures[:1] + measures[1:][-1:]:
-            section.findings += _which_affect(measure, effects[measure])
-            if measure in shares:
-                section.findings.append(_which_most(measure, shares[measure]))
-        section.findings += relations
-    elif factors:
-        section.findings.append(
-            "Which data characteristics matter, and whether they matter more than the selector: "
-            f"{NOT_ENOUGH} from {counted(n_replicates, 'complete replicate')}. "
-            f"A verdict needs {MIN_REPLICATES}; add replicates=10 to the command."
-        )
-    if any(effects.values()):
-        section.parts += [
-            "The replicate is the unit of every comparison here, since the datasets of one "
-            "replicate share their random draws. The controls are left out, and so are "
-            "selectors and settings that lack a result at some level of the characteristic.",
-            _effects_table(effects),
-        ]
-    if any(effects.values()) and n_replicates > 1:
+    if effects:
+        changes = _effects_table(labels, effects, has_intervals)
+        section.parts.append(changes)
         section.methods.append(
             "The effect of a characteristic is the largest paired difference between two of its "
-            "levels, with a t interval over replicates and Bonferroni's correction over all pairs."
+            "levels"
+            + ", with a t interval over replicates and Bonferroni's correction" * has_intervals
+            + "."
         )
+        for measure, rows in effects.items():
+            priority = Priority.CAUSE if measure == measures[0] else Priority.DETAIL
+            section.findings.append(
+                Finding(_which_affect(labels, measure, rows), changes, priority)
+            )
     if shares:
-        section.parts += [_shares_chart(shares), _shares_table(shares)]
+        chart = _shares_chart(labels, shares, has_intervals)
+        section.parts += [chart, _shares_table(labels, shares)]
         section.methods.append(
-            "Shares of variance come from an analysis of variance of the full grid, with "
-            "intervals jackknifed over replicates."
+            "Shares of variance come from an analysis of variance of the full grid"
+            + ", with intervals jackknifed over replicates" * has_intervals
+            + "."
         )
-    elif factors:
-        section.parts.append(
-            "There are no shares of variance: they need a full grid of at least two factors, the "
-            "selector counted, in which the scores vary."
-        )
-    section.parts += relations
-    if relations:
+        for measure, each in shares.items():
+            if each.n_replicates >= MIN_REPLICATES:
+                priority = Priority.OTHER if measure == measures[0] else Priority.DETAIL
+                section.findings.append(
+                    Finding(_which_most(labels, measure, each), chart, priority)
+                )
+    if relations := list(_relations(tables)):
+        section.findings += (Finding(text, priority=Priority.DETAIL) for text in relations)
         section.methods.append(
             "Stability was related to recall by Spearman's correlation among the cells of each "
             "replicate, with a t interval."
@@ -86,67 +72,85 @@ def effects(results: Results) -> Section:
     return section
 
 
-def _change(effect: Effect) -> str:
-    return f"{level_text(effect.start)} to {level_text(effect.end)}"
+def _levels(labels: Labels, effect: pd.Series) -> str:
+    return " to ".join(labels.level(effect["factor"], effect[end]) for end in ("start", "end"))
 
 
-def _which_affect(measure: str, effects: list[Effect]) -> Iterator[str]:
-    shown = sorted((e for e in effects if e.is_shown), key=lambda e: -abs(e.change.value))
-    changes = [
-        f"by {e.change.show('+.2f')} "
-        + (
-            f"with {_term(e.factor)}"
-            if _change(e) == "False to True"
-            else f"as {_term(e.factor)} goes from {_change(e)}"
+def _which_affect(labels: Labels, measure: str, effects: pd.DataFrame) -> str:
+    name, effects = labels.of(measure), effects.sort_values("change", key=abs, ascending=False)
+    if effects["change_low"].isna().all():
+        if not effects["change"].round(9).any():
+            return f"No setting changes the mean {name} here."
+        return f"The largest change here is that {name} {_change(labels, effects.iloc[0])}."
+    shown = effects[effects["verdict"] == "has an effect"]
+    changes = [_change(labels, row) for _, row in shown.head(MAX_IN_A_SENTENCE).iterrows()]
+    sentences = [f"{capitalised(name)} {'; it '.join(changes)}."] if changes else []
+    if smaller := list(map(labels.of, shown["factor"][MAX_IN_A_SENTENCE:])):
+        sentences.append(f"It changes less with {joined(smaller)}.")
+    if rest := list(map(labels.of, effects.query("verdict == 'no effect shown'")["factor"])):
+        sentences.append(f"No effect of {joined(rest)} on {name} is shown.")
+    return " ".join(sentences)
+
+
+def _change(labels: Labels, effect: pd.Series) -> str:
+    ends = sorted(abs(effect[end]) for end in ("change_low", "change_high"))
+    size, factor = Estimate(abs(effect["change"]), *ends).show(), labels.of(effect["factor"])
+    levels = _levels(labels, effect)
+    if isinstance(effect["start"], str) or isinstance(effect["end"], str):
+        start, end = (labels.at(effect["factor"], effect[each]) for each in ("start", "end"))
+        return (
+            f"is {size} {'higher' if effect['change'] > 0 else 'lower'} for {end} than for {start}"
         )
-        for e in shown
-    ]
-    sentence = f"{_sentence_case(measure)} changes {'; '.join(changes)}." if shown else ""
-    if rest := [
-        _term(effect.factor) for effect in effects if effect.is_enough and not effect.is_shown
-    ]:
-        sentence += f" No effect of {joined(rest)} on {label_of(measure)} is shown."
-    if sentence:
-        yield sentence.strip()
+    cause = f"with {factor}" if levels == "no to yes" else f"as {factor} goes from {levels}"
+    return f"{'rises' if effect['change'] > 0 else 'falls'} by {size} {cause}"
 
 
-def _which_most(measure: str, shares: VarianceShares) -> str:
-    if shares.n_replicates < MIN_REPLICATES:
-        return f"What matters most for {label_of(measure)}: {NOT_ENOUGH}."
+def _which_most(labels: Labels, measure: str, shares: VarianceShares) -> str:
     first, *rest = sorted(
         (factor for factor in shares.factors if factor != SELECTOR),
         key=lambda factor: -shares.share(factor).value,
     )
-    size = f"{shares.share(first).show('.0%')} of the variance among the chosen levels"
-    close = [_term(rival) for rival in rest if not shares.lead(first, rival, len(rest)).low > 0]
-    sentence = f"For {label_of(measure)}, {_term(first)} matters most in the data: {size}."
-    if close:
-        sentence = (
-            f"For {label_of(measure)}, {_term(first)} has the largest share, {size}, but its lead "
-            f"over {joined(close)} is not shown."
+    sentences = []
+    if SELECTOR in shares.factors:
+        lead, verdict = (
+            shares.lead(DATA, SELECTOR),
+            "it is unclear whether the data or the selector matters more",
         )
-    if SELECTOR not in shares.factors:
-        return sentence
-    lead = shares.lead(DATA, SELECTOR)
-    verdict = "Whether the data or the selector matters more is unclear"
-    if lead.low * lead.high > 0:
-        winner, loser = ("data", "selector") if lead.low > 0 else ("selector", "data")
-        verdict = f"The {winner} matters more than the {loser}"
-    data, selector = (shares.share(term).show(".0%") for term in (DATA, SELECTOR))
-    detail = f"{verdict}: the data has {data} and the selector {selector}."
-    return f"{sentence} {detail}" if rest else f"For {label_of(measure)}: {detail}"
+        if lead.low * lead.high > 0:
+            winner, loser = ("data", "selector") if lead.low > 0 else ("selector", "data")
+            verdict = f"the {winner} matters more than the {loser}"
+        data, selector = (shares.share(term).show(".0%") for term in (DATA, SELECTOR))
+        sentences.append(
+            f"{verdict}: the share of variance is {data} for the data and {selector} for the "
+            "selector"
+        )
+    if rest:
+        close = [
+            labels.of(each) for each in rest if not shares.lead(first, each, len(rest)).low > 0
+        ]
+        size, name = shares.share(first).show(".0%"), labels.of(first)
+        sentences.append(
+            f"{name} has the largest share, {size}, but its lead over {joined(close)} is not shown"
+            if close
+            else f"{name} matters most in the data, with {size}"
+        )
+    return (
+        ". ".join([f"For {labels.of(measure)}, {sentences[0]}", *map(capitalised, sentences[1:])])
+        + "."
+    )
 
 
-def _relations(table: pd.DataFrame) -> Iterator[str]:
+def _relations(tables: StudyTables) -> Iterator[str]:
+    table = tables.simulated_replicates
     for stability in MEASURES[1:]:
         relation = Relation.of(table, stability, "recall", "replicate")
-        if relation is None:
+        if relation is None or relation.n_units < MIN_REPLICATES:
             continue
         verdict = {1: "rises with", -1: "falls with", 0: "has no clear tie to"}[relation.sign]
-        sentence = f"{_sentence_case(stability)} {verdict} recall"
-        if relation.n_units < MIN_REPLICATES:
-            sentence = f"How {label_of(stability)} relates to recall: {NOT_ENOUGH}"
-        sentence += f"; their rank correlation is {relation.correlation.show()}."
+        sentence = (
+            f"{capitalised(tables.labels.of(stability))} {verdict} {tables.labels.of('recall')}; "
+            f"their rank correlation is {relation.correlation.show()}."
+        )
         if stability == "nogueira":
             yield f"{sentence} It is measured over resamples, without the truth, as on real data."
             continue
@@ -154,39 +158,33 @@ def _relations(table: pd.DataFrame) -> Iterator[str]:
             f" In {table['reference_is_truth'].mean():.0%} of runs that holds by construction, "
             "since the reference selection is the truth."
         )
-        has_resamples = "nogueira" in table
-        yield sentence + ("" if has_resamples else " Add resampling=bootstrap for a fair test.")
+        yield sentence + (
+            "" if "nogueira" in table else " Add resampling=bootstrap for a fair test."
+        )
 
 
-def _sentence_case(measure: str) -> str:
-    words = label_of(measure)
-    return words[0].upper() + words[1:]
+def _term(labels: Labels, term: str) -> str:
+    return TIMES.join(map(labels.of, term.split(TIMES)))
 
 
-def _term(term: str) -> str:
-    return " × ".join(TERMS.get(f, label_of(f)) for f in term.split(" × "))  # noqa: RUF001
-
-
-def _effects_table(effects: dict[str, list[Effect]]) -> Table:
-    def verdict(effect: Effect) -> str:
-        if not effect.is_enough:
-            return NOT_ENOUGH
-        return "has an effect" if effect.is_shown else "no effect shown"
-
-    def change(effect: Effect) -> str:
-        return effect.change.show("+.3f") if effect.is_enough else f"{effect.change.value:+.3f}"
-
-    rows = [
-        (label_of(measure), _term(effect.factor), _change(effect), change(effect), verdict(effect))
-        for measure, its_effects in effects.items()
-        for effect in its_effects
-    ]
-    return Table(
-        "effects",
-        "Each characteristic's largest effect, averaged over the others and the selectors. For "
-        "each measure, the 95% intervals hold together over all pairs of levels.",
-        pd.DataFrame(rows, columns=["measure", "characteristic", "from", "change", "verdict"]),
+def _effects_table(labels: Labels, effects: dict[str, pd.DataFrame], has_intervals: bool) -> Table:
+    table = pd.concat(effects, names=["measure"]).reset_index(level="measure")
+    rows = pd.DataFrame(
+        {
+            "characteristic": list(map(labels.of, table["factor"])),
+            "measure": list(map(labels.heading, table["measure"])),
+            "from": [_levels(labels, row) for _, row in table.iterrows()],
+            "change": estimates(table, "change"),
+        }
     )
+    caption = (
+        "Each characteristic's largest effect, averaged over the others and over the selectors "
+        "that have results at all its levels. Controls are left out."
+    )
+    if has_intervals:
+        rows["verdict"] = table["verdict"].tolist()
+        caption += " For each measure, the 95% intervals hold together over all pairs of levels."
+    return Table("effects", caption, rows, formats={"change": "+.2f"})
 
 
 def _largest_terms(shares: dict[str, VarianceShares]) -> list[str]:
@@ -194,29 +192,30 @@ def _largest_terms(shares: dict[str, VarianceShares]) -> list[str]:
     return sorted(first.terms, key=lambda term: -first.share(term).value)
 
 
-def _shares_chart(shares: dict[str, VarianceShares]) -> Chart:
+def _shares_chart(labels: Labels, shares: dict[str, VarianceShares], has_intervals: bool) -> Chart:
     terms = _largest_terms(shares)[:MAX_TERMS]
     panels = [
-        (label_of(measure), {_term(term): each.share(term) for term in terms if term in each.terms})
+        Panel(
+            labels.heading(measure),
+            Shares({_term(labels, term): each.share(term) for term in terms if each.has(term)}),
+        )
         for measure, each in shares.items()
     ]
-    return Chart(
-        "variance_shares",
+    caption = (
         "The largest shares of the variance among dataset settings and selectors. They describe "
-        f"the chosen levels only: wider levels give a larger share. From {MIN_REPLICATES} "
-        "replicates on, lines give 95% intervals.",
-        lambda: facets(panels, plot_shares, n_columns=len(panels), height=0.9 + 0.24 * len(terms)),
-    )
+        "the chosen levels only: wider levels give a larger share."
+    ) + " Lines give 95% intervals." * has_intervals
+    is_alike = all(each.has(term) for each in shares.values() for term in terms)
+    return Chart("variance_shares", caption, panels, len(panels), 1.0 + 0.3 * len(terms), is_alike)
 
 
-def _shares_table(shares: dict[str, VarianceShares]) -> Table:
+def _shares_table(labels: Labels, shares: dict[str, VarianceShares]) -> Table:
     first = next(iter(shares.values()))
     terms = [*([DATA, BOTH] if SELECTOR in first.factors else []), *_largest_terms(shares)]
     columns = {
-        label_of(measure): [
-            each.share(term).show(".1%") if each.has(term) else "" for term in terms
-        ]
+        labels.heading(measure): [each.share(term) if each.has(term) else None for term in terms]
         for measure, each in shares.items()
     }
-    rows = pd.DataFrame({"term": [_term(term) for term in terms], **columns})
-    return Table("variance_shares", "All shares of variance", rows, is_folded=True)
+    rows = pd.DataFrame({"term": [_term(labels, term) for term in terms], **columns})
+    formats = dict.fromkeys(columns, ".1%")
+    return Table("variance_shares", "All shares of variance", rows, is_folded=True, formats=formats)

@@ -1,0 +1,145 @@
+"""A figure as plain data. `plots/` draws it; nothing here knows how."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import pandas as pd
+
+from simbench.stats.comparison import Comparison
+from simbench.stats.estimate import Estimate
+
+Scale = Literal["even", "linear", "log"]
+
+
+@dataclass(frozen=True)
+class SeriesMarks:
+    """A row per `series` and place. Columns that end in _low, _high and _floor are drawn too."""
+
+    rows: pd.DataFrame
+    x: str
+    y: str
+
+
+@dataclass(frozen=True)
+class Curves(SeriesMarks):
+    """A line per series. A column `theory` is a wide pale line, and `measured` hollow markers."""
+
+    scale: Scale = "even"
+    theory_label: str = ""
+
+
+@dataclass(frozen=True)
+class Bars(SeriesMarks):
+    """A bar per series at each level."""
+
+
+@dataclass(frozen=True)
+class Tradeoff(SeriesMarks):
+    """A point per series, with the Pareto front."""
+
+
+@dataclass(frozen=True)
+class Heatmap:
+    rows: pd.DataFrame
+    x: str
+    y: str
+    value: str
+
+
+@dataclass(frozen=True)
+class CriticalDifference:
+    comparison: Comparison
+
+
+@dataclass(frozen=True)
+class Shares:
+    """A horizontal bar for each term."""
+
+    shares: dict[str, Estimate]
+
+
+@dataclass(frozen=True)
+class Samples:
+    """A dot for each row's `x` and `y`, coloured by its `group`."""
+
+    rows: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Strips:
+    """Each row's `y` above its `group`, with the group's median."""
+
+    rows: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Spikes:
+    """An upright line for each `feature`, at its `column` and as high as its `frequency`."""
+
+    rows: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Lines:
+    """A line through the `x` and `y` of each `group`, over the thin lines in `faint`."""
+
+    rows: pd.DataFrame
+    is_step: bool = False
+    #: A row per line, and a column per x.
+    faint: pd.DataFrame | None = None
+
+
+Marks = SeriesMarks | Heatmap | CriticalDifference | Shares | Samples | Strips | Spikes | Lines
+
+
+@dataclass(frozen=True)
+class Axis:
+    """What is empty here is left to the marks."""
+
+    label: str = ""
+    limits: tuple[float, float] | None = None
+    is_log: bool = False
+
+
+@dataclass(frozen=True)
+class Guide:
+    """A named line to read the marks against: at one x, at one y, or where y equals x."""
+
+    label: str
+    x: float | None = None
+    y: float | None = None
+    is_faint: bool = False
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    marks: Marks
+    x: Axis = Axis()
+    y: Axis = Axis()
+    guides: Sequence[Guide] = ()
+    #: The series that the whole panel is about, if any.
+    series: str | None = None
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A figure, which is saved under figures/ by its name."""
+
+    name: str
+    caption: str
+    panels: Sequence[Panel]
+    n_columns: int | None = None
+    #: Of one row of panels, in inches, at the full width of a page.
+    height: float | None = None
+    shares_y: bool = True
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A matplotlib figure that a user's own section drew."""
+
+    name: str
+    caption: str
+    figure: Any

@@ -1,0 +1,91 @@
+"""Single samples and features: dots, strips, spikes and lines."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.ticker import MaxNLocator
+
+from simbench.report.charts import Lines, Samples, Spikes, Strips
+from simbench.report.plots.canvas import Canvas
+from simbench.report.plots.style import COLOURS
+
+MAX_VECTOR_DOTS = 300  # More would make a file that viewers open slowly.
+MAX_TIPS = 100  # Of one panel or line.
+
+
+def _colours(groups: pd.Series, canvas: Canvas) -> dict[str, str]:
+    if canvas.series is not None:
+        return dict.fromkeys(groups, canvas.styles[canvas.series].colour)
+    return {name: COLOURS[n % len(COLOURS)] for n, name in enumerate(sorted(set(groups)))}
+
+
+def draw_samples(marks: Samples, canvas: Canvas) -> None:
+    rows, colours = marks.rows, _colours(marks.rows["group"], canvas)
+    is_few = len(rows) <= MAX_VECTOR_DOTS
+    for name, own in rows.groupby("group"):
+        look: dict[str, Any] = {
+            "color": colours[name],
+            "marker": "o",
+            "linestyle": "none",
+            "mew": 0,
+        }
+        size = (3.2 if is_few else 2) * canvas.size
+        canvas.ax.plot(own["x"], own["y"], ms=size, alpha=0.8, rasterized=not is_few, **look)
+        if 1 < len(colours) <= len(COLOURS):
+            canvas.add_key(name, **look)
+    for x, y, name in rows[["x", "y", "group"]].to_numpy()[: MAX_VECTOR_DOTS * is_few]:
+        canvas.tip(None, f"{name}\n{x:.3g}, {y:.3g}".strip(), (x, y))
+    canvas.ax.locator_params(nbins=3)
+
+
+def draw_strips(marks: Strips, canvas: Canvas) -> None:
+    ax, colours, rng = canvas.ax, _colours(marks.rows["group"], canvas), np.random.default_rng(0)
+    for place, (name, colour) in enumerate(colours.items()):
+        values = marks.rows.loc[marks.rows["group"] == name, "y"]
+        shown, (low, median, high) = values[:MAX_VECTOR_DOTS], values.quantile([0.25, 0.5, 0.75])
+        x = place + rng.uniform(-0.22, 0.22, len(shown))
+        ax.plot(x, shown, "o", ms=3 * canvas.size, mew=0, alpha=0.7, color=colour)
+        ax.plot([place - 0.3, place + 0.3], [median] * 2, color="black", lw=1.2)
+        text = (
+            f"{name}, {len(values)} samples\nmedian {median:.3g}, quartiles {low:.3g} to {high:.3g}"
+        )
+        corners = (place - 0.3, shown.min()), (place + 0.3, shown.max())
+        canvas.tip(None, text, (place, median), corners)
+    ax.set_xticks(range(len(colours)), [name[:14] for name in colours])
+    ax.grid(axis="x", visible=False)
+
+
+def draw_spikes(marks: Spikes, canvas: Canvas) -> None:
+    ax, rows = canvas.ax, marks.rows
+    ax.vlines(
+        rows["column"] + 1,
+        0,
+        rows["frequency"],
+        canvas.styles[str(canvas.series)].colour,
+        lw=float(np.clip(100 / (rows["column"].max() + 1), 0.5, 4)),
+        rasterized=len(rows) > MAX_VECTOR_DOTS,
+    )
+    top = rows.nlargest(MAX_TIPS, "frequency")
+    for row, text in zip(top.itertuples(), canvas.values_in_words(top, "frequency"), strict=True):
+        point = row.column + 1, row.frequency
+        canvas.tip(None, f"{row.feature}\n{text}", point, ((point[0], 0), point))
+    ax.xaxis.set_major_locator(MaxNLocator(3, integer=True))
+    ax.set_yticks([0, 0.5, 1])
+
+
+def draw_lines(marks: Lines, canvas: Canvas) -> None:
+    ax, colours = canvas.ax, _colours(marks.rows["group"], canvas)
+    if marks.faint is not None:
+        colour = next(iter(colours.values()))
+        ax.plot(marks.faint.columns, marks.faint.T, color=colour, lw=0.5, alpha=0.2)
+    x_label, y_label = ax.get_xlabel(), ax.get_ylabel()
+    for name, rows in marks.rows.groupby("group"):
+        look = {"color": colours[name], "lw": 1.6 * canvas.size}
+        style = "steps-post" if marks.is_step else "default"
+        sns.lineplot(rows, x="x", y="y", estimator=None, sort=False, drawstyle=style, ax=ax, **look)
+        if len(colours) > 1:
+            canvas.add_key(name, **look)
+        for x, y in rows[["x", "y"]].to_numpy()[:: 1 + len(rows) // MAX_TIPS]:
+            canvas.tip(None, f"{name}\n{x_label}: {x:.3g}\n{y_label}: {y:.2f}", (x, y))
