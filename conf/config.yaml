@@ -52,7 +52,7 @@ x_axis: auto # an axis or a recorded complexity measure, or a list of them
 heatmap: auto # two axes
 # Of the report. One with nothing to say is left out.
 sections: [findings, overview, recovery, stability, error_control, accuracy, features,
-  remedies, resampling_bias, comparison, effects, data, all_results]
+  remedies, resampling_bias, comparison, effects, run_time, data, all_results]
 
 output: null # outputs/<experiment>
 report: true # false writes the tables alone

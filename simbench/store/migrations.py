@@ -47,7 +47,7 @@ def _sections_of_0_1(fields: dict[str, Any]) -> list[Any]:
     middle = ["recovery", "stability", "accuracy", "features", "remedies", "resampling_bias"]
     if all(source["generator"] and source["table"] for source in sources):
         advice = {"_target_": "simbench.studies.planted.advice"}
-        return ["findings", advice, *middle, "comparison", "data", "all_results"]
+        return ["findings", advice, *middle, "comparison", "run_time", "data", "all_results"]
     claims = [{"_target_": f"simbench.studies.{name}.claims"} for name in ("overlap", "genomics")]
     return [
         "findings",
@@ -56,6 +56,7 @@ def _sections_of_0_1(fields: dict[str, Any]) -> list[Any]:
         "comparison",
         "effects",
         *claims,
+        "run_time",
         "data",
         "all_results",
     ]
