@@ -20,7 +20,7 @@ PARTICULAR = {
     *OPTIONS["selectors"],
     *(name.removeprefix("make_") for name in generators.__all__),
     *("hbc", "mll", "golub", "dlbcl"),
-}
+} - {"linear"}  # It is also the scale of an axis.
 CODE_NAMES = {*generators.__all__, *simbench.selectors.__all__} - {"RankingSelector"}
 
 
