@@ -371,7 +371,7 @@ def _classifier(cell: Cell) -> str:
     kind = "classifier" if cell.source.outcome is CLASSES else "model"
     if cell.classifier is None:
         return f"no {kind}"
-    name = cell.classifier.name.replace("_", " ").replace("svm", "SVM").replace("cox", "Cox")
+    name = cell.classifier.name.replace("_", " ").replace("svm", "SVM")
     return f"the {name} {kind}"
 
 

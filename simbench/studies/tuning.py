@@ -2,7 +2,6 @@
 
 import pandas as pd
 
-from simbench.analysis.columns import label_of
 from simbench.analysis.results import Results, tables_of
 from simbench.phrases import counted, joined
 from simbench.report.content import Section, Table
@@ -12,13 +11,17 @@ from simbench.study.model import Candidate
 def winners(results: Results) -> Section | None:
     if (tuning := tables_of(results).study.tuning) is None:
         return None
-    objective, replicates = label_of(tuning.objective), counted(tuning.replicates, "replicate")
+    labels = tables_of(results).labels
+    objective, replicates = labels.of(tuning.objective), counted(tuning.replicates, "replicate")
     named = joined(
-        f"{each.selector} with {each.in_words}" for each in tuning.candidates if each.is_winner
+        f"{labels.series(each.selector)} with {each.in_words}"
+        for each in tuning.candidates
+        if each.is_winner
     )
     rows = pd.DataFrame(
         map(_row, tuning.candidates), columns=["selector", "settings", objective, "verdict"]
     )
+    rows["selector"] = labels.of_series(rows["selector"])
     caption = (
         f"Mean {objective} on the replicates of tuning. The winners' values here are too hopeful."
     )

@@ -80,7 +80,7 @@ def test_a_fault_in_either_costs_nothing_else(cli, plugins, tmp_path):
     assert status == 1
     assert "The measure broken failed, and is empty where it did (RuntimeError: no luck)" in out
     assert "The section own.odd failed (TypeError: it returned a int" in out
-    assert "<h2>Overview</h2>" in (tmp_path / "out/report.html").read_text()
+    assert "<h2>Who is best where</h2>" in (tmp_path / "out/report.html").read_text()
     (tmp_path / "mine/own.py").unlink()
     summary = simbench.load_results("out").summary
     assert summary[["dice", "broken"]].isna().to_numpy().tolist() == [[False, True]]
