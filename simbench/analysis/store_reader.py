@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from simbench.execution.spared_scores import with_scores
 from simbench.execution.task_data import TaskDataCache
 from simbench.store.database import Store
 from simbench.store.records import Fit, unpack
@@ -43,6 +44,7 @@ class FitBlock:
     tasks: list[Task]
     fits: list[Fit]
     places: list[NDArray[np.int32]]
+    store: Store
 
     @cached_property
     def ok(self) -> NDArray[np.intp]:
@@ -58,8 +60,9 @@ class FitBlock:
     def scores(self) -> NDArray[np.float32]:
         """Each fit's scores, by feature."""
         scores = np.empty(self.orders.shape, dtype=np.float32)
+        fits = with_scores(self.tasks, self.fits, self.store)
         for row, i in zip(scores, self.ok, strict=True):
-            row[self.places[i]] = unpack(self.fits[i].scores or b"")
+            row[self.places[i]] = unpack(fits[i].scores or b"")
         return scores
 
     @cached_property
@@ -138,5 +141,5 @@ class StoreReader:
                 if features is None:  # Without the names, even a finished fit says nothing yet.
                     fits = [NOT_RUN if fit.status == "ok" else fit for fit in fits]
                 places = [each.places for each in described if each is not None]
-                yield FitBlock(features or Features(), tasks, fits, places)
+                yield FitBlock(features or Features(), tasks, fits, places, self.store)
             start = stop

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
+from simbench.execution.spared_scores import can_spare_scores
 from simbench.execution.work import FitItem, WorkItem
+from simbench.measures.registry import MEASURES
 from simbench.store.database import Store
 from simbench.study.model import Cell, Study
 from simbench.study.nodes import is_ours
@@ -23,11 +25,13 @@ class Plan:
 def make_plan(study: Study, store: Store) -> Plan:
     """Find what the store lacks. A task that failed counts as lacking."""
     wanted: dict[str, FitItem] = {}
+    weighs = any(name in MEASURES and MEASURES[name].input == "weights" for name in study.stability)
     for cell in study.planned_cells():
+        needs_scores = weighs or not can_spare_scores(cell)
         for fit_k, ks in cell.fits.items():
             accuracies = [(cell.classifier, k) for k in ks] if cell.classifier else []
             for task in tasks_of(cell, fit_k):
-                item = wanted.setdefault(task.key, FitItem(task))
+                item = wanted.setdefault(task.key, FitItem(task, needs_scores=needs_scores))
                 item.accuracies += [each for each in accuracies if each not in item.accuracies]
 
     outdated = store.outdated(key for key, item in wanted.items() if _is_function(item.task.cell))

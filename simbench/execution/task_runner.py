@@ -34,6 +34,7 @@ from simbench.study.versions import package_versions
 
 MAX_MESSAGE = 2000
 MAX_TRACEBACK = 20_000
+QUICK_SECONDS = 5e-6  # For each feature. A filter takes about a tenth of this.
 
 
 @contextmanager
@@ -118,7 +119,9 @@ class TaskRunner:
         # Any k serves a fit that does not depend on it; a fixed one keeps it the same for all.
         selector = as_selector(self._build(task.cell.selector), task.k or 1, seed)
         if item.stored_order is None:
-            result.fit = self._fit(selector, data, seed)
+            result.fit = fit = self._fit(selector, data, seed)
+            if not item.needs_scores and (fit.seconds or 0) < QUICK_SECONDS * data.n_features:
+                result.fit = fit._replace(scores=None)
         order = unpack(item.stored_order or (result.fit and result.fit.order) or b"")
         try:
             if item.accuracies:

@@ -35,6 +35,8 @@ class FitItem:
     task: Task
     accuracies: list[tuple[EstimatorSpec, int]] = field(default_factory=list)
     stored_order: bytes | None = None
+    #: If False, a fit that turns out to be quick leaves its scores out.
+    needs_scores: bool = True
 
 
 WorkItem = FitItem | DescriptionItem

@@ -55,7 +55,10 @@ class Store:
     """
 
     def __init__(self, path: Path | None = None, *, create: bool = True) -> None:
-        """Open the file at `path`, or with no path a store that lives in memory."""
+        """Open the file at `path`, or with no path a store that lives in memory.
+
+        Only a store that is opened with `create` may be given new fits.
+        """
         self.path = path
         if path is not None and not create and not path.is_file():
             raise InputError(
@@ -72,7 +75,10 @@ class Store:
                         for statement in SCHEMA:
                             self._db.execute(statement)
             self._check_format()
-            if self._value("PRAGMA user_version") < migrations.current_format():
+            found = self._value("PRAGMA user_version")
+            if found < migrations.current_format() and (
+                create or not migrations.is_readable(found)
+            ):
                 with self._transaction():
                     migrations.migrate(self._db)
 

@@ -8,12 +8,22 @@ import numpy as np
 
 from simbench.store.records import Fit, unpack
 
+
+def _keep_rows(db: sqlite3.Connection) -> None:
+    """The next format only allows more. Its number keeps out the releases that would misread it."""
+
+
 #: The step from each format to the next. All steps run in one transaction when a store is opened.
-MIGRATIONS: dict[int, Callable[[sqlite3.Connection], None]] = {}
+MIGRATIONS: dict[int, Callable[[sqlite3.Connection], None]] = {1: _keep_rows}
 
 
 def current_format() -> int:
     return max(MIGRATIONS, default=0) + 1
+
+
+def is_readable(found: int) -> bool:
+    """Whether a store of this format can be read as it is, with no migration."""
+    return all(MIGRATIONS[older] is _keep_rows for older in range(found, current_format()))
 
 
 def migrate(db: sqlite3.Connection) -> None:

@@ -5,6 +5,7 @@ import json
 import zlib
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,28 +14,45 @@ from simbench.data.dataset import Dataset
 from simbench.outcomes import OUTCOMES
 from simbench.study.keys import arrays_of
 
+LONG = 256  # A shorter list of whole numbers gains nothing from being split into its bytes.
+SAMPLE_BYTES = 2**18
+
 
 def pack(values: NDArray[Any]) -> bytes:
-    """Compress an array after one byte that names its type. zlib also guards against damage."""
+    """Compress an array after a header that names its form. zlib also guards against damage."""
     if values.dtype.kind == "f":
         with np.errstate(over="ignore"):
             return b"f" + zlib.compress(values.astype("<f4").tobytes(), 0)
     code = "H" if values.max(initial=0) < 2**16 else "I"
-    # A ranking is as good as random, so only lists with many zeros repay the time.
-    level = 1 if np.count_nonzero(values) < len(values) - 1 else 0
-    return code.encode() + zlib.compress(values.astype("<" + code).tobytes(), level)
+    numbers, form = values.astype("<" + code), "b"
+    if len(numbers) < LONG:
+        return code.encode() + zlib.compress(numbers.tobytes(), 1)
+    if np.count_nonzero(values[1:] > values[:-1] + 1) < len(values) // 8:  # As in counts of ties.
+        numbers[1:], form = np.diff(numbers), "d"
+    # A ranking's low bytes are as good as random, but its high bytes take few values.
+    packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
+    planes = numbers.view(np.uint8).reshape(len(numbers), -1).T
+    parts = [packer.compress(plane.tobytes()) + packer.flush(zlib.Z_BLOCK) for plane in planes]
+    return b"".join([(form + code).encode(), *parts, packer.flush()])
 
 
 def unpack(blob: bytes) -> NDArray[Any]:
     """Undo `pack`."""
-    return np.frombuffer(zlib.decompress(blob[1:]), dtype="<" + chr(blob[0]))
+    form = chr(blob[0])
+    if form not in "bd":
+        return np.frombuffer(zlib.decompress(blob[1:]), dtype="<" + form)
+    kind = np.dtype("<" + chr(blob[1]))
+    planes = np.frombuffer(zlib.decompress(blob[2:]), np.uint8).reshape(kind.itemsize, -1)
+    numbers = np.stack([*planes], axis=1).view(kind).ravel()
+    return numbers.cumsum(dtype=kind) if form == "d" else numbers
 
 
 class Fit(NamedTuple):
     """A row of the store. The arrays are packed, and None unless the status is "ok".
 
     `order` lists the columns, best first; `scores` is by column; `natural` lists the columns of
-    the natural subset. The message of a fit that is ok holds its warnings.
+    the natural subset. The message of a fit that is ok holds its warnings. `scores` is None too
+    where they are quicker to compute again than they are worth keeping.
     """
 
     status: str
@@ -94,12 +112,15 @@ class WorkResult:
 def table_to_bytes(dataset: Dataset) -> bytes:
     """Return real data in NumPy's own format, which needs no pickle to read."""
     buffer = io.BytesIO()
-    arrays: dict[str, Any] = {}
-    for name, values in arrays_of(dataset).items():
-        if values.dtype.kind in "OU":  # NumPy would pad all text to the longest.
-            name, values = f"{name}.json", np.array(json.dumps(values.tolist()).encode())
-        arrays[name] = values
-    np.savez(buffer, **arrays)
+    # Counts and rounded values shrink to a third. Full-length fractions would only cost time.
+    sample = dataset.X.flat[: SAMPLE_BYTES // 8].tobytes()
+    method = ZIP_DEFLATED if len(zlib.compress(sample, 1)) < len(sample) / 2 else ZIP_STORED
+    with ZipFile(buffer, "w", method, compresslevel=1) as archive:
+        for name, values in arrays_of(dataset).items():
+            if values.dtype.kind in "OU":  # NumPy would pad all text to the longest.
+                name, values = f"{name}.json", np.array(json.dumps(values.tolist()).encode())
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
+                np.save(entry, values)
     return buffer.getvalue()
 
 

@@ -109,10 +109,10 @@ def test_a_store_that_another_program_holds_is_told_and_given_up(reader, impatie
 
 
 def test_the_work_goes_on_when_that_program_lets_go(folder, reader, impatient):
-    store = Store(folder / "results.sqlite")
     with warnings.catch_warnings():
         warnings.simplefilter("always")
         warnings.showwarning = lambda *_: reader.close()
+        store = Store(folder / "results.sqlite")
         store.save([WorkResult("new", Fit("ok"))], 1)
     assert store.fitted(["new"]) == {"new"}
 
@@ -154,3 +154,13 @@ def test_a_name_that_is_not_utf_8_is_refused_in_words(cli):
     status, _, err = cli("data=xor selectors=anova title=caf\udce9")
     assert status == 2
     assert "not valid UTF-8" in err
+
+
+@pytest.mark.parametrize("n", [255, 256, 7000, 70_000])
+def test_rankings_and_counts_of_ties_come_back_whole_and_small(n):
+    order, ties = np.random.default_rng(0).permutation(n), np.arange(n) % (n - 9)
+    for values in (order, ties, np.sort(order[: n // 2])):
+        assert unpack(pack(values)).tolist() == values.tolist()
+    if n >= 7000:
+        assert 8 * len(pack(order)) / n < np.log2(n) + 1.2
+        assert len(pack(ties)) < n / 20

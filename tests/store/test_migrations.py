@@ -45,3 +45,11 @@ def test_an_interrupted_migration_changes_nothing(path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         Store(path)
     assert state(path) == before
+
+
+def test_format_1_is_raised_only_for_writing_and_keeps_its_rows(path):
+    before = simbench.load_results(path).runs
+    assert state(path)[0] == 1
+    Store(path)
+    assert state(path)[0] == 2
+    assert simbench.load_results(path).runs.equals(before)
