@@ -133,7 +133,8 @@ class Results:
         with task_data_of(study, store, cell) as cache:
             drawn = content_hash(cache.split(cell, replicate)[0])
             sample = cache.task_data(cell, replicate, resample, tested=False)
-        for _, stored in store.descriptions([descriptions_of(study, cell)[replicate].key]):
+        place = cell.numbers.index(replicate)
+        for _, stored in store.descriptions([descriptions_of(study, cell)[place].key]):
             if stored.checksum != drawn:
                 raise InputError(
                     f"{cell.source.name} no longer comes out as it did in the run: its generator "
