@@ -79,7 +79,7 @@ def _real_data(tables: StudyTables) -> Iterator[str]:
         f"data.{key} = {as_setting(data[key])}"
         for data in jobs
         for key in inspect.signature(read_dataset).parameters
-        if "path" in data and key != "path" and data.get(key) is not None
+        if data.get("path") and key != "path" and data.get(key) is not None
     ):
         yield f"The file was read with {joined(reading)}."
 

@@ -29,6 +29,10 @@ def test_they_give_the_size_that_imbalance_leaves_and_no_test_that_was_not_made(
     assert "Bonferroni" not in text
 
 
+def test_a_simulation_that_could_take_a_file_speaks_of_none(results):
+    assert "file" not in methods(results("data=linear selectors=pearson"))
+
+
 def test_they_name_the_tests_behind_the_findings(results):
     line = f"{BLOBS} data.imbalanced=false data.sigma=[3,9]"
     line += " selectors=[anova,pearson,t_test]"

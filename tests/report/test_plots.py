@@ -102,3 +102,7 @@ def test_the_critical_difference_diagram_joins_what_nemenyi_cannot_part(ax):
     assert f"{2.343 * np.sqrt(3 * 4 / (6 * 12)):.2f}" in ax.get_title()  # Demšar's Table 5.
     with pytest.raises(InputError, match="at least 5"):
         plot_critical_difference(table.query("data < 4"), "auc", blocks="data", ax=ax)
+
+
+def test_plug_ins_use_every_free_colour_before_any_is_repeated():
+    assert len({style.colour for style in styles_for(["anova", *"abcdefghi"]).values()}) == 10

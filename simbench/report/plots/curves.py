@@ -122,7 +122,7 @@ def _positions(table: pd.DataFrame, marks: Curves, canvas: Canvas) -> pd.Series:
     if values.dtype.kind not in "iuf" or (scale == "even" and not is_measured):
         ax.set_xticks(range(len(levels)), [canvas.labels.level(marks.x, each) for each in levels])
         return values.map(levels.index).astype(float) + min(0.4, 0.08 * len(levels)) * shifts
-    room = 0 if is_asked else 0.04
+    room = 0 if is_asked or scale == "linear" else 0.04
     if scale != "log" or not any(levels):
         return values + room * (np.ptp(levels) or 1) * shifts
     if levels[0] > 0:

@@ -96,7 +96,7 @@ def draw_critical_difference(marks: CriticalDifference, canvas: Canvas) -> None:
 
 
 def draw_shares(marks: Shares, canvas: Canvas) -> None:
-    ax, terms = canvas.ax, [textwrap.fill(term, int(44 * canvas.size**2)) for term in marks.shares]
+    ax, terms = canvas.ax, [textwrap.fill(term, int(44 * canvas.size)) for term in marks.shares]
     table = pd.DataFrame(marks.shares.values())
     sns.barplot(x=table["value"], y=terms, color=BLUE, saturation=1, orient="h", ax=ax)
     ax.hlines(range(len(table)), table["low"], table["high"], color="black", linewidth=1.2)

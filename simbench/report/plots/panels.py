@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from simbench.analysis.labels import Labels
 from simbench.report import charts
@@ -38,7 +38,7 @@ DRAWERS: dict[type, Callable[[Any, Canvas], None]] = {
     charts.Lines: samples.draw_lines,
 }
 LETTER_WIDTH = 0.58  # Of a typical letter, over the font's size.
-LEAST_LETTERS = 17  # Across a panel.
+LEAST_LETTERS = 20  # Across a panel.
 
 
 @dataclass(frozen=True)
@@ -72,17 +72,22 @@ def draw_chart(chart: Chart, labels: Labels, options: FigureOptions) -> Drawing 
         return None
 
     letters = options.width * 72 / (options.font_size * LETTER_WIDTH)
-    n_columns = chart.n_columns or (1 if len(panels) == 1 else 3 if len(panels) in (3, 9) else 2)
-    n_columns = max(1, min(n_columns, len(panels), int(letters // LEAST_LETTERS)))
+    n_columns = chart.n_columns or (
+        1 if len(panels) == 1 else 3 if len(panels) in (3, 9, 12) else 2
+    )
+    n_columns = max(1, min(n_columns, len(panels), int(letters // _least_letters(panels[0]))))
     n_rows = math.ceil(len(panels) / n_columns)
     height = chart.height or {1: 3.8 if n_columns == 1 else 3.0, 2: 2.7}.get(n_rows, 2.2)
     # A narrow figure is lower too, but its text needs the same room.
     size = math.sqrt(options.width / PAGE_WIDTH)
-    height *= max(size, 0.75 * options.font_size / PAGE_FONT_SIZE)
+    is_full_of_text = isinstance(panels[0].marks, charts.Heatmap | charts.Shares)
+    height *= max(
+        size, (1.15 if size < 1 and is_full_of_text else 0.75) * options.font_size / PAGE_FONT_SIZE
+    )
 
     figure = Figure(figsize=(options.width, n_rows * height), layout="constrained")
     axes = figure.subplots(n_rows, n_columns, sharey=chart.shares_y, squeeze=False).ravel()
-    canvases, across = [], int(letters / n_columns) - 4
+    canvases, across = [], int(letters / n_columns) - 6
     down = int(0.85 * height * 72 / (options.font_size * LETTER_WIDTH))
     for place, (ax, panel) in enumerate(zip(axes, panels, strict=False)):
         canvases.append(Canvas(ax, styles, labels, options.x_scale, panel.series, min(1, size)))
@@ -97,6 +102,13 @@ def draw_chart(chart: Chart, labels: Labels, options: FigureOptions) -> Drawing 
     owners = {artist: name for each in canvases for artist, name in each.owners.items()}
     owners |= {each.ax: each.series for each in canvases if each.series}
     return Drawing(figure, canvases, owners | _add_legend(figure, canvases, letters, options))
+
+
+def _least_letters(panel: Panel) -> int:
+    """Return how many letters must fit across a panel."""
+    if isinstance(panel.marks, charts.Heatmap):
+        return LEAST_LETTERS + 4 * panel.marks.rows[panel.marks.x].nunique()
+    return 2 * LEAST_LETTERS if isinstance(panel.marks, charts.Shares) else LEAST_LETTERS
 
 
 def _with_only(panel: Panel, styles: Styles) -> Panel | None:
@@ -116,6 +128,8 @@ def _draw_panel(panel: Panel, canvas: Canvas) -> None:
     DRAWERS[type(panel.marks)](panel.marks, canvas)
     if panel.y.is_log:
         ax.set_yscale("log")
+        low, high = ax.get_ylim()
+        ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)))
         ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         ax.yaxis.set_minor_formatter(NullFormatter())
     if panel.x.limits and ax.get_xscale() == "linear":

@@ -54,7 +54,8 @@ def styles_for(names: Iterable[str]) -> Styles:
     unused = (n for n in SPARE_PLACES if _nth(n)[:2] not in looks)
     spare = sorted(unused, key=lambda n: _nth(n).colour in taken)
     # One round of the free colours comes first, before any colour is used again.
-    free = cycle(map(_nth, spare[: len(COLOURS) - len(taken)] + spare[::-1]))
+    firsts = {_nth(n).colour: n for n in reversed(spare) if _nth(n).colour not in taken}
+    free = cycle(map(_nth, dict.fromkeys([*sorted(firsts.values()), *spare])))
     return {name: fixed[name] if name in fixed else next(free) for name in names}
 
 

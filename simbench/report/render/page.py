@@ -89,13 +89,13 @@ def _question(tables: StudyTables) -> str:
 
 def _scope(tables: StudyTables) -> str:
     cells, design = tables.study.cells, tables.design
-    n_controls = len(design.controls)
+    n_controls = len({cell.selector.name for cell in cells if cell.selector.is_control})
     n_datasets = int(design.cells["series"].value_counts().max())
     replicates = max(cell.replicates for cell in cells)
     is_repeated = replicates > 1 or not tables.main["is_real"].all()
     scope = [
         *([] if tables.study.summary else [counted(n_datasets, "dataset")]),
-        counted(len(design.series) - n_controls, "selector"),
+        counted(len(tables.labels.selectors) - n_controls, "selector"),
         *([counted(n_controls, "control")] if n_controls else []),
         *([counted(replicates, "replicate")] if is_repeated else []),
         counted(tables.runs["task"].nunique(), "fit"),

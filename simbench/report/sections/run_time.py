@@ -26,7 +26,10 @@ def run_time(results: Results) -> Section:
         rest = [tables.labels.of(factor) for factor in factors if factor not in sizes]
         caption = f"The mean time of one fit, by {tables.labels.of(x)}"
         caption += f", averaged over {joined(rest)}." if sizes and rest else "."
-        caption += " Both axes are logarithmic. Times depend on the machine and on its load."
+        caption += (
+            " Both axes are logarithmic, and selectors are shifted slightly sideways. Times "
+            "depend on the machine and on its load."
+        )
         panels = [
             Panel(title, Curves(rows, x, "seconds", scale="log"), y=Axis(is_log=True))
             for title, rows in split(tables.labels, means, by)
