@@ -114,6 +114,7 @@ def test_a_hidden_selector_leaves_figures_tables_and_downloads(page):
     page.get_by_label("Gini index").press("Space")
     page.keyboard.press("Escape")
     figure = page.locator("#figure-recall")
+    figure.locator("svg").wait_for()
     assert figure.locator("[data-selector='1']:visible").count() == 0
     assert figure.locator("[data-selector='0']:visible").count() > 0
     names = page.locator("#table-overview td:first-child").all_inner_texts()
@@ -204,6 +205,18 @@ def test_print_holds_folded_tables_repeats_headings_and_says_what_it_leaves_out(
     assert "At most 90 of the 120 rows" in printed
     assert "This printout leaves out" in printed
     assert page.locator("#table-summary table").is_hidden()
+
+
+def test_figures_that_were_never_on_the_screen_are_printed_or_shown_without_scripts(
+    browser, visit, folder
+):
+    page = visit(folder, 390)
+    count = "dispatchEvent(new Event('beforeprint')); document.querySelectorAll('svg').length"
+    assert page.evaluate(count) == page.locator("figure").count() == 2
+    plain = browser.new_page(java_script_enabled=False)
+    plain.goto(page.url)
+    assert plain.locator("svg:visible").count() == 2
+    plain.close()
 
 
 def test_users_names_stay_text_everywhere(results, expression_file, visit, tmp_path):

@@ -49,7 +49,9 @@ def test_verdicts_come_only_with_enough_replicates(grid, results):
 
 def test_one_replicate_speaks_of_no_intervals_and_no_verdicts(results):
     report = build_report(results(GRID))
-    figures = {name: {"svg": "", "text": "", "tips": []} for name in charts(report.results)}
+    figures = {
+        name: {"svg": "", "ratio": 1, "text": "", "tips": []} for name in charts(report.results)
+    }
     text = render_page(report, figures).partition("<main")[2].partition('id="settings"')[0]
     assert not re.search("interval|unclear|not enough|told apart", text)
     assert text.count("replicates=10") == 1

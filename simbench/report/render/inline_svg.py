@@ -30,7 +30,7 @@ def as_svg(drawing: Drawing, labels: Labels, dpi: int) -> str:
 
 
 def for_page(svg: str, drawing: Drawing, labels: Labels, name: str) -> dict[str, Any]:
-    """Return the markup, the text in it, and each mark's tip."""
+    """Return the markup, its shape, the text in it, and each mark's tip."""
     root = ElementTree.fromstring(svg)
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2]
@@ -43,6 +43,7 @@ def for_page(svg: str, drawing: Drawing, labels: Labels, name: str) -> dict[str,
     root.attrib = {"viewBox": root.attrib["viewBox"], "aria-hidden": "true"}
     return {
         "svg": ElementTree.tostring(root, "unicode"),
+        "ratio": " / ".join(root.attrib["viewBox"].split()[2:]),
         "text": " ".join(element.text or "" for element in root.iter("text")),
         "tips": _tips(drawing, labels),
     }

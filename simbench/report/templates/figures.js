@@ -6,6 +6,25 @@ const dialog = document.querySelector("dialog");
 const ring = Object.assign(document.createElement("div"), { className: "ring" });
 const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
 
+// Laying out every figure at once would delay a large report by seconds. So each waits as text in
+// a noscript element, until it is near the screen or is needed, or the browser has nothing to do.
+function draw(plot) {
+  const waiting = plot.querySelector("noscript");
+  if (waiting) waiting.outerHTML = waiting.textContent;
+}
+const nearScreen = new IntersectionObserver(
+  (entries) => entries.forEach((entry) => entry.isIntersecting && draw(entry.target)),
+  { rootMargin: "600px" },
+);
+function drawWhenIdle() {
+  const next = document.querySelector(".plot noscript");
+  if (next) draw(next.parentNode);
+  if (next) setTimeout(whenIdle, 50, drawWhenIdle);
+}
+const whenIdle = window.requestIdleCallback?.bind(window) ?? ((action) => action());
+addEventListener("load", () => setTimeout(whenIdle, 300, drawWhenIdle));
+addEventListener("redraw", () => isPrinting && all(".plot").forEach(draw));
+
 function hideTip() {
   tip.hidden = true;
   ring.remove();
@@ -48,6 +67,8 @@ function nearest(plot, marks, event) {
 for (const figure of all("figure")) {
   const plot = figure.querySelector(".plot");
   let marks, current;
+  nearScreen.observe(plot);
+  figure.addEventListener("click", () => draw(plot), { capture: true });
   const shown = () => (marks ??= dataOf(figure)).filter(([selector]) => !hidden.has(selector));
   const point = (event) => showTip(plot, (current = nearest(plot, shown(), event)));
 
