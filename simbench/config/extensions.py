@@ -32,7 +32,7 @@ def stability_measures(
         if not isinstance(entry, str):
             own.append(_own_measure(entry, fingerprints))
             entry = own[-1].name
-            if entry in taken or entry.endswith(("_low", "_high", "_floor", "_relevant")):
+            if entry in taken or entry.endswith(("_low", "_high", "_se", "_floor", "_relevant")):
                 raise InputError(
                     f"A measure of yours would have the column '{entry}', which is taken. Give it "
                     "another, as in {_target_: my.measure, name: my_column}."

@@ -91,6 +91,7 @@ def test_a_fault_in_either_costs_nothing_else(cli, plugins, tmp_path):
     [
         ("stability=[{_target_:own.recall}]", "the column 'recall', which is taken"),
         ("stability=[{_target_:own.agreement,name:sigma}]", "the column 'sigma', which is taken"),
+        ("stability=[{_target_:own.agreement,name:dice_se}]", "column 'dice_se', which is taken"),
         ("stability=[{_target_:own.agreement,scal:2}]", "unexpected keyword argument 'scal'"),
         ("stability=[{_target_:own.odd}]", r"It must take \(selections, n_features\)"),
         ("stability=[{target:own.odd}]", "has no _target_"),
