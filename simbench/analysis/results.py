@@ -18,7 +18,11 @@ from simbench.study.tasks import Task, all_tasks, descriptions_of
 
 
 class Results:
-    """The tables of one command, as DataFrames. docs/outputs.md explains their columns."""
+    """The tables of one study, as DataFrames.
+
+    `run`, `load_results` and `assess` return it; you never build one yourself. The columns are
+    those of the CSV files, which docs/outputs.md explains.
+    """
 
     def __init__(self, tables: StudyTables) -> None:
         self._tables = tables
@@ -80,6 +84,11 @@ class Results:
     def effects(self, measure: str = "recall") -> pd.DataFrame:
         """Say how much each characteristic of simulated data changes a measure.
 
+        Parameters
+        ----------
+        measure : str
+            A column of `summary`.
+
         Returns
         -------
         DataFrame
@@ -116,6 +125,11 @@ class Results:
             Decimal places.
         labels : dict, optional
             Your own names for selectors, axes and the measure, as in `{"tree": "Forest"}`.
+
+        Returns
+        -------
+        str
+            The table's source. A comment on its first line explains the marks.
         """
         tables = self._tables.with_labels(labels or {})
         inference.check_measure(tables, measure := measure or tables.main_measure)
@@ -125,7 +139,18 @@ class Results:
         return paper_table(tables, measure, down, across, intervals=intervals, digits=digits)
 
     def dataset(self, task: str) -> Dataset:
-        """Return the sample that a task's selector saw: resampled, imputed and scaled."""
+        """Return the sample that a task's selector saw: resampled, imputed and scaled.
+
+        Parameters
+        ----------
+        task : str
+            A value of the column `task` of `runs`.
+
+        Returns
+        -------
+        Dataset
+            It is drawn again, and checked against the hash that the run stored.
+        """
         if not isinstance(task, str) or task not in self._tasks:
             raise InputError(f"There is no task {task!r} here. Give a value of runs['task'].")
         _, cell, replicate, resample, _ = self._tasks[task]

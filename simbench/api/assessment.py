@@ -67,6 +67,7 @@ def assess(
     groups : array, optional
         Rows with one value, such as a patient's, are resampled together.
     resampling : {"bootstrap", "subsample", "disjoint", "kfold"}
+        How the rows of each fit are drawn.
     n_resamples : int, optional
         100 by default; for "kfold", the number of folds, 10 by default.
     fraction : float
@@ -79,6 +80,8 @@ def assess(
         Names of `STABILITY_MEASURES`, or functions `f(selections, n_features)`.
     n_shuffles : int
         Shuffles of the labels, which give the floor under each score.
+    seed : int
+        The root of all seeds.
     workers : int, optional
         By default everything runs in this process.
     metrics : list of str
@@ -86,6 +89,11 @@ def assess(
     outcome : {"classes", "continuous", "survival"}, optional
         By default, numbers with fractions are continuous, a structured array or a DataFrame of
         `event` and `time` is survival, and all else is classes.
+
+    Returns
+    -------
+    Results
+        Its `summary` has a row for each k, and its `features` a row for each feature.
     """
     dataset = from_arrays(X, y, groups, outcome)
     table = content_hash(dataset)

@@ -44,8 +44,9 @@ def run(
 
     Parameters
     ----------
-    overrides : list of str
-        Such as `["experiment=quick", "replicates=5"]`; `-m` and `--config-dir` work too.
+    overrides : str or list of str
+        Such as `["experiment=quick", "replicates=5"]`; `-m` and `--config-dir` work too. One string
+        is split as a shell would split it, but backslashes are kept.
     selectors : dict, optional
         Estimators or score functions by name, also ones defined in a notebook. They take the place
         of the experiment's selectors, or join those that `overrides` lists.
@@ -55,6 +56,7 @@ def run(
     Returns
     -------
     Results
+        The tables that were also written to the folder `Results.output`.
 
     Raises
     ------
@@ -80,7 +82,18 @@ def run(
 
 
 def load_results(output: str | Path) -> Results:
-    """Return the results of the latest command that wrote to an output folder."""
+    """Return the results of the latest command that wrote to an output folder.
+
+    Parameters
+    ----------
+    output : str or Path
+        The folder, or its file `results.sqlite`.
+
+    Returns
+    -------
+    Results
+        Read from the store, with no new fit.
+    """
     store = Store(store_path(output), create=False)
     return Results(StudyTables(store.latest_study(), store))
 

@@ -21,7 +21,7 @@ MAX_CELLS = 200_000_000  # 1.6 GB as float64, and every worker holds a copy.
 class Truth:
     """The role of each column.
 
-    Attributes
+    Parameters
     ----------
     roles : tuple of str
         One of "relevant", "redundant", "decoy" and "noise" per column.
@@ -50,7 +50,9 @@ class Population(Protocol):
 class Dataset:
     """Samples in rows, with their outcome.
 
-    Attributes
+    Each parameter is an attribute too. None of them can be set afterwards.
+
+    Parameters
     ----------
     X : ndarray of float, shape (n_samples, n_features)
         NaN marks a missing value.
@@ -98,6 +100,16 @@ class Dataset:
         """Return the batches' indicators and the covariates, in the columns of `like`.
 
         A batch that `like` lacks counts as its average one.
+
+        Parameters
+        ----------
+        like : Dataset, optional
+            The data whose batches give the columns. By default, this one.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_columns)
+            It has no columns if there is neither a batch nor a covariate.
         """
         like, columns = like or self, [np.empty((len(self.y), 0))]
         if self.batch is not None and like.batch is not None:
@@ -107,17 +119,40 @@ class Dataset:
         return np.hstack(columns if self.covariates is None else [*columns, self.covariates])
 
     def units(self) -> NDArray[np.intp]:
-        """Number each row by its group, or by itself where there are no groups."""
+        """Number each row by its group, or by itself where there are no groups.
+
+        Returns
+        -------
+        ndarray of int, shape (n_samples,)
+            The number of each row's unit, from 0.
+        """
         return np.arange(len(self.y)) if self.groups is None else by_appearance(self.groups)
 
     def training_rows(self) -> Self:
-        """Return the rows that are not held out."""
+        """Return the rows that are not held out.
+
+        Returns
+        -------
+        Dataset
+            This one itself, if no row is held out.
+        """
         if self.held_out is None:
             return self
         return replace(self.take_rows(np.flatnonzero(~self.held_out)), held_out=None)
 
     def take_rows(self, rows: NDArray[np.intp]) -> Self:
-        """Return these rows, in this order."""
+        """Return these rows, in this order.
+
+        Parameters
+        ----------
+        rows : ndarray of int
+            Row numbers, from 0. They may repeat.
+
+        Returns
+        -------
+        Dataset
+            With the rows' outcomes, groups and annotations.
+        """
         return replace(
             self,
             X=self.X[rows],
@@ -131,7 +166,18 @@ class Dataset:
         )
 
     def take_columns(self, columns: NDArray[np.intp]) -> Self:
-        """Return these columns, in this order, each with its name and role."""
+        """Return these columns, in this order, each with its name and role.
+
+        Parameters
+        ----------
+        columns : ndarray of int
+            Column numbers, from 0.
+
+        Returns
+        -------
+        Dataset
+            With all the rows.
+        """
 
         def take(values: tuple[str, ...]) -> tuple[str, ...]:
             return tuple(values[column] for column in columns.tolist())

@@ -88,32 +88,47 @@ def perturb(
     random_state: int = 0,
     draw: int = 0,
 ) -> Dataset:
-    """Return a perturbed dataset. The steps apply in the order below; the defaults do nothing.
+    """Return a harder copy of a dataset. The defaults change nothing.
 
-    Each step has its own random stream, and a higher level extends what a lower one did. Held-out
-    rows are neither dropped nor relabelled, but their features are treated like all others.
-    Noise is in units of each feature's standard deviation over the training rows.
+    Rows are dropped first, then columns are added, and then come batches, attribute noise,
+    outliers, missing cells and label noise. Each step has its own random stream, and a higher level
+    extends what a lower one did. Held-out rows are neither dropped nor relabelled, but their
+    features are treated like all others. SD is a feature's standard deviation over the training
+    rows at that step.
 
     Parameters
     ----------
+    dataset : Dataset
+        Simulated or real data.
     imbalance : str, list or None
         Under-sample to this ratio of the sorted classes, such as "9:1".
     subsample : float
         Keep this share of each class, or of each stratum of another outcome.
-    redundant, copy_noise : int, float
-        Add this many copies of the relevant features, each with this much normal noise. Without
-        a truth, random features take the place of the relevant ones.
-    irrelevant, irrelevant_kind : int, str
-        Add this many features: standard normal; standard normal in blocks of 10 with
-        `irrelevant_correlation`; or relevant features with their rows permuted.
-    batch_shift, batch_confounding : float
-        Put the samples into two batches, which differ in each feature by a normal amount with the
-        spread `batch_shift`; on counts, by a fold. With confounding 0 each class is split evenly,
-        and with 1 every other class fills one batch. Other outcomes are cut in two at the median.
+    redundant : int
+        Add this many copies of the relevant features, in turn. Without a truth, random features
+        take the place of the relevant ones.
+    copy_noise : float
+        The normal noise on each copy, in SD. A copy's correlation with its original is 1 / sqrt(1 +
+        `copy_noise` squared).
+    irrelevant : int
+        Add this many noise features.
+    irrelevant_kind : {"normal", "correlated", "permuted"}
+        The added noise is standard normal (`normal`), standard normal in blocks of 10
+        (`correlated`), or a relevant feature with its rows shuffled (`permuted`).
+    irrelevant_correlation : float
+        The correlation within those blocks.
+    batch_shift : float
+        Put the samples into two batches, which differ in each feature by a normal amount with this
+        spread, in SD. On counts it is a fold change.
+    batch_confounding : float
+        How far the batch goes with the class: 0 splits each class evenly, 0.8 splits it 90 to 10,
+        and with 1 every other class fills one batch. Other outcomes are cut at their median.
     attribute_noise : float
-        Add this much normal noise to every cell.
-    outliers, outlier_scale : float
-        Each row, with probability `outliers`, gets normal noise of `outlier_scale` on every cell.
+        Add this much normal noise to every cell, in SD.
+    outliers : float
+        The probability that a row gets heavy normal noise on every feature.
+    outlier_scale : float
+        The size of that noise, in SD.
     missing : float
         The probability that a cell becomes NaN.
     label_noise : float
@@ -121,6 +136,11 @@ def perturb(
         changes to that of a random other row.
     random_state, draw : int
         The first fixes the added columns' names and truth; both seed their values and all else.
+
+    Returns
+    -------
+    Dataset
+        A new dataset, whose `truth` covers the added columns too.
     """
     n_rows, n_columns = dataset.X.shape
     if n_rows * (n_columns + redundant + irrelevant) > MAX_CELLS:

@@ -56,6 +56,16 @@ def load_public(name: PublicName) -> Dataset:
 
     The microarray sets are downloaded on first use, unless the environment variable
     ``SIMBENCH_DATA`` names a folder that holds them. Their `held_out` marks the test rows.
+
+    Parameters
+    ----------
+    name : {"hbc", "mll", "golub", "dlbcl", "breast_cancer", "wine", "digits"}
+        The last three come with scikit-learn.
+
+    Returns
+    -------
+    Dataset
+        Real data, so its `truth` is None.
     """
     if name not in (names := get_args(PublicName)):
         raise InputError(f"There is no public data set named {name!r}. {suggest(name, names)}")

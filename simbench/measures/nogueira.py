@@ -37,14 +37,42 @@ def nogueira(runs: Runs) -> float:
 
 
 def nogueira_variance(selections: Selections, n_features: int) -> float:
-    """Return the estimated variance of Nogueira's measure; always 0 for two runs of one size."""
+    """Return the estimated variance of Nogueira's measure; always 0 for two runs of one size.
+
+    Parameters
+    ----------
+    selections : list of lists of int
+        For each run, the columns that it selected, counted from 0.
+    n_features : int
+        The number of features that the runs chose from.
+
+    Returns
+    -------
+    float
+        NaN where the measure is undefined.
+    """
     return _estimate(selections, n_features)[1]
 
 
 def nogueira_interval(
     selections: Selections, n_features: int, *, confidence: OpenShare = 0.95
 ) -> tuple[float, float]:
-    """Return the interval of Nogueira's measure, or (NaN, NaN) if it would have no width."""
+    """Return the interval of Nogueira's measure, or (NaN, NaN) if it would have no width.
+
+    Parameters
+    ----------
+    selections : list of lists of int
+        For each run, the columns that it selected, counted from 0.
+    n_features : int
+        The number of features that the runs chose from.
+    confidence : float
+        The level of the interval.
+
+    Returns
+    -------
+    low, high : float
+        From the normal approximation. They are not cut to the measure's range.
+    """
     check_arguments(nogueira_interval, {"confidence": confidence})
     value, variance = _estimate(selections, n_features)
     margin = float(ndtri((1 + confidence) / 2) * np.sqrt(variance or np.nan))
@@ -54,7 +82,23 @@ def nogueira_interval(
 def nogueira_test(
     selections: Selections, n_features: int, threshold: Annotated[float, Field(ge=-1, le=1)]
 ) -> ZTest:
-    """Test, one-sided, whether the stability is above `threshold`."""
+    """Test, one-sided, whether the stability is above `threshold`.
+
+    Parameters
+    ----------
+    selections : list of lists of int
+        For each run, the columns that it selected, counted from 0.
+    n_features : int
+        The number of features that the runs chose from.
+    threshold : float
+        The stability under the null hypothesis.
+
+    Returns
+    -------
+    ZTest
+        A named tuple of the `statistic` and its `p_value`. Both are NaN if the estimated variance
+        is 0.
+    """
     check_arguments(nogueira_test, {"threshold": threshold})
     value, variance = _estimate(selections, n_features)
     statistic = _standardise(value - threshold, variance)
@@ -67,6 +111,23 @@ def nogueira_compare(
     """Test, two-sided, whether two independent sets of runs differ in stability.
 
     The statistic is positive when `second` is the more stable.
+
+    Parameters
+    ----------
+    first : list of lists of int
+        For each run of the first set, the columns that it selected.
+    second : list of lists of int
+        The same for the second set.
+    n_features : int
+        The number of features that the runs chose from.
+    n_features_second : int, optional
+        That number for the second set, if it differs.
+
+    Returns
+    -------
+    ZTest
+        A named tuple of the `statistic` and its `p_value`. Both are NaN if the estimated variance
+        is 0.
     """
     value, variance = _estimate(first, n_features)
     other, other_variance = _estimate(

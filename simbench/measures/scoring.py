@@ -71,6 +71,22 @@ def stability_interval(
     data. "nogueira" has its own interval, and a mean over pairs of runs gets a jackknife over
     runs. The result is (NaN, NaN) for the other measures, for a jackknife of two runs, and where
     the width would be zero.
+
+    Parameters
+    ----------
+    selections : list of lists of int
+        For each run, the columns that it selected, counted from 0.
+    n_features : int
+        The number of features that the runs chose from.
+    measure : str
+        A name from `STABILITY_MEASURES`.
+    **options
+        The measure's options, as for `stability`.
+
+    Returns
+    -------
+    low, high : float
+        The ends of the interval.
     """
     entry = _look_up(measure, options)
     if measure == "nogueira":

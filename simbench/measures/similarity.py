@@ -21,6 +21,18 @@ def correlation_similarity(X: ArrayLike, threshold: Share = 0.9) -> sparse.csr_a
 
     The result is sparse and computed in blocks, so that tens of thousands of features fit in
     memory. Its diagonal is 1, and a constant column is similar to no other.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+        The samples.
+    threshold : float
+        Smaller absolute correlations become 0.
+
+    Returns
+    -------
+    sparse array of shape (n_features, n_features)
+        The `similarity` that the measures of similar sets take.
     """
     check_arguments(correlation_similarity, {"threshold": threshold})
     columns = read_matrix(X).T

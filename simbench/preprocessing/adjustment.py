@@ -19,11 +19,26 @@ class LinearAdjuster(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     labels into the features, and make noise look significant where batches are unbalanced.
     The price is that the part of a true effect which goes with the batch is removed too.
 
-    `covariates` has a row per sample, and columns of numbers or, for a batch, indicators. Without
-    any, nothing changes.
+    Without `covariates`, nothing changes.
     """
 
     def fit(self, X: ArrayLike, y: Any = None, covariates: ArrayLike | None = None) -> Self:
+        """Regress each feature on the covariates.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The samples.
+        y : None
+            Ignored.
+        covariates : array-like of shape (n_samples, n_covariates), optional
+            Numbers to allow for, such as age or the indicators of a batch.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         features = validate_data(self, X, dtype=np.float64)
         design = as_design(covariates, len(features))
         self.covariate_means_, spreads = design.mean(axis=0), design.std(axis=0)
@@ -36,6 +51,20 @@ class LinearAdjuster(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: ArrayLike, covariates: ArrayLike | None = None) -> Matrix:
+        """Subtract what the fitted regressions predict.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The samples.
+        covariates : array-like of shape (n_samples, n_covariates), optional
+            With the columns that `fit` was given.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features)
+            The adjusted values.
+        """
         check_is_fitted(self)
         features = validate_data(self, X, dtype=np.float64, reset=False)
         design = as_design(covariates, len(features), len(self.coef_))
@@ -44,4 +73,20 @@ class LinearAdjuster(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def fit_transform(
         self, X: ArrayLike, y: Any = None, covariates: ArrayLike | None = None
     ) -> Matrix:
+        """Fit, and adjust the same samples.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The samples.
+        y : None
+            Ignored.
+        covariates : array-like of shape (n_samples, n_covariates), optional
+            Numbers to allow for, such as age or the indicators of a batch.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features)
+            The adjusted values.
+        """
         return self.fit(X, y, covariates).transform(X, covariates)

@@ -34,6 +34,20 @@ class PrevalenceFilter(SelectorMixin, BaseEstimator):
         self.min_prevalence = min_prevalence
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
+        """Count the samples in which each feature is present.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The samples.
+        y : array-like of shape (n_samples,), optional
+            The outcome, which only sets the default of `min_prevalence`.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         check_arguments(type(self), self.get_params())
         amounts = validate_data(self, X, dtype=np.float64)
         present = amounts > 0 if self.min_count is None else amounts >= self.min_count

@@ -62,6 +62,20 @@ class LogCPM(_OfAmounts):
         self.prior_count = prior_count
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
+        """Choose the reference sample, and find the mean library size.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Counts.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         counts = self._amounts(X, reset=True)
         totals = _totals(counts)
         seen = counts[:, counts.any(axis=0)] if counts.any() else counts
@@ -76,10 +90,36 @@ class LogCPM(_OfAmounts):
         return self
 
     def transform(self, X: ArrayLike) -> Matrix:
+        """Normalise each sample against the fitted reference.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Counts.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features)
+            Log2 counts per million.
+        """
         counts = self._amounts(X, reset=False)
         return self._logs(counts, self._factors(counts) / self._mean_factor)
 
     def fit_transform(self, X: ArrayLike, y: Any = None) -> Matrix:
+        """Fit, and normalise the same samples.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Counts.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features)
+            Log2 counts per million.
+        """
         factors = self.fit(X).norm_factors_
         return self._logs(self._amounts(X, reset=False), factors)
 
@@ -138,12 +178,38 @@ class CLR(_OfAmounts):
         self.zero = zero
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
+        """Find what stands in for a zero.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Amounts of 0 or more.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         amounts = self._amounts(X, reset=True)
         positive = amounts[amounts > 0]
         self.zero_ = self.zero or (positive.min() / 2 if len(positive) else 1.0)
         return self
 
     def transform(self, X: ArrayLike) -> Matrix:
+        """Take the centred log ratio of each sample.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Amounts of 0 or more.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features)
+            Each row sums to 0.
+        """
         amounts = self._amounts(X, reset=False)
         logs = np.log(np.where(amounts > 0, amounts, self.zero_))
         return logs - logs.mean(axis=1, keepdims=True)
@@ -156,10 +222,36 @@ class QuantileNormalizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
+        """Find the samples' mean distribution.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training samples.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         self.quantiles_ = np.sort(validate_data(self, X, dtype=np.float64), axis=1).mean(axis=0)
         return self
 
     def transform(self, X: ArrayLike) -> Matrix:
+        """Give each sample the fitted distribution.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The samples.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features)
+            The fitted quantiles, in each row's own order.
+        """
         check_is_fitted(self)
         ranks = rankdata(validate_data(self, X, dtype=np.float64, reset=False), axis=1)
         return np.interp(ranks, np.arange(1, len(self.quantiles_) + 1), self.quantiles_)

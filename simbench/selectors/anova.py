@@ -14,6 +14,13 @@ class AnovaSelector(TakesResponse):
 
     The scores are those of scikit-learn's `f_classif` or `f_regression`, but a constant feature
     scores 0.
+
+    Parameters
+    ----------
+    k : int or None
+        How many features to keep. None keeps 10, or all if there are fewer.
+    random_state : int, RandomState or None
+        Seeds the tie-breaks, and whatever else is random.
     """
 
     _term = Term(

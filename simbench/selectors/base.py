@@ -40,8 +40,13 @@ class Promise(NamedTuple):
 class RankingSelector(SelectorMixin, BaseEstimator):
     """Rank every feature, and keep the best `k`.
 
-    A subclass implements `_score`, and annotates its constructor with the limits of each
-    parameter.
+    This is the base of all simbench's selectors. A subclass implements `_score`, and gets the
+    checks of its input, random tie-breaks and scikit-learn's selector interface from here.
+
+    A constructor of your own must store each argument under its name, and take `k` and
+    `random_state`. `fit` checks every argument against its annotation. A subclass may also set
+    `outcomes`, `depends_on_k`, `sees_labels` and `result_version`. docs/extending.md has an
+    example.
 
     Parameters
     ----------
@@ -60,6 +65,12 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         The subset that the method would choose if not held to k, where it has one.
     n_by_lot_ : ndarray of shape (n_features,)
         At index k - 1, how many of the top k won their place in a tie with features left out.
+    k_ : int
+        The number of features that are kept.
+    outcome_ : {"classes", "continuous", "survival"}
+        What `y` was taken for.
+    labels_ : ndarray
+        The classes, in order of first appearance. Empty for other outcomes.
     """
 
     #: Raise it when a change alters the results, so that stored ones are recomputed.
@@ -93,7 +104,18 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         return Promise()
 
     def takes(self, outcome: str) -> bool:
-        """Whether it has a form for an outcome."""
+        """Say whether the selector has a form for a kind of outcome.
+
+        Parameters
+        ----------
+        outcome : {"classes", "continuous", "survival"}
+            The kind.
+
+        Returns
+        -------
+        bool
+            True if `fit` accepts it.
+        """
         return outcome in self.outcomes
 
     def _check_settings(self) -> None:
@@ -107,10 +129,24 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         *,
         outcome: OutcomeName | None = None,
     ) -> Self:
-        """Rank the columns of X. Rows of one group stay on one side of every inner split.
+        """Rank the columns of X.
 
-        Without `outcome`, numbers with fractions are continuous, a structured array of `event`
-        and `time` is survival, and all else is classes.
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Numbers, with no missing values.
+        y : array-like of shape (n_samples,)
+            Class labels, a continuous response, or a structured array of `event` and `time`.
+        groups : array-like of shape (n_samples,), optional
+            Rows with one value, such as a patient's, stay on one side of every inner split.
+        outcome : {"classes", "continuous", "survival"}, optional
+            The kind of `y`. By default, numbers with fractions are continuous, a structured array
+            is survival, and all else is classes.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         own_class: type = type(self)
         settings = {name: getattr(self, name) for name in _parameter_names(own_class)}
@@ -173,11 +209,25 @@ class RankingSelector(SelectorMixin, BaseEstimator):
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
     ) -> Scores:
-        """Return a score per column, and set `natural_support_` if there is one.
+        """Score each column, and set `natural_support_` if the method has a subset of its own.
 
-        Classes are numbered in order of first appearance, so that their names cannot matter;
-        `labels_[y]` gives the names back. A continuous `y` holds floats, and a survival `y` has the
-        fields `event` and `time`; `outcome_` says which it is.
+        Parameters
+        ----------
+        X : ndarray of float, shape (n_samples, n_features)
+            Checked and finite. It may be the caller's own array, so do not change it.
+        y : ndarray of shape (n_samples,)
+            Classes are numbered from 0 in order of first appearance, so that their names cannot
+            matter; `labels_[y]` gives the names back. A continuous `y` holds floats, and a survival
+            `y` has the fields `event` and `time`. `outcome_` says which it is.
+        groups : ndarray of int, shape (n_samples,), or None
+            Rows with one number must stay on one side of any split that you make.
+        rng : numpy.random.Generator
+            The source of all random numbers, seeded from `random_state`.
+
+        Returns
+        -------
+        ndarray of shape (n_features,)
+            Higher is better. NaN ranks last.
         """
         raise NotImplementedError
 

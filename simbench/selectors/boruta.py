@@ -25,12 +25,16 @@ class BorutaSelector(TakesResponse):
 
     Parameters
     ----------
+    k : int or None
+        How many features to keep. None keeps 10, or all if there are fewer.
     n_trees, max_depth : int
         Of each round's forest of extremely randomised trees.
     max_rounds : int
         Features undecided by then stay tentative.
     significance : float
         Of the binomial tests, before Bonferroni's correction for the number of features.
+    random_state : int, RandomState or None
+        Seeds the tie-breaks, and whatever else is random.
 
     References
     ----------

@@ -9,7 +9,15 @@ from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Targ
 
 
 class RandomSelector(RankingSelector):
-    """Rank the features at random: the level of chance."""
+    """Rank the features at random: the level of chance.
+
+    Parameters
+    ----------
+    k : int or None
+        How many features to keep. None keeps 10, or all if there are fewer.
+    random_state : int, RandomState or None
+        Seeds the tie-breaks, and whatever else is random.
+    """
 
     _term = Term("Random ranking", "Picks features at random, without seeing the outcome")
     #: On simulated data, its scores are the report's level of chance.
@@ -27,6 +35,13 @@ class VarianceSelector(RankingSelector):
     """Rank the features by variance: what their scale alone gives away.
 
     Standardised features all tie, and rank at random.
+
+    Parameters
+    ----------
+    k : int or None
+        How many features to keep. None keeps 10, or all if there are fewer.
+    random_state : int, RandomState or None
+        Seeds the tie-breaks, and whatever else is random.
     """
 
     _term = Term(

@@ -21,9 +21,13 @@ class TTestSelector(OneVsRestFilter):
 
     Parameters
     ----------
+    k : int or None
+        How many features to keep. None keeps 10, or all if there are fewer.
     pooled : bool
         False gives Welch's t. True gives Student's, which ranks two classes exactly as Pearson's
         correlation does.
+    random_state : int, RandomState or None
+        Seeds the tie-breaks, and whatever else is random.
     """
 
     _term = Term(
@@ -71,7 +75,15 @@ class _Correlation(TakesResponse, OneVsRestFilter):
 
 
 class PearsonSelector(_Correlation):
-    """Rank features by their absolute correlation with the response, or with each class."""
+    """Rank features by their absolute correlation with the response, or with each class.
+
+    Parameters
+    ----------
+    k : int or None
+        How many features to keep. None keeps 10, or all if there are fewer.
+    random_state : int, RandomState or None
+        Seeds the tie-breaks, and whatever else is random.
+    """
 
     _term = Term(
         "Pearson correlation",
@@ -92,6 +104,13 @@ class SpearmanSelector(_Correlation):
     """Rank features by their absolute rank correlation with the response, or with each class.
 
     Equal values share their mean rank.
+
+    Parameters
+    ----------
+    k : int or None
+        How many features to keep. None keeps 10, or all if there are fewer.
+    random_state : int, RandomState or None
+        Seeds the tie-breaks, and whatever else is random.
     """
 
     _term = Term(

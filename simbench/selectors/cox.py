@@ -22,9 +22,13 @@ class CoxSelector(TakesCovariates):
 
     Parameters
     ----------
+    k : int or None
+        How many features to keep. None keeps 10, or all if there are fewer.
     test : {"score", "wald"}
         The score test needs no fit, and for two groups it is the log-rank test. Wald's gives the
         coefficients too, but fails a feature that orders the events perfectly.
+    random_state : int, RandomState or None
+        Seeds the tie-breaks, and whatever else is random.
 
     Attributes
     ----------

@@ -57,12 +57,16 @@ class ElasticNetSelector(TakesResponse):
 
     Parameters
     ----------
+    k : int or None
+        How many features to keep. None keeps 10, or all if there are fewer.
     l1_ratio : float
         Rho. At 1 this is the logistic Lasso; lower values keep correlated features together.
     n_folds : int
         Stratified folds, which keep each group on one side.
     n_alphas, alpha_ratio : int, float
         The alphas fall geometrically from the one that keeps no feature to this share of it.
+    random_state : int, RandomState or None
+        Seeds the tie-breaks, and whatever else is random.
 
     Attributes
     ----------

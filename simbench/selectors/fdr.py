@@ -61,11 +61,15 @@ class BHSelector(_AtRate):
     selector : selector, estimator, function or None
         Anything with `pvalues_`, or a function that returns p-values. None takes the F-test, or
         for survival Cox's score test.
+    k : int or None
+        How many features to keep. None keeps 10, or all if there are fewer.
     q : float
         The false discovery rate to stay within.
     method : {"bh", "by"}
         The first holds for independent or positively dependent tests. Benjamini and Yekutieli's
         [2]_ holds for any, and finds less.
+    random_state : int, RandomState or None
+        Seeds the tie-breaks, and whatever else is random.
 
     Attributes
     ----------
@@ -153,8 +157,12 @@ class FDRSelector(_AtRate):
     ----------
     selector : estimator
         It gives the ranking, and its `fdr_selection(q)` the natural subset.
+    k : int or None
+        How many features to keep. None keeps 10, or all if there are fewer.
     q : float
         The false discovery rate to stay within.
+    random_state : int, RandomState or None
+        Seeds the tie-breaks, and whatever else is random.
     """
 
     def __init__(

@@ -26,6 +26,8 @@ class KnockoffSelector(TakesResponse):
 
     Parameters
     ----------
+    k : int or None
+        How many features to keep. None keeps 10, or all if there are fewer.
     q : float
         The false discovery rate to stay within.
     method : {"auto", "fixed_x", "model_x"}
@@ -36,6 +38,8 @@ class KnockoffSelector(TakesResponse):
     plus : bool
         Knockoff+ adds one to the losers, which the guarantee needs. It then selects at least 1 / q
         features, or none.
+    random_state : int, RandomState or None
+        Seeds the tie-breaks, and whatever else is random.
 
     Attributes
     ----------

@@ -25,6 +25,8 @@ class LassoSelector(TakesResponse):
 
     Parameters
     ----------
+    k : int or None
+        How many features to keep. None keeps 10, or all if there are fewer.
     target : {"one_vs_rest", "class_codes"}
         An indicator of each class, or the classes numbered 0, 1, ... in sorted order. With the
         latter the result depends on how the classes are named. A response is its own target.
@@ -32,6 +34,8 @@ class LassoSelector(TakesResponse):
         Stratified folds, which keep each group on one side.
     n_alphas, alpha_ratio : int, float
         The alphas fall geometrically from the one that keeps no feature to this share of it.
+    random_state : int, RandomState or None
+        Seeds the tie-breaks, and whatever else is random.
 
     Attributes
     ----------

@@ -17,6 +17,13 @@ class LeastSquaresSelector(TakesResponse, TakesCovariates, OneVsRestFilter):
 
     A filter also finds what is merely correlated with a relevant feature; this test does not. It
     needs more rows than features. A feature that the others determine, as a copy is, scores 0.
+
+    Parameters
+    ----------
+    k : int or None
+        How many features to keep. None keeps 10, or all if there are fewer.
+    random_state : int, RandomState or None
+        Seeds the tie-breaks, and whatever else is random.
     """
 
     _term = Term("Least squares", "Tests each feature in one regression on all features")

@@ -24,16 +24,46 @@ class _LinearModel(BaseEstimator):
         self.penalty = penalty
 
     def predict(self, X: ArrayLike) -> NDArray[np.float64]:
-        """Return the linear predictor of each row."""
+        """Return the linear predictor of each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The samples.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The response, or for survival the log hazard.
+        """
         check_is_fitted(self)
         return validate_data(self, X, dtype=np.float64, reset=False) @ self.coef_ + self.intercept_
 
 
 class RidgeModel(RegressorMixin, _LinearModel):
-    """scikit-learn's `Ridge`, with alpha equal to `penalty` times the number of features."""
+    """scikit-learn's `Ridge`, with alpha equal to `penalty` times the number of features.
+
+    Parameters
+    ----------
+    penalty : float
+        The ridge penalty for each feature.
+    """
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Fit the coefficients."""
+        """Fit the coefficients.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The samples.
+        y : array-like of shape (n_samples,)
+            The response.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         from sklearn.linear_model import ridge_regression
 
         check_arguments(type(self), self.get_params())
@@ -48,12 +78,30 @@ class CoxModel(_LinearModel):
     """Cox regression with a ridge penalty of `penalty` times the number of features.
 
     It predicts a log hazard, which is higher for an earlier event.
+
+    Parameters
+    ----------
+    penalty : float
+        The ridge penalty for each feature.
     """
 
     outcomes = ("survival",)
 
     def fit(self, X: ArrayLike, y: Any) -> Self:
-        """Fit the coefficients to a structured array of `event` and `time`."""
+        """Fit the coefficients.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The samples.
+        y : structured array of shape (n_samples,)
+            With the fields `event` and `time`.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         check_arguments(type(self), self.get_params())
         y = as_survival(y)
         matrix, _ = validate_data(self, X, y["time"], dtype=np.float64)
@@ -63,5 +111,18 @@ class CoxModel(_LinearModel):
         return self
 
     def score(self, X: ArrayLike, y: Any) -> float:
-        """Return Harrell's C."""
+        """Return Harrell's C.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The samples.
+        y : structured array of shape (n_samples,)
+            With the fields `event` and `time`.
+
+        Returns
+        -------
+        float
+            The share of comparable pairs whose events are put in the right order.
+        """
         return concordance(as_survival(y), self.predict(X))

@@ -26,8 +26,12 @@ class ModeratedTSelector(TakesResponse, TakesCovariates):
 
     Parameters
     ----------
+    k : int or None
+        How many features to keep. None keeps 10, or all if there are fewer.
     trend : bool
         Let the prior variance depend on a feature's mean, which suits log-CPM.
+    random_state : int, RandomState or None
+        Seeds the tie-breaks, and whatever else is random.
 
     Attributes
     ----------

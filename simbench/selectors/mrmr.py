@@ -18,6 +18,13 @@ class MRMRSelector(TakesResponse):
     This is the quotient form for continuous features, FCQ [1]_. A feature's score is its
     quotient when it was picked; the rest follow by their quotient after the last pick.
 
+    Parameters
+    ----------
+    k : int or None
+        How many features to keep. None keeps 10, or all if there are fewer.
+    random_state : int, RandomState or None
+        Seeds the tie-breaks, and whatever else is random.
+
     References
     ----------
     .. [1] Ding and Peng (2005). Minimum Redundancy Feature Selection from Microarray Gene

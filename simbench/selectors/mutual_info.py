@@ -30,8 +30,12 @@ class MutualInfoSelector(TakesResponse):
 
     Parameters
     ----------
+    k : int or None
+        How many features to keep. None keeps 10, or all if there are fewer.
     n_neighbors : int
         More neighbours give less variance and more bias.
+    random_state : int, RandomState or None
+        Seeds the tie-breaks, and whatever else is random.
 
     References
     ----------

@@ -25,8 +25,12 @@ class ReliefFSelector(TakesResponse):
 
     Parameters
     ----------
+    k : int or None
+        How many features to keep. None keeps 10, or all if there are fewer.
     n_neighbors : int
         The nearest rows taken from each class. Rows tied for the last place share it.
+    random_state : int, RandomState or None
+        Seeds the tie-breaks, and whatever else is random.
 
     References
     ----------

@@ -38,8 +38,12 @@ class InformationGainSelector(_SplitFilter):
 
     Parameters
     ----------
+    k : int or None
+        How many features to keep. None keeps 10, or all if there are fewer.
     multiclass : {"one_vs_rest", "joint"}
         A threshold for each class against the rest, or one for all classes together.
+    random_state : int, RandomState or None
+        Seeds the tie-breaks, and whatever else is random.
     """
 
     _term = Term(
@@ -57,8 +61,12 @@ class GiniSelector(_SplitFilter):
 
     Parameters
     ----------
+    k : int or None
+        How many features to keep. None keeps 10, or all if there are fewer.
     multiclass : {"one_vs_rest", "joint"}
         A threshold for each class against the rest, or one for all classes together.
+    random_state : int, RandomState or None
+        Seeds the tie-breaks, and whatever else is random.
     """
 
     _term = Term(

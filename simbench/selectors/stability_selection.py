@@ -29,6 +29,8 @@ class StabilitySelector(TakesResponse):
 
     Parameters
     ----------
+    k : int or None
+        How many features to keep. None keeps 10, or all if there are fewer.
     n_pairs : int
         How often the rows are split in two.
     n_selected : int or None
@@ -43,6 +45,8 @@ class StabilitySelector(TakesResponse):
         as large as the bound allows. If this is not enough, the threshold is raised.
     assumption : {"unimodal", "none", "r_concave"}
         What the bound assumes of a noise feature's share [2]_. The values are those of R's stabs.
+    random_state : int, RandomState or None
+        Seeds the tie-breaks, and whatever else is random.
 
     Attributes
     ----------

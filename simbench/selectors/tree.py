@@ -17,10 +17,14 @@ class TreeSelector(TakesResponse):
 
     Parameters
     ----------
+    k : int or None
+        How many features to keep. None keeps 10, or all if there are fewer.
     n_trees : int
         More trees leave less to the seed.
     max_depth : int or None
         None splits until every leaf is pure.
+    random_state : int, RandomState or None
+        Seeds the tie-breaks, and whatever else is random.
     """
 
     _term = Term(

@@ -107,16 +107,31 @@ def make_blobs(
         The spread within a class.
     n_samples : int
         The size before under-sampling.
+    n_features : int
+        The number of columns. Those that the problem does not need are noise.
     imbalanced : bool
         Under-sample the classes to the ratio `undersample_to`, keeping as many rows as it allows.
+    n_classes : int
+        The number of classes.
+    n_relevant : int
+        How many features carry the signal.
+    undersample_to : str or list
+        The class ratio after under-sampling.
     class_ratio : str, list or None
         How `n_samples` is shared among the classes, such as "9:1". None shares it equally.
     centre_range : float
         Each coordinate of a centre is uniform between minus and plus this.
+    noise_sigma : float
+        The spread of the irrelevant features.
     target_bayes_error, target_n4 : float or None
         In place of `sigma`: use the sigma at which these centres have this difficulty.
     random_state, draw : int
         The first fixes the population; the second picks one of its independent samples.
+
+    Returns
+    -------
+    Dataset
+        Its `truth` gives the role of each column.
     """
     check_size(n_samples, max(n_features, n_relevant))
     weights = np.ones(n_classes)

@@ -56,6 +56,24 @@ def make_corral(
 
     The decoy equals y with probability `decoy_agreement`. It adds nothing to the four, but alone
     it predicts better than any of them.
+
+    Parameters
+    ----------
+    n_samples : int
+        The number of rows.
+    n_features : int
+        The number of columns. Those that the problem does not need are noise.
+    decoy_agreement : float
+        The probability that the decoy equals y.
+    random_state : int
+        Fixes the population and the order of the columns.
+    draw : int
+        Picks one of the population's independent samples.
+
+    Returns
+    -------
+    Dataset
+        Its `truth` gives the role of each column.
     """
     check_size(n_samples, n_features)
     rng = stream(random_state, "signal", draw)
@@ -90,7 +108,26 @@ def make_led(
     random_state: int = 0,
     draw: int = 0,
 ) -> Dataset:
-    """Draw the seven segments that show a digit, each wrong with probability `flip`."""
+    """Draw the seven segments that show a digit, each wrong with probability `flip`.
+
+    Parameters
+    ----------
+    n_samples : int
+        The number of rows.
+    n_features : int
+        The number of columns. Those that the problem does not need are noise.
+    flip : float
+        The probability that a segment is wrong.
+    random_state : int
+        Fixes the population and the order of the columns.
+    draw : int
+        Picks one of the population's independent samples.
+
+    Returns
+    -------
+    Dataset
+        Its `truth` gives the role of each column.
+    """
     check_size(n_samples, n_features)
     y = draw_labels(n_samples, np.ones(10), random_state, draw)
     flipped = stream(random_state, "signal", draw).random((n_samples, 7)) < flip
@@ -130,6 +167,24 @@ def make_monk3(
 
     x2, x4 and x5 are signal_0 to signal_2, and x1, x3 and x6 are noise_0 to noise_2. Further
     noise has the levels 1 to 3.
+
+    Parameters
+    ----------
+    n_samples : int
+        The number of rows.
+    n_features : int
+        The number of columns. Those that the problem does not need are noise.
+    flip : float
+        The probability that a label is wrong.
+    random_state : int
+        Fixes the population and the order of the columns.
+    draw : int
+        Picks one of the population's independent samples.
+
+    Returns
+    -------
+    Dataset
+        Its `truth` gives the role of each column.
     """
     check_size(n_samples, n_features)
     rng = stream(random_state, "signal", draw)
@@ -175,6 +230,28 @@ def make_friedman1(
     Unless `outcome` is "continuous", it is cut into classes.
     All features are uniform on (0, 1). The classes are equally likely, and their limits are the
     same in every sample.
+
+    Parameters
+    ----------
+    n_samples : int
+        The number of rows.
+    n_features : int
+        The number of columns. Those that the problem does not need are noise.
+    n_classes : int
+        The number of classes.
+    sigma : float
+        The spread of the noise on the response.
+    outcome : {"classes", "continuous"}
+        Whether the response is cut into classes.
+    random_state : int
+        Fixes the population and the order of the columns.
+    draw : int
+        Picks one of the population's independent samples.
+
+    Returns
+    -------
+    Dataset
+        Its `truth` gives the role of each column.
     """
     check_size(n_samples, n_features)
     signal, response = datasets.make_friedman1(

@@ -48,6 +48,30 @@ def make_correlated(
 
     Within a class all features have variance 1, and two relevant features of one block have
     this `correlation`. The blocks are signal_0 onwards, `block_size` at a time.
+
+    Parameters
+    ----------
+    n_samples : int
+        The number of rows.
+    n_features : int
+        The number of columns. Those that the problem does not need are noise.
+    n_relevant : int
+        How many features carry the signal.
+    block_size : int
+        The relevant features in each block.
+    correlation : float
+        Between two features of one block, within a class.
+    shift : float
+        Half the distance between the class means.
+    random_state : int
+        Fixes the population and the order of the columns.
+    draw : int
+        Picks one of the population's independent samples.
+
+    Returns
+    -------
+    Dataset
+        Its `truth` gives the role of each column.
     """
     check_size(n_samples, max(n_features, n_relevant))
     y = draw_labels(n_samples, np.ones(2), random_state, draw)

@@ -54,6 +54,14 @@ def make_counts(
 
     Parameters
     ----------
+    n_samples : int
+        The number of rows.
+    n_features : int
+        The number of columns. Those that the problem does not need are noise.
+    n_relevant : int
+        How many features carry the signal.
+    n_classes : int
+        The number of classes.
     fold_change : float
         Each relevant feature is this many times as abundant in one class, chosen at random.
     dispersion : float
@@ -62,6 +70,15 @@ def make_counts(
         The mean of the median feature, in a library of the median size.
     library_spread : float
         The standard deviation of the natural logarithm of the library sizes.
+    random_state : int
+        Fixes the population and the order of the columns.
+    draw : int
+        Picks one of the population's independent samples.
+
+    Returns
+    -------
+    Dataset
+        Its `truth` gives the role of each column.
     """
     check_size(n_samples, n_features)
     if n_relevant > n_features:

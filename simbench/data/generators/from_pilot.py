@@ -74,11 +74,18 @@ def make_from_pilot(
     ----------
     like : Dataset
         The pilot. The study has its features, its outcomes and its pattern of groups.
+    n_samples : int
+        The training rows of the study.
     strength : {"estimate", "low", "high", "real"}
         The effects as estimated, or at an end of their 95% interval. "real" simulates nothing and
         takes rows of the pilot, of which draws 0 and 1, 2 and 3, and so on share none.
     random_state, draw : int
         The first fixes the true effects; the second picks one of their independent studies.
+
+    Returns
+    -------
+    Dataset
+        Its `truth` gives the role of each column.
     """
     if strength == "real":
         split, half = divmod(draw, 2)

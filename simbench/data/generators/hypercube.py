@@ -54,14 +54,33 @@ def make_classification(
 
     Parameters
     ----------
+    n_samples : int
+        The number of rows.
+    n_features : int
+        The number of columns. Those that the problem does not need are noise.
+    n_relevant : int
+        How many features carry the signal.
     n_mixtures : int
         Random linear combinations of the relevant features; scikit-learn's `n_redundant`.
     n_copies : int
         Exact copies of the relevant features, in turn.
+    n_classes : int
+        The number of classes.
+    n_clusters_per_class : int
+        Each cluster has a corner of its own.
     class_sep : float
         The corners lie at plus or minus this on each relevant feature.
     class_ratio : str, list or None
         How `n_samples` is shared among the classes, such as "9:1". None shares it equally.
+    random_state : int
+        Fixes the population and the order of the columns.
+    draw : int
+        Picks one of the population's independent samples.
+
+    Returns
+    -------
+    Dataset
+        Its `truth` gives the role of each column.
     """
     check_size(n_samples, max(n_features, n_relevant + n_mixtures + n_copies))
     n_clusters = n_classes * n_clusters_per_class
@@ -115,7 +134,28 @@ def make_madelon(
     random_state: int = 0,
     draw: int = 0,
 ) -> Dataset:
-    """Draw 32 clusters on the corners of a 5-cube, a random half of them in each class."""
+    """Draw 32 clusters on the corners of a 5-cube, a random half of them in each class.
+
+    Parameters
+    ----------
+    n_samples : int
+        The number of rows.
+    n_features : int
+        The number of columns. Those that the problem does not need are noise.
+    n_mixtures : int
+        Random linear combinations of the five relevant features.
+    class_sep : float
+        The corners lie at plus or minus this on each relevant feature.
+    random_state : int
+        Fixes the population and the order of the columns.
+    draw : int
+        Picks one of the population's independent samples.
+
+    Returns
+    -------
+    Dataset
+        Its `truth` gives the role of each column.
+    """
     return make_classification(
         n_samples=n_samples,
         n_features=n_features,

@@ -67,13 +67,24 @@ def make_implanted(
 
     Parameters
     ----------
+    like : Dataset
+        Real data, as `read_dataset` returns it.
     n_samples : int
         The training rows. The file's other rows are held out, and get the same effects.
+    n_relevant : int
+        How many features carry the signal.
     strength : float
         Cohen's f: the classes lie twice this many standard deviations apart. For a fold change,
         these are deviations of the logarithm.
     effect : {"auto", "shift", "fold_change"}
         "auto" takes a fold change for counts and for other amounts with many zeros.
+    random_state : int
+        Seeds the classes, the rows and the choice of features.
+
+    Returns
+    -------
+    Dataset
+        Its `truth` gives the role of each column.
     """
     if n_samples > len(like.y):
         raise InputError(

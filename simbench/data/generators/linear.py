@@ -100,6 +100,8 @@ def make_linear(
     outcome : {"continuous", "classes", "survival"}
         The signal plus errors; whether that is above 0; or exponential times whose log hazard is
         the signal.
+    n_samples : int or None
+        The training rows. None takes all those of `like`.
     n_features : int or None
         None takes all those of `like`.
     n_relevant : int
@@ -107,9 +109,13 @@ def make_linear(
     snr : float
         The variance of the signal over that of the errors. For survival these are the errors of
         the log time, whose variance is pi squared over 6.
-    correlation, structure, block_size
+    correlation : float
+        That of two neighbouring features.
+    structure : {"toeplitz", "block"}
         Toeplitz correlations are `correlation` to the power of the distance between two features.
         Within a block, all are equal to it.
+    block_size : int
+        The features in each block.
     pattern : {"spaced", "adjacent", "decaying"}
         Equal coefficients, evenly spaced or side by side; or side by side, and falling in equal
         steps to a twentieth of the first.
@@ -118,6 +124,15 @@ def make_linear(
     distribution, errors : {"normal", "heavy_tailed", "skewed"}
         The law of the features' independent parts, and of the errors: Student's t with three
         degrees of freedom, or the log-normal. The variances and correlations stay the same.
+    random_state : int
+        Fixes the population and the order of the columns.
+    draw : int
+        Picks one of the population's independent samples.
+
+    Returns
+    -------
+    Dataset
+        Its `truth` gives the role of each column.
     """
     kind, rng = OUTCOMES[outcome], stream(random_state, "errors", draw)
     if like is not None:

@@ -68,13 +68,26 @@ def make_planted(
 
     Parameters
     ----------
+    like : Dataset
+        Real data, as `read_dataset` returns it.
     n_samples : int or None
         None is the size of `like`.
+    n_relevant : int
+        How many features carry the signal.
     strength : float or {"estimate", "low", "high"}
         Cohen's f of each planted feature: the spread of its class means over that within a
         class. Or estimate each from `like`; "low" and "high" are the ends of a 95% interval.
     log_first : bool
         Model log2(1 + x), which suits counts and raw intensities better than x.
+    random_state : int
+        Fixes the population and the order of the columns.
+    draw : int
+        Picks one of the population's independent samples.
+
+    Returns
+    -------
+    Dataset
+        Its `truth` gives the role of each column.
     """
     if like.outcome is not CLASSES:
         raise InputError(

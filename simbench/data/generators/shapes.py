@@ -40,8 +40,27 @@ def make_parity(
 ) -> Dataset:
     """Draw random bits; the class says whether an odd number of the relevant ones is set.
 
-    Every bit is blurred by normal noise of spread `sigma`. There are `n_copies` exact copies of
-    the relevant features, in turn.
+    Parameters
+    ----------
+    n_samples : int
+        The number of rows.
+    n_features : int
+        The number of columns. Those that the problem does not need are noise.
+    n_relevant : int
+        How many features carry the signal.
+    n_copies : int
+        Exact copies of the relevant features, in turn.
+    sigma : float
+        The spread of the normal noise that blurs every bit.
+    random_state : int
+        Fixes the population and the order of the columns.
+    draw : int
+        Picks one of the population's independent samples.
+
+    Returns
+    -------
+    Dataset
+        Its `truth` gives the role of each column.
     """
     check_size(n_samples, max(n_features, n_relevant + n_copies))
 
@@ -82,7 +101,26 @@ def make_xor(
     random_state: int = 0,
     draw: int = 0,
 ) -> Dataset:
-    """Draw the parity of two bits, without copies. Neither bit alone says anything."""
+    """Draw the parity of two bits, without copies. Neither bit alone says anything.
+
+    Parameters
+    ----------
+    n_samples : int
+        The number of rows.
+    n_features : int
+        The number of columns. Those that the problem does not need are noise.
+    sigma : float
+        The spread of the normal noise that blurs every bit.
+    random_state : int
+        Fixes the population and the order of the columns.
+    draw : int
+        Picks one of the population's independent samples.
+
+    Returns
+    -------
+    Dataset
+        Its `truth` gives the role of each column.
+    """
     return make_parity(
         n_samples=n_samples,
         n_features=n_features,
@@ -110,7 +148,28 @@ def make_rings(
     random_state: int = 0,
     draw: int = 0,
 ) -> Dataset:
-    """Draw class c on the circle of radius c + 1, blurred by normal noise of spread `sigma`."""
+    """Draw class c on the circle of radius c + 1, blurred by normal noise of spread `sigma`.
+
+    Parameters
+    ----------
+    n_samples : int
+        The number of rows.
+    n_features : int
+        The number of columns. Those that the problem does not need are noise.
+    n_classes : int
+        The number of classes.
+    sigma : float
+        The spread of the normal noise that blurs the circles.
+    random_state : int
+        Fixes the population and the order of the columns.
+    draw : int
+        Picks one of the population's independent samples.
+
+    Returns
+    -------
+    Dataset
+        Its `truth` gives the role of each column.
+    """
     check_size(n_samples, n_features)
     y = draw_labels(n_samples, np.ones(n_classes), random_state, draw)
     radii = np.arange(1.0, n_classes + 1)
@@ -147,6 +206,24 @@ def make_moons(
 
     They are scikit-learn's moons, but with random angles: its even spacing would make all
     samples alike.
+
+    Parameters
+    ----------
+    n_samples : int
+        The number of rows.
+    n_features : int
+        The number of columns. Those that the problem does not need are noise.
+    sigma : float
+        The spread of the normal noise that blurs the half circles.
+    random_state : int
+        Fixes the population and the order of the columns.
+    draw : int
+        Picks one of the population's independent samples.
+
+    Returns
+    -------
+    Dataset
+        Its `truth` gives the role of each column.
     """
     check_size(n_samples, n_features)
     y = draw_labels(n_samples, np.ones(2), random_state, draw)

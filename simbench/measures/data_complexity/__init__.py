@@ -45,6 +45,11 @@ def complexity(
         feature by its range too; "euclidean" takes the features as they are.
     random_state : int
         Seeds the points of N4 and L3, and the tie-breaks between equal distances in N1.
+
+    Returns
+    -------
+    Series
+        The value of each measure, by its name.
     """
     check_arguments(complexity, {"metric": metric, "random_state": random_state})
     if measures is None:

@@ -33,9 +33,27 @@ def plot_curves(
 ) -> Axes:
     """Draw a curve per selector, with its intervals and its floor where the table has them.
 
-    The levels of an axis are spaced evenly, and each selector is shifted a little sideways, so
-    that curves which coincide stay visible. With `x_scale` "linear" or "log", each point stands
-    at its true place.
+    Parameters
+    ----------
+    summary : DataFrame
+        Rows of `Results.summary`, with one level of each axis that is not drawn.
+    x : str
+        The column on the x axis, such as "sigma".
+    y : str
+        The measure on the y axis.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+    styles : dict, optional
+        A tuple `(colour, marker, dashes)` for each selector to draw. No legend is added then. By
+        default each selector looks as it does in the report.
+    x_scale : {"even", "linear", "log"}
+        "even" spaces the levels evenly, and shifts each selector a little sideways, so that curves
+        which coincide stay visible. The others put each point at its true place.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     canvas, table = _checked_canvas(summary, x, y, ax, styles)
     canvas.x_scale = x_scale
@@ -51,7 +69,27 @@ def plot_bars(
     ax: Axes | None = None,
     styles: Styles | None = None,
 ) -> Axes:
-    """Draw a bar per selector at each level. A black dash marks its value with shuffled labels."""
+    """Draw a bar per selector at each level. A black dash marks its value with shuffled labels.
+
+    Parameters
+    ----------
+    summary : DataFrame
+        Rows of `Results.summary`, with one level of each axis that is not drawn.
+    x : str
+        The column whose levels each get a group of bars.
+    y : str
+        The measure on the y axis.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+    styles : dict, optional
+        A tuple `(colour, marker, dashes)` for each selector to draw. No legend is added then. By
+        default each selector looks as it does in the report.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+    """
     canvas, table = _checked_canvas(summary, x, y, ax, styles)
     draw_bars(Bars(table, x, y), canvas)
     return canvas.finished(legend=styles is None)

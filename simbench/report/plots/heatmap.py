@@ -17,7 +17,26 @@ CONTOUR = 0.9
 def plot_heatmap(
     summary: pd.DataFrame, x: str, y: str, value: str = "recall", *, ax: Axes | None = None
 ) -> Axes:
-    """Draw the mean of `value` in each cell, and a line between the cells above and below 90%."""
+    """Draw the mean of `value` in each cell, and a line between the cells above and below 90%.
+
+    Parameters
+    ----------
+    summary : DataFrame
+        Rows of `Results.summary`. Those that share a cell are averaged.
+    x : str
+        The axis that runs across.
+    y : str
+        The axis that runs upwards.
+    value : str
+        A measure from 0 to 1.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+    """
     check_columns(summary, x, y, value)
     canvas = Canvas(axes_or_new(ax), {})
     draw_heatmap(Heatmap(summary, x, y, value), canvas)

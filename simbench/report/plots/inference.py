@@ -37,13 +37,15 @@ def plot_critical_difference(
     blocks : str
         For a table: the column of independent units, such as replicates or real datasets.
         Selectors are ranked by their means within each, and a block that lacks one is left out.
-    ax : Axes, optional
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
     styles : dict, optional
         Each selector's colour, marker and dashes.
 
     Returns
     -------
-    Axes
+    matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     if isinstance(results, Results):
         tables = tables_of(results)

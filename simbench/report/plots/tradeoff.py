@@ -17,7 +17,27 @@ def plot_tradeoff(
     ax: Axes | None = None,
     styles: Styles | None = None,
 ) -> Axes:
-    """Draw each selector as a point, with the Pareto front; hollow with shuffled labels."""
+    """Draw each selector as a point, with the Pareto front; hollow with shuffled labels.
+
+    Parameters
+    ----------
+    summary : DataFrame
+        Rows of `Results.summary`, one for each point.
+    x : str
+        The measure on the x axis.
+    y : str
+        The measure on the y axis.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+    styles : dict, optional
+        A tuple `(colour, marker, dashes)` for each selector to draw. No legend is added then. By
+        default each selector looks as it does in the report.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+    """
     canvas, table = own_canvas(summary, (x, y), ax, styles)
     draw_tradeoff(Tradeoff(table, x, y), canvas)
     return canvas.finished(legend=styles is None)

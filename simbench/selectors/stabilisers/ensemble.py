@@ -72,6 +72,8 @@ class EnsembleSelector(_Ensemble):
     ----------
     selector : selector, pipeline, estimator, score function or None
         None takes the F-test.
+    k : int or None
+        How many features to keep. None keeps 10, or all if there are fewer.
     n_resamples : int
         Stratified bootstraps, of whole groups if there are groups.
     aggregation : {"mean", "median", "exponential", "threshold"}
@@ -79,6 +81,8 @@ class EnsembleSelector(_Ensemble):
         ranks up to the cutoff. The mean rank breaks ties.
     cutoff : int or None
         None takes k.
+    random_state : int, RandomState or None
+        Seeds the tie-breaks, and whatever else is random.
     """
 
     _term = Term("Bootstrap ensemble", "Combines one selector's rankings on many bootstrap samples")
@@ -106,10 +110,16 @@ class HeterogeneousEnsembleSelector(_Ensemble):
     ----------
     selectors : sequence of selectors, pipelines, estimators or score functions, or None
         None takes the F-test, mutual information and the forest.
+    k : int or None
+        How many features to keep. None keeps 10, or all if there are fewer.
     n_resamples : int
         Stratified bootstraps, each given to every selector. 0 uses the rows as they are.
-    aggregation, cutoff
-        As for `EnsembleSelector`.
+    aggregation : {"mean", "median", "exponential", "threshold"}
+        How the ranks become a score, as in `EnsembleSelector`.
+    cutoff : int or None
+        The rank that the last two of those use. None takes k.
+    random_state : int, RandomState or None
+        Seeds the tie-breaks, and whatever else is random.
     """
 
     _term = Term("Mixed ensemble", "Combines the rankings of several selectors")

@@ -22,8 +22,12 @@ class GroupedSelector(Stabiliser):
     ----------
     selector : selector, pipeline, estimator, score function or None
         None takes the F-test.
+    k : int or None
+        How many features to keep. None keeps 10, or all if there are fewer.
     min_correlation : float
         The absolute correlation with a seed that makes a member.
+    random_state : int, RandomState or None
+        Seeds the tie-breaks, and whatever else is random.
 
     Attributes
     ----------

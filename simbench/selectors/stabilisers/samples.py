@@ -53,10 +53,14 @@ class MarginWeightedSelector(_RowStabiliser):
     ----------
     selector : selector, pipeline, estimator, score function or None
         None takes the F-test.
+    k : int or None
+        How many features to keep. None keeps 10, or all if there are fewer.
     n_neighbors : int
         The nearest rows of each class that give a row's margins.
     n_copies : int
         How often a row of average weight is repeated. More are finer, and slower.
+    random_state : int, RandomState or None
+        Seeds the tie-breaks, and whatever else is random.
 
     Attributes
     ----------
@@ -114,9 +118,13 @@ class OutliersRemovedSelector(_RowStabiliser):
     ----------
     selector : selector, pipeline, estimator, score function or None
         None takes the F-test.
+    k : int or None
+        How many features to keep. None keeps 10, or all if there are fewer.
     threshold : float
         The z-score of a distance, from the median and the median absolute deviation of its
         class's distances, above which the row is dropped.
+    random_state : int, RandomState or None
+        Seeds the tie-breaks, and whatever else is random.
 
     Attributes
     ----------
@@ -168,10 +176,14 @@ class RebalancedSelector(_RowStabiliser):
     ----------
     selector : selector, pipeline, estimator, score function or None
         None takes the F-test.
+    k : int or None
+        How many features to keep. None keeps 10, or all if there are fewer.
     method : {"over", "under", "smote"}
         Repeat rows of the smaller classes, marked as copies; drop rows of the larger ones; or
         interpolate new rows. A new row joins the group of the nearest real row of its class,
         but its other parent can lie across an inner split.
+    random_state : int, RandomState or None
+        Seeds the tie-breaks, and whatever else is random.
     """
 
     _term = Term("Rebalancing", "Makes the classes equal in size before it selects")

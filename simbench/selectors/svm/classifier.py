@@ -41,7 +41,20 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
         self.C = C
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Fit a plane to each pair of classes."""
+        """Fit a plane to each pair of classes.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The samples.
+        y : array-like of shape (n_samples,)
+            The class labels.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         check_arguments(LinearSVM, {"C": self.C})
         matrix, labels = take_as_is(self, X, y) or validate_data(self, X, y, dtype=np.float64)
         if labels.dtype.kind not in LABEL_KINDS:
@@ -54,7 +67,18 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """Return the class that wins most pairs; in a draw, the first."""
+        """Return the class that wins most pairs; in a draw, the first.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The samples.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The class labels.
+        """
         is_fitted_on_array = hasattr(self, "coef_") and not hasattr(self, "feature_names_in_")
         if is_fitted_on_array and is_plain(X) and X.shape[1] == self.n_features_in_:
             matrix = X
@@ -65,7 +89,18 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
         return self.classes_[vote(matrix.T.copy(), planes, len(self.classes_))]
 
     def decision_function(self, X: ArrayLike) -> NDArray[np.float64]:
-        """Return `SVC`'s values: the signed distance, or with more classes their blurred votes."""
+        """Return `SVC`'s values: the signed distance, or with more classes their blurred votes.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The samples.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_classes)
+            One value a row for two classes, and else one for each class.
+        """
         check_is_fitted(self)
         margins = (
             validate_data(self, X, dtype=np.float64, reset=False) @ self.coef_.T + self.intercept_
