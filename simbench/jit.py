@@ -26,6 +26,20 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     return compiled
 
 
+def helper(function: Callable[..., Any] | None = None, **options: Any) -> Any:
+    """Mark a function that only kernels call, and that allocates nothing.
+
+    It compiles sooner without an entry from Python, and counts no references to its arrays. Its
+    sums may be reordered, so that they use vector instructions.
+    """
+    if function is None:
+        return partial(helper, **options)
+    options = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy", **options}
+    return numba.njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)(
+        function
+    )
+
+
 class _OptionalCache(FunctionCache):
     """numba's cache, but a full or failing disk costs only the time to compile."""
 

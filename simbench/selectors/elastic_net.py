@@ -1,7 +1,6 @@
 """The cross-validated elastic net."""
 
-from collections.abc import Callable
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
@@ -11,38 +10,13 @@ from simbench.phrases import Term
 from simbench.selectors._helpers.folds import Fold, inner_folds
 from simbench.selectors._helpers.one_vs_rest import targets_of
 from simbench.selectors._helpers.response import TakesResponse, is_response
-from simbench.selectors._kernels.logistic_path import NetPath, logistic_path
 from simbench.selectors._kernels.moments import centred
+from simbench.selectors._kernels.net_path import net_path
 from simbench.selectors.base import Codes, Matrix, Scores, Seed, Target
 from simbench.selectors.ranking import Ranking, rank_by_score
 
-
-def _normal_path(X: Matrix, target: Scores, alphas: Scores, l1_ratio: float) -> NetPath:
-    from sklearn.linear_model import enet_path
-
-    means, offsets = X.mean(axis=0), target - target.mean()
-    X = np.asfortranarray(X - means)
-    coefs = enet_path(
-        X,
-        offsets,
-        l1_ratio=l1_ratio,
-        alphas=alphas,
-        max_iter=10_000,
-        precompute=False,
-        check_input=False,
-    )[1].T
-    gradient = (X @ coefs[-1] - offsets) @ X / len(X)
-    return NetPath(coefs, target.mean() - coefs @ means, gradient)
-
-
-class _Family(NamedTuple):
-    path: Callable[[Matrix, Scores, Scores, float], NetPath]
-    #: Of linear predictions and a target.
-    loss: Callable[[Matrix, Scores], Matrix]
-
-
-_LOGISTIC = _Family(logistic_path, lambda logits, t: np.logaddexp(0, logits * (1 - 2 * t)))
-_NORMAL = _Family(_normal_path, lambda predicted, t: (predicted - t) ** 2)
+# For a response, descent is slow to settle, and the folds only choose among distant alphas.
+_FOLD_TOLERANCE = {True: 1e-4, False: 1e-2}
 
 
 class ElasticNetSelector(TakesResponse):
@@ -105,20 +79,20 @@ class ElasticNetSelector(TakesResponse):
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
     ) -> Scores:
-        folds, family = inner_folds(y, groups, self.n_folds, rng), _LOGISTIC
-        if is_response(y):  # Else its units would shift the balance of the two penalties.
-            y, family = (y - y.mean()) / y.std(), _NORMAL
+        folds, logistic = inner_folds(y, groups, self.n_folds, rng), not is_response(y)
+        if not logistic:  # Else its units would shift the balance of the two penalties.
+            y = (y - y.mean()) / y.std()
         targets = targets_of(y)
         # Descent stops a little short, in favour of the columns it visits first: draw their order.
         shuffle = rng.permutation(X.shape[1])
-        X = centred(X.take(shuffle, axis=1))
+        X = centred(X.T[shuffle].T)
         self.alpha_ = np.abs(targets @ X).max(axis=1) / (len(y) * self.l1_ratio)
         self.coef_, nearness = np.zeros((2, len(targets), X.shape[1]))
         for index in np.flatnonzero(self.alpha_):
             target = targets[index]
             alphas = self.alpha_[index] * np.geomspace(1, self.alpha_ratio, self.n_alphas)
-            best = np.argmin(sum(self._test_losses(family, X, target, alphas, f) for f in folds))
-            path = family.path(X, target, alphas[: best + 1], self.l1_ratio)
+            best = np.argmin(sum(self._test_losses(logistic, X, target, alphas, f) for f in folds))
+            path = net_path(X, target, alphas[: best + 1], self.l1_ratio, logistic)
             self.alpha_[index], self.coef_[index, shuffle] = alphas[best], path.coefs[-1]
             nearness[index, shuffle] = np.abs(path.gradient) / alphas[best]
         self._nearness = nearness.max(axis=0)
@@ -127,11 +101,17 @@ class ElasticNetSelector(TakesResponse):
         return sizes
 
     def _test_losses(
-        self, family: _Family, X: Matrix, target: Scores, alphas: Scores, fold: Fold
+        self, logistic: bool, X: Matrix, target: Scores, alphas: Scores, fold: Fold
     ) -> Scores:
         train, test = fold
-        coefs, intercepts, _ = family.path(X[train], target[train], alphas, self.l1_ratio)
-        return family.loss(coefs @ X[test].T + intercepts[:, None], target[test]).mean(axis=1)
+        training, tested = (X.T.take(rows, axis=1) for rows in fold)
+        coefs, intercepts, _ = net_path(
+            training.T, target[train], alphas, self.l1_ratio, logistic, _FOLD_TOLERANCE[logistic]
+        )
+        predicted = coefs @ tested + intercepts[:, None]
+        if logistic:
+            return np.logaddexp(0, predicted * (1 - 2 * target[test])).mean(axis=1)
+        return ((predicted - target[test]) ** 2).mean(axis=1)
 
     def _rank(self, rng: np.random.Generator) -> Ranking:
         return rank_by_score(self.scores_, rng, then=self._nearness)

@@ -190,7 +190,8 @@ def model_x_knockoffs(X: Matrix, rng: np.random.Generator) -> Matrix:
     eigenvalues = shrinkage + (1 - shrinkage) * sample
     s, within = _separation(eigenvalues), eigenvalues[: len(axes)]
 
-    noise = rng.standard_normal((n, p)) / np.sqrt(n)
+    # Data that was drawn with the selector's own seed would else be its own knockoff.
+    noise = rng.spawn(1)[0].standard_normal((n, p)) / np.sqrt(n)
     along = noise @ axes.T
     knockoffs = ((X @ axes.T) * (1 - s / within) + along * np.sqrt(2 * s - s**2 / within)) @ axes
     if len(axes) < p:

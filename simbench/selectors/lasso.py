@@ -112,6 +112,6 @@ def _test_errors(X: Matrix, targets: Matrix, alphas: Matrix, fold: Fold) -> Matr
     problem, tested = LassoProblem(training), X[test] - training.mean(axis=0)
     errors = np.empty_like(alphas)
     for index, target in enumerate(targets):
-        predicted = problem.path(target[train], alphas[index]).coefs @ tested.T
+        predicted = problem.coefs(target[train], alphas[index]) @ tested.T
         errors[index] = np.mean((target[test] - target[train].mean() - predicted) ** 2, axis=1)
     return errors

@@ -244,3 +244,9 @@ def test_ipss_ranks_selects_and_promises():
     assert selector.natural_support_[data.truth.relevant].all()
     assert selector.promise.false_positives == 1
     assert as_selector(partial(ipss, **settings), 3, 0).fit(data.X, data.y).natural_support_ is None
+
+
+def test_model_x_knockoffs_are_no_copies_of_data_drawn_with_the_same_seed():
+    X = unit_columns(np.random.default_rng(0).standard_normal((200, 150)))
+    knockoffs = unit_columns(model_x_knockoffs(X, np.random.default_rng(0)))
+    assert np.abs((X * knockoffs).sum(axis=0)).mean() < 0.15

@@ -1,5 +1,7 @@
 """The Lasso, and the two selectors that share its ideas: elastic net and stability selection."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -12,7 +14,7 @@ from simbench.selectors import ElasticNetSelector, LassoSelector, StabilitySelec
 from simbench.selectors._helpers.folds import inner_folds
 from simbench.selectors._kernels import lasso_path
 from simbench.selectors._kernels.lasso_path import LassoProblem
-from simbench.selectors._kernels.logistic_path import logistic_path
+from simbench.selectors._kernels.net_path import net_path
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
 
@@ -55,23 +57,50 @@ def test_lasso_path_meets_the_optimality_conditions(problem):
         assert_optimal((residual - residual.mean()) @ X / len(X), coefs, alpha, 1e-6)
 
 
-@given(awkward_problems(), st.sampled_from([0.1, 0.5, 1.0]))
-def test_logistic_path_meets_the_optimality_conditions(problem, l1_ratio):
+@settings(max_examples=100)
+@given(awkward_problems())
+def test_small_working_sets_give_the_optimal_path(problem):
+    X, target = problem
+    lasso = LassoProblem(X, share_gram=False)
+    alphas = max(lasso.largest_alpha(target), 1e-6) * np.geomspace(1, 1e-3, 5)
+    with mock.patch.multiple(
+        lasso_path, _CACHED_CELLS=0, _CANDIDATES_PER_KINK=1, _KINKS_PER_STAGE=(3, 3)
+    ):
+        solutions = [*lasso.coefs(target, alphas), *lasso.path(target, alphas).coefs]
+    for alpha, coefs in zip([*alphas, *alphas], solutions, strict=True):
+        residual = X @ coefs - target
+        assert_optimal((residual - residual.mean()) @ X / len(X), coefs, alpha, 1e-6)
+
+
+def test_entries_over_many_stages_are_those_of_lars():
+    X, y = shifted(150, 900, 2)
+    X, target = X - X.mean(axis=0), y - y.mean()
+    alphas, _, coefs = lars_path(X, target, method="lasso", alpha_min=1e-3)
+    entered = (np.abs(coefs) > 1e-12).any(axis=1)
+    expected = np.where(entered, alphas[(np.abs(coefs) > 1e-12).argmax(axis=1) - 1], 0)
+    assert len(alphas) > max(lasso_path._KINKS_PER_STAGE)
+    assert LassoProblem(X).path(target, np.array([1e-3])).entry == pytest.approx(expected)
+
+
+@given(awkward_problems(), st.sampled_from([0.1, 0.5, 1.0]), st.booleans())
+def test_net_path_meets_the_optimality_conditions(problem, l1_ratio, logistic):
     X, target = problem
     largest = max(np.abs((target - target.mean()) @ X).max() / len(X) / l1_ratio, 1e-6)
     alphas = largest * np.geomspace(1, 0.01, 5)
-    all_coefs, intercepts, _ = logistic_path(X, target, alphas, l1_ratio)
+    all_coefs, intercepts, _ = net_path(X, target, alphas, l1_ratio, logistic)
     for alpha, coefs, intercept in zip(alphas, all_coefs, intercepts, strict=True):
-        residual = expit(X @ coefs + intercept) - target
+        predicted = X @ coefs + intercept
+        residual = (expit(predicted) if logistic else predicted) - target
         gradient = residual @ (X - X.mean(axis=0)) / len(X) + alpha * (1 - l1_ratio) * coefs
         assert residual.mean() == pytest.approx(0, abs=2e-6)
         assert_optimal(gradient, coefs, alpha * l1_ratio, 2e-4)
 
 
-def test_a_path_that_is_cut_short_says_so(monkeypatch):
-    monkeypatch.setattr(lasso_path, "_follow", lambda *_: False)
+@pytest.mark.parametrize("shape", [(20, 5), (150, 900)])
+def test_a_path_that_is_cut_short_says_so(monkeypatch, shape):
+    monkeypatch.setattr(lasso_path._Request, "most_kinks", lambda *_: 2)
     with pytest.warns(UserWarning, match="cut short"):
-        LassoSelector().fit(*shifted(20, 5, 2))
+        LassoSelector().fit(*shifted(*shape, 2))
 
 
 @pytest.mark.parametrize("shape", [(60, 10), (40, 45), (24, 100)])
