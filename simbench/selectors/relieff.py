@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
-from simbench.jit import kernel
 from simbench.parameters import Count
 from simbench.phrases import Term
 from simbench.selectors._helpers.response import TakesResponse, is_response
 from simbench.selectors._helpers.rows import Distinct, merge_copies, row_blocks
-from simbench.selectors.base import Codes, Matrix, Scores, Seed, Target
+from simbench.selectors._kernels.differences import add_differences, add_manhattan
+from simbench.selectors.base import Codes, Matrix, Scores, Seed, Target, Values
 from simbench.selectors.ranking import TIE_TOLERANCE
 
 
@@ -60,61 +59,62 @@ class ReliefFSelector(TakesResponse):
 
 def margins(sample: Distinct, n_neighbors: int) -> Matrix:
     """Return, by row and feature, the mean difference to near misses less that to near hits."""
-    ranges = np.ptp(sample.X, axis=0)
-    X = (sample.X - sample.X.min(axis=0)) / np.where(ranges > 0, ranges, 1)
+    X = np.subtract(sample.X, sample.X.min(axis=0), order="C")
+    ranges = X.max(axis=0)
+    X /= np.where(ranges > 0, ranges, 1)
     of_outcome = _response_margins if is_response(sample.y) else _class_margins
     return of_outcome(sample._replace(X=X), n_neighbors)
 
 
-def _distances(sample: Distinct) -> Iterator[tuple[slice, Matrix]]:
-    for block in row_blocks(len(sample.X), len(sample.X)):
-        distances = cdist(sample.X[block], sample.X, "cityblock")
-        distances[sample.groups[block, None] == sample.groups] = np.inf
-        yield block, distances
+def _distances(sample: Distinct) -> Iterator[tuple[int, Matrix]]:
+    """Yield the first row of each block, and the block's distances to all rows."""
+    n_rows = len(sample.X)
+    for block in row_blocks(n_rows, n_rows):
+        is_own = sample.groups[block, None] == sample.groups
+        distances = np.zeros(is_own.shape)
+        add_manhattan(sample.X, block.start, distances)
+        distances[is_own] = np.inf
+        yield block.start, distances
 
 
 def _class_margins(sample: Distinct, n_neighbors: int) -> Matrix:
     X, y, _, counts, _ = sample
-    priors, result = np.bincount(y, counts) / counts.sum(), np.empty_like(X)
-    for block, distances in _distances(sample):
-        weights = np.empty_like(distances)
+    priors, result = np.bincount(y, counts) / counts.sum(), np.zeros_like(X)
+    for start, distances in _distances(sample):
         for code, prior in enumerate(priors):
-            class_weight = np.where(y[block] == code, -1, prior / (1 - priors[y[block]]))
-            shares = _neighbour_shares(distances[:, y == code], n_neighbors)
-            weights[:, y == code] = class_weight[:, None] * shares
-        result[block] = _weighted_differences(X[block], X, weights)
+            members = np.flatnonzero(y == code)
+            rows, columns, shares = _neighbours(distances.take(members, axis=1), n_neighbors)
+            own = y[start + rows]
+            weights = shares * np.where(own == code, -1, prior / (1 - priors[own]))
+            add_differences(X, start + rows, members[columns], weights, result)
     return result
 
 
 def _response_margins(sample: Distinct, n_neighbors: int) -> Matrix:
     X, y, _, counts, _ = sample
-    to_all, to_misses, miss_shares = np.empty_like(X), np.empty_like(X), np.empty(len(y))
-    for block, distances in _distances(sample):
-        shares = _neighbour_shares(distances, n_neighbors)
-        misses = shares * np.abs(y[block, None] - y) / np.ptp(y)
-        to_all[block] = _weighted_differences(X[block], X, shares)
-        to_misses[block] = _weighted_differences(X[block], X, misses)
-        miss_shares[block] = misses.sum(axis=1)
-    missed = np.clip(np.average(miss_shares, weights=counts), 1e-12, 1 - 1e-12)
-    return to_misses / missed - (to_all - to_misses) / (1 - missed)
+    parts = [(start, *_neighbours(each, n_neighbors)) for start, each in _distances(sample)]
+    rows, others, shares = np.hstack([(start + i, j, share) for start, i, j, share in parts])
+    rows, others = rows.astype(np.intp), others.astype(np.intp)
+    misses = shares * np.abs(y[rows] - y[others]) / np.ptp(y)
+    missed = np.clip(counts[rows] @ misses / counts.sum(), 1e-12, 1 - 1e-12)
+    result = np.zeros_like(X)
+    add_differences(X, rows, others, misses / missed - (shares - misses) / (1 - missed), result)
+    return result
 
 
-def _neighbour_shares(distances: Matrix, n_neighbors: int) -> Matrix:
-    """Share a weight of 1 among each row's nearest columns. Infinitely far ones get none."""
-    places = np.minimum(n_neighbors, np.isfinite(distances).sum(axis=1, keepdims=True))
-    radius = np.take_along_axis(np.sort(distances, axis=1), np.maximum(places - 1, 0), axis=1)
-    inside = distances < radius * (1 - TIE_TOLERANCE)
-    on_edge = ~inside & (distances <= radius * (1 + TIE_TOLERANCE))
-    edge_share = (places - inside.sum(axis=1, keepdims=True)) / on_edge.sum(axis=1, keepdims=True)
-    return (inside + on_edge * edge_share) / np.maximum(places, 1)
+def _neighbours(distances: Matrix, n_neighbors: int) -> tuple[Codes, Codes, Values]:
+    """Share a weight of 1 among each row's nearest columns. Infinitely far ones get none.
 
-
-@kernel
-def _weighted_differences(rows: Matrix, X: Matrix, weights: Matrix) -> Matrix:
-    totals = np.zeros_like(rows)
-    for i in range(len(rows)):
-        for other in np.flatnonzero(weights[i]):
-            weight = weights[i, other]
-            for j in range(X.shape[1]):
-                totals[i, j] += weight * abs(rows[i, j] - X[other, j])
-    return totals
+    Return the row, the column and the share of each pair.
+    """
+    height, width = distances.shape
+    most = min(n_neighbors, width)
+    nearest = np.sort(np.partition(distances, most - 1, axis=1)[:, :most], axis=1)
+    places = np.isfinite(nearest).sum(axis=1)
+    radii = np.where(places > 0, nearest[np.arange(height), places - 1], -1)
+    near = distances <= radii[:, None] * (1 + TIE_TOLERANCE)
+    rows, columns = np.divmod(np.flatnonzero(near), width)
+    inside = distances[rows, columns] < radii[rows] * (1 - TIE_TOLERANCE)
+    n_inside, n_on_edge = (np.bincount(rows, each, height)[rows] for each in (inside, ~inside))
+    shares = np.where(inside, 1, (places[rows] - n_inside) / n_on_edge)
+    return rows, columns, shares / places[rows]

@@ -1,7 +1,8 @@
 """Recursive feature elimination, with the number of features chosen by cross-validation."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 from typing import Any, Protocol
 
 import numpy as np
@@ -176,31 +177,37 @@ class _AnyEstimator:
         self._fitted = clone(self._fitted).fit(self._X[:, self.features], self._y)
 
 
-def _eliminate(
-    model: _Model, sizes: list[int], rng: np.random.Generator
-) -> Iterator[tuple[Ranking, int]]:
-    """Yield at each size the ranking of the model's features, and how many of them will stay."""
-    for n_staying in [*sizes[1:], 0]:
-        # Equal weights differ within the solver's tolerance; cut to 22 bits, they tie.
-        fraction, exponent = np.frexp(model.importances())
-        ranking = rank_by_score(np.ldexp(np.rint(fraction * 2**22), exponent), rng)
-        yield ranking, n_staying
-        if n_staying:
-            model.drop(ranking.order[n_staying:])
+def _ranked(importances: Scores, rng: np.random.Generator) -> Ranking:
+    # Equal weights differ within the solver's tolerance; cut to 22 bits, they tie.
+    fraction, exponent = np.frexp(importances)
+    return rank_by_score(np.ldexp(np.rint(fraction * 2**22), exponent), rng)
+
+
+def _weakest(importances: Scores, n_going: int, rng: np.random.Generator) -> Codes:
+    """Return the features that rank last. Most steps have no tie to break, and skip the ranking."""
+    order = importances.argsort()
+    if importances[order[n_going - 1]] < importances[order[n_going]] * (1 - 1e-6):
+        return order[n_going - 1 :: -1]
+    return _ranked(importances, rng).order[-n_going:]
 
 
 def _score_each_size(
     model: _Model, sizes: list[int], rng: np.random.Generator, X: Matrix, y: Target
 ) -> list[float]:
     columns = X.T.copy()
-    return [model.score(columns, y) for _ in _eliminate(model, sizes, rng)]
+    scores = [model.score(columns, y)]
+    for size, n_staying in pairwise(sizes):
+        model.drop(_weakest(model.importances(), size - n_staying, rng))
+        scores.append(model.score(columns, y))
+    return scores
 
 
 def _rank_by_elimination(model: _Model, sizes: list[int], rng: np.random.Generator) -> Ranking:
     """Rank the last survivor first, and features that go together by their importance."""
     order, n_by_lot = np.empty((2, sizes[0]), dtype=np.intp)
     won_a_lot = np.zeros(sizes[0], dtype=bool)
-    for ranking, n_staying in _eliminate(model, sizes, rng):
+    for n_staying in [*sizes[1:], 0]:
+        ranking = _ranked(model.importances(), rng)
         ranked = model.features[ranking.order]
         going = slice(n_staying, len(ranked))
         order[going] = ranked[going]
@@ -211,4 +218,5 @@ def _rank_by_elimination(model: _Model, sizes: list[int], rng: np.random.Generat
         n_by_lot[going] = counts[going]
         if n_staying:
             won_a_lot[ranked[above_tie[n_staying - 1] : n_staying]] = True
+            model.drop(ranking.order[n_staying:])
     return Ranking(order, n_by_lot)

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg import solve
+from scipy.linalg.blas import dger
 
 from simbench.selectors._helpers.folds import Fold
 from simbench.selectors.base import Codes, Matrix, Scores, Values
+
+_LEAST_SHARE = 0.5  # Of the features at the last start. Below it, smaller arrays repay a new one.
 
 
 def standardised(response: Values) -> Values:
@@ -17,54 +19,68 @@ def standardised(response: Values) -> Values:
 class ShrinkingRidge:
     """A ridge regression from which features are dropped.
 
-    While they outnumber the rows, it subtracts them from the rows' Gram matrix. From then on it
-    keeps the inverse of the features' Gram matrix, which a Schur complement shrinks.
+    It keeps the inverse of a Gram matrix: of the rows while the features outnumber them, and then
+    of the features. A drop corrects that inverse in place.
     """
 
     def __init__(self, X: Matrix, y: Values, penalty: float) -> None:
         self.features: Codes = np.arange(X.shape[1])
         self._means, self._level, self._penalty = X.mean(axis=0), y.mean(), penalty
         self._columns, self._y = (X - self._means).T.copy(), y - self._level
+        self._places = self.features
         self._start()
 
     def _start(self) -> None:
-        columns = self._columns[self.features]
+        """Compute the inverse afresh, for the features that are left."""
+        self._columns = columns = self._columns[self._places]
+        self._places = np.arange(len(columns))
         self._is_wide = len(columns) > len(self._y)
         gram = columns.T @ columns if self._is_wide else columns @ columns.T
         # Against a Gram matrix this large, a smaller penalty would be lost in rounding.
-        gram += max(self._penalty, 1e-11 * gram.trace()) * np.eye(len(gram))
-        self._matrix = gram if self._is_wide else np.linalg.inv(gram)
-        self._solve()
+        gram.flat[:: len(gram) + 1] += max(self._penalty, 1e-11 * gram.trace())
+        self._inverse = np.linalg.inv(gram)
+        #: A coefficient for each row or each feature.
+        self._solution = self._inverse @ (self._y if self._is_wide else columns @ self._y)
+        self._weigh()
 
-    def _solve(self) -> None:
-        columns = self._columns[self.features]
-        if self._is_wide:
-            self._weights = columns @ solve(
-                self._matrix, self._y, assume_a="pos", check_finite=False
-            )
-        else:
-            self._weights = self._matrix @ (columns @ self._y)
+    def _weigh(self) -> None:
+        weights = self._columns @ self._solution if self._is_wide else self._solution
+        self._weights = weights[self._places]
 
     def importances(self) -> Scores:
         return self._weights**2
 
     def score(self, columns: Matrix, y: Values) -> float:
-        offsets = columns[self.features] - self._means[self.features, None]
-        return float(1 - np.mean((y - self._level - self._weights @ offsets) ** 2))
+        intercept = self._level - self._weights @ self._means[self.features]
+        errors = self._weights @ columns.take(self.features, axis=0) + intercept - y
+        return float(1 - errors @ errors / len(y))
 
     def drop(self, positions: Codes) -> None:
-        gone, kept = self.features[positions], np.delete(np.arange(len(self.features)), positions)
-        self.features = self.features[kept]
-        if self._is_wide and len(kept) <= len(self._y):
-            return self._start()
-        if self._is_wide:
-            self._matrix -= self._columns[gone].T @ self._columns[gone]
+        gone, stays = self._places[positions], np.ones(len(self._places), dtype=bool)
+        stays[positions] = False
+        self.features, self._places = self.features[stays], self._places[stays]
+        is_small = len(self._places) < _LEAST_SHARE * len(self._columns)
+        if is_small or not all(map(self._correct, gone)):
+            self._start()
         else:
-            across, among = (self._matrix[np.ix_(positions, each)] for each in (kept, positions))
-            self._matrix = self._matrix[np.ix_(kept, kept)] - across.T @ np.linalg.solve(
-                among, across
-            )
-        self._solve()
+            self._weigh()
+
+    def _correct(self, place: int) -> bool:
+        """Take one feature out of the inverse, unless that would cost too many digits."""
+        if self._is_wide:  # By Sherman and Morrison's formula.
+            column = self._columns[place]
+            row = self._inverse @ column
+            pivot, weight = column @ row - 1, column @ self._solution
+            if pivot > -1e-3:
+                return False
+        else:  # By the Schur complement.
+            row = self._inverse[place].copy()
+            pivot, weight = row[place], self._solution[place]
+            if not pivot > 0:
+                return False
+        dger(-1 / pivot, row, row, a=self._inverse.T, overwrite_a=True)
+        self._solution -= weight / pivot * row
+        return True
 
 
 class SubsetRidge:
