@@ -1,5 +1,6 @@
-# Every setting is explained in docs/configuration.md.
-# A list given for a scalar under data, perturb, preprocess, resampling or selectors is an axis.
+# The top-level settings. `python docs/make_tables.py` copies the comment above each key into
+# docs/configuration.md. A list of values for a setting under data, perturb, preprocess, resampling,
+# selectors or classifier is an axis of the grid.
 defaults:
   - _self_
   - data: blobs
@@ -9,54 +10,98 @@ defaults:
   - backend: local
   - experiment: overlap
 
-k: auto # features to keep: as many as are relevant; on real data a fifth of all, at most 100
-k_curve: auto # further sizes for the curves against k; auto gives four below k on real data
+# How many features to keep, or a list of such numbers. `auto` is the number of relevant features.
+# Without a truth it is a fifth of all features (of the narrowest dataset), and at most 100.
+k: auto
+# Further sizes for the figures against k, drawn for the selectors that need no new fit for them.
+# On real data, `auto` is four sizes below k.
+k_curve: auto
+# Independent repeats, each with a new population. Two give intervals, and five give verdicts.
 replicates: 1
-first_replicate: 0 # lets two machines share a study; see `simbench merge`
+# The number of the first replicate, so that several machines can share a study.
+first_replicate: 0
+# The root of all seeds.
 seed: 0
 
-objective: auto # what tuning and Optuna seek: recall, or without a truth the outcome's metric
+# The column that tuning or Optuna seeks. `auto` is recall, or without a truth the outcome's metric.
+objective: auto
 tune:
-  replicates: 0 # choose each selector's settings on this many replicates of their own
+  # Choose each selector's settings on this many replicates that no comparison uses.
+  replicates: 0
 
-stability: [nogueira, dice, footrule] # see `simbench list`
+# Measures of how well the resamples agree. Those of similar sets count two features as similar
+# from an absolute correlation of 0.9.
+stability: [nogueira, dice, footrule]
+# Measures of how hard each dataset is, taken on all its columns and on the relevant ones.
 complexity: [N4, N3]
-metrics: [accuracy] # the outcome's own; also roc_auc, mcc, ..., or any scikit-learn scorer
-positive_class: null # of two classes, the one that sensitivity is about
+# Scores of the predictive model. `accuracy` stands for the outcome's own metric.
+metrics: [accuracy]
+# Of two classes, the one that sensitivity and average precision are about.
+positive_class: null
 
-shuffles: # the floor under stability and accuracy on real data
+shuffles:
+  # On real data: how often the labels are shuffled, to find the floor under each measure.
   n: 5
+  # The resamples of each shuffle. `kfold` keeps all its folds and repeats.
   resamples: 10
 
-signature: # the features of real data that signature.csv admits
-  error_rate: 0.05 # the largest q-value
+signature:
+  # The largest q-value of a feature in the signature.
+  error_rate: 0.05
+  # The least share of the resamples that must have kept it.
   min_frequency: 0.5
 
-preprocess: # inside each resample, before data.scale
-  min_count: null # keep the features that reach this count in enough samples
-  min_prevalence: null # ... in this share of them; by default, as many as the smallest class has
-  normalize: null # cpm, tmm, clr or quantile
-  adjust: false # take out data.batch and data.covariates
-  steps: [] # your own scikit-learn transformers, each as {_target_: ...}
-  log: false # log2(1 + x)
-  log_floor: null # with log: log2(max(x, log_floor))
-  prefilter: null # keep this many, or this share, of the most variable features
+preprocess:
+  # Keep the features that reach this value in enough samples. By default, any value above 0.
+  min_count: null
+  # The share of the samples that is enough. By default, as many as the smallest class has, or
+  # without classes a fifth.
+  min_prevalence: null
+  # `cpm` or `tmm` is edgeR's log2 counts per million, without or with TMM factors. `clr` is the
+  # centred log ratio, and `quantile` is limma's quantile normalisation.
+  normalize: null
+  # Subtract each feature's linear fit on `data.batch` and `data.covariates`.
+  adjust: false
+  # Your own scikit-learn transformers, each as `{_target_: ...}`. A list of lists is an axis.
+  steps: []
+  # Take log2(1 + x). It is skipped under `cpm`, `tmm` and `clr`, which take their own logarithm.
+  log: false
+  # With `preprocess.log`, take log2(max(x, this)) instead.
+  log_floor: null
+  # Keep this many of the most variable features, or this share of them if it is below 1.
+  prefilter: null
 
-perturb: {} # such as label_noise: 0.1; see docs/data.md
+# Changes that make a dataset harder, such as `perturb.label_noise=0.1`.
+perturb: {}
 
-intervals: bounded # over replicates; t is Student's plain interval
+# The kind of interval over replicates. `t` is Student's plain interval.
+intervals: bounded
 
+# The report's heading.
 title: null
-question: null # what the study asks, for the top of the report
-x_axis: auto # an axis or a recorded complexity measure, or a list of them
-heatmap: auto # two axes
-# Of the report. One with nothing to say is left out.
+# The question under that heading.
+question: null
+# What the curves run over: an axis, a recorded measure such as `N4_relevant` or `bayes_error`, or
+# a list of these. `auto` is the numeric axis with most levels.
+x_axis: auto
+# The two axes of the heat map.
+heatmap: auto
+# The sections of the report, in order. `+sections=NAME` adds one.
 sections: [findings, overview, recovery, stability, error_control, accuracy, features,
   remedies, resampling_bias, comparison, effects, run_time, data, all_results]
 
-output: null # outputs/<experiment>
-report: true # false writes the tables alone
-workers: auto # one per core; 0 works in this process
-pdb: false # open the debugger at a task that fails
-timeout: null # seconds for one task
+# The output folder. By default `outputs/EXPERIMENT`, with the stem of your data file added.
+# `hydra.run.dir` and `hydra.sweep.dir` set it too.
+output: null
+# `false` writes the tables alone, and removes any earlier page and figures.
+report: true
+# The number of processes. `auto` is one per core, as far as the memory goes, and 0 works in the
+# command's own process.
+workers: auto
+# Open the debugger at the first task that fails.
+pdb: false
+# Seconds for one fit, not counting the first compilation. Drawing its data, and each classifier,
+# get as long again.
+timeout: null
+# Print how many tasks are stored and how many are left, and stop.
 dry_run: false

@@ -1,107 +1,234 @@
-"""The manual's commands, examples and links, and the notebooks."""
+"""The manual's commands, examples, tables and links, and the tutorials."""
 
+import json
 import re
 import runpy
+import shlex
 import shutil
+from dataclasses import fields
 from pathlib import Path
 
-import nbformat
+import numpy as np
 import pandas as pd
 import pytest
-from nbclient import NotebookClient
+import yaml
+from matplotlib import pyplot
+
+import simbench
+from simbench.report.figure_options import FigureOptions
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]
+NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
+HELP = ROOT / "simbench/cli/help.txt"
+
+# The most that a setting of this name may be, wherever it stands in a command's config.
+SMALL = {
+    "replicates": 2, "n": 2, "resamples": 2, "n_samples": 120, "n_features": 50,
+    "n_trees": 5, "n_pairs": 2, "n_alphas": 5, "max_rounds": 3, "n_resamples": 2,
+    "population": 4, "generations": 1,
+}  # fmt: skip
 
 
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+def each(paths):
+    return pytest.mark.parametrize("path", paths, ids=lambda path: path.name)
 
 
-COMMANDS = [
-    line.partition("  #")[0].strip()
-    for page in PAGES
-    for block in blocks(page, "sh")
-    for line in block.splitlines()
-    # tests/cli/test_hydra.py runs these two, after the studies that they need.
-    if line.startswith("simbench") and not line.startswith(("simbench merge", "simbench rerun"))
-] + re.findall(
-    r"^  (simbench(?: [^A-Z\[\s]\S*)*)$", (ROOT / "simbench/cli/help.txt").read_text(), re.M
-)
+def cells(notebook, kind):
+    found = json.loads(notebook.read_bytes())["cells"]
+    return [cell for cell in found if cell["cell_type"] == kind]
+
+
+def text_of(path):
+    if path.suffix == ".ipynb":
+        return "\n".join("".join(cell["source"]) for cell in cells(path, "markdown"))
+    return path.read_text(encoding="utf-8")
+
+
+def blocks(text, language):
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+def commands(path):
+    if path == HELP:
+        return re.findall(r"^  simbench((?: [^A-Z\[\s]\S*)*)$", text_of(path), re.M)
+    # tests/cli/test_hydra.py runs this example, and checks what the page says of it.
+    text = re.sub(r"## A worked example.*?\n## ", "", text_of(path), flags=re.DOTALL)
+    lines = "".join(blocks(text, "sh"))
+    return re.findall(r"(?:^|bin/)simbench\b([^#\n]*)", lines, re.M)
 
 
 @pytest.fixture
-def desk(tmp_path, expression_file, monkeypatch):
+def desk(tmp_path, monkeypatch):
     """A folder with the files that the manual's examples name."""
-    table = pd.read_csv(expression_file, index_col="sample")
-    table.to_csv(tmp_path / "samples.csv")
-    table.drop(columns="status").T.to_csv(tmp_path / "counts.csv")
-    table["status"].to_csv(tmp_path / "sheet.csv")
-    follow_up = {"months": table["gene5"] ** 2 + table["gene6"], "died": table["status"] == "ill"}
-    table.drop(columns="status").assign(**follow_up).to_csv(tmp_path / "patients.csv")
+    rng = np.random.default_rng(0)
+    genes = pd.DataFrame(rng.normal(8, 1, (80, 50)).round(3)).add_prefix("gene")
+    genes.index = pd.Index([f"s{number}" for number in range(80)], name="sample")
+    is_ill = np.arange(80) % 2 == 0
+    genes.iloc[is_ill, :3] += 2
+    sheet = pd.DataFrame({"status": np.where(is_ill, "ill", "well")}, genes.index)
+    time = (np.exp(8 - genes["gene0"]) * rng.exponential(50, 80)).round(2)
+    survival = genes.assign(time=time, event=rng.random(80) < 0.8)
+    for name, table in {
+        "samples": genes.join(sheet)[:40],
+        "validation": genes.join(sheet)[40:],
+        "counts": genes[:40].T,
+        "sheet": sheet.assign(plate=np.tile(["A", "A", "B", "B"], 20))[:40],
+        "patients": survival.rename(columns={"time": "months", "event": "died"})[:40],
+        "CHOP": survival[:40],
+        "R-CHOP": survival[40:],
+        "riboflavin": genes.assign(y=np.log(time + 1)),
+    }.items():
+        table.to_csv(tmp_path / f"{name}.csv")
     (tmp_path / "selections.txt").write_text("a,b,c\na,b,d\na,c,e\n")
+    (tmp_path / "mine.yaml").write_text(*blocks(text_of(ROOT / "docs/configuration.md"), "yaml"))
     shutil.copytree(ROOT / "docs/example", tmp_path / "docs/example")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("MPLBACKEND", "agg")
     return tmp_path
 
 
-@pytest.mark.parametrize("command", sorted(set(COMMANDS)))
-def test_a_documented_command_is_accepted(command, desk, cli, request, monkeypatch):
-    if "genomics" in command:
-        monkeypatch.setenv("SIMBENCH_DATA", str(request.getfixturevalue("shared_data")))
-    words = command.removeprefix("simbench")
-    is_study = not re.match(r" (list|inspect|stability|report|--cfg)", words)
-    status, out, err = cli(f"{words} dry_run=true" if is_study else words)
+def smaller(config, drawn, prefix=""):
+    """Yield the settings that cut a config's sizes, and its axes to one level or two if drawn."""
+    for key, value in config.items():
+        levels = value if isinstance(value, list) else [value]
+        if isinstance(value, dict) and key != "reference":
+            yield from smaller(value, drawn, f"{prefix}{key}.")
+        elif levels and all(isinstance(level, int | float) for level in levels):
+            most = SMALL.get(key, np.inf)
+            kept = [min(level, most) for level in levels[: 2 if key in drawn else 1]]
+            if kept != levels:
+                yield f"{prefix}{key}={json.dumps(kept if isinstance(value, list) else kept[0])}"
+
+
+def at_a_small_size(command, cli):
+    """Return a study's command with more settings, which make it take a moment."""
+    plain = [word for word in shlex.split(command) if not re.search(r"hydra|interval\(", word)]
+    status, out, err = cli(f"{shlex.join(plain)} --cfg job")
     assert status == 0, err
-    assert re.search(r"^[1-9]\d* tasks", out, re.MULTILINE) if is_study else out
+    config = next(yaml.safe_load_all(out))
+    is_real = re.search("read_dataset|load_public", str(config["data"]["_target_"]))
+    if config["resampling"]["method"] == "auto" and not is_real:
+        del config["resampling"]  # It is not resampled.
+    if config["tune"]["replicates"]:
+        config["selectors"] = None  # Their lists are what is tuned.
+    more = [*smaller(config, config["x_axis"]), "k_curve=[]", f"report={'sections' in command}"]
+    more.append("workers=1" if re.search("timeout|dask", command) else "workers=0")
+    more += ["data.n_samples=20"] * (config["data"].get("n_samples") == "auto")
+    more += ["hydra.sweeper.n_trials=2"] * ("optuna" in command)
+    more += ["data.name=hbc"] * (config["data"].get("name") == ["hbc", "mll", "golub", "dlbcl"])
+    more += ["dry_run=true"] * bool(re.search("slurm|backend.address", command))  # No cluster.
+    return f"sections=[recovery] complexity=[] {command} {shlex.join(more)}"
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
-)
+@each([path for path in (*PAGES, HELP) if commands(path)])
 @pytest.mark.slow
-def test_a_pages_python_examples_run(page, desk):
-    names = {}
-    for block in blocks(page, "python"):
-        code = compile(block, page.name, "exec")
-        if not block.startswith("# Needs"):
-            exec(code, names)
+def test_a_pages_commands_run(path, desk, cli, request, monkeypatch):
+    # Those that need the real data come last, since without it the rest is skipped.
+    for command in sorted(commands(path), key=lambda command: "genomics" in command):
+        if "genomics" in command:
+            monkeypatch.setenv("SIMBENCH_DATA", str(request.getfixturevalue("shared_data")))
+        is_study = not re.match(r" (list|inspect|stability|report) ?|.*--cfg", command)
+        status, out, err = cli(at_a_small_size(command, cli) if is_study else command)
+        assert status == 0, f"simbench{command}\n{err}"
+        assert re.search(r"^[1-9]\d* tasks", out, re.M) if is_study else out, command
 
 
-def test_the_documented_pipeline_selects(desk, results):
-    (text,) = blocks(ROOT / "docs/extending.md", "yaml")
-    (desk / "docs/example/selectors/scaled_l1.yaml").write_text(text)
+@pytest.fixture
+def execute(desk, monkeypatch):
+    """Run pieces of code as one script, with its studies in this process; count its figures."""
+    run = simbench.run
+
+    def run_here(words, **objects):
+        return run(
+            f"{words} workers=0" if isinstance(words, str) else [*words, "workers=0"], **objects
+        )
+
+    def execute(pieces):
+        names = {"__name__": "__main__"}
+        for piece in pieces:
+            code = compile(piece, "<example>", "exec")
+            if not piece.startswith("# Needs"):
+                exec(code, names)
+        return len(pyplot.get_fignums())
+
+    monkeypatch.setattr(simbench, "run", run_here)
+    pyplot.switch_backend("agg")
+    pyplot.close("all")
+    yield execute
+    pyplot.close("all")
+
+
+@each([page for page in PAGES if blocks(text_of(page), "python")])
+@pytest.mark.slow
+@pytest.mark.filterwarnings("error:.*task.s. failed")
+def test_a_pages_python_examples_run(path, execute):
+    execute(blocks(text_of(path), "python"))
+
+
+@each(NOTEBOOKS)
+@pytest.mark.slow
+@pytest.mark.filterwarnings("error::simbench.SimbenchWarning")
+def test_a_tutorial_runs_and_draws_the_figures_that_it_shows(path, execute):
+    code = cells(path, "code")
+    outputs = [output for cell in code for output in cell["outputs"]]
+    assert all(cell["outputs"] or "def " in "".join(cell["source"]) for cell in code)
+    assert not [each for each in outputs if "ename" in each or each.get("name") == "stderr"]
+    n_shown = sum("image/png" in output.get("data", {}) for output in outputs)
+    assert execute("".join(cell["source"]) for cell in code) == n_shown > 0
+
+
+def test_the_documented_files_are_the_examples_or_select(desk, results):
+    for text in blocks(text_of(ROOT / "docs/extending.md"), "yaml"):
+        path = desk / "docs/example" / text.partition("\n")[0].removeprefix("# ")
+        if path.exists():
+            assert yaml.safe_load(text) == yaml.safe_load(path.read_bytes())
+        path.write_text(text)
     runs = results(
-        "--config-dir docs/example experiment=quick data.sigma=1 selectors=scaled_l1"
+        "--config-dir docs/example data=blobs_medium data.sigma=1 selectors=scaled_l1"
     ).runs
     assert runs["recall"].min() >= 0.5
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_pages_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        target = page.parent / path if path else page
-        assert target.exists()
+@each([*PAGES, *NOTEBOOKS])
+def test_a_pages_links_lead_somewhere(path):
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text_of(path)):
+        target = path.parent / name if name else path
+        assert target.is_file()
         if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            headings = re.findall(r"^#+ (.*)", text_of(target), re.MULTILINE)
             assert anchor in [
-                re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings
+                re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings
             ]
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
-@pytest.mark.slow
-def test_a_notebook_runs_and_draws(path, desk, monkeypatch):
-    monkeypatch.delenv("MPLBACKEND")
-    (desk / "notebooks").mkdir()
-    notebook = nbformat.read(path, as_version=4)
-    NotebookClient(notebook, timeout=600, resources={"metadata": {"path": "notebooks"}}).execute()
-    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-    assert any("image/png" in output.get("data", {}) for output in outputs)
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"\| \[.*?\]\((.*?)\) \|", text_of(ROOT / "README.md"))
+    assert {ROOT / name for name in (*listed, "README.md")} == {*PAGES, *NOTEBOOKS}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_pages_generated_tables_are_up_to_date(page):
+def test_the_generated_tables_are_up_to_date():
     refreshed = runpy.run_path(str(ROOT / "docs/make_tables.py"))["refreshed"]
-    assert page.read_text() == refreshed(page.read_text()), "Run: python docs/make_tables.py"
+    stale = [page.name for page in PAGES if text_of(page) != refreshed(text_of(page))]
+    assert not stale, "Run: python docs/make_tables.py"
+
+
+def test_the_figures_settings_are_all_documented():
+    documented = re.findall(r"^\| `figures\.(\w+)", text_of(ROOT / "docs/report.md"), re.M)
+    assert documented == [field.name for field in fields(FigureOptions)]
+
+
+@pytest.mark.parametrize("data", ["data=blobs_medium", "data=wine shuffles.n=1"])
+def test_the_columns_of_the_tables_are_all_documented(data, results):
+    found = results(f"{data} selectors=bh resampling=bootstrap resampling.n=3 complexity=[N4]")
+    tables = found.runs, found.summary, found.features, found.signature
+    columns = {re.sub(r"(_floor)?(_low|_high|_se)?$", "", name) for t in tables for name in t}
+    axes = {"sigma", "n_features", "imbalanced", "scale"}
+    assert columns - axes <= set(re.findall(r"`(\w+)`", text_of(ROOT / "docs/outputs.md")))
+
+
+def test_the_version_is_the_same_everywhere():
+    places = {"pyproject.toml": 'version = "', "CITATION.cff": "version: ", "CHANGELOG.md": "## "}
+    found = {
+        re.search(rf"^{at}([\d.]+)", text_of(ROOT / name), re.M)[1] for name, at in places.items()
+    }
+    assert len(found) == 1

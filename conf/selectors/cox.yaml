@@ -1,4 +1,4 @@
 # @package selectors.cox
 # Cox model of each feature by itself, allowing for data.batch and data.covariates (survival only)
 _target_: simbench.selectors.CoxSelector
-test: score  # or wald
+test: score # the score test; or wald

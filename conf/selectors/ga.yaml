@@ -1,7 +1,7 @@
 # @package selectors.ga
 # Genetic search for the subset with the best cross-validated linear SVM or ridge regression
 _target_: simbench.selectors.GASelector
-estimator: null   # the linear SVM; or {_target_: ...}, any classifier
+estimator: null # the linear SVM; or {_target_: ...}, any estimator with a score
 free_size: false  # true searches subsets of any size, in place of exactly k
 population: 50    # subsets in each generation
 generations: 40   # generations bred after the first, random one

@@ -17,7 +17,7 @@ ROUNDING = 1e-12  # An exact copy must reach a threshold of 1.
 
 
 def correlation_similarity(X: ArrayLike, threshold: Share = 0.9) -> sparse.csr_array:
-    """Return Pearson's |r| between the columns of X, where it is at least `threshold`.
+    """Return the absolute correlations between the columns of X that reach `threshold`.
 
     The result is sparse and computed in blocks, so that tens of thousands of features fit in
     memory. Its diagonal is 1, and a constant column is similar to no other.

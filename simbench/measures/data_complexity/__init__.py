@@ -41,7 +41,7 @@ def complexity(
     measures : list of str or None
         Names from `COMPLEXITY_MEASURES`; None means all. No value depends on the others asked for.
     metric : {"gower", "euclidean", "scaled_euclidean"}
-        Gower's distance is the mean of |difference| / range. "scaled_euclidean" divides each
+        Gower's distance is the mean absolute difference / range. "scaled_euclidean" divides each
         feature by its range too; "euclidean" takes the features as they are.
     random_state : int
         Seeds the points of N4 and L3, and the tie-breaks between equal distances in N1.

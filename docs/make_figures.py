@@ -1,0 +1,112 @@
+"""Draw the manual's figures: `python docs/make_figures.py [NAME ...]`.
+
+Each is a part of a ready study. Seeds do not depend on what else is run, so its values are those
+of the whole study. The fits are kept in outputs/figures.
+"""
+
+import sys
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+from PIL import Image
+
+import simbench
+from simbench.report import plot_bars, plot_curves
+from simbench.report.plots.style import themed
+
+DOCS = Path(__file__).parent
+
+RECALL = (
+    "data.n_samples=100 data.n_features=1000 data.imbalanced=false data.scale=[raw,standard] "
+    "replicates=30"
+)
+PARTS = {
+    "nonlinear": "selectors=[anova,mutual_info,tree,relieff,random]",
+    "noise": "selectors=[anova,tree,relieff,random] perturb.attribute_noise=0",
+    "stabilisers": "selectors=[anova,outliers_removed,ensemble,rebalanced] perturb.redundant=0 "
+    "data.imbalanced=false",
+    "redundancy": "selectors=[anova,mrmr,lasso,random] perturb.copy_noise=0.1",
+    "regression": "selectors=[lasso,pearson,tree,mutual_info,random] data.correlation=0.35 "
+    "classifier=none",
+    "survival": "selectors=[cox,lasso,random] data.n_samples=[100,400] classifier=none",
+    "counts": "selectors=moderated_t",
+    "batch": "selectors=[anova,moderated_t,tree,random] perturb.batch_shift=2 classifier=none",
+    "error_control": "selectors=[bh,bh_least_squares,knockoffs] selectors.knockoffs.method=fixed_x "
+    "data.n_relevant=20 data.distribution=normal",
+    "bootstrap_bias": "selectors=anova",
+}
+
+
+def panels(parts, x, y="recall", plot=plot_curves):
+    """Draw a panel for each title and table, with one legend beside them."""
+    size = (min(7.6, 2.2 + 2.7 * len(parts)), 2.5)
+    figure, axes = plt.subplots(1, len(parts), figsize=size, layout="constrained", squeeze=False)
+    for ax, (title, rows) in zip(axes[0], parts.items(), strict=True):
+        measure = y[title] if isinstance(y, dict) else y
+        legend = plot(rows.drop(columns="series", errors="ignore"), x, measure, ax=ax).get_legend()
+        ax.set_title(title)
+        if ax is not axes[0, 0] and not isinstance(y, dict):
+            ax.sharey(axes[0, 0])
+            ax.label_outer()
+        legend.remove()
+    names = [text.get_text() for text in legend.get_texts()]
+    figure.legend(legend.legend_handles, names, loc="outside right center", frameon=False)
+    return figure
+
+
+def by(table, axis, title):
+    return {title(level): rows for level, rows in table.groupby(axis, sort=False)}
+
+
+def draw(name, table):
+    match name:
+        case "nonlinear":
+            return panels(by(table, "problem", str), "n_samples")
+        case "noise":
+            return panels(by(table, "outliers", "{:.0%} outlying samples".format), "label_noise")
+        case "stabilisers":
+            return panels({"Balanced, no copies": table}, "outliers", "nogueira", plot_bars)
+        case "redundancy":
+            measures = {"Recovery, at copy noise 0.1": "recall", "Stability": "nogueira"}
+            return panels(dict.fromkeys(measures, table), "redundant", measures)
+        case "regression":
+            return panels({"Correlation 0.35": table}, "snr")
+        case "survival":
+            return panels(by(table, "n_samples", "{} samples".format), "censoring")
+        case "counts":
+            table = table.assign(selector=table["normalize"].fillna("raw counts"))
+            return panels({"moderated_t": table}, "library_spread")
+        case "batch":
+            titles = {False: "Not adjusted", True: "Adjusted"}
+            return panels(by(table, "adjust", titles.get), "batch_confounding")
+        case "error_control":
+            parts = by(table, "correlation", "Correlation {:g}, fixed-X knockoffs".format)
+            figure = panels(parts, "promised_fdr", "natural_fdr")
+            for ax in figure.axes:
+                ax.plot([0.04, 0.21], [0.04, 0.21], "k:", lw=1)
+                ax.set_xlabel("promised rate (dotted)")
+            figure.axes[0].set_ylabel("achieved false discovery rate")
+            return figure
+        case "bootstrap_bias":
+            share = table["fraction"].map(" of {:.0%}".format).where(table["fraction"].notna(), "")
+            table = table.assign(selector=table["resampling"] + share)
+            return panels({"anova": table}, "sigma", "nogueira")
+
+
+def shrink(source, target):
+    """A palette makes the file a third of its size."""
+    Image.open(source).convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE).save(
+        target, optimize=True
+    )
+
+
+for name in sys.argv[1:] or [*PARTS, "recall"]:
+    common = f"complexity=[] output=outputs/figures/{name}"
+    if name == "recall":
+        results = simbench.run(f"{RECALL} {common} sections=[recovery]")
+        shrink(results.output / "figures/recall.png", DOCS / "recall.png")
+        continue
+    results = simbench.run(f"experiment={name} {PARTS[name]} {common} report=false")
+    with themed(font_size=9):
+        draw(name, results.summary).savefig(results.output / "part.png", dpi=130)
+    shrink(results.output / "part.png", DOCS / "figures" / f"{name}.png")
