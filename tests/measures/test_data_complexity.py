@@ -112,6 +112,21 @@ def test_distances_in_blocks_give_the_same_values(monkeypatch):
     assert_same(complexity(X.round(), y), expected)
 
 
+@pytest.mark.parametrize("n_features", [1, 9, 200])
+@pytest.mark.parametrize("kind", ["plain", "tied", "squeezed by an outlier"])
+def test_screening_loses_no_nearest_row(kind, n_features, monkeypatch):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(300, n_features)), rng.integers(3, size=300)
+    X = X.round() if kind == "tied" else X
+    X[0] += 300 * kind.startswith("squeezed")
+    expected = complexity(X, y, ["N3", "N4"])
+    monkeypatch.setattr(problem, "MAX_ROWS_HELD", 10)
+    monkeypatch.setattr(problem, "CELLS_PER_BLOCK", 70 * 300)
+    monkeypatch.setattr(problem, "MAX_SHARE_LEFT", 1)
+    monkeypatch.setattr(problem, "distances", None)
+    assert complexity(X, y, ["N3", "N4"]).equals(expected)
+
+
 def test_distances_between_rows_are_computed_once(monkeypatch):
     calls = []
     monkeypatch.setattr(problem, "distances", lambda *a: calls.append(a) or distances(*a))

@@ -8,13 +8,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from simbench.jit import kernel
-from simbench.measures.data_complexity.problem import (
-    JUST_ABOVE,
-    JUST_BELOW,
-    Problem,
-    interpolate,
-    shared,
-)
+from simbench.measures.data_complexity.problem import JUST_BELOW, Problem, interpolate, shared
 from simbench.measures.runs import Floats, Indices, Undefined
 from simbench.seeds import stream
 
@@ -43,13 +37,13 @@ def n2(problem: Problem) -> float:
 
 def n3(problem: Problem) -> float:
     """The leave-one-out error of the nearest neighbour."""
-    return _error(problem, problem.distances())
+    return _error(problem, problem.nearest_rows())
 
 
 def n4(problem: Problem) -> float:
     """The error of the nearest neighbour on points between two rows of one class."""
     points = interpolate(problem.points, problem.y, stream(problem.random_state, "N4"))
-    return _error(problem, problem.distances_from(points))
+    return _error(problem, problem.nearest_rows(points))
 
 
 def lsc(problem: Problem) -> float:
@@ -77,12 +71,10 @@ def t1(problem: Problem) -> float:
     return (n_spheres + left.sum()) / len(problem)
 
 
-def _error(problem: Problem, blocks: Iterator[tuple[slice, Floats]]) -> float:
+def _error(problem: Problem, blocks: Iterator[tuple[slice, Indices, Indices]]) -> float:
     """Rows that are equally near share the vote, so that their order decides nothing."""
     errors = np.empty(len(problem))
-    for rows, block in blocks:
-        nearest = np.flatnonzero(block <= block.min(axis=1, keepdims=True) * JUST_ABOVE)
-        points, voters = np.divmod(nearest, len(problem))
+    for rows, points, voters in blocks:
         wrong = problem.y[rows][points] != problem.y[voters]
         errors[rows] = np.bincount(points, wrong) / np.bincount(points)
     return float(errors.mean())

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simbench.measures.data_complexity.distances import distances
+from simbench.measures.data_complexity.screening import MAX_FEATURES, Screen
 from simbench.measures.runs import Floats, Indices
 
 Metric = Literal["gower", "euclidean", "scaled_euclidean"]
@@ -18,6 +19,7 @@ T = TypeVar("T")
 
 MAX_ROWS_HELD = 3000  # Up to here the distances are kept (72 MB); past it, each pass redoes them.
 CELLS_PER_BLOCK = 1_000_000
+MAX_SHARE_LEFT = 0.02  # If screening leaves more of the pairs, all at once are quicker.
 
 # Equal distances reached by different arithmetic differ in their last digits.
 JUST_ABOVE, JUST_BELOW = 1 + 1e-10, 1 - 1e-10
@@ -54,19 +56,32 @@ class Problem:
         """Yield the scaled rows of each two classes."""
         return combinations([self.scaled[self.y == code] for code in range(self.y.max() + 1)], 2)
 
-    def distances_from(self, points: Floats) -> Iterator[tuple[slice, Floats]]:
-        """Yield blocks of `points`, each with its distances to all rows."""
-        for rows in self._blocks(len(points)):
-            yield rows, distances(points[rows], self.points, self.metric != "gower")
-
     def distances(self) -> Iterator[tuple[slice, Floats]]:
         """Yield blocks of rows, each with its distances to all rows: read-only, inf to itself."""
-        if len(self) <= MAX_ROWS_HELD:
-            yield from ((rows, self._held[rows]) for rows in self._blocks(len(self)))
-            return
-        for rows, block in self.distances_from(self.points):
-            np.fill_diagonal(block[:, rows], np.inf)
-            yield rows, block
+        return ((rows, self._distances_of(rows)) for rows in self._blocks())
+
+    def nearest_rows(
+        self, points: Floats | None = None
+    ) -> Iterator[tuple[slice, Indices, Indices]]:
+        """Yield blocks of `points`, with each pair of a place in the block and a nearest row.
+
+        There is a point for each row. Without `points` it is the row itself, and others are sought.
+        """
+        is_large = len(self) > MAX_ROWS_HELD and self.X.shape[1] <= MAX_FEATURES
+        screen = Screen(self.points) if is_large and self.metric == "gower" else None
+        for rows in self._blocks():
+            block = (self.points if points is None else points)[rows]
+            if screen is not None:
+                places, found = screen.candidates(block, rows if points is None else None)
+                if len(places) <= MAX_SHARE_LEFT * len(block) * len(self):
+                    lengths = np.abs(block[places] - self.points[found]).sum(axis=1)
+                    least = np.minimum.reduceat(lengths, places.searchsorted(range(len(block))))
+                    is_nearest = lengths <= least[places] * JUST_ABOVE
+                    yield rows, places[is_nearest], found[is_nearest]
+                    continue
+            lengths = self._distances_of(rows) if points is None else self._distances_from(block)
+            is_nearest = lengths <= lengths.min(axis=1, keepdims=True) * JUST_ABOVE
+            yield rows, *np.divmod(np.flatnonzero(is_nearest), len(self))
 
     def same_class(self, rows: slice) -> NDArray[np.bool_]:
         """Return which rows share the class of each row of a block."""
@@ -90,8 +105,18 @@ class Problem:
         matrix.flags.writeable = False
         return matrix
 
-    def _blocks(self, n_rows: int) -> Iterator[slice]:
-        step = max(1, CELLS_PER_BLOCK // len(self))
+    def _distances_of(self, rows: slice) -> Floats:
+        if len(self) <= MAX_ROWS_HELD:
+            return self._held[rows]
+        block = self._distances_from(self.points[rows])
+        np.fill_diagonal(block[:, rows], np.inf)
+        return block
+
+    def _distances_from(self, points: Floats) -> Floats:
+        return distances(points, self.points, self.metric != "gower")
+
+    def _blocks(self) -> Iterator[slice]:
+        n_rows, step = len(self), max(1, CELLS_PER_BLOCK // len(self))
         return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
 
 
