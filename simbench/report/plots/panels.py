@@ -99,6 +99,8 @@ def draw_chart(chart: Chart, labels: Labels, options: FigureOptions) -> Drawing 
         _fit_text(ax, panel.title, across, down)
     for ax in axes[len(panels) :]:
         ax.remove()
+    for canvas in canvases:
+        _pin(canvas.ax)
     owners = {artist: name for each in canvases for artist, name in each.owners.items()}
     owners |= {each.ax: each.series for each in canvases if each.series}
     return Drawing(figure, canvases, owners | _add_legend(figure, canvases, letters, options))
@@ -174,6 +176,18 @@ def _fit_text(ax: Axes, title: str, across: int, down: int) -> None:
     if max((len(tick.get_text()) for tick in ticks), default=0) * len(ticks) > across:
         for tick in ticks:
             tick.set(rotation=40, ha="right", rotation_mode="anchor")
+
+
+def _pin(ax: Axes) -> None:
+    """Fix what will not move. matplotlib would measure all ticks for each part, at each pass."""
+    ax.spines[:].set_in_layout(False)
+    for axis in (ax.xaxis, ax.yaxis):
+        if not axis.get_label_text():
+            axis.set_label_coords(0.5, 0.5)
+    ax.get_yticklabels()  # This sets the offset, such as 1e6, that a title has to clear.
+    has_ticks_on_top = any(tick.label2.get_visible() for tick in ax.xaxis.majorTicks)
+    if not (ax.yaxis.get_major_formatter().get_offset() or has_ticks_on_top):
+        ax.set_title(ax.get_title(), y=1)
 
 
 def _add_legend(

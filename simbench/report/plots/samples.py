@@ -59,11 +59,13 @@ def draw_strips(marks: Strips, canvas: Canvas) -> None:
 
 def draw_spikes(marks: Spikes, canvas: Canvas) -> None:
     ax, rows = canvas.ax, marks.rows
-    ax.vlines(
-        rows["column"] + 1,
-        0,
-        rows["frequency"],
-        canvas.styles[str(canvas.series)].colour,
+    # One broken line is drawn several times sooner than thousands of lines.
+    ax.plot(
+        np.repeat(rows["column"].to_numpy() + 1, 3),
+        np.outer(rows["frequency"], [0, 1, np.nan]).ravel(),
+        color=canvas.styles[str(canvas.series)].colour,
+        solid_capstyle="butt",
+        snap=True,
         lw=float(np.clip(100 / (rows["column"].max() + 1), 0.5, 4)),
         rasterized=len(rows) > MAX_VECTOR_DOTS,
     )

@@ -1,5 +1,6 @@
 """Write a study's tables, figures and report beside its store."""
 
+from functools import partial
 from pathlib import Path
 
 from simbench.analysis.latex import escaped, line, tabular
@@ -36,13 +37,15 @@ def write_report(
     assert output is not None, "Results in memory have no folder of their own."
     parts = [part for section in report.sections for part in section.parts]
     with replacing_files(output, tables.store) as folder:
-        write_data_files(tables, folder)
         (folder / "tables").mkdir()
         for table in (part for part in parts if isinstance(part, Table)):
             (folder / "tables" / f"{table.name}.tex").write_text(to_latex(table), encoding="utf-8")
         (folder / "figures").mkdir()
         charts = [part for part in parts if isinstance(part, Chart | Picture)]
-        figures = save_charts(charts, folder / "figures", tables.labels, options, n_processes)
+        meanwhile = partial(write_data_files, tables, folder)
+        figures = save_charts(
+            charts, folder / "figures", tables.labels, options, n_processes, meanwhile
+        )
         (folder / "report.html").write_text(render_page(report, figures), encoding="utf-8")
     return report
 

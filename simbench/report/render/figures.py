@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any
 
@@ -21,50 +22,70 @@ from simbench.report.render.inline_svg import as_svg, for_page
 
 PAGE_DPI, PRINT_DPI = 160, 300
 Figures = Sequence[Chart | Picture]
+Saver = Callable[[Chart | Picture], None]
 
 
 def save_charts(
-    charts: Figures, folder: Path, labels: Labels, options: FigureOptions, n_processes: int
+    charts: Figures,
+    folder: Path,
+    labels: Labels,
+    options: FigureOptions,
+    n_processes: int,
+    meanwhile: Callable[[], None],
 ) -> dict[str, dict[str, Any]]:
-    """Save each chart, and return by its name what the page needs of it."""
+    """Save each chart, and return by its name what the page needs of it.
+
+    After a quick study, drawing is most of the wait. So helpers share it, during `meanwhile`.
+    """
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        _share(partial(_save, folder, Path(scratch), labels, options), charts, n_processes)
+        save = partial(_save, folder, Path(scratch), labels, options)
+        helpers = _start_helpers(save, charts, Path(scratch), n_processes)
+        try:
+            meanwhile()
+            for helper in helpers:
+                helper.join()
+        finally:
+            for helper in helpers:
+                helper.kill()
+                helper.join()
+        if not helpers or any(helper.exitcode for helper in helpers):
+            for chart in charts:
+                save(chart)
         return {c.name: json.loads(Path(scratch, c.name).read_bytes()) for c in charts}
 
 
-def _share(save: Callable[[Chart | Picture], None], charts: Figures, n_processes: int) -> None:
-    """Share the work where a process can be forked safely.
-
-    After a quick study, drawing is most of the wait.
-    """
-    if n_processes > 1 and sys.platform == "linux" and threading.active_count() == 1:
-        context, n_processes = multiprocessing.get_context("fork"), min(n_processes, len(charts))
-        helpers = [
-            context.Process(target=_try_saving, args=(save, charts[n::n_processes]), daemon=True)
-            for n in range(n_processes)
-        ]
-        with warnings.catch_warnings():
-            # The threads that it counts are those of BLAS, which the helpers do not wait on.
-            warnings.filterwarnings("ignore", ".*multi-threaded", DeprecationWarning)
-            for helper in helpers:
-                helper.start()
+def _start_helpers(save: Saver, charts: Figures, scratch: Path, n: int) -> list[BaseProcess]:
+    """Return none unless this process can be forked safely."""
+    if n < 2 or sys.platform != "linux" or threading.active_count() > 1:
+        return []
+    largest_first = sorted(charts, key=lambda c: -len(c.panels) if isinstance(c, Chart) else 0)
+    process = partial(multiprocessing.get_context("fork").Process, target=_try_saving, daemon=True)
+    helpers: list[BaseProcess] = [process(args=(save, largest_first, scratch)) for _ in charts[:n]]
+    with warnings.catch_warnings():
+        # The threads that it counts are those of BLAS, which the helpers do not wait on.
+        warnings.filterwarnings("ignore", ".*multi-threaded", DeprecationWarning)
         for helper in helpers:
-            helper.join()
-        if not any(helper.exitcode for helper in helpers):
-            return
-    for chart in charts:
-        save(chart)
+            helper.start()
+    return helpers
 
 
-def _try_saving(save: Callable[[Chart | Picture], None], charts: Figures) -> None:
+def _try_saving(save: Saver, charts: Figures, scratch: Path) -> None:
     """Fail in silence: the parent then draws the charts itself, and meets the error there."""
     parent = multiprocessing.parent_process()
     with suppress(BaseException):
         for chart in charts:
-            if parent is not None and parent.is_alive():
+            if parent is not None and parent.is_alive() and _is_first_at(scratch / chart.name):
                 save(chart)
         return
     sys.exit(1)
+
+
+def _is_first_at(path: Path) -> bool:
+    try:
+        path.touch(exist_ok=False)
+    except FileExistsError:
+        return False
+    return True
 
 
 def _save(
