@@ -28,8 +28,9 @@ def scores_on_test_rows(
 ) -> Iterator[list[float]]:
     """For each k, train on the top k, and yield the outcome's default metric and the others."""
     model, train = seeded(clone(classifier), seed), data.train
+    widest = top_columns(data, order, max(ks))  # Each column is standardised by itself.
     for k in ks:
-        X, test_X = top_columns(data, order, k)
+        X, test_X = (each[:, :k].copy(order="K") for each in widest)
         seed_globals(seed)
         default = train.outcome.test_score(deepcopy(model), X, train.y, test_X, data.test_y)
         if not metrics or np.isnan(default):
