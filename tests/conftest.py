@@ -43,7 +43,7 @@ def results():
 
         def watch(plan):
             plans.append(plan)
-            return nullcontext(lambda n_items: None)
+            return nullcontext(lambda results: None)
 
         found = run_config(
             replace(config, output=None, backend=backend or InProcess()), watch, store

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from simbench import own_process
 from simbench.analysis.caveats import file_caveats, version_caveats
 from simbench.analysis.results import Results, tables_of
 from simbench.analysis.study_tables import StudyTables
@@ -23,15 +24,17 @@ from simbench.execution.plan import Plan, make_plan
 from simbench.report.render.data_files import write_data_files
 from simbench.report.render.folder import prepare_output, replacing_files
 from simbench.store.database import FILE_NAME, Store
+from simbench.store.records import WorkResult
 
 if TYPE_CHECKING:
     from simbench.report.assembly import Report
 
-Watcher = Callable[[Plan], AbstractContextManager[Callable[[int], None]]]
+Watching = AbstractContextManager[Callable[[list[WorkResult]], None]]
+Watcher = Callable[[Plan], Watching]
 
 
-def _unwatched(plan: Plan) -> AbstractContextManager[Callable[[int], None]]:
-    return nullcontext(lambda n_items: None)
+def _unwatched(plan: Plan) -> Watching:
+    return nullcontext(lambda results: None)
 
 
 def run(
@@ -138,7 +141,8 @@ def run_config(
 def write_outputs(results: Results, with_report: bool, n_processes: int) -> "Report | None":
     """Write the files beside the store. Without a report, an earlier one is removed."""
     if with_report:
-        from simbench.report.render.export import write_report  # It imports matplotlib.
+        with own_process.importing():
+            from simbench.report.render.export import write_report  # It imports matplotlib.
 
         return write_report(results, n_processes)
     tables = tables_of(results)

@@ -10,6 +10,7 @@ from importlib.metadata import version
 from importlib.resources import files
 from typing import Any
 
+from simbench import own_process
 from simbench.errors import InputError, SimbenchWarning, suggest
 
 # Each is imported only when it is chosen, since the libraries behind them take seconds to load.
@@ -20,6 +21,8 @@ WRONG_INPUT, INTERRUPTED = 2, 130
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return 0 if all is done, 1 if tasks failed, 2 for wrong input."""
     words = list(sys.argv[1:] if arguments is None else arguments)
+    if arguments is None:
+        own_process.claim()
     if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows, say, has few characters.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -25,7 +25,7 @@ def main(words: list[str]) -> int:
         )
     output = Path(settings["output"]).expanduser()
     results, conflicts = merge(inputs, output, shlex.join(["simbench", "merge", *words]))
-    status = finish(results, bool(settings.get("report", True)), joblib.cpu_count())
+    _, status = finish(results, bool(settings.get("report", True)), joblib.cpu_count())
     if conflicts:
         (listing := output / "conflicts.txt").write_text(
             "\n".join([*conflicts, ""]), encoding="utf-8"

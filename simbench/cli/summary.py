@@ -6,7 +6,7 @@ from pathlib import Path
 from simbench.analysis.caveats import lack_of_evidence
 from simbench.analysis.results import tables_of
 from simbench.analysis.study_tables import StudyTables
-from simbench.cli.terminal import print_table
+from simbench.cli.terminal import Printable, print_all
 from simbench.report.assembly import Report
 from simbench.report.content import Table
 from simbench.report.sections.overview import overview
@@ -14,25 +14,27 @@ from simbench.report.sections.overview import overview
 MAX_LISTED = 20
 
 
-def print_summary(report: Report) -> None:
-    """Print the short table, the findings, the warnings, the failures and where the report is."""
+def print_summary(report: Report) -> list[Printable]:
+    """Print the short table, the findings, the warnings, the failures and where the report is.
+
+    Return all of it but the failures.
+    """
     tables = tables_of(report.results)
     first = next((section for section in report.sections if section.in_terminal), None)
+    parts: list[Printable] = []
     for part in (first or overview(report.results)).in_terminal:
         if isinstance(part, Table):
-            print_table(part.caption, list(part.rows.columns), part.texts())
-            print()
+            parts += [(part.caption, list(map(str, part.rows.columns)), part.texts()), ""]
         else:
-            print(part)
-    for finding in report.findings or ():
-        print(f"- {finding}")
+            parts.append(str(part))
+    parts += [f"- {finding}" for finding in report.findings or ()]
     if note := lack_of_evidence(tables):
-        print(note)
-    for caveat in report.caveats:
-        print(f"Warning: {caveat}")
-    sys.stdout.flush()
+        parts.append(note)
+    parts += [f"Warning: {caveat}" for caveat in report.caveats]
+    print_all(parts)
     _print_failures(tables)
-    print(f"Report: {Path(report.results.output or '', 'report.html')}")
+    print(last := f"Report: {Path(report.results.output or '', 'report.html')}")
+    return [*parts, last]
 
 
 def _print_failures(tables: StudyTables) -> None:

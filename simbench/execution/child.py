@@ -6,7 +6,7 @@ import pickle
 import sys
 import traceback
 from contextlib import suppress
-from typing import IO, Any
+from typing import IO, Any, NoReturn
 
 import psutil
 
@@ -48,7 +48,7 @@ def _private_pipes() -> tuple[IO[bytes], IO[bytes]]:
     return os.fdopen(requests, "rb"), os.fdopen(replies, "wb")
 
 
-if __name__ == "__main__":
+def main() -> NoReturn:
     worker = psutil.Process()
     try:
         with suppress(EOFError, BrokenPipeError):
@@ -59,3 +59,7 @@ if __name__ == "__main__":
     if os.getpid() == worker.pid:  # Not so in a plug-in's fork that came back to us.
         family.end_family(worker)
     os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

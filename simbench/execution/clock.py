@@ -17,6 +17,8 @@ class Clock(event.Listener):
         self._started = self._used = 0.0
         self._compilers = 0
         self._running = False
+        #: All the time that went into compiling, whether the clock ran or not.
+        self.compiling_seconds = self._compiling_since = 0.0
 
     def restart(self) -> None:
         self._used, self._started, self._running = 0.0, time.perf_counter(), True
@@ -31,12 +33,16 @@ class Clock(event.Listener):
 
     def on_start(self, _: event.Event) -> None:
         self._compilers += 1
+        if self._compilers == 1:
+            self._compiling_since = time.perf_counter()
         if self._compilers == 1 and self._running:
             self._used = self.seconds()
             self._announce(None)
 
     def on_end(self, _: event.Event) -> None:
         self._compilers -= 1
+        if self._compilers == 0:
+            self.compiling_seconds += time.perf_counter() - self._compiling_since
         if self._compilers == 0 and self._running:
             self._started = time.perf_counter()
             self._announce(self._used)

@@ -9,6 +9,7 @@ from simbench.execution.backends import Backend
 from simbench.execution.plan import Plan
 from simbench.execution.work import WorkerContext
 from simbench.store.database import Store
+from simbench.store.records import WorkResult
 from simbench.study.model import Study
 
 
@@ -18,9 +19,9 @@ def execute(
     store: Store,
     backend: Backend,
     context: WorkerContext,
-    advance: Callable[[int], None],
+    advance: Callable[[list[WorkResult]], None],
 ) -> None:
-    """Do the plan's work. `advance` is told how many more items are safely stored."""
+    """Do the plan's work. `advance` is given each batch of results once it is safely stored."""
     for content_hash, dataset in context.real_data.items():
         store.save_table(content_hash, dataset)
     study_id = store.save_study(study)
@@ -37,4 +38,4 @@ def execute(
                 if versions not in ids:
                     ids[versions] = store.study_id(replace(study, versions=dict(versions)))
                 store.save([each for each in results if each.versions == versions], ids[versions])
-            advance(len(results))
+            advance(results)

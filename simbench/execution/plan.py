@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from simbench.execution.pace import kind_of
 from simbench.execution.spared_scores import can_spare_scores
 from simbench.execution.work import FitItem, WorkItem
 from simbench.measures.registry import MEASURES
@@ -51,7 +52,14 @@ def make_plan(study: Study, store: Store) -> Plan:
     describing = {item.key: item for item in all_descriptions(study)}
     described = store.described(describing)
     items: list[WorkItem] = [item for key, item in describing.items() if key not in described]
-    return Plan(sorted([*items, *fit_items], key=_run_order), len(wanted), len(fit_items), outdated)
+    items = _one_of_each_kind_first(sorted([*items, *fit_items], key=_run_order))
+    return Plan(items, len(wanted), len(fit_items), outdated)
+
+
+def _one_of_each_kind_first(items: list[WorkItem]) -> list[WorkItem]:
+    """Then the time left is known early, and all kernels are compiled at the start."""
+    firsts = {id(item) for item in {kind_of(item): item for item in reversed(items)}.values()}
+    return sorted(items, key=lambda item: id(item) not in firsts)
 
 
 def _is_function(cell: Cell) -> bool:

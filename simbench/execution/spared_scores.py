@@ -13,7 +13,7 @@ from simbench.execution.work import FitItem, WorkerContext, WorkItem
 from simbench.store.database import Store
 from simbench.store.records import Fit, pack, unpack
 from simbench.study.model import Cell
-from simbench.study.nodes import is_ours, nodes_within
+from simbench.study.nodes import is_all_ours
 from simbench.study.tasks import Task
 
 WIDE = 1000
@@ -25,8 +25,7 @@ def can_spare_scores(cell: Cell) -> bool:
         cell.source.is_real
         and cell.source.shape[1] >= WIDE
         and not cell.preprocessing.changes_values
-        and cell.selector.instance is None
-        and all(is_ours(node["_target_"]) for node in nodes_within(cell.selector.node))
+        and is_all_ours(cell.selector)
     )
 
 

@@ -10,6 +10,14 @@ from simbench.study.tasks import DescriptionItem, Task
 
 #: A worker's replies start after this line. Before it, an import may have printed something.
 GREETING = b"simbench worker\n"
+# Threads within a worker would fight the other workers, and change sums in their last digits.
+THREAD_LIMITS = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "NUMBA_NUM_THREADS",
+)
 
 
 @dataclass(frozen=True)
@@ -26,6 +34,12 @@ class WorkerContext:
     scratch: str | None = None
     #: Whether to open the debugger at a failure, which only the calling process can.
     pdb: bool = False
+    #: Whether the back end takes an item back that would have to wait for another's compiling.
+    may_postpone: bool = False
+
+    @property
+    def is_all_ours(self) -> bool:
+        return not (self.plugin_dirs or self.snapshot.sources or self.libraries)
 
 
 @dataclass(slots=True)

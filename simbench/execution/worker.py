@@ -23,17 +23,10 @@ import psutil
 
 from simbench.errors import InputError
 from simbench.execution import family
-from simbench.execution.work import GREETING, WorkerContext, WorkItem, failure
+from simbench.execution.forking import Fork
+from simbench.execution.work import GREETING, THREAD_LIMITS, WorkerContext, WorkItem, failure
 from simbench.store.records import WorkResult
 
-# Threads within a worker would fight the other workers, and change sums in their last digits.
-THREAD_LIMITS = (
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-    "NUMBA_NUM_THREADS",
-)
 MAX_STARTS = 4
 WARM_SECONDS = 30
 
@@ -41,8 +34,8 @@ WARM_SECONDS = 30
 class Worker:
     """The parent's handle on one child, which is started again whenever it is lost."""
 
-    def __init__(self, context: WorkerContext) -> None:
-        self._context = context
+    def __init__(self, context: WorkerContext, fork: Fork | None = None) -> None:
+        self._context, self._fork = context, fork
         self._child: _Child | None = None
         self._lock = threading.Lock()
         self._closed = False
@@ -75,6 +68,9 @@ class Worker:
         """End the child now, or let an idle one wait for another run. Any thread may call it."""
         with self._lock:
             self._closed = True
+            if self._fork is not None:  # The others did all the work.
+                _discard(self._fork)
+                self._fork = None
             if keep_warm and self._child is not None:
                 _keep_warm(self._child)
                 self._child = None
@@ -89,7 +85,8 @@ class Worker:
                         return None
                     if self._child is not None and self._child.is_alive():
                         return self._child
-                    child = self._child = _warm_child() or _Child()
+                    fork, self._fork = self._fork, None
+                    child = self._child = _Child(fork) if fork else _warm_child() or _Child()
                 child.send(self._context)
                 child.receive()
                 return child
@@ -107,20 +104,21 @@ class Worker:
 class _Child:
     """One process. Its end is seen by waiting for it, since others may hold its pipes open."""
 
-    def __init__(self) -> None:
+    def __init__(self, fork: Fork | None = None) -> None:
         self.surroundings = _surroundings()
         environment = (
             os.environ
             | dict.fromkeys(THREAD_LIMITS, "1")
             | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
         )
-        self._process = _start(["-m", "simbench.execution.child"], environment, subprocess.PIPE)
+        self._process = fork or _start(
+            ["-m", "simbench.execution.child"], environment, subprocess.PIPE
+        )
         self._leader = psutil.Process(self._process.pid)
         try:
             self._guard = _start([family.__file__, str(self._process.pid)], environment, None)
         except OSError:
-            with self._process:
-                self._process.kill()
+            _discard(self._process)
             raise
         self._messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._reader = threading.Thread(target=self._read, daemon=True)
@@ -150,7 +148,7 @@ class _Child:
         if self.is_alive():
             family.end_family(self._leader)
         self._watcher.join()
-        return self._process.returncode
+        return self._process.returncode or 0
 
     def _read(self) -> None:
         replies = self._process.stdout
@@ -176,6 +174,15 @@ class _Child:
 
 
 _warm: dict[_Child, threading.Timer] = {}
+
+
+def _discard(process: "Fork | subprocess.Popen[bytes]") -> None:
+    """End a process that was given no work, and that no thread watches."""
+    with suppress(psutil.Error):
+        psutil.Process(process.pid).kill()
+    process.wait()
+    for pipe in filter(None, (process.stdin, process.stdout)):
+        pipe.close()
 
 
 def _surroundings() -> Any:

@@ -264,8 +264,12 @@ class Store:
         """Record a study as the latest, and return the number that its fits will carry."""
         number = self.study_id(study)
         with self._transaction():
-            turn = (self._value("SELECT max(turn) FROM studies") or 0) + 1
-            self._db.execute("UPDATE studies SET turn = ? WHERE id = ?", [turn, number])
+            # If it is the latest already, the file keeps its bytes.
+            turn = self._value("SELECT max(turn) FROM studies") or 0
+            self._db.execute(
+                "UPDATE studies SET turn = ? WHERE id = ? AND turn IS NOT ?",
+                [turn + 1, number, turn],
+            )
         return number
 
     def study_id(self, study: Study) -> int:
@@ -307,11 +311,15 @@ class Store:
                 migrations.complete_study(json.loads(zlib.decompress(blob)))
             )
 
+    def exports(self) -> set[str]:
+        """Return the files that were last written beside the store."""
+        return {name for (name,) in self._rows("SELECT name FROM exports")}
+
     def replace_exports(self, names: Iterable[str]) -> set[str]:
         """Record the files just written beside the store, and return those now out of date."""
         current = set(names)
         with self._transaction():
-            before = {name for (name,) in self._db.execute("SELECT name FROM exports")}
+            before = self.exports()
             self._db.execute("DELETE FROM exports")
             self._db.executemany("INSERT INTO exports VALUES (?)", [(name,) for name in current])
         return before - current

@@ -107,6 +107,11 @@ class WorkResult:
     traceback: str | None = None
     #: Of the packages in the process that did the work.
     versions: tuple[tuple[str, str], ...] = ()
+    #: How long the item took in all, and how much of that was compiling. Neither is stored.
+    seconds: float = 0.0
+    compiling_seconds: float = 0.0
+    #: Nothing was done, since another worker is compiling a kernel that the item needs.
+    is_postponed: bool = False
 
 
 def table_to_bytes(dataset: Dataset) -> bytes:

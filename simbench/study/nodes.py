@@ -90,6 +90,12 @@ def is_ours(target_name: str) -> bool:
     return target_name.startswith("simbench.")
 
 
+def is_all_ours(method: EstimatorSpec) -> bool:
+    """Whether a selector or classifier runs no code of the user's, at any depth."""
+    targets = (node["_target_"] for node in nodes_within(method.node))
+    return method.instance is None and all(map(is_ours, targets))
+
+
 def nodes_within(value: Any) -> Iterator[Node]:
     """Yield every node in a config value, at any depth."""
     if is_node(value):

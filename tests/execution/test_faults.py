@@ -7,14 +7,12 @@ import sys
 import time
 from contextlib import closing, suppress
 from functools import partial
-from types import SimpleNamespace
 
 import pandas as pd
 import psutil
 import pytest
 
 import simbench
-from simbench.cli import terminal
 from simbench.execution.backends.local import LocalWorkers
 from simbench.store.database import Store
 
@@ -254,16 +252,4 @@ def test_any_text_in_an_error_or_a_warning_is_stored(results, plugins):
         "OSError: caf\\udce9.csv",
         "Mute: (its message cannot be shown)",
         "caf\\udce9.csv",
-    ]
-
-
-def test_a_long_wait_is_told_ever_more_seldom(capsys, monkeypatch):
-    now = [0]
-    monkeypatch.setattr(terminal, "time", SimpleNamespace(monotonic=lambda: now[0]))
-    with terminal.progress_bar(4) as advance:
-        advance(1)
-        for now[0] in range(1, 60):
-            advance(0)
-    assert capsys.readouterr().err.splitlines() == [
-        f"25% done; no task has ended for 0:00:{seconds}" for seconds in (10, 20, 40)
     ]

@@ -6,9 +6,10 @@ import tempfile
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from simbench.errors import InputError, SimbenchWarning
 from simbench.paths import CONFIG_HEADER
@@ -24,6 +25,7 @@ OUR_FILES = (
     "datasets.csv",
     "report.html",
 )
+_held: ContextVar[Path | None] = ContextVar("held", default=None)
 
 
 @contextmanager
@@ -56,8 +58,23 @@ def prepare_output(output: Path) -> None:
 
 
 @contextmanager
-def _locked(output: Path) -> Iterator[None]:
+def locked(output: Path) -> Iterator[None]:
+    """Keep two commands from mixing their files. Whoever holds the lock may take it again."""
+    if _held.get() == output:
+        yield
+        return
     lock = FileLock(output / ".lock")
+    with disk_errors(output):
+        _acquire(lock, output)
+    token = _held.set(output)
+    try:
+        yield
+    finally:
+        _held.reset(token)
+        lock.release()
+
+
+def _acquire(lock: BaseFileLock, output: Path) -> None:
     try:
         try:
             lock.acquire(timeout=faults.QUIET_SECONDS)
@@ -69,20 +86,13 @@ def _locked(output: Path) -> Iterator[None]:
         if getattr(error, "errno", errno.ENOSYS) not in (errno.ENOSYS, errno.ENOLCK):
             raise
         raise InputError(f"{output} {faults.NO_LOCKS}. {faults.LOCAL_DISK}.") from error
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 @contextmanager
 def replacing_files(output: Path, store: Store) -> Iterator[Path]:
-    """Yield an empty folder; move what is written there into `output`, and drop what is stale.
-
-    The lock keeps two commands from mixing their tables.
-    """
+    """Yield an empty folder; move what is written there into `output`, and drop what is stale."""
     staging = output / ".staging"
-    with disk_errors(output), _locked(output):
+    with disk_errors(output), locked(output):
         shutil.rmtree(staging, ignore_errors=True)  # Left by a command that was killed.
         staging.mkdir()
         try:

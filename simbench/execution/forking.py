@@ -1,0 +1,84 @@
+"""Start workers as copies of the command's own process, which spares each of them the imports."""
+
+import os
+import subprocess
+import sys
+import threading
+import warnings
+from contextlib import suppress
+from typing import IO, NoReturn
+
+from threadpoolctl import threadpool_limits
+
+from simbench import jit, own_process
+from simbench.execution.work import THREAD_LIMITS
+
+
+class Fork:
+    """A forked worker, with as much of `subprocess.Popen` as its parent needs."""
+
+    def __init__(self, others: list["Fork"]) -> None:
+        (requests, to_worker), (from_worker, replies) = os.pipe(), os.pipe()
+        self.stdin: IO[bytes] = os.fdopen(to_worker, "wb")
+        self.stdout: IO[bytes] = os.fdopen(from_worker, "rb")
+        self.returncode: int | None = None
+        self._has_ended = threading.Event()
+        try:
+            self.pid = os.fork()
+            if not self.pid:
+                _become_worker(requests, replies, [self, *others])
+        finally:
+            os.close(requests)
+            os.close(replies)
+
+    def wait(self, timeout: float | None = None) -> None:
+        """Wait for its end. One thread does so without a timeout, and it collects the exit code."""
+        if timeout is None:
+            code = 0
+            with suppress(ChildProcessError):  # Where SIGCHLD is ignored, the code is lost.
+                code = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+            self.returncode = code
+            self._has_ended.set()
+        elif not self._has_ended.wait(timeout):
+            raise subprocess.TimeoutExpired("worker", timeout)
+
+
+def fork_workers(n: int) -> list[Fork]:
+    """Return up to `n` workers; none unless this process holds nothing that a copy could trip on.
+
+    That rules out a user's script, other threads, and macOS, whose libraries do not survive a fork.
+    """
+    forks: list[Fork] = []
+    if not own_process.is_claimed() or sys.platform != "linux" or threading.active_count() > 1:
+        return forks
+    with own_process.importing():
+        import simbench.execution.child  # noqa: F401
+
+        jit.prepare()
+    sys.stdout.flush()
+    with warnings.catch_warnings(), suppress(OSError):
+        # The threads that it counts are those of BLAS, which looks after them.
+        warnings.filterwarnings("ignore", ".*multi-threaded", DeprecationWarning)
+        while len(forks) < n:
+            forks.append(Fork(forks))
+    return forks
+
+
+def _become_worker(requests: int, replies: int, forks: list[Fork]) -> NoReturn:
+    try:
+        from simbench.execution import child
+
+        os.setsid()  # Ctrl-C is for the parent, which then ends its workers.
+        for fork in forks:
+            fork.stdin.close()
+            fork.stdout.close()
+        for end, standard in ((requests, 0), (replies, 1)):
+            os.dup2(end, standard)
+            os.close(end)
+        # The inherited streams may be the progress bar's, or still expect a file that can seek.
+        sys.stdout, sys.stderr = os.fdopen(1, "w", closefd=False), sys.__stderr__
+        os.environ.update(dict.fromkeys(THREAD_LIMITS, "1"))
+        threadpool_limits(1)
+        child.main()
+    finally:
+        os._exit(1)
