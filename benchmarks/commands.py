@@ -1,109 +1,182 @@
-"""Time whole commands, and watch their memory: python -m benchmarks.commands [PART ...]
+"""Time whole commands beside an earlier release: python -m benchmarks.commands RELEASE [CASE ...]
 
-The parts are `studies`, `scale` and `sizes`. Run it on an otherwise idle machine.
+RELEASE is a checkout of it. The usual cases are bare, genomics, replicates and complexity. On
+request there are weights, and for this checkout alone short, tasks and sizes. Run it on an
+otherwise idle machine. It exits with 1 if any answer disagrees.
 """
 
-import shlex
-import subprocess
-import sys
+import argparse
+import json
 import tempfile
-import time
-from contextlib import suppress
-from itertools import count
+from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
-import psutil
+import numpy as np
 
-import simbench
+from benchmarks.checkouts import Checkout, Run
 
+GENOMICS = "experiment=genomics"
 TINY = (
     "data.n_samples=20 data.n_features=10 data.sigma=3 data.imbalanced=false data.reference=null "
     "selectors=anova complexity=[]"
 )
+COMPLEXITY = """
+import json, time
+import numpy as np
+from simbench.measures import complexity
+
+rng = np.random.default_rng(0)
+y = np.arange({n_rows}) % 4
+X = rng.normal(size=({n_rows}, 50))
+X[:, :6] = rng.uniform(-10, 10, (4, 6))[y] + 6 * X[:, :6]
+seconds = []
+for _ in range(2):  # The first round compiles.
+    started = time.process_time()
+    values = [complexity(view, y, ["N4", "N3"]).tolist() for view in (X, X[:, :6])]
+    seconds.append(time.process_time() - started)
+print(json.dumps([min(seconds), values]))
+"""
 
 
-class Usage(NamedTuple):
-    seconds: float
-    parent_mb: float
-    worker_mb: float
-
-    def __str__(self) -> str:
-        return (
-            f"{self.seconds:.1f} s, parent {self.parent_mb:.0f} MB, worker {self.worker_mb:.0f} MB"
-        )
+class Row(NamedTuple):
+    work: str
+    ours: float
+    #: None where the release is not run.
+    released: float | None
+    #: Empty if the answers agree.
+    disagreement: str
 
 
-def measure(line: str, folder: str) -> Usage:
-    """Run a command in a folder, and sample the resident memory of its processes."""
-    started, peaks = time.perf_counter(), [0.0, 0.0]
-    command = [sys.executable, "-m", "simbench", *shlex.split(line)]
-    process = psutil.Popen(
-        command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    children: list[psutil.Process] = []
-    for tick in count():
-        if process.poll() is not None:
-            break
-        with suppress(psutil.Error):
-            if tick % 10 == 0:  # Listing them reads all processes, which would slow the command.
-                children = process.children()
-            for each in (process, *children):
-                is_worker = each is not process
-                peaks[is_worker] = max(peaks[is_worker], each.memory_info().rss / 1e6)
-        time.sleep(0.05)
-    if process.returncode:
-        raise SystemExit(f"simbench {line} exited with {process.returncode}.")
-    return Usage(time.perf_counter() - started, *peaks)
+def bare(ours: Checkout, released: Checkout) -> Iterator[Row]:
+    """The bare command: after an install, with its kernels compiled, and with nothing left."""
+    cold = [each.run("", "cold", kernels="bare") for each in (ours, released)]
+    warm = [each.run("", "bare", kernels="bare") for each in (ours, released)]
+    yield Row("The bare command (s)", warm[0].seconds, warm[1].seconds, _differences(*warm))
+    lost = [first.seconds - later.seconds for first, later in zip(cold, warm, strict=True)]
+    yield Row("Lost to compiling (s)", lost[0], lost[1], _differences(cold[0], warm[0]))
+    yield _again("The bare command", "", "bare", warm[0], ours, released)
+    fitting = warm[0].table("runs").groupby("selector", sort=False)["seconds"].sum()
+    print("Our fits:", ", ".join(f"{name} {seconds:.1f} s" for name, seconds in fitting.items()))
 
 
-def fresh(line: str) -> Usage:
-    with tempfile.TemporaryDirectory() as folder:
-        return measure(line, folder)
+def genomics(ours: Checkout, released: Checkout) -> Iterator[Row]:
+    for each in (ours, released):
+        each.run(f"{GENOMICS} resampling.n=2 shuffles.n=0", "compiling", kernels="genomics")
+    runs = [each.run(GENOMICS, "genomics", kernels="genomics") for each in (ours, released)]
+    differences = _differences(*runs)
+    yield Row(f"`{GENOMICS}` (s)", runs[0].seconds, runs[1].seconds, differences)
+    sizes = [(run.output / "results.sqlite").stat().st_size / 1e6 for run in runs]
+    yield Row("Its store (MB)", sizes[0], sizes[1], differences)
+    yield _again(f"`{GENOMICS}`", GENOMICS, "genomics", runs[0], ours, released)
 
 
-def studies() -> None:
-    """The commands that users run first."""
-    fresh("experiment=quick")  # The kernels are compiled on first use.
-    for line in ("--help", "list", "experiment=quick", "experiment=genomics"):
-        print(f"simbench {line}: {fresh(line)}")
-    with tempfile.TemporaryDirectory() as folder:
-        two = measure("workers=2", folder)
-        runs = simbench.load_results(f"{folder}/outputs/overlap").runs
-        print(f"simbench: {two}; again: {measure('', folder)}")
-    seconds = runs.groupby("selector", sort=False)["seconds"].sum()
-    print(", ".join(f"{name} {s:.1f} s ({s / seconds.sum():.0%})" for name, s in seconds.items()))
-    one = fresh("workers=1")
-    print(f"simbench workers=1: {one}; two are {one.seconds / two.seconds:.2f} times as fast")
-    one, two = (fresh(f"replicates=3 workers={n}") for n in (1, 2))
-    print(f"with replicates=3: {one}; two are {one.seconds / two.seconds:.2f} times as fast")
+def weights(ours: Checkout, released: Checkout) -> Iterator[Row]:
+    """A measure of weights that is asked for later, when our store has kept no scores."""
+    runs = []
+    for each in (ours, released):
+        each.run(GENOMICS, "genomics", kernels="genomics")
+        runs.append(each.run(f"{GENOMICS} stability=[pearson]", "genomics", kernels="genomics"))
+    agrees = np.allclose(*(run.table("summary")["pearson"] for run in runs), rtol=1e-6)
+    yield Row("Weights, later (s)", runs[0].seconds, runs[1].seconds, "" if agrees else "pearson")
 
 
-def scale() -> None:
+def replicates(ours: Checkout, released: Checkout) -> Iterator[Row]:
+    run = ours.run("replicates=5", "replicates", kernels="replicates")
+    lacking = "" if run.table("summary")["recall_low"].notna().all() else "intervals are missing"
+    yield Row("`replicates=5` after an install (s)", run.seconds, None, lacking)
+
+
+def complexity(ours: Checkout, released: Checkout) -> Iterator[Row]:
+    """The default measures as a study takes them: on all 50 features, and on the 6 relevant."""
+    for n_rows in (100, 1000, 10_000):
+        script = COMPLEXITY.format(n_rows=n_rows)
+        (now, values), (then, expected) = (json.loads(e.python(script)) for e in (ours, released))
+        differences = "" if values == expected else f"{values} against {expected}"
+        yield Row(f"N3 and N4 on {n_rows:,} rows (CPU s)", now, then, differences)
+
+
+def short(ours: Checkout, released: Checkout) -> Iterator[Row]:
+    ours.run("experiment=quick", "compiling_quick")
+    for line, output in (("--help", ""), ("list", ""), ("experiment=quick", "quick")):
+        yield Row(f"`{line}` (s)", ours.run(line, output).seconds, None, "")
+
+
+def tasks(ours: Checkout, released: Checkout) -> Iterator[Row]:
     """The runner's own cost: all of a command's time, on one worker, that is not fitting."""
-    for n_tasks in (10_000, 100_000):
-        line = f"{TINY} resampling=bootstrap resampling.n=100 replicates={n_tasks // 100} workers=1"
-        with tempfile.TemporaryDirectory() as folder:
-            first, again = measure(line, folder), measure(line, folder)
-            fitting = simbench.load_results(f"{folder}/outputs/overlap").runs["seconds"].sum()
-        overhead = 1000 * (first.seconds - fitting) / n_tasks
-        print(f"{n_tasks:,} tasks: {first}; {overhead:.2f} ms of overhead each; again: {again}")
+    ours.run(TINY, "tiny")
+    for n in (10_000, 100_000):
+        line = f"{TINY} resampling=bootstrap resampling.n=100 replicates={n // 100} workers=1"
+        first, again = (ours.run(line, f"tasks_{n}") for _ in range(2))
+        overhead = 1000 * (first.seconds - first.table("runs")["seconds"].sum()) / n
+        yield Row(f"Overhead for each of {n:,} tasks (ms)", overhead, None, "")
+        yield Row(f"{n:,} tasks, nothing left (s)", again.seconds, None, "")
 
 
-def sizes() -> None:
+def sizes(ours: Checkout, released: Checkout) -> Iterator[Row]:
     """Ten times the usual rows, and ten times the usual features."""
     for n_samples, n_features in ((1000, 50), (10_000, 50), (1000, 1000), (1000, 10_000)):
         line = (
             f"experiment=overlap_fair data.n_samples={n_samples} data.n_features={n_features} "
             "data.sigma=6 data.imbalanced=false data.reference=null workers=1"
         )
-        with tempfile.TemporaryDirectory() as folder:
-            usage = measure(line, folder)
-            runs = simbench.load_results(f"{folder}/outputs/overlap_fair").runs
-        fits = ", ".join(f"{run.selector} {run.seconds:.3g}" for run in runs.itertuples())
-        print(f"{n_samples} x {n_features}: {usage}; seconds per fit: {fits}")
+        runs = ours.run(line, f"size_{n_samples}_{n_features}").table("runs")
+        for name, seconds in zip(runs["selector"], runs["seconds"], strict=True):
+            yield Row(f"{name} on {n_samples} x {n_features} (s)", seconds, None, "")
+
+
+def _again(work: str, line: str, name: str, first: Run, *checkouts: Checkout) -> Row:
+    """Repeat a command, which must print what it did before and leave the same files."""
+
+    def outcome(run: Run) -> tuple[list[str], dict[Path, bytes]]:
+        files = (path for path in run.output.rglob("*") if path.is_file())
+        return run.printed.splitlines()[1:], {path: path.read_bytes() for path in files}
+
+    before = outcome(first)
+    now, then = (each.run(line, name, kernels=name) for each in checkouts)
+    differences = "" if outcome(now) == before else "its summary or files have changed"
+    return Row(f"{work}, nothing left (s)", now.seconds, then.seconds, differences)
+
+
+def _differences(first: Run, second: Run) -> str:
+    """Count, for each selector, the runs with another status, selection or accuracy."""
+    keys = ["dataset", "selector", "replicate", "resample", "k"]
+    ones, others = (run.table("runs").set_index(keys).sort_index() for run in (first, second))
+    if not ones.index.equals(others.index):
+        return "other runs"
+    answers = others.columns.intersection(["status", "top_k", "reference_top_k", "accuracy"])
+    differs = (ones[answers].fillna(-1) != others[answers].fillna(-1)).any(axis=1)
+    counts = differs.groupby("selector").agg(["sum", "size"])
+    return ", ".join(
+        f"{name} in {n} of {total} runs" for name, n, total in counts.itertuples() if n
+    )
+
+
+USUAL = (bare, genomics, replicates, complexity)
+CASES = {case.__name__: case for case in (*USUAL, weights, short, tasks, sizes)}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("release", type=Path)
+    parser.add_argument("cases", nargs="*", default=[case.__name__ for case in USUAL])
+    arguments = parser.parse_args()
+    if not (arguments.release / "simbench").is_dir():
+        parser.error(f"{arguments.release} is no checkout of simbench.")
+    if not CASES.keys() >= set(arguments.cases):
+        parser.error(f"The cases are {', '.join(CASES)}.")
+    with tempfile.TemporaryDirectory() as scratch:
+        ours = Checkout("ours", Path(__file__).parents[1], Path(scratch))
+        released = Checkout("released", arguments.release, Path(scratch))
+        rows = [row for name in arguments.cases for row in CASES[name](ours, released)]
+
+    print("\n| Work | Ours | Released | Ratio | Disagreement |")
+    print("| --- " * 5 + "|")
+    for work, now, then, disagreement in rows:
+        beside = " | " if then is None else f"{then:.3g} | {then / now:.1f}x"
+        print(f"| {work} | {now:.3g} | {beside} | {disagreement or 'none'} |")
+    return int(any(row.disagreement for row in rows))
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (studies, scale, sizes)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    raise SystemExit(main())

@@ -1,0 +1,96 @@
+"""Run commands with the code of one checkout, and watch their time and memory."""
+
+import compileall
+import os
+import re
+import shlex
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+import pandas as pd
+import psutil
+
+ESTIMATE = re.compile(r"about (\d+):(\d+):(\d+) left")
+
+
+@dataclass(frozen=True)
+class Run:
+    """One finished command."""
+
+    seconds: float
+    parent_mb: float
+    worker_mb: float
+    printed: str
+    #: The first estimate of the seconds left, and how long the command in fact went on.
+    estimate: tuple[float, float] | None
+    output: Path
+
+    def table(self, name: str) -> pd.DataFrame:
+        return pd.read_csv(self.output / f"{name}.csv")
+
+    def __str__(self) -> str:
+        text = f"{self.seconds:.1f} s, parent {self.parent_mb:.0f} MB"
+        text += f", worker {self.worker_mb:.0f} MB" if self.worker_mb else ""
+        if self.estimate:
+            text += "; it first said {:.0f} s left, with {:.0f} s to go".format(*self.estimate)
+        return text
+
+
+class Checkout:
+    """It starts as after an install: with bytecode, and with no compiled kernel."""
+
+    def __init__(self, name: str, source: Path, scratch: Path) -> None:
+        self.name, self._source, self._scratch = name, source.resolve(), scratch / name
+        self._scratch.mkdir()
+        compileall.compile_dir(source / "simbench", quiet=1)
+
+    def _environment(self, kernels: str) -> dict[str, str]:
+        cache = self._scratch / "kernels" / kernels
+        return os.environ | {"PYTHONPATH": str(self._source), "NUMBA_CACHE_DIR": str(cache)}
+
+    def python(self, script: str) -> str:
+        """Return what a script prints."""
+        command, environment = [sys.executable, "-c", script], self._environment("usual")
+        return subprocess.check_output(command, cwd=self._scratch, env=environment, text=True)
+
+    def run(self, line: str, output: str, kernels: str = "usual") -> Run:
+        """Run `simbench LINE`. Commands share the kernels that go by the same name."""
+        words = [*shlex.split(line), *([f"output={output}"] if output else [])]
+        out, err = self._scratch / "stdout", self._scratch / "stderr"
+        started, peaks, first = time.perf_counter(), [0.0, 0.0], None
+        with out.open("wb") as stdout, err.open("wb") as stderr:
+            process = psutil.Popen(
+                [sys.executable, "-m", "simbench", *words],
+                cwd=self._scratch,
+                env=self._environment(kernels),
+                stdout=stdout,
+                stderr=stderr,
+            )
+        children: list[psutil.Process] = []
+        for tick in count():
+            if process.poll() is not None:
+                break
+            with suppress(psutil.Error):
+                if tick % 10 == 0:  # Listing them reads all processes, which would slow it.
+                    children = process.children()
+                for each in (process, *children):
+                    is_worker = each is not process
+                    peaks[is_worker] = max(peaks[is_worker], each.memory_info().rss / 1e6)
+            if first is None and (found := ESTIMATE.search(err.read_text(errors="replace"))):
+                hours, minutes, seconds = map(int, found.groups())
+                first = 3600 * hours + 60 * minutes + seconds, time.perf_counter()
+            time.sleep(0.05)
+        ended = time.perf_counter()
+        if process.returncode:
+            raise SystemExit(f"{self.name}: simbench {line} failed.\n{err.read_text()}")
+        estimate = first and (first[0], ended - first[1])
+        run = Run(
+            ended - started, peaks[0], peaks[1], out.read_text(), estimate, self._scratch / output
+        )
+        print(f"{self.name}: {shlex.join(['simbench', *words])}: {run}", flush=True)
+        return run
