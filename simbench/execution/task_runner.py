@@ -142,8 +142,10 @@ class TaskRunner:
         # Any k serves a fit that does not depend on it; a fixed one keeps it the same for all.
         selector = as_selector(self._build(task.cell.selector), task.k or 1, seed)
         if item.stored_order is None:
+            started = time.process_time()  # A busy machine must not make for a larger store.
             result.fit = fit = self._fit(selector, data, seed)
-            if not item.needs_scores and (fit.seconds or 0) < QUICK_SECONDS * data.n_features:
+            seconds = min(fit.seconds or 0, time.process_time() - started)
+            if not item.needs_scores and seconds < QUICK_SECONDS * data.n_features:
                 result.fit = fit._replace(scores=None)
         order = unpack(item.stored_order or (result.fit and result.fit.order) or b"")
         try:
