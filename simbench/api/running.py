@@ -107,10 +107,13 @@ def store_path(output: str | Path) -> Path:
 
 
 def configure(
-    command: Command, watch: Watcher = _unwatched, stored_files: StoredFiles | None = None
+    command: Command | Composer,
+    watch: Watcher = _unwatched,
+    stored_files: StoredFiles | None = None,
 ) -> RunConfig:
     """Return what a command asks for. If it has a sweeper, that first runs its trials."""
-    if (composer := Composer(command)).hydra.has_sweeper:
+    composer = command if isinstance(command, Composer) else Composer(command)
+    if composer.hydra.has_sweeper:
         return search(composer, lambda config: run_config(config, watch))
     return build_config(composer, stored_files)
 
@@ -131,7 +134,7 @@ def run_config(
         study = with_winners(study, study.tuning, tables_of(trials))
     plan = make_plan(study, store)
     if config.dry_run:
-        print(plan_in_words(plan))  # Printing is all that it is asked for.
+        print(plan_in_words(plan.n_tasks, plan.n_left))  # Printing is all that it is asked for.
     else:
         with watch(plan) as advance:
             execute(study, plan, store, config.backend, config.context, advance)
@@ -162,9 +165,8 @@ def _open_store(config: RunConfig) -> Store:
     return Store(path)
 
 
-def plan_in_words(plan: Plan) -> str:
-    stored = plan.n_tasks - plan.n_left
-    return f"{plan.n_tasks} tasks: {stored} stored, {plan.n_left} left."
+def plan_in_words(n_tasks: int, n_left: int) -> str:
+    return f"{n_tasks} tasks: {n_tasks - n_left} stored, {n_left} left."
 
 
 def warn_of_failures(tables: StudyTables) -> None:

@@ -5,48 +5,84 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from functools import partial
 from typing import Any
+
+import yaml
 
 from simbench.analysis.caveats import caveats
 from simbench.analysis.results import Results, tables_of
 from simbench.api.running import Watching, plan_in_words, run_config, write_outputs
 from simbench.cli.progress import progress_bar
-from simbench.cli.receipt import Receipt, software_stamp
+from simbench.cli.receipt import Receipt, request_of, software_stamp
 from simbench.cli.terminal import Printable, print_all
 from simbench.config.build import RunConfig
 from simbench.execution.backends.in_process import InProcess
 from simbench.execution.plan import Plan
 from simbench.report.render.folder import locked
+from simbench.store.database import FILE_NAME
+from simbench.study.model import Study
+from simbench.study.nodes import is_ours, nodes_within
+from simbench.study.snapshot import Snapshot
 
 
 def watch(plan: Plan, with_bar: bool = True) -> Watching:
-    print(plan_in_words(plan), flush=True)
+    print(plan_in_words(plan.n_tasks, plan.n_left), flush=True)
     return progress_bar(plan.items) if with_bar else nullcontext(lambda results: None)
 
 
-def run_and_report(config: RunConfig) -> tuple[Results, int]:
+def run_and_report(config: RunConfig, is_quiet: bool = False) -> tuple[Results, int]:
+    """`is_quiet` says that checking the command gave no warning, so that it may be skipped."""
     software = software_stamp()  # First, since it may be updated while a long study runs.
-    # A live bar would draw over a debugger's prompt.
-    results = run_config(config, partial(watch, with_bar=not isinstance(config.backend, InProcess)))
+    n_tasks: list[int] = []
+
+    def counting(plan: Plan) -> Watching:
+        n_tasks.append(plan.n_tasks)
+        # A live bar would draw over a debugger's prompt.
+        return watch(plan, with_bar=not isinstance(config.backend, InProcess))
+
+    results = run_config(config, counting)
     if config.dry_run:
         return results, 0
-    assert results.output is not None
-    tables = tables_of(results)
-    receipt = Receipt(tables.study, tables.store, software)
-    with locked(results.output):
-        if (printed := receipt.printed()) is not None:
-            print_all(printed)
+    output = results.output
+    assert output is not None
+    study, store = tables_of(results).study, tables_of(results).store
+    with locked(output):
+        number = store.save_study(study)
+        if (receipt := Receipt.read(output, software)) and receipt.study == number:
+            print_all(receipt.printed)
             return results, 0
-        with _noting_warnings() as warned:
+        with noting_warnings() as warned:
             printed, status = finish(results, config.report, config.n_processes)
-        if not (status or warned):
-            receipt.keep(printed)
+        if not (status or warned or _runs_users_code(study)):
+            is_closed = is_quiet and len(n_tasks) == 1 and _reads_only_its_config(config)
+            request = request_of(study.command, study.config) if is_closed else ""
+            files = sorted([FILE_NAME, *store.exports()])
+            receipt = Receipt(number, request, plan_in_words(n_tasks[-1], 0), printed, files)
+            receipt.keep(output, software)
     return results, status
 
 
+def _runs_users_code(study: Study) -> bool:
+    """A user's own section, measure or summary may read what no key covers."""
+    nodes = nodes_within([*study.sections, study.summary])
+    return bool(study.own_measures) or not all(is_ours(node["_target_"]) for node in nodes)
+
+
+def _reads_only_its_config(config: RunConfig) -> bool:
+    """Whether it names no file and none of the user's code. Public data is fixed by checksums."""
+    nodes = nodes_within(list(yaml.safe_load_all(config.study.config)))
+    return config.snapshot == Snapshot() and all(
+        is_ours(str(node["_target_"])) and not _names_a_file(node) for node in nodes
+    )
+
+
+def _names_a_file(node: dict[str, Any]) -> bool:
+    inner = (value for value in node.values() if isinstance(value, dict))
+    return bool(node.get("path")) or any(map(_names_a_file, inner))
+
+
 @contextmanager
-def _noting_warnings() -> Iterator[list[Any]]:
+def noting_warnings() -> Iterator[list[Any]]:
     """Show warnings as usual, and list them too."""
     show, warned = warnings.showwarning, []
 
@@ -54,9 +90,11 @@ def _noting_warnings() -> Iterator[list[Any]]:
         warned.append(message)
         show(message, *others, **options)
 
-    with warnings.catch_warnings():
-        warnings.showwarning = note
+    warnings.showwarning = note
+    try:
         yield warned
+    finally:
+        warnings.showwarning = show
 
 
 def finish(results: Results, with_report: bool, n_processes: int) -> tuple[list[Printable], int]:

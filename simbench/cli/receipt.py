@@ -2,22 +2,21 @@
 
 The receipt counts only while the software, the store and every written file are, byte for byte,
 as they were. The store holds the study, and with it the settings, the data and the plug-ins.
+This module imports no numeric library but NumPy, since those would be most of the wait.
 """
 
 import json
 import os
 import sys
 from contextlib import suppress
+from hashlib import blake2b
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from simbench.cli.terminal import Printable
+from simbench.config.compose import Composer, output_folder, saved_config
+from simbench.errors import InputError
 from simbench.paths import CONF, PACKAGE
-from simbench.store import database
-from simbench.store.database import Store
-from simbench.study.keys import digest
-from simbench.study.model import Study
-from simbench.study.nodes import is_ours, nodes_within
 from simbench.study.snapshot import hash_of
 
 FILE_NAME = ".receipt"
@@ -28,7 +27,7 @@ def software_stamp() -> str:
     files = [path for folder in dict.fromkeys([PACKAGE, CONF]) for path in _files_in(folder)]
     files += filter(os.path.isfile, _matplotlib_settings())
     libraries = [path.name for folder in sys.path for path in Path(folder).glob("*.*-info")]
-    return digest(sys.version, sorted(libraries), [hash_of(path) for path in files])
+    return _digest(sys.version, sorted(libraries), [hash_of(path) for path in files])
 
 
 def _files_in(folder: Path) -> list[Path]:
@@ -50,37 +49,59 @@ def _matplotlib_settings() -> list[Path]:
     return [Path(os.path.expanduser(path)) for path in paths]  # noqa: PTH111
 
 
-class Receipt:
-    """That of one study in its output folder. The caller holds the folder's lock."""
+class Receipt(NamedTuple):
+    """What a command has left in its output folder."""
 
-    def __init__(self, study: Study, store: Store, software: str) -> None:
-        assert store.path is not None
-        self._study, self._store, self._software = study, store, software
-        self._path = store.path.with_name(FILE_NAME)
+    #: The study's number in the store.
+    study: int
+    #: What `request_of` gives, if the study reads nothing but its config. Otherwise empty.
+    request: str
+    #: The first line of a command that has no task left.
+    plan: str
+    printed: list[Printable]
+    #: The store and the written files, by their paths below the folder.
+    files: list[str]
 
-    def printed(self) -> list[Printable] | None:
-        """Return what the command printed, or None if its files have to be written again."""
+    @classmethod
+    def read(cls, folder: Path, software: str) -> "Receipt | None":
+        """Return the folder's receipt, unless anything has changed since it was kept."""
         with suppress(OSError, ValueError, TypeError):
-            stamp, printed = json.loads(self._path.read_bytes())
-            if stamp == self._stamp(printed):
-                return list(printed)
+            if (path := folder / FILE_NAME).is_file():
+                stamp, *fields = json.loads(path.read_bytes())
+                if stamp == (receipt := cls(*fields))._stamp(folder, software):
+                    return receipt
         return None
 
-    def keep(self, printed: list[Printable]) -> None:
-        """Vouch for the files that have just been written."""
-        if not _runs_users_code(self._study):
-            with suppress(OSError):  # Without it, the next command only takes longer.
-                self._path.write_text(json.dumps([self._stamp(printed), printed]), "utf-8")
+    def keep(self, folder: Path, software: str) -> None:
+        """Vouch for the files as they are now. The caller holds the folder's lock."""
+        with suppress(OSError):  # Without it, the next command only takes longer.
+            text = json.dumps([self._stamp(folder, software), *self])
+            (folder / FILE_NAME).write_text(text, "utf-8")
 
-    def _stamp(self, printed: Any) -> str:
-        folder, number = self._path.parent, self._store.save_study(self._study)
-        names = sorted([database.FILE_NAME, *self._store.exports()])
-        # The names come from a store that may be someone else's, and a pipe has no end.
-        hashes = [(folder / name).is_file() and hash_of(folder / name) for name in names]
-        return digest(self._software, number, str(folder), hashes, json.dumps(printed))
+    def _stamp(self, folder: Path, software: str) -> str:
+        # The names may be someone else's, and a pipe has no end.
+        hashes = [(folder / name).is_file() and hash_of(folder / name) for name in self.files]
+        return _digest(software, str(folder), hashes, self)
 
 
-def _runs_users_code(study: Study) -> bool:
-    """A user's own section, measure or summary may read what no key covers."""
-    nodes = nodes_within([*study.sections, study.summary])
-    return bool(study.own_measures) or not all(is_ours(node["_target_"]) for node in nodes)
+def request_of(command: str, config: str) -> str:
+    return _digest(command, config)
+
+
+def receipt_for(composer: Composer) -> Receipt | None:
+    """Return the receipt of this very command, if that is known without loading any data."""
+    if composer.hydra.has_sweeper:
+        return None
+    command, jobs = composer.command, composer.jobs()
+    output = jobs[0].config.get("output")
+    with suppress(InputError):  # It is raised again, in its turn, as the settings are checked.
+        folder = output_folder(jobs, None if output is None else str(output))
+        receipt = Receipt.read(folder, software_stamp())
+        if receipt and receipt.request == request_of(command.text, saved_config(jobs, command)):
+            return receipt
+    return None
+
+
+def _digest(*parts: Any) -> str:
+    """The one in `study.keys` would import most of the libraries."""
+    return blake2b(json.dumps(parts).encode(), digest_size=16).hexdigest()

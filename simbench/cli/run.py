@@ -1,6 +1,8 @@
 """`simbench KEY=VALUE ...`: run a study."""
 
 from simbench import own_process
+from simbench.cli.receipt import receipt_for
+from simbench.cli.terminal import print_all
 from simbench.config.command import parse_command
 from simbench.config.compose import Composer, to_yaml
 
@@ -11,8 +13,15 @@ def main(words: list[str]) -> int:
         print(to_yaml(Composer(command).jobs(allow_missing=True), command.package), end="")
         return 0
 
+    composer = Composer(command)
+    if receipt := receipt_for(composer):
+        print_all([receipt.plan, *receipt.printed])
+        return 0
+
     with own_process.importing():
         from simbench.api.running import configure
-        from simbench.cli.finishing import run_and_report, watch
+        from simbench.cli.finishing import noting_warnings, run_and_report, watch
 
-    return run_and_report(configure(command, watch))[1]
+    with noting_warnings() as warned:
+        config = configure(composer, watch)
+    return run_and_report(config, is_quiet=not warned)[1]

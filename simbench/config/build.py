@@ -1,6 +1,5 @@
 """Check a command's jobs, and merge them into one study."""
 
-import re
 from dataclasses import dataclass, field, replace
 from importlib.util import decode_source
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 from simbench.analysis.columns import difficulty_columns
 from simbench.config.backend import choose_backend
 from simbench.config.command import Command
-from simbench.config.compose import Composer, HydraJob, saved_config
+from simbench.config.compose import Composer, HydraJob, output_folder, saved_config, study_name
 from simbench.config.extensions import (
     check_against_summary,
     own_summary,
@@ -23,7 +22,7 @@ from simbench.config.grid.sources import Sources, StoredFiles
 from simbench.config.grid.union import keep_axes, merge_cells
 from simbench.config.groups import plain_errors
 from simbench.config.objective import objective_of, tuning_of
-from simbench.config.schema import Settings, as_list, read_settings
+from simbench.config.schema import as_list, read_settings
 from simbench.errors import InputError, suggest
 from simbench.execution.backends import Backend
 from simbench.execution.work import WorkerContext
@@ -119,7 +118,7 @@ def build_config(command: Command | Composer, stored_files: StoredFiles | None =
     cells = keep_axes(cells, {axis for grid in grids for axis in grid.axes})
     _check_resampling_keys(jobs[0], cells)
 
-    name = "+".join(as_list([job.choices["experiment"] for job in jobs]))
+    name = study_name(jobs)
     # An experiment's title speaks of its own data.
     is_renamed = ("data" in jobs[0].typed or "+" in name) and "title" not in jobs[0].typed
     study = Study(
@@ -156,7 +155,7 @@ def build_config(command: Command | Composer, stored_files: StoredFiles | None =
         study = replace(study, tuning=tuning_of(study, objective, first.tune.replicates))
     with plain_errors():
         folder = jobs[0].hydra.folder(jobs[0].config | jobs[0].helpers)
-    output = _output(first, name, folder)
+    output = output_folder(jobs, first.output)
     backend, n_processes = choose_backend(
         first, study, jobs, cells_by_job, folder or output / "jobs"
     )
@@ -218,15 +217,3 @@ def _plugin_dirs(command: Command, jobs: list[HydraJob]) -> tuple[str, ...]:
         *command.plugin_dirs,
     ]
     return tuple(dict.fromkeys(map(str, folders)))
-
-
-def _output(settings: Settings, experiment: str, hydras_folder: Path | None) -> Path:
-    if settings.output is not None:
-        if not settings.output.strip():
-            raise InputError("output is empty. Name a folder, or leave the setting out.")
-        return Path(settings.output).expanduser()
-    if hydras_folder is not None:
-        return hydras_folder
-    if isinstance(path := settings.data.get("path"), str):
-        experiment += "_" + re.sub(r"(\.\w+)?(\.gz)?$", "", Path(path).name, count=1)
-    return Path("outputs", experiment)

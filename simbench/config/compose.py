@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -20,6 +21,7 @@ from simbench.config.hydra_settings import HydraSettings, hydra_resolver
 from simbench.config.overrides import MAX_SWEEP, ParsedOverride, read_override
 from simbench.config.primary import Primary
 from simbench.config.references import by_level, helper_names
+from simbench.config.schema import as_list
 from simbench.errors import InputError, suggest
 from simbench.study.nodes import as_setting
 
@@ -180,6 +182,26 @@ def _typed_outcome(primary: Primary, assignments: list[Assignment]) -> str:
     given |= {change.key: value for change, value in assignments}
     has_times = (given.get("data.time") or given.get("data.event")) and not given.get("data.label")
     return str(given.get("data.outcome") or ("survival" if has_times else ""))
+
+
+def study_name(jobs: list[HydraJob]) -> str:
+    return "+".join(as_list([job.choices["experiment"] for job in jobs]))
+
+
+def output_folder(jobs: list[HydraJob], output: str | None) -> Path:
+    """Return the folder that `output` names, or else Hydra's, or else one named for the study."""
+    first = jobs[0]
+    if output is not None:
+        if not output.strip():
+            raise InputError("output is empty. Name a folder, or leave the setting out.")
+        return Path(output).expanduser()
+    with plain_errors():
+        if (folder := first.hydra.folder(first.config | first.helpers)) is not None:
+            return folder
+    name, data = study_name(jobs), first.config.get("data")
+    if isinstance(data, dict) and isinstance(path := data.get("path"), str):
+        name += "_" + re.sub(r"(\.\w+)?(\.gz)?$", "", Path(path).name, count=1)
+    return Path("outputs", name)
 
 
 def saved_config(jobs: list[HydraJob], command: Command) -> str:

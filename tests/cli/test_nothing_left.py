@@ -1,6 +1,8 @@
 """A command with nothing left to do writes nothing again, unless anything has changed."""
 
 import sqlite3
+import subprocess
+import sys
 import warnings
 from contextlib import closing
 from pathlib import Path
@@ -42,6 +44,31 @@ def test_it_prints_the_same_and_touches_no_file(cli):
     assert times() == before
 
 
+def test_it_loads_no_numeric_library(cli):
+    cli(TABLES)
+    script = "from simbench.cli.main import *; main(); print({'pandas', 'scipy'} & {*sys.modules})"
+    printed = subprocess.check_output([sys.executable, "-c", script, *TABLES.split()], text=True)
+    assert printed.splitlines() == [*cli(TABLES)[1].splitlines(), "set()"]
+
+
+def test_what_the_same_words_refer_to_counts(writes, monkeypatch):
+    def run(title):
+        monkeypatch.setenv("TITLE", title)
+        return writes(TABLES + "title=${oc.env:TITLE}")
+
+    assert list(map(run, "AABA")) == [True, False, True, True]
+
+
+def test_an_edited_data_file_counts(writes, expression_file):
+    line = (
+        f"experiment=file data.path={expression_file} data.label=status selectors=anova "
+        "resampling=none classifier=none shuffles.n=0 complexity=[] workers=0 report=false"
+    )
+    assert [writes(line), writes(line)] == [True, False]
+    expression_file.write_text(expression_file.read_text().replace("gene0", "first"))
+    assert writes(line)
+
+
 def change_the_store():
     with closing(sqlite3.connect("out/results.sqlite")) as db, db:
         db.execute("UPDATE fits SET seconds = 7")
@@ -79,7 +106,7 @@ def test_the_tables_are_those_of_the_latest_settings(writes):
     assert list(map(writes, lines)) == [True, True, True, False]
 
 
-def test_an_edited_plug_in_or_data_file_counts(writes, plugins, expression_file):
+def test_an_edited_plug_in_counts(writes, plugins, expression_file):
     source = "def score(X, y): return X.var(axis=0) * {}"
     line = (
         f"experiment=file data.path={expression_file} data.label=status selectors=own "
@@ -87,8 +114,6 @@ def test_an_edited_plug_in_or_data_file_counts(writes, plugins, expression_file)
     ) + plugins(source.format(1), {"own": "own.score"})
     assert [writes(line), writes(line)] == [True, False]
     plugins(source.format(-1))
-    assert writes(line)
-    expression_file.write_text(expression_file.read_text().replace("gene0", "first"))
     assert writes(line)
 
 
