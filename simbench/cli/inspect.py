@@ -32,8 +32,11 @@ def main(words: list[str]) -> int:
     print_table(path, ["", ""], reading.describe())
 
     X, y = (dataset := reading.dataset.training_rows()).X, dataset.y
+    covariates = [*filter(None, as_list(arguments.get("covariates")))]
     for advice in (
-        *confounders(dataset, filter(None, [arguments.get("group")])),
+        *confounders(
+            dataset, filter(None, [arguments.get("group")]), arguments.get("batch"), covariates
+        ),
         suitable_preprocessing(X),
     ):
         if advice:

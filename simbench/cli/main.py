@@ -3,6 +3,7 @@
 import importlib
 import io
 import os
+import shlex
 import sys
 import warnings
 from collections.abc import Sequence
@@ -55,9 +56,17 @@ def _dispatch(words: list[str]) -> int:
     elif words and "=" not in words[0] and words[0][:1] not in "-~":
         raise InputError(
             f"'{words[0]}' is neither a subcommand nor a setting such as experiment=quick. "
-            f"{suggest(words[0], SUBCOMMANDS)}"
+            f"{_way_out(words[0])}"
         )
     return int(importlib.import_module(f"simbench.cli.{module}").main(words))
+
+
+def _way_out(word: str) -> str:
+    if word == "run":
+        return "A study needs no subcommand: leave it out."
+    if os.path.isfile(word):  # noqa: PTH113 (pathlib raises on a name that is too long)
+        return f"To see how that file is read, use: simbench inspect {shlex.quote(word)}"
+    return suggest(word, SUBCOMMANDS)
 
 
 def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:

@@ -79,7 +79,7 @@ def parse_command(arguments: Sequence[str]) -> Command:
             cure = (
                 f"Settings take no dashes: write {word.lstrip('-')}."
                 if "=" in word
-                else suggest(word, FLAGS)
+                else f"{suggest(word, FLAGS)} Settings are written KEY=VALUE, without dashes."
             )
             raise InputError(f"There is no flag {word}. {cure}")
     hydra = tuple(word for word in overrides if re.match(r"[+~]*hydra[./]", word))

@@ -45,7 +45,7 @@ import pytest
         ("perturb.label_nois=0.1", "perturb.label_noise"),
         ("perturb.label_noise=2", "perturb.label_noise is 2"),
         ("replicates=0", "replicates is 0"),
-        ("workers=0", "workers is 0"),
+        ("workers=-1", "workers is -1"),
         ("timeout=-1", "timeout is -1"),
         ("stability=[jacard]", "Did you mean 'jaccard'"),
         ("complexity=[N9]", "no complexity measure"),
@@ -63,6 +63,7 @@ import pytest
         ("-cn absent", "no absent.yaml"),
         ("-m workers=1,2", "differs between jobs"),
         ("--workers=2", "no dashes"),
+        ("--workers 2", "written KEY=VALUE"),
         ("--multiru", "--multirun"),
         ("--config-dir nowhere", "not a folder"),
         ("replicates=1000000", "limit of 1,000,000"),
@@ -127,3 +128,8 @@ def test_a_folder_that_cannot_be_made_gives_one_message(cli, tmp_path):
     status, _, err = cli("experiment=quick selectors=anova output=file/results")
     assert status == 2
     assert "cannot be written" in err
+
+
+def test_a_stray_first_word_gets_its_own_cure(cli, expression_file):
+    assert "needs no subcommand" in cli("run experiment=quick")[2]
+    assert "simbench inspect counts.csv" in cli("counts.csv")[2]

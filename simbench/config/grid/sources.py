@@ -200,13 +200,14 @@ class Sources:
         if (dataset := self._annotated.get(digest(node))) is None or "path" not in node:
             return ()
         skipped = [node.get("group")]
+        batch, covariates = node.get("batch"), [*filter(None, as_list(node.get("covariates")))]
         if any(steps.adjust for steps in preprocessing):
-            skipped += [node.get("batch"), *as_list(node.get("covariates"))]
+            skipped += [batch, *covariates]
         is_treated = any(steps.normalize or steps.log or steps.steps for steps in preprocessing)
         key = digest(node, skipped, is_treated)
         if key not in self._caveats:
             found = (
-                [*confounders(dataset, filter(None, skipped))]
+                [*confounders(dataset, filter(None, skipped), batch, covariates)]
                 if _traits(point.node).needs_labels
                 else []
             )

@@ -1,7 +1,7 @@
 """Test a file's annotations against its outcome."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from simbench.data.dataset import Dataset
+from simbench.data.io.guessing.headings import is_id_name
 from simbench.data.io.request import setting
 from simbench.data.io.spelling import as_label, as_text, folded
 from simbench.data.io.study_design import annotation, as_numbers_if_all_are
@@ -36,8 +37,13 @@ def association(y: NDArray[Any], design: NDArray[np.float64]) -> tuple[float, fl
     return float(shares[0]), float(np.mean(shares >= shares[0] - 1e-9))
 
 
-def confounders(dataset: Dataset, skipped: Iterable[str] = ()) -> Iterator[str]:
-    """Yield a warning for each annotation that goes with the outcome, but for those `skipped`."""
+def confounders(
+    dataset: Dataset, skipped: Iterable[str], batch: str | None, covariates: Sequence[str]
+) -> Iterator[str]:
+    """Yield a warning for each annotation that goes with the outcome, but for those `skipped`.
+
+    Its cure keeps the `batch` and `covariates` that are already named.
+    """
     dataset, names = dataset.training_rows(), set(map(folded, skipped))
     numeric, has_classes = dataset.outcome.numeric(dataset.y), dataset.outcome is CLASSES
     # A group's further samples of one class are no new evidence.
@@ -49,27 +55,35 @@ def confounders(dataset: Dataset, skipped: Iterable[str] = ()) -> Iterator[str]:
             continue
         texts = [as_label(as_text(value)) for value in values]
         is_label = has_classes and texts == list(map(as_label, dataset.y[known]))
-        if is_label or (is_batch and values.nunique() > len(values) / 2):  # Or a name for each.
+        names_samples = (is_batch or is_id_name(name)) and values.nunique() > len(values) / 2
+        if is_label or names_samples:
             continue
         design = indicators(values.to_numpy(str)) if is_batch else values.rank().to_numpy()[:, None]
         share, p = association(y, design)
         if p <= SIGNIFICANCE:
             what = "classes" if has_classes else "outcome"
             found = f"The annotation '{name}' explains {share:.0%} of the {what} (p = {p:.2g})."
-            yield f"{found} {_cure(name, share, is_batch)}"
+            yield f"{found} {_cure(name, share, is_batch, batch, covariates)}"
 
 
-def _cure(name: str, share: float, is_batch: bool) -> str:
+def _cure(
+    name: str, share: float, is_batch: bool, batch: str | None, covariates: Sequence[str]
+) -> str:
     if share > LEAK:
         return (
             "If it is the label in other words, it is a leak and must be no feature. If it is the "
             f"patient, add {setting('group', name)}. If it is a batch, no selection can be told "
             "from its effects."
         )
-    named = setting("batch", name) if is_batch else setting("covariates", [name])
+    if folded(name) in map(folded, filter(None, [batch, *covariates])):
+        named = ""
+    elif is_batch and not batch:
+        named = f"{setting('batch', name)} "
+    else:
+        named = f"{setting('covariates', [*covariates, name])} "
     return (
         "It is a possible confounder: features that follow it would pass for markers. Unless the "
-        f"outcome causes it, add {named} preprocess.adjust=true"
+        f"outcome causes it, add {named}preprocess.adjust=true"
     )
 
 

@@ -136,7 +136,10 @@ def _covariate(dataset: Dataset, name: str, values: pd.Series, is_training: np.n
     # Each cohort's file has its own decimal mark.
     cohorts = [as_numbers_if_all_are(own) for _, own in values.groupby(is_training)]
     if all(own.dtype.kind == "f" for own in cohorts):
-        return pd.concat(cohorts).sort_index().to_numpy()[:, None]
+        numbers = pd.concat(cohorts).sort_index().to_numpy()
+        if infinite := np.array(dataset.sample_names)[np.isinf(numbers)].tolist():
+            raise InputError(f"'{name}' is infinite for {quoted_list(infinite)}. Correct it.")
+        return numbers[:, None]
     is_text = [as_numbers([value]) is None for value in values]
     if not any(is_text):
         raise InputError(f"'{name}' mixes decimal points and commas. Write its numbers in one way.")

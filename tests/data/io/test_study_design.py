@@ -65,6 +65,40 @@ def test_a_confounder_is_named_and_its_cure_works(study_tables, saved):
     assert not any("annotation" in each for each in caveats(cured))
 
 
+@pytest.mark.parametrize(
+    ("settings", "cure"),
+    [
+        ("", "data.batch=lab preprocess.adjust=true"),
+        ("data.covariates=[lab]", "preprocess.adjust=true"),
+        (
+            "data.batch=day data.covariates=[age]",
+            "'data.covariates=[age,lab]' preprocess.adjust=true",
+        ),
+    ],
+)
+def test_a_confounders_cure_keeps_the_design_that_is_named(cli, saved, settings, cure):
+    table = cohort().assign(day=[*"aabb"] * 15, age=np.arange(60) // 2 % 7 + 40.5)
+    out = cli(f"inspect {saved(table)} data.label=status complexity=[] {settings}")[1]
+    (line,) = (line for line in out.splitlines() if "annotation 'lab'" in line)
+    assert line.endswith(f"add {cure}")
+
+
+def test_a_survival_file_is_offered_its_settings_and_its_ids_are_no_confounder(cli, saved):
+    table = (
+        cohort()
+        .filter(like="gene")
+        .assign(
+            patient_id=range(101, 161),
+            time=np.arange(60) + 0.5,
+            event=[1, 1, 0] * 20,
+            er=[*"np"] * 30,
+        )
+    )
+    assert "name data.time and data.event" in cli(f"inspect {saved(table)}")[2]
+    status, out, _ = cli(f"inspect {saved(table)} data.outcome=survival")
+    assert status == 0 and "annotation 'patient_id'" not in out
+
+
 def test_inspect_names_a_leak(cli, saved):
     table = cohort().assign(treated=lambda each: each["status"].map({"ill": "yes", "well": "no"}))
     out = " ".join(cli(f"inspect {saved(table)} data.label=status complexity=[]")[1].split())
@@ -76,6 +110,7 @@ def test_inspect_names_a_leak(cli, saved):
     [
         ({"lab": [*"ab"] * 30}, {"batch": "lab"}, "equal the label"),
         ({"lab": [*"abcd"] * 15}, {"batch": "lab"}, "equal the label"),
+        ({"age": [np.inf, *range(59)]}, {"covariates": "age"}, "infinite for 'c0s0'"),
         ({}, {"batch": "status"}, "which is the label"),
         ({}, {"batch": "labb"}, "Did you mean 'lab'"),
         (

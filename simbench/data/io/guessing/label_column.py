@@ -5,7 +5,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from simbench.data.io.guessing.headings import USUAL_LABELS, is_id_name, names_features
+from simbench.data.io.guessing.headings import (
+    USUAL_LABELS,
+    is_follow_up,
+    is_id_name,
+    names_features,
+)
 from simbench.data.io.request import Request, setting
 from simbench.data.io.sample_rows import SampleRows
 from simbench.data.io.spelling import NUMBER, folded, is_no_label
@@ -84,9 +89,10 @@ def _undecided(found: dict[str, list[str]], source: str) -> InputError:
         f"{quoted(name)} ({quoted_list(dict.fromkeys(filter(None, cells)), 3)})"
         for name, cells in list(found.items())[:12]
     ]
+    survival = " For survival, name data.time and data.event." * any(map(is_follow_up, found))
     return InputError(
         f"The classes of {source} could be {' or '.join(options)}. Choose with data.label=NAME, "
-        f"such as {setting('label', next(iter(found)))}, or give a data.label_file."
+        f"such as {setting('label', next(iter(found)))}, or give a data.label_file.{survival}"
     )
 
 
