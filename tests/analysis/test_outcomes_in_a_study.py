@@ -205,7 +205,7 @@ def test_knockoffs_that_select_nothing_make_no_false_discovery(results):
 def test_the_report_says_where_a_promise_is_broken(cli, tmp_path):
     status, out, _ = cli(
         "experiment=error_control selectors=[bh,knockoffs] data.distribution=normal "
-        "data.n_relevant=20 replicates=12 output=out workers=1"
+        "data.n_relevant=20 replicates=12 output=out workers=0"
     )
     page = (tmp_path / "out/report.html").read_text()
     assert status == 0
@@ -221,7 +221,7 @@ def test_a_file_s_report_is_written_again_from_the_store_alone(cli, tmp_path, ou
     assert (
         cli(
             f"experiment=file data.path=a.csv {SETTINGS[outcome]} resampling.n=4 shuffles.n=1 "
-            "shuffles.resamples=2 k=3 k_curve=[] output=out workers=1"
+            "shuffles.resamples=2 k=3 k_curve=[] output=out workers=0 report=false"
         )[0]
         == 0
     )

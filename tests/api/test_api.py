@@ -68,7 +68,8 @@ def test_the_worked_example_runs_from_a_script_with_no_main_guard(tmp_path):
     (tmp_path / "script.py").write_text(
         "import simbench\n"
         "print('once')\n"
-        f"simbench.run(['--config-dir', {str(EXAMPLE)!r}, 'experiment=robustness'])\n"
+        f"simbench.run(['--config-dir', {str(EXAMPLE)!r}, 'experiment=robustness', "
+        "'sections=[recovery]', 'workers=1'])\n"
     )
     done = subprocess.run(
         [sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True

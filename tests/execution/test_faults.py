@@ -78,8 +78,8 @@ def test_a_task_that_raises_dies_or_hangs_costs_only_itself(results, plugins):
 
 
 def test_failures_are_listed_and_only_they_are_tried_again(cli, plugins, tmp_path):
-    line = f"{plugins(FAULTY, NAMES)} {BASE} selectors=picky output=out"
-    line += " data.sigma=[1,20,2,40] data.centre_range=1"
+    line = f"{plugins(FAULTY, NAMES)} {BASE} selectors=picky output=out workers=0"
+    line += " data.sigma=[1,20,2,40] data.centre_range=1 sections=[all_results]"
     status, out, err = cli(line)
     assert status == 1
     assert err.count("too wide") == 2
@@ -88,14 +88,14 @@ def test_failures_are_listed_and_only_they_are_tried_again(cli, plugins, tmp_pat
     assert "too wide" in (tmp_path / "out/report.html").read_text()
 
     (tmp_path / "mended").touch()
-    status, out, _ = cli(line)
+    status, out, _ = cli(f"{line} report=false")
     assert status == 0
     assert "2 stored, 2 left" in out
 
 
 def test_a_study_in_which_everything_fails_still_reports(cli, plugins):
     status, _, err = cli(
-        f"{plugins(FAULTY, NAMES)} data=wine selectors=raises resampling.n=2 shuffles.n=1"
+        f"{plugins(FAULTY, NAMES)} data=wine selectors=raises resampling.n=2 shuffles.n=1 workers=0"
     )
     assert status == 1
     assert "no luck" in err
@@ -132,6 +132,7 @@ def test_after_an_interruption_the_same_command_finishes_the_job(name, results, 
 
 def test_two_commands_may_share_a_folder(plugins, tmp_path):
     line = f"{plugins(FAULTY, NAMES)} {BASE} selectors=slow replicates=20 workers=1 output=out"
+    line += " sections=[recovery]"
     processes = [start(f"{line} data.sigma={levels}", tmp_path) for levels in ("[1,2]", "[2,3]")]
     assert ["Traceback" in process.communicate()[1] for process in processes] == [False, False]
     assert [process.returncode for process in processes] == [0, 0]

@@ -56,7 +56,7 @@ def test_more_replicates_do_not_narrow_the_intervals_much(results, advice):
 
 
 def test_the_command_names_a_selector_and_a_size_for_the_users_target(cli, advice, tmp_path):
-    line = f"{advice} selectors=[tree,anova,variance] data.n_samples=[20,80] output=out"
+    line = f"{advice} selectors=[tree,anova,variance] data.n_samples=[20,80] output=out workers=0"
     status, out, _ = cli(f"{line} target.reproducibility=0.45")
     assert status == 0
     curve = pd.read_csv(tmp_path / "out/summary.csv").query("selector == 'anova'")
