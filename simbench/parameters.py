@@ -49,7 +49,10 @@ def annotations_of(target: Any) -> dict[str, Any]:
 @cache
 def _validator(target: Any, name: str) -> TypeAdapter[Any]:
     annotation = annotations_of(target).get(name, Any)
-    is_ours = any(map(is_dataclass, (annotation, *get_args(annotation))))
+    # An annotation's validators are dataclasses too, but instances.
+    is_ours = any(
+        inspect.isclass(part) and is_dataclass(part) for part in (annotation, *get_args(annotation))
+    )
     return TypeAdapter(Any if is_ours else annotation, config=_STRICT)
 
 

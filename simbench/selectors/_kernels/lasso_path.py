@@ -48,7 +48,7 @@ class _Request(NamedTuple):
     def start(self) -> tuple[float, int]:
         """Return the penalty of the first entry, and how many penalties keep no feature."""
         first = np.abs(self.covariances).max()
-        return first, np.count_nonzero(self.penalties >= first * (1 - kinks.PARALLEL))
+        return first, int(np.count_nonzero(self.penalties >= first * (1 - kinks.PARALLEL)))
 
     def most_kinks(self, rank: int) -> int:
         return _KINKS_PER_FEATURE * (rank + 1) + len(self.covariances)
@@ -156,7 +156,8 @@ class _Stages:
     def run(self) -> Path:
         (n, p), request, fall = self._X.shape, self._request, 0.0
         none = np.empty(0, np.intp), np.empty((0, n)), _NONE, _NONE, np.empty((kinks.N_STATES, 0))
-        at = _Point(*request.start(), request.covariances, np.zeros(p), np.zeros(p), *none)
+        penalty, n_solved = request.start()
+        at = _Point(penalty, n_solved, request.covariances, np.zeros(p), np.zeros(p), *none)
         for _ in range(request.most_kinks(min(n, p)) // self._n_kinks + 2):
             if at.n_solved == len(request.penalties) or not self._entries_left(at):
                 break
