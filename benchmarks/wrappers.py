@@ -111,7 +111,7 @@ def compare_ga(case: Case) -> Record:
         result, taken = timed(partial(peer, cv=folds[:n_folds]))
         seconds += taken
         allowance = 0.0
-        our_planes = accuracy.planes(subset.T.copy())
+        our_planes = accuracy.planes(tried[index])
         for svc, planes, (train, test) in zip(result["estimator"], our_planes, folds, strict=False):
             flipped, distance = _flipped_votes(planes, svc, subset[test])
             if distance > BOUNDARY:  # Off the clock, see if libsvm merely stopped short.

@@ -13,6 +13,8 @@ import numba
 from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 
+#: The `fastmath` under which sums may be reordered, while NaN and infinity keep their meaning.
+VECTOR_SUMS = {"reassoc", "contract", "nsz"}
 PATIENCE = 120.0  # A process that compiles for longer than this has most likely been suspended.
 
 #: Called before waiting for another process to compile a kernel. It may raise instead.
@@ -44,7 +46,7 @@ def helper(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """
     if function is None:
         return partial(helper, **options)
-    options = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy", **options}
+    options = {"fastmath": VECTOR_SUMS, "error_model": "numpy", **options}
     options |= {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return numba.njit(**options)(function)
 

@@ -1,4 +1,4 @@
-"""A generational genetic algorithm over subsets, on DEAP's fitness and selection tools.
+"""A generational genetic algorithm over subsets, on DEAP's selection tools.
 
 DEAP's own variation operators draw from the global `random`, so these take a generator.
 """
@@ -7,29 +7,23 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
+from typing import NamedTuple
 
 import numpy as np
-from deap import base, tools
+from deap import tools
 
 Subset = tuple[int, ...]
 
 
-class Fitness(base.Fitness):
-    """A higher score is fitter, and then a smaller subset."""
+class Individual(NamedTuple):
+    """A subset with its `merit`. Classes made by `deap.creator` would not pickle."""
 
-    weights = (1.0, 1.0)
-
-
-class Individual:
-    """A subset with its fitness. Classes made by `deap.creator` would not pickle."""
-
-    def __init__(self, subset: Subset, score: float) -> None:
-        self.subset = subset
-        self.fitness = Fitness(merit(subset, score))
+    subset: Subset
+    fitness: tuple[float, int]
 
 
 def merit(subset: Subset, score: float) -> tuple[float, int]:
-    """Return what subsets are compared by. Equal means may differ in their last digits."""
+    """A higher score is fitter, and then a smaller subset. Equal means may differ by rounding."""
     return -math.inf if math.isnan(score) else round(float(score), 12), -len(subset)
 
 
@@ -100,7 +94,7 @@ def evolve(
         subset = tuple(sorted(features))
         if subset not in scores:
             scores[subset] = float(evaluate(subset))
-        return Individual(subset, scores[subset])
+        return Individual(subset, merit(subset, scores[subset]))
 
     def parent() -> set[int]:
         return set(tools.selBest(random.choices(population, k=tournament), 1)[0].subset)

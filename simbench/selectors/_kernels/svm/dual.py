@@ -14,7 +14,7 @@ only shortens steps, so neither changes the optimum.
 
 import numpy as np
 
-from simbench.jit import kernel
+from simbench.jit import VECTOR_SUMS, helper, kernel
 from simbench.selectors.ranking import Floats, Indices
 
 MARGIN_TOLERANCE = 1e-7
@@ -22,11 +22,8 @@ RIDGE = 1e-11
 # Above this many dropped features, a new factor is cheaper than downdating the old one.
 MOST_DOWNDATES = 6
 
-# Helpers allocate nothing. Counting references to their arrays would cost more than their work.
-helper = kernel(fastmath={"reassoc", "contract", "nsz"}, _nrt=False)
 
-
-@kernel
+@kernel(fastmath=VECTOR_SUMS, _nrt=False)
 def solve_dual(
     gram: Floats,
     scale: float,
@@ -41,14 +38,14 @@ def solve_dual(
     n_free: Indices,
     dual: Floats,
     intercepts: Floats,
+    work: Floats,
 ) -> bool:
     """Solve the two-class problems of a `Problems`, and return whether all converged.
 
     The rows of each class must be consecutive, and `scale` is about the largest entry of `gram`.
     `dual`, `free`, `n_free` and `factors` hold the start and receive the result. `dropped` holds
-    the features that have left `gram` since the factors were made.
+    the features that have left `gram` since the factors were made. `work` has five spare rows.
     """
-    work = np.empty((5, factors.shape[1]))
     shift, ridge = scale / 16, scale * RIDGE
     for problem in range(len(intercepts)):
         span = slice(offsets[problem], offsets[problem + 1])
@@ -71,7 +68,7 @@ def solve_dual(
     return True
 
 
-@helper
+@kernel(fastmath=VECTOR_SUMS, _nrt=False)
 def recover_weights(
     columns: Floats, rows: Indices, signs: Floats, offsets: Indices, dual: Floats, planes: Floats
 ) -> None:
@@ -84,7 +81,7 @@ def recover_weights(
             planes[problem, j] = positive + _dot(dual[split:last], columns[j, rows[split] :])
 
 
-@helper
+@helper(inline="always")
 def _descend(
     gram: Floats,
     rows: Indices,
@@ -138,7 +135,7 @@ def _descend(
 
         n_before = m
         for _ in range(2 + m // 8):
-            worst = np.argmax(breach[:n])
+            worst = _largest(breach, n)
             if breach[worst] <= MARGIN_TOLERANCE:
                 break
             breach[worst], free[m] = 0.0, worst
@@ -174,7 +171,7 @@ def _minimise_free(
         drift = 0.0  # Rounding would otherwise let the sum of beta wander from 0.
         for k in range(m):
             drift += step[k] / m
-        length, blocker = 1.0, -1
+        length, blocker = 1.0, np.intp(-1)
         for k in range(m):
             step[k] -= drift
             alpha, change = y[free[k]] * beta[free[k]], y[free[k]] * step[k]
@@ -191,6 +188,19 @@ def _minimise_free(
         _remove(blocker, R, free, m, u, v)
         m -= 1
     return m
+
+
+@helper
+def _largest(values: Floats, n: int) -> int:
+    """Return the place of the first largest of n values, or 0 if none is positive."""
+    # Positive floats order as their bits do, and a maximum of integers vectorises.
+    bits = np.int64(0)
+    for i in range(n):
+        bits = np.maximum(bits, np.float64(values[i]).view(np.int64))
+    for i in range(n):
+        if np.float64(values[i]).view(np.int64) == bits:
+            return i
+    return 0
 
 
 @helper

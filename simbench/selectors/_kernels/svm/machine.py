@@ -132,7 +132,7 @@ class _GramSolver:
         self._factors = np.empty((n_pairs, longest, longest))
         self._free = np.zeros((n_pairs, longest), dtype=np.intp)
         self._n_free = np.ones(n_pairs, dtype=np.intp)
-        self._gram = np.empty((0, 0))
+        self._gram, self._work = np.empty((0, 0)), np.empty((5, longest))
         self._scale = self._fresh_trace = np.inf
         dual[:] = 0.0
 
@@ -151,7 +151,7 @@ class _GramSolver:
         if not 0 < self._scale < np.inf:
             return None
         intercepts = np.empty(len(self._n_free))
-        state = (self._factors, self._free, self._n_free, self._dual, intercepts)
+        state = (self._factors, self._free, self._n_free, self._dual, intercepts, self._work)
         converged = solve_dual(
             self._gram, self._scale, *self._problems, self._C, dropped, refactor, *state
         )

@@ -14,7 +14,7 @@ The pinned rows are kept as a QR factorisation, so the scale of the columns hard
 import numpy as np
 from numpy.typing import NDArray
 
-from simbench.jit import kernel
+from simbench.jit import VECTOR_SUMS, helper, kernel
 from simbench.selectors.ranking import Floats, Indices
 
 Flags = NDArray[np.bool_]
@@ -29,11 +29,7 @@ RANK_TOLERANCE = 1e-13
 
 INSIDE, PINNED, OUTSIDE = 1.0, 0.0, -1.0
 
-# Helpers allocate nothing. Counting references to their arrays would cost more than their work.
-helper = kernel(fastmath={"reassoc", "contract", "nsz"}, _nrt=False)
 
-
-@kernel
 def solve_primal(
     columns: Floats,
     rows: Indices,
@@ -50,18 +46,33 @@ def solve_primal(
     receive the result; a later fold starts from the plane of its pair in the fold before.
     `dual` receives y_i alpha_i.
     """
-    d, n_pairs, longest = len(columns), len(on_margin), 0
-    for problem in range(len(planes)):
-        longest = max(longest, offsets[problem + 1] - offsets[problem])
-    A, per_row, per_column = (
-        np.empty((d + 1, longest)),
-        np.empty((7, longest)),
-        np.empty((6, d + 1)),
-    )
-    Q, R = np.empty((d + 1, d + 1)), np.empty((d + 1, d + 1))
-    pinned, met = np.empty(d + 1, np.intp), np.empty(longest, np.intp)
+    size, longest = len(columns) + 1, (offsets[1:] - offsets[:-1]).max()
+    matrices = np.empty((size, longest)), np.empty((size, size)), np.empty((size, size))
+    vectors = np.empty((7, longest)), np.empty((6, size)), np.empty((2, longest + size), np.intp)
+    problems = columns, rows, signs, offsets, C
+    return _solve_each(*problems, planes, on_margin, dual, *matrices, *vectors)
+
+
+@kernel(fastmath=VECTOR_SUMS, _nrt=False)
+def _solve_each(
+    columns: Floats,
+    rows: Indices,
+    signs: Floats,
+    offsets: Indices,
+    C: float,
+    planes: Floats,
+    on_margin: Flags,
+    dual: Floats,
+    A: Floats,
+    Q: Floats,
+    R: Floats,
+    per_row: Floats,
+    per_column: Floats,
+    row_lists: Indices,
+) -> int:
+    d, n_pairs, pinned, met = len(columns), len(on_margin), row_lists[0], row_lists[1]
     target, alpha, centre = per_row[5], per_row[6], per_column[5]
-    for i in range(longest):
+    for i in range(len(target)):
         target[i] = 1 + JITTER * (i * i * 0.6180339887498949 % 1)
 
     failures = 0
@@ -70,7 +81,7 @@ def solve_primal(
         own, sign, z = rows[first:], signs[first:], planes[problem]
         was_pinned = on_margin[problem % n_pairs]
         _gather(columns, own, sign, n, A, centre)
-        m = 0
+        m = np.intp(0)  # For a literal 0, numba would compile the helpers a second time.
         if problem >= n_pairs:
             for j in range(d + 1):
                 z[j] = planes[problem - n_pairs, j]
@@ -89,7 +100,8 @@ def solve_primal(
         failures += not converged
         for j in range(d):
             z[d] -= z[j] * centre[j]
-        was_pinned[:] = False
+        for i in range(len(was_pinned)):
+            was_pinned[i] = False
         for k in range(m):
             was_pinned[own[pinned[k]]] = True
         signed_alpha = dual[first:]
@@ -117,7 +129,7 @@ def _gather(
         A[d, i] = sign[i]
 
 
-@helper
+@helper(inline="always")
 def _descend(
     A: Floats,
     n: int,
@@ -141,10 +153,10 @@ def _descend(
     for i in range(n):
         slack[i] = target[i] - fresh[i]
         side[i] = INSIDE if slack[i] > 0 else OUTSIDE
-    Q[:] = 0.0
-    for j in range(d + 1):
-        Q[j, j] = 1.0
-    m = 0
+    for k in range(d + 1):
+        for j in range(d + 1):
+            Q[k, j] = j == k
+    m = np.intp(0)
     for k in range(n_guessed):
         if _pin(A, pinned[k], Q, R, pinned, m, spare, step):
             side[pinned[m]] = PINNED
@@ -171,10 +183,9 @@ def _descend(
             _release(worst, Q, R, pinned, m)
             m -= 1
 
-        if (
-            m == 0 and pull[d] != 0
-        ):  # Nothing holds the intercept, and the objective is linear in it.
-            step[:] = 0.0
+        if m == 0 and pull[d] != 0:
+            # Nothing holds the intercept, and the objective is linear in it.
+            _clear(step)
             step[d] = np.sign(pull[d])
             descent, curvature, limit = abs(pull[d]) - 0.5, 0.0, 1e300
         else:
@@ -207,13 +218,19 @@ def _descend(
             for j in range(d + 1):
                 pull[j] += change * A[j, row]
         if n_inside == 0:
-            pull[:] = 0.0
+            _clear(pull)
 
     for i in range(n):
         alpha[i] = C if side[i] == INSIDE else 0.0
     for k in range(m):
         alpha[pinned[k]] = min(max(spare[k], 0.0), C)
     return m, optimal and _is_optimum(A, n, z, alpha, side, target, fresh)
+
+
+@helper
+def _clear(values: Floats) -> None:
+    for j in range(len(values)):
+        values[j] = 0.0
 
 
 @helper
@@ -302,7 +319,7 @@ def _newton_step(
         weights[k] = total
         intercept += total * Q[k, d]
     intercept = intercept / held if m else 0.0
-    step[:] = 0.0
+    _clear(step)
     for k in range(m if settled else 0, d + 1):
         weight = weights[k] + (intercept * Q[k, d] if k >= m else 0.0)
         for j in range(d + 1):

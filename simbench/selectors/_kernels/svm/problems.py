@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simbench.jit import kernel
+from simbench.jit import helper, kernel
 from simbench.selectors.ranking import Floats, Indices
 
 
@@ -29,7 +29,7 @@ def pair_problems(y: Indices, n_classes: int, training_sets: Sequence[Indices]) 
     return Problems(np.concatenate(parts), signs, sizes.cumsum()[::2].copy())
 
 
-@kernel
+@kernel(_nrt=False)
 def settle_planes(
     columns: Floats,
     rows: Indices,
@@ -72,7 +72,7 @@ def settle_planes(
             plane[d] = (low + high) / 2
 
 
-@kernel
+@helper(fastmath=False)
 def _is_noise(weight: float, columns: Floats, j: int, rows: Indices, beta: Floats) -> bool:
     """Whether the weight of feature j moves no decision value, and is a sum that cancelled."""
     terms = 0.0
@@ -84,26 +84,45 @@ def _is_noise(weight: float, columns: Floats, j: int, rows: Indices, beta: Float
     return abs(weight) <= 1e-6 * terms or terms == 0
 
 
-@kernel(fastmath={"contract"})
 def vote(columns: Floats, planes: Floats, n_classes: int) -> Indices:
     """Return the class that wins most pairs for each row; in a draw the first, as in libsvm."""
-    d, n = columns.shape
-    votes, decision = np.zeros((n_classes, n), np.intp), np.empty(n)
-    pair = 0
-    for first in range(n_classes):
-        for second in range(first + 1, n_classes):
-            decision[:] = planes[pair, d]
-            for j in range(d):
-                weight = planes[pair, j]
-                for i in range(n):
-                    decision[i] += weight * columns[j, i]
-            for i in range(n):
-                votes[first, i] += decision[i] > 0
-                votes[second, i] += decision[i] <= 0
-            pair += 1
-    winners = np.zeros(n, np.intp)
-    for i in range(n):
-        for code in range(1, n_classes):
-            if votes[code, i] > votes[winners[i], i]:
-                winners[i] = code
+    return vote_by_fold(columns, planes[None], np.array([0, columns.shape[1]]), n_classes)
+
+
+def vote_by_fold(columns: Floats, planes: Floats, bounds: Indices, n_classes: int) -> Indices:
+    """Vote with planes[f] on the rows from bounds[f] to bounds[f + 1]."""
+    votes = np.zeros((n_classes, columns.shape[1]), np.intp)
+    winners = np.zeros(columns.shape[1], np.intp)
+    _count_votes(columns, planes, bounds, np.empty(len(winners)), votes, winners)
     return winners
+
+
+@kernel(fastmath={"contract"}, _nrt=False)
+def _count_votes(
+    columns: Floats,
+    planes: Floats,
+    bounds: Indices,
+    decision: Floats,
+    votes: Indices,
+    winners: Indices,
+) -> None:
+    d, n_classes = len(columns), len(votes)
+    for fold in range(len(planes)):
+        start, end, pair = np.uintp(bounds[fold]), np.uintp(bounds[fold + 1]), 0
+        for first in range(n_classes):
+            for second in range(first + 1, n_classes):
+                intercept = planes[fold, pair, d]
+                for i in range(start, end):
+                    decision[i] = intercept
+                for j in range(d):
+                    weight = planes[fold, pair, j]
+                    for i in range(start, end):
+                        decision[i] += weight * columns[j, i]
+                for i in range(start, end):
+                    votes[first, i] += decision[i] > 0
+                    votes[second, i] += decision[i] <= 0
+                pair += 1
+    for code in range(1, n_classes):  # The first row of `votes` becomes the most so far.
+        for i in range(len(winners)):
+            winners[i] = code if votes[code, i] > votes[0, i] else winners[i]
+            votes[0, i] = max(votes[0, i], votes[code, i])
