@@ -28,21 +28,19 @@ class RiskSets:
         self.events = y["event"].astype(np.float64)
         # From the last time back, every risk set is a run of rows from the start. It ends in the
         # tied events, and each of those sees a share of them.
-        self._order = np.lexsort((y["event"], -y["time"]))
-        places = np.flatnonzero(y["event"][self._order])
-        times = -y["time"][self._order][places]
+        self.order = np.lexsort((y["event"], -y["time"]))
+        places = np.flatnonzero(y["event"][self.order])
+        times = -y["time"][self.order][places]
         first, end = np.searchsorted(times, times), np.searchsorted(times, times, side="right")
-        self._before_ties, self._after_ties = places[first], places[end - 1] + 1
-        self._share_gone = ((np.arange(len(places)) - first) / (end - first))[:, None]
+        self.before_ties, self.after_ties = places[first], places[end - 1] + 1
+        self.share_gone = ((np.arange(len(places)) - first) / (end - first))[:, None]
 
     def sums(self, values: Floats) -> Floats:
         """Sum each column over the risk set of each event."""
         running = np.zeros((*values.shape[:-2], values.shape[-2] + 1, values.shape[-1]))
-        np.cumsum(values[..., self._order, :], axis=-2, out=running[..., 1:, :])
-        whole, without_ties = (
-            running[..., end, :] for end in (self._after_ties, self._before_ties)
-        )
-        return whole - self._share_gone * (whole - without_ties)
+        np.cumsum(values[..., self.order, :], axis=-2, out=running[..., 1:, :])
+        whole, without_ties = (running[..., end, :] for end in (self.after_ties, self.before_ties))
+        return whole - self.share_gone * (whole - without_ties)
 
     def _hazards(self, logs: Floats) -> tuple[Floats, Floats]:
         """Return each row's relative hazard and each event's total, both as a column."""
@@ -54,11 +52,11 @@ class RiskSets:
         hazards, totals = self._hazards(logs)
         steps = np.zeros((len(self.events) + 1, *logs.shape[:-1]))
         for end, share in (
-            (self._after_ties, 1 - self._share_gone),
-            (self._before_ties, self._share_gone),
+            (self.after_ties, 1 - self.share_gone),
+            (self.before_ties, self.share_gone),
         ):
             np.add.at(steps, end, np.moveaxis((share / totals)[..., 0], -1, 0))
-        baseline = steps[:0:-1].cumsum(axis=0)[::-1][np.argsort(self._order)]
+        baseline = steps[:0:-1].cumsum(axis=0)[::-1][np.argsort(self.order)]
         return hazards[..., 0] * np.moveaxis(baseline, 0, -1)
 
     def means(self, X: Floats, logs: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """Cox's proportional hazards model, of each feature by itself."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 import numpy as np
@@ -11,6 +12,7 @@ from simbench.parameters import Count
 from simbench.phrases import Term
 from simbench.selectors._helpers.covariates import TakesCovariates
 from simbench.selectors._helpers.rows import row_blocks
+from simbench.selectors._kernels.cox import derivatives, newton
 from simbench.selectors._kernels.moments import centred, ratio
 from simbench.selectors.base import Codes, Matrix, Scores, Seed, Target
 
@@ -72,29 +74,55 @@ def _uncorrelated(covariates: Matrix) -> Matrix:
 
 def score_test(X: Matrix, y: Target, covariates: Matrix) -> Scores:
     """Return each column's chi-squared."""
-    sets, X, covariates = RiskSets(y), centred(X), _uncorrelated(covariates)
-    logs = np.zeros(len(X))
+    sets, covariates = RiskSets(y), _uncorrelated(covariates)
     if covariates.size:
-        null = sets.fit(covariates)
-        logs = covariates @ null.coefs
-    expected, means = sets.expected_events(logs), sets.means(X, logs)
-    whole = np.einsum("i,ij,ij->j", expected, X, X)
-    variances = whole - np.einsum("ij,ij->j", means, means)
-    if covariates.size:
-        shared = (expected * covariates.T) @ X - sets.means(covariates, logs).T @ means
-        variances -= (shared * np.linalg.solve(null.information, shared)).sum(axis=0)
+        gradient, variances = _beyond_covariates(sets, X, covariates)
+    else:
+        blocks = (_standardised(X[:, block][sets.order])[0] for block in _cached_blocks(X))
+        gradient, variances = np.hstack([derivatives(sets, x, np.ones_like(x)) for x in blocks])
     # A feature that the covariates explain, or that no risk set varies in, leaves only rounding.
-    return ratio(((sets.events - expected) @ X) ** 2 * (variances > 1e-9 * whole), variances)
+    return ratio(gradient**2 * (variances > 1e-9 * sets.events.sum()), variances)
+
+
+def _beyond_covariates(sets: RiskSets, X: Matrix, covariates: Matrix) -> tuple[Scores, Scores]:
+    """Return each column's score and its variance, at the fit of the covariates alone."""
+    X, null = _standardised(X)[0], sets.fit(covariates)
+    logs = covariates @ null.coefs
+    expected, means = sets.expected_events(logs), sets.means(X, logs)
+    variances = np.einsum("i,ij,ij->j", expected, X, X) - np.einsum("ij,ij->j", means, means)
+    shared = (expected * covariates.T) @ X - sets.means(covariates, logs).T @ means
+    variances -= (shared * np.linalg.solve(null.information, shared)).sum(axis=0)
+    return (sets.events - expected) @ X, variances
 
 
 def wald_test(X: Matrix, y: Target, covariates: Matrix) -> tuple[Scores, Scores]:
     """Return each column's coefficient and chi-squared."""
-    sets, X, covariates = RiskSets(y), centred(X), _uncorrelated(covariates)
-    spreads = np.where(X.any(axis=0), X.std(axis=0), 1)
-    coefs, squares = np.empty((2, X.shape[1]))
-    for block in row_blocks(X.shape[1], 32 * (covariates.size + len(X))):
-        own = (X[:, block] / spreads[block]).T[..., None]
-        fit = sets.fit(np.dstack([own, np.broadcast_to(covariates, (len(own), *covariates.shape))]))
-        coefs[block] = fit.coefs[:, 0]
-        squares[block] = coefs[block] ** 2 / np.linalg.inv(fit.information)[:, 0, 0]
-    return coefs / spreads, squares
+    sets, covariates = RiskSets(y), _uncorrelated(covariates)
+    coefs, squares = np.full((2, X.shape[1]), np.nan)
+    for block in () if covariates.size else _cached_blocks(X):
+        columns, spreads = _standardised(X[:, block][sets.order])
+        scaled, information = newton(sets, columns)
+        coefs[block], squares[block] = scaled / spreads, scaled**2 * information
+
+    # The general fit takes covariates, and shortens steps that overshoot.
+    left = np.flatnonzero(np.isnan(coefs))
+    for block in row_blocks(len(left), 32 * (covariates.size + len(X))):
+        columns, spreads = _standardised(X[:, left[block]])
+        shared = np.broadcast_to(covariates, (len(spreads), *covariates.shape))
+        fit = sets.fit(np.dstack([columns.T[..., None], shared]))
+        coefs[left[block]] = fit.coefs[:, 0] / spreads
+        squares[left[block]] = fit.coefs[:, 0] ** 2 / np.linalg.inv(fit.information)[:, 0, 0]
+    return coefs, squares
+
+
+def _cached_blocks(X: Matrix) -> Iterator[slice]:
+    """Cut the columns into blocks that stay in the processor's cache."""
+    width = max(64, 2**15 // len(X))
+    return (slice(start, start + width) for start in range(0, X.shape[1], width))
+
+
+def _standardised(X: Matrix) -> tuple[Matrix, Scores]:
+    X = centred(np.ascontiguousarray(X))
+    spreads = np.sqrt(np.einsum("ij,ij->j", X, X) / len(X))
+    spreads[spreads == 0] = 1
+    return np.divide(X, spreads, out=X), spreads
