@@ -120,9 +120,7 @@ class KnockoffSelector(TakesResponse):
                 f"the others determine. Here are {n} rows and {p} features. Set method to auto."
             )
         self.method_ = "model_x"
-        problem = LassoProblem(
-            np.hstack([X, unit_columns(model_x_knockoffs(X, rng))]), share_gram=False
-        )
+        problem = LassoProblem(np.hstack([X, unit_columns(model_x_knockoffs(X, rng))]))
         ends = (np.array([1e-3 * problem.largest_alpha(target)]) for target in targets)
         paths = (problem.path(t, end, max_entries) for t, end in zip(targets, ends, strict=True))
         return n * np.array([path.priority for path in paths])

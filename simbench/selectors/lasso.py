@@ -10,6 +10,7 @@ from simbench.selectors._helpers.folds import Fold, inner_folds
 from simbench.selectors._helpers.one_vs_rest import targets_of
 from simbench.selectors._helpers.response import TakesResponse, is_response
 from simbench.selectors._kernels.lasso_path import LassoProblem
+from simbench.selectors._kernels.moments import centred_part
 from simbench.selectors.base import Codes, Matrix, Scores, Seed, Target
 from simbench.selectors.ranking import Ranking, rank_by_score
 
@@ -83,7 +84,7 @@ class LassoSelector(TakesResponse):
             targets = self.labels_.argsort().argsort()[None, y].astype(np.float64)
         # Of identical columns the Lasso keeps the first, so a shuffle says which that is.
         shuffle = rng.permutation(X.shape[1])
-        X, restore = X.take(shuffle, axis=1), shuffle.argsort()
+        X, restore = centred_part(X, np.arange(len(X)), shuffle), shuffle.argsort()
 
         problem = LassoProblem(X)
         shares = np.geomspace(1, self.alpha_ratio, self.n_alphas)
@@ -108,8 +109,9 @@ class LassoSelector(TakesResponse):
 def _test_errors(X: Matrix, targets: Matrix, alphas: Matrix, fold: Fold) -> Matrix:
     """Return the mean squared error on the fold's test rows, by target and alpha."""
     train, test = fold
-    training = X[train]
-    problem, tested = LassoProblem(training), X[test] - training.mean(axis=0)
+    training = centred_part(X, train, np.arange(X.shape[1]))
+    means = X[train[0]] - training[0]
+    problem, tested = LassoProblem(training), X[test] - means
     errors = np.empty_like(alphas)
     for index, target in enumerate(targets):
         predicted = problem.coefs(target[train], alphas[index]) @ tested.T

@@ -13,7 +13,7 @@ from simbench.selectors._helpers.one_vs_rest import targets_of
 from simbench.selectors._helpers.response import TakesResponse
 from simbench.selectors._helpers.rows import GroupSampler
 from simbench.selectors._kernels.lasso_path import LassoProblem
-from simbench.selectors._kernels.moments import unit_columns
+from simbench.selectors._kernels.moments import centred_part, unit_columns
 from simbench.selectors.base import Codes, Matrix, Promise, Scores, Seed, Target
 from simbench.selectors.ranking import Ranking, rank_by_score
 
@@ -127,7 +127,7 @@ class StabilitySelector(TakesResponse):
             for rows in filter(len, sampler.halves(rng)):
                 # Of identical columns the Lasso keeps the first, so a shuffle says which that is.
                 shuffle = rng.permutation(n_features)
-                half = X[rows].take(shuffle, axis=1)
+                half = centred_part(X, rows, shuffle)
                 entry, priority = _first_entries(
                     half, targets[:, rows], n_selected, self.picks == "active"
                 )

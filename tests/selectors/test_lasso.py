@@ -14,6 +14,7 @@ from simbench.selectors import ElasticNetSelector, LassoSelector, StabilitySelec
 from simbench.selectors._helpers.folds import inner_folds
 from simbench.selectors._kernels import lasso_path
 from simbench.selectors._kernels.lasso_path import LassoProblem
+from simbench.selectors._kernels.moments import centred
 from simbench.selectors._kernels.net_path import net_path
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
@@ -50,7 +51,7 @@ def assert_optimal(gradient, coefs, penalty, tolerance):
 @given(awkward_problems())
 def test_lasso_path_meets_the_optimality_conditions(problem):
     X, target = problem
-    lasso = LassoProblem(X)
+    lasso = LassoProblem(centred(X))
     alphas = max(lasso.largest_alpha(target), 1e-6) * np.geomspace(1, 1e-3, 5)
     for alpha, coefs in zip(alphas, lasso.path(target, alphas).coefs, strict=True):
         residual = X @ coefs - target
@@ -61,7 +62,7 @@ def test_lasso_path_meets_the_optimality_conditions(problem):
 @given(awkward_problems())
 def test_small_working_sets_give_the_optimal_path(problem):
     X, target = problem
-    lasso = LassoProblem(X, share_gram=False)
+    lasso = LassoProblem(centred(X), share_gram=False)
     alphas = max(lasso.largest_alpha(target), 1e-6) * np.geomspace(1, 1e-3, 5)
     with mock.patch.multiple(
         lasso_path, _CACHED_CELLS=0, _CANDIDATES_PER_KINK=1, _KINKS_PER_STAGE=(3, 3)

@@ -13,7 +13,6 @@ from scipy.linalg.blas import dtrsm
 from sklearn.exceptions import ConvergenceWarning
 
 from simbench.selectors._kernels import lasso_kinks as kinks
-from simbench.selectors._kernels.moments import centred
 from simbench.selectors.base import Codes, Matrix, Scores, Values
 
 _KINKS_PER_FEATURE = 50  # Real paths have about two.
@@ -55,10 +54,10 @@ class _Request(NamedTuple):
 
 
 class LassoProblem:
-    """Minimise |t - b - Xw|^2 / (2 n) + alpha |w|_1, for one X and any target t."""
+    """Minimise |t - b - Xw|^2 / (2 n) + alpha |w|_1, for one centred X and any target t."""
 
     def __init__(self, X: Matrix, share_gram: bool = True) -> None:
-        self._X = X = centred(np.ascontiguousarray(X))
+        self._X = X = np.ascontiguousarray(X)
         self._gram = X.T @ X if share_gram and X.shape[1] <= _GRAM_WIDTH * len(X) else _NONE
 
     def largest_alpha(self, target: Values) -> float:

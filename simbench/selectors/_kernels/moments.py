@@ -47,11 +47,34 @@ def centred(X: Matrix) -> Matrix:
     return shifted
 
 
+def centred_part(X: Matrix, rows: Codes, columns: Codes) -> Matrix:
+    """Return `centred(X[rows][:, columns])`, without the copies between."""
+    part, means = np.empty((len(rows), len(columns))), np.zeros(len(columns))
+    _gather_centred(X, rows, columns.astype(np.uintp), X[rows[0], columns], means, part)
+    return part
+
+
+@kernel(_nrt=False)
+def _gather_centred(
+    X: Matrix, rows: Codes, columns: Codes, origin: Scores, means: Scores, part: Matrix
+) -> None:
+    for i in range(len(rows)):
+        row = X[rows[i]]
+        for j in range(len(columns)):
+            part[i, j] = row[columns[j]] - origin[j]
+            means[j] += part[i, j]
+    for j in range(len(columns)):
+        means[j] /= len(rows)
+    for i in range(len(rows)):
+        for j in range(len(columns)):
+            part[i, j] -= means[j]
+
+
 def unit_columns(X: Matrix) -> Matrix:
     """Return centred columns of length 1, whose products are correlations. Constants are 0."""
     columns = centred(X)
-    lengths = np.linalg.norm(columns, axis=0)
-    return columns / np.where(lengths > 0, lengths, 1)
+    lengths = np.sqrt(np.einsum("ij,ij->j", columns, columns))
+    return np.divide(columns, np.where(lengths > 0, lengths, 1), out=columns)
 
 
 @kernel
