@@ -11,7 +11,17 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import Record
 
-MODULES = ("filters", "wrappers", "lasso", "measures")
+MODULES = (
+    "filters",
+    "wrappers",
+    "lasso",
+    "measures",
+    "paths",
+    "relief",
+    "forests",
+    "regressions",
+    "ridge",
+)
 
 
 def main(modules: list[str]) -> int:
@@ -35,7 +45,7 @@ def main(modules: list[str]) -> int:
         peer = sum(record.peer_seconds for record in records)
         mark = ", estimate" if any(record.estimated_from for record in records) else ""
         print(
-            f"| {work} | {ours:.3g} | {peer:.4g}{mark} | {peer / ours:.0f}x "
+            f"| {work} | {ours:.3g} | {peer:.4g}{mark} | {peer / ours:.1f}x "
             f"| {min(record.ratio for record in records):.1f}x "
             f"| {sum(record.agrees for record in records)} of {len(records)} |"
         )

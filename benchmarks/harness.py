@@ -11,6 +11,7 @@ from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.signal import lfilter
 
 N_CLASSES = 4
 N_RELEVANT = 6
@@ -45,6 +46,38 @@ class Case:
 
 CASES = tuple(
     Case(*levels) for levels in product((100, 1000), (50, 1000), (1, 6, 12), (False, True))
+)
+
+
+@dataclass(frozen=True)
+class LinearCase:
+    """Standardised columns whose neighbours correlate at 0.5, of which ten decide the outcome."""
+
+    n_samples: int
+    n_features: int
+
+    def __str__(self) -> str:
+        return f"{self.n_samples} x {self.n_features}"
+
+    def draw(self, seed: int = 0) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Return X and a standardised response, two thirds of whose variance is signal."""
+        rng = np.random.default_rng(seed)
+        X = lfilter([1], [1, -0.5], rng.standard_normal((self.n_samples, self.n_features)))
+        X = (X - X.mean(axis=0)) / X.std(axis=0)
+        signal = X[:, rng.choice(self.n_features, 10, replace=False)].sum(axis=1)
+        y = signal / signal.std() + rng.standard_normal(self.n_samples) / np.sqrt(2)
+        return X, (y - y.mean()) / y.std()
+
+    def draw_classes(self) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+        """Return X and the response's two halves. As in a selector, the first row has class 0."""
+        X, y = self.draw()
+        upper = y > np.median(y)
+        return X, (upper != upper[0]).astype(np.intp)
+
+
+LINEAR_CASES = tuple(
+    LinearCase(*size)
+    for size in ((100, 1000), (90, 8000), (450, 4500), (1000, 1000), (1000, 10_000))
 )
 
 
