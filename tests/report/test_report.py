@@ -1,5 +1,6 @@
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -10,6 +11,7 @@ from simbench.report.charts import Chart
 from simbench.report.content import Table
 from simbench.report.figure_options import FigureOptions
 from simbench.report.plots.panels import draw_chart
+from simbench.report.render.data_files import write_csv
 from simbench.report.render.export import to_latex
 from simbench.report.render.page import render_page
 
@@ -213,3 +215,11 @@ def test_a_selectors_own_axis_can_be_drawn(results):
         hard["tree"],
     ]
     assert drawn(run, "recall_heatmap").axes[0].get_title().split() == ["Extra", "trees"]
+
+
+def test_numbers_are_written_as_pandas_writes_them(tmp_path):
+    numbers = [0.0, -0.0, np.nan, np.inf, 0.1 + 0.2, 1e-5, 1e16, 123456789.0, 0.0]
+    table = pd.DataFrame({"a": numbers, "b": numbers[::-1]}, index=[3] * len(numbers))
+    table = table.assign(c=table["a"].astype("Float64"), d=table["a"].astype("float32"))
+    write_csv(table, tmp_path / "table.csv")
+    assert (tmp_path / "table.csv").read_bytes() == table.to_csv(index=False).encode()

@@ -1,10 +1,13 @@
 """Write a study's CSV files, config and provenance, which need no figures."""
 
 import json
+import math
 import re
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from simbench.analysis.study_tables import PUBLIC_TABLES, StudyTables
 from simbench.paths import CONFIG_HEADER
@@ -41,7 +44,17 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
         risky = [v for v in table[name].unique() if isinstance(v, str) and _FORMULA.match(v)]
         if risky:
             safe[name] = table[name].replace({value: "'" + value for value in risky})
+    for name in table.select_dtypes("float64"):
+        if table[name].dtype == np.float64:  # Not pandas's own type, which has pd.NA.
+            safe[name] = pd.Series(_as_text(table[name].to_numpy()), table.index, object)
     table.assign(**safe).to_csv(path, index=False)
+
+
+def _as_text(numbers: NDArray[np.float64]) -> NDArray[np.object_]:
+    """As pandas would write them, but each value only once: most are frequencies, and repeat."""
+    codes, distinct = pd.factorize(numbers.view(np.int64))  # By their bits, for NaN and -0.0.
+    texts = ["" if math.isnan(each) else repr(each) for each in distinct.view(float).tolist()]
+    return np.array(texts, object)[codes]
 
 
 def _provenance(tables: StudyTables) -> str:
