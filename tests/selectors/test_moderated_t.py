@@ -77,7 +77,7 @@ def test_noise_under_an_unbalanced_batch_gives_uniform_p_values():
 @pytest.mark.parametrize(
     ("covariates", "message"),
     [
-        ([0, 0, 0, 1, 1, 1], "apart perfectly"),
+        ([0, 0, 0, 1, 1, 1], "predict the outcome perfectly"),
         ([*"ababab"], "holds text"),
         ([1, 2], "6 rows"),
         (np.eye(6)[:, 1:5], "degrees of freedom"),

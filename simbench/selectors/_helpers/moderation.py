@@ -1,7 +1,7 @@
 """Smyth's (2004) linear models, whose variances borrow strength from all features."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -91,7 +91,8 @@ class ModeratedFit:
 
     def f_of(self, contrasts: Matrix) -> Matrix:
         """Return the moderated F, which is t squared for two classes, for each set of contrasts."""
-        explained = ((contrasts.swapaxes(1, 2) @ self.adjusted) ** 2).sum(axis=1)
+        # One product for each column of the sets is quicker than one for each set.
+        explained = reduce(np.add, ((each.T @ self.adjusted) ** 2 for each in contrasts.T))
         own_weight = self.degrees / (self.degrees + self.prior_degrees)
         own = np.maximum(self._total - explained, 0) / self.degrees
         variances = own_weight * own + (1 - own_weight) * self.prior_variance
