@@ -50,8 +50,8 @@ class Row(NamedTuple):
 
 def bare(ours: Checkout, released: Checkout) -> Iterator[Row]:
     """The bare command: after an install, with its kernels compiled, and with nothing left."""
-    cold = [each.run("", "cold", kernels="bare") for each in (ours, released)]
-    warm = [each.run("", "bare", kernels="bare") for each in (ours, released)]
+    cold = [each.run("", "cold") for each in (ours, released)]
+    warm = [each.run("", "bare") for each in (ours, released)]
     yield Row("The bare command (s)", warm[0].seconds, warm[1].seconds, _differences(*warm))
     lost = [first.seconds - later.seconds for first, later in zip(cold, warm, strict=True)]
     yield Row("Lost to compiling (s)", lost[0], lost[1], _differences(cold[0], warm[0]))
@@ -62,8 +62,8 @@ def bare(ours: Checkout, released: Checkout) -> Iterator[Row]:
 
 def genomics(ours: Checkout, released: Checkout) -> Iterator[Row]:
     for each in (ours, released):
-        each.run(f"{GENOMICS} resampling.n=2 shuffles.n=0", "compiling", kernels="genomics")
-    runs = [each.run(GENOMICS, "genomics", kernels="genomics") for each in (ours, released)]
+        each.run(f"{GENOMICS} resampling.n=2 shuffles.n=0", "compiling")
+    runs = [each.run(GENOMICS, "genomics") for each in (ours, released)]
     differences = _differences(*runs)
     yield Row(f"`{GENOMICS}` (s)", runs[0].seconds, runs[1].seconds, differences)
     sizes = [(run.output / "results.sqlite").stat().st_size / 1e6 for run in runs]
@@ -75,8 +75,8 @@ def weights(ours: Checkout, released: Checkout) -> Iterator[Row]:
     """A measure of weights that is asked for later, when our store has kept no scores."""
     runs = []
     for each in (ours, released):
-        each.run(GENOMICS, "genomics", kernels="genomics")
-        runs.append(each.run(f"{GENOMICS} stability=[pearson]", "genomics", kernels="genomics"))
+        each.run(GENOMICS, "genomics")
+        runs.append(each.run(f"{GENOMICS} stability=[pearson]", "genomics"))
     agrees = np.allclose(*(run.table("summary")["pearson"] for run in runs), rtol=1e-6)
     yield Row("Weights, later (s)", runs[0].seconds, runs[1].seconds, "" if agrees else "pearson")
 
@@ -133,7 +133,7 @@ def _again(work: str, line: str, name: str, first: Run, *checkouts: Checkout) ->
         return run.printed.splitlines()[1:], {path: path.read_bytes() for path in files}
 
     before = outcome(first)
-    now, then = (each.run(line, name, kernels=name) for each in checkouts)
+    now, then = (each.run(line, name) for each in checkouts)
     differences = "" if outcome(now) == before else "its summary or files have changed"
     return Row(f"{work}, nothing left (s)", now.seconds, then.seconds, differences)
 
@@ -168,7 +168,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         ours = Checkout("ours", Path(__file__).parents[1], Path(scratch))
         released = Checkout("released", arguments.release, Path(scratch))
-        rows = [row for name in arguments.cases for row in CASES[name](ours, released)]
+        # In this order, since only the first command finds no kernel compiled.
+        chosen = [case for name, case in CASES.items() if name in arguments.cases]
+        rows = [row for case in chosen for row in case(ours, released)]
 
     print("\n| Work | Ours | Released | Ratio | Disagreement |")
     print("| --- " * 5 + "|")
