@@ -11,6 +11,7 @@ from simbench.config.folders import find_options
 SMALL = "data.n_samples=100 data.n_features=50 data.imbalanced=false selectors=anova"
 OPTIONS = find_options()
 NEED_FILES = {"file", "planted", "genomics", "advice", "pilot", "implanted"}
+NEED_OUTCOME = {"cox": "survival", "ridge": "continuous", "forest_regressor": "continuous"}
 
 
 def build(line):
@@ -123,9 +124,10 @@ def test_paths_and_labels_are_taken_as_typed(name, expression_file):
     + [f"experiment={name}" for name in sorted(OPTIONS["experiment"].keys() - NEED_FILES)],
 )
 def test_every_shipped_option_builds(choice):
-    assert build(
-        f"experiment=quick {choice}".replace("experiment=quick experiment", "experiment")
-    ).study.cells
+    outcome = NEED_OUTCOME.get(choice.partition("=")[2])
+    data = f"data=linear data.outcome={outcome} selectors=anova" if outcome else ""
+    start = "" if choice.startswith("experiment") else f"experiment=quick {data}"
+    assert build(f"{start} {choice}").study.cells
 
 
 def test_a_calling_programs_own_hydra_is_left_alone(tmp_path):
