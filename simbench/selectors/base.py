@@ -71,6 +71,14 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         What `y` was taken for.
     labels_ : ndarray
         The classes, in order of first appearance. Empty for other outcomes.
+
+    Notes
+    -----
+    Scores that agree to a relative 1e-12 are tied. In simbench's filters, forest and linear models,
+    a constant feature scores 0. A feature that varies only between classes has an infinite F and t.
+
+    In the selectors that look for neighbours, a row's own group is never its neighbour. The copies
+    of a row in a bootstrap count once as neighbours, and by their number in every average.
     """
 
     #: Raise it when a change alters the results, so that stored ones are recomputed.

@@ -36,6 +36,12 @@ class BorutaSelector(TakesResponse):
     random_state : int, RandomState or None
         Seeds the tie-breaks, and whatever else is random.
 
+    Notes
+    -----
+    The forest is that of `TreeSelector`. A bootstrap's copies of a row share their shadow values.
+    Different rows of one patient do not, so too many features are confirmed where those rows are
+    alike.
+
     References
     ----------
     .. [1] Kursa and Rudnicki (2010). Feature Selection with the Boruta Package. Journal of

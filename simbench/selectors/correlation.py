@@ -28,6 +28,16 @@ class TTestSelector(OneVsRestFilter):
         correlation does.
     random_state : int, RandomState or None
         Seeds the tie-breaks, and whatever else is random.
+
+    Notes
+    -----
+    Welch's t needs two rows in every class.
+
+    With several classes, each comparison gives a ranking, and these take turns. Round r adds the
+    r-th feature of each, the higher score first, and skips those already listed. `scores_` is a
+    feature's highest score in any comparison, and `pvalues_` its least p-value times the number of
+    comparisons. `n_by_lot_` counts the features that the worst draw in each of their ties would
+    have left out.
     """
 
     _term = Term(
@@ -83,6 +93,10 @@ class PearsonSelector(_Correlation):
         How many features to keep. None keeps 10, or all if there are fewer.
     random_state : int, RandomState or None
         Seeds the tie-breaks, and whatever else is random.
+
+    Notes
+    -----
+    For a response, the correlation is SciPy's. Several classes take turns, as in `TTestSelector`.
     """
 
     _term = Term(
@@ -111,6 +125,10 @@ class SpearmanSelector(_Correlation):
         How many features to keep. None keeps 10, or all if there are fewer.
     random_state : int, RandomState or None
         Seeds the tie-breaks, and whatever else is random.
+
+    Notes
+    -----
+    For a response, the correlation is SciPy's. Several classes take turns, as in `TTestSelector`.
     """
 
     _term = Term(

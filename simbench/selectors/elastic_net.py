@@ -48,6 +48,11 @@ class ElasticNetSelector(TakesResponse):
     coef_ : ndarray of shape (n_targets, n_features)
         The targets follow `labels_`. Two classes need only the first.
 
+    Notes
+    -----
+    The solver is coordinate descent on working sets, in single precision. It warns if a fit does
+    not converge.
+
     References
     ----------
     .. [1] Friedman, Hastie and Tibshirani (2010). Regularization Paths for Generalized Linear

@@ -76,6 +76,10 @@ class BHSelector(_AtRate):
     pvalues_, qvalues_ : ndarray of shape (n_features,)
         A feature without a p-value has 1.
 
+    Notes
+    -----
+    P-values stay in double precision throughout.
+
     References
     ----------
     .. [1] Benjamini and Hochberg (1995). Controlling the False Discovery Rate. Journal of the

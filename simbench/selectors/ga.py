@@ -61,6 +61,15 @@ class GASelector(TakesResponse):
         The best subset, with `free_size`.
     fitness_ : dict
         The fitness of each subset that was tried, as a sorted tuple of columns.
+
+    Notes
+    -----
+    A subset's fitness is its mean score over the folds, and the fittest always survives. In a
+    crossover, both children get the features that the parents share and half of the rest each. A
+    mutation swaps one feature for one from outside. `free_size` starts from log-uniform sizes and
+    makes one search serve every k, but is much slower on large data.
+
+    The folds, the scores and the treatment of an `estimator` are those of `RFECVSelector`.
     """
 
     _term = Term(

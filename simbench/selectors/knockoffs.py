@@ -47,6 +47,11 @@ class KnockoffSelector(TakesResponse):
     threshold_ : float
         The least score in the natural subset; infinite if that is empty.
 
+    Notes
+    -----
+    Fixed-X knockoffs also need that no feature is a combination of others. The knockoffs' distance
+    from their features has one common factor, chosen for the largest joint determinant.
+
     References
     ----------
     .. [1] Barber and Candès (2015). Controlling the False Discovery Rate via Knockoffs. Annals of

@@ -43,6 +43,12 @@ class LassoSelector(TakesResponse):
     alpha_ : ndarray of shape (n_targets,)
     coef_ : ndarray of shape (n_targets, n_features)
         The targets follow `labels_`. Two classes need only the first.
+
+    Notes
+    -----
+    The path is exact, so it can differ from that of `LassoCV` at that solver's default tolerance.
+    Of columns that are equal to about five digits, one gets the coefficient. For equal columns the
+    seed says which, and `n_by_lot_` does not count that draw.
     """
 
     _term = Term(

@@ -38,6 +38,11 @@ class ModeratedTSelector(TakesResponse, TakesCovariates):
     pvalues_, qvalues_ : ndarray of shape (n_features,)
         The second are adjusted by Benjamini and Hochberg's rule.
     prior_degrees_ : float
+
+    Notes
+    -----
+    The values equal limma's within 1e-6. If the groups leave no degrees of freedom, the features
+    are ranked by their differences alone, with a warning.
     """
 
     _term = Term(

@@ -25,6 +25,11 @@ class MRMRSelector(TakesResponse):
     random_state : int, RandomState or None
         Seeds the tie-breaks, and whatever else is random.
 
+    Notes
+    -----
+    The search stops after k picks, so each k is its own fit. Correlations below 0.001 count as
+    0.001. For a response, F is that of a simple regression.
+
     References
     ----------
     .. [1] Ding and Peng (2005). Minimum Redundancy Feature Selection from Microarray Gene

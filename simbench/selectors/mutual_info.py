@@ -37,6 +37,16 @@ class MutualInfoSelector(TakesResponse):
     random_state : int, RandomState or None
         Seeds the tie-breaks, and whatever else is random.
 
+    Notes
+    -----
+    Negative estimates become 0. For classes the scores need no seed, and discrete features need no
+    setting.
+
+    The scores equal scikit-learn's on data without ties or groups, if every class has at least
+    `2 * n_neighbors + 2` rows. In a smaller class, scikit-learn searches by brute force, and its
+    rounded distances miscount the last neighbour. About half the scores then differ, until it is
+    made to use a k-d tree.
+
     References
     ----------
     .. [1] Ross (2014). Mutual Information between Discrete and Continuous Data Sets.

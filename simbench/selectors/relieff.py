@@ -31,6 +31,11 @@ class ReliefFSelector(TakesResponse):
     random_state : int, RandomState or None
         Seeds the tie-breaks, and whatever else is random.
 
+    Notes
+    -----
+    The scores equal those of skrebate's `ReliefF` on continuous features with two classes, or with
+    classes of equal size. For a response, the neighbours have equal weights.
+
     References
     ----------
     .. [1] Kononenko (1994). Estimating Attributes: Analysis and Extensions of RELIEF. ECML.

@@ -54,6 +54,20 @@ class RFECVSelector(TakesResponse):
     cv_results_ : dict
         `n_features`, rising, and the `mean_test_score` of each.
 
+    Notes
+    -----
+    A feature weighs by the sum of its squared weights, and the order of elimination is the ranking.
+    The data is not rescaled. Weights that agree to about seven digits tie. A feature that outlasts
+    a tied one, such as its own copy, counts as chosen at random for as long as the loser is left
+    out.
+
+    The folds are shuffled and stratified, and keep each group on one side. A class that is a single
+    row or group is always trained on and never tested. The SVM is scored by its accuracy, and the
+    ridge regression by its squared error.
+
+    An `estimator` sees the original class names, so `class_weight` works. If it breaks ties by
+    class order, its results depend on those names.
+
     References
     ----------
     .. [1] Guyon, Weston, Barnhill and Vapnik (2002). Gene Selection for Cancer Classification

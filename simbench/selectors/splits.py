@@ -44,6 +44,10 @@ class InformationGainSelector(_SplitFilter):
         A threshold for each class against the rest, or one for all classes together.
     random_state : int, RandomState or None
         Seeds the tie-breaks, and whatever else is random.
+
+    Notes
+    -----
+    With "one_vs_rest", several classes take turns, as in `TTestSelector`.
     """
 
     _term = Term(
@@ -67,6 +71,10 @@ class GiniSelector(_SplitFilter):
         A threshold for each class against the rest, or one for all classes together.
     random_state : int, RandomState or None
         Seeds the tie-breaks, and whatever else is random.
+
+    Notes
+    -----
+    With "one_vs_rest", several classes take turns, as in `TTestSelector`.
     """
 
     _term = Term(

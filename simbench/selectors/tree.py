@@ -25,6 +25,13 @@ class TreeSelector(TakesResponse):
         None splits until every leaf is pure.
     random_state : int, RandomState or None
         Seeds the tie-breaks, and whatever else is random.
+
+    Notes
+    -----
+    The forest grows as scikit-learn's `ExtraTreesClassifier` does: on all rows, with sqrt(p) of the
+    p features at each node, and one random cut for each. It draws its own random numbers, so the
+    two agree on average and not seed by seed. For a response, the importance is the decrease in
+    variance, still with sqrt(p) features at each node.
     """
 
     _term = Term(

@@ -1,4 +1,8 @@
-"""Follow columns through the fitted steps of a pipeline."""
+"""Follow columns through the fitted steps of a pipeline.
+
+They are followed by their values, or by a step's `get_feature_names_out`. A step that changes
+values and gives no names must leave each column in its place, and is refused if a spot check fails.
+"""
 
 import warnings
 from collections.abc import Iterable

@@ -83,6 +83,11 @@ class EnsembleSelector(_Ensemble):
         None takes k.
     random_state : int, RandomState or None
         Seeds the tie-breaks, and whatever else is random.
+
+    Notes
+    -----
+    Features that tied in a member share the credit of their ranks, so a random tie-break is never a
+    vote. With "exponential" or "threshold" and no `cutoff`, each k is its own fit.
     """
 
     _term = Term("Bootstrap ensemble", "Combines one selector's rankings on many bootstrap samples")

@@ -33,6 +33,11 @@ class GroupedSelector(Stabiliser):
     ----------
     clusters_ : ndarray of shape (n_features,)
         Each feature's column in the data that `selector_` saw.
+
+    Notes
+    -----
+    A cluster's mean is that of its standardised, sign-aligned members, at their mean spread. The
+    natural subset holds the clusters that are in the selector's.
     """
 
     _term = Term("Feature grouping", "Selects whole clusters of correlated features")

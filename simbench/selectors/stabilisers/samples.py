@@ -67,6 +67,11 @@ class MarginWeightedSelector(_RowStabiliser):
     weights_ : ndarray of shape (n_samples,)
         Their mean is 1.
 
+    Notes
+    -----
+    Each row is kept at least once. For a response, the margins are those of RReliefF. The natural
+    subset is that of the selector.
+
     References
     ----------
     .. [1] Han and Yu (2012). A Variance Reduction Framework for Stable Feature Selection.
@@ -129,6 +134,10 @@ class OutliersRemovedSelector(_RowStabiliser):
     Attributes
     ----------
     outliers_ : ndarray of bool, shape (n_samples,)
+
+    Notes
+    -----
+    A feature's spread is its mean absolute deviation. The natural subset is that of the selector.
     """
 
     _term = Term(
@@ -184,6 +193,10 @@ class RebalancedSelector(_RowStabiliser):
         but its other parent can lie across an inner split.
     random_state : int, RandomState or None
         Seeds the tie-breaks, and whatever else is random.
+
+    Notes
+    -----
+    The natural subset is that of the selector.
     """
 
     _term = Term("Rebalancing", "Makes the classes equal in size before it selects")

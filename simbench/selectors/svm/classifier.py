@@ -35,6 +35,12 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
     coef_ : ndarray of shape (n_pairs, n_features)
     intercept_ : ndarray of shape (n_pairs,)
         Both in the order and with the signs of `SVC`.
+
+    Notes
+    -----
+    It takes dense data, and has no class or sample weights. It meets the optimality conditions to
+    1e-7 of the margin, where libsvm stops at 1e-3. So the two can differ on rows at the boundary,
+    and on near-ties between weights. A fit that does not meet them gives a `ConvergenceWarning`.
     """
 
     def __init__(self, C: Positive = 1.0) -> None:
