@@ -15,7 +15,7 @@ from numpydoc.docscrape import NumpyDocString
 import simbench
 from simbench.config.folders import find_options, summary_of
 from simbench.data.perturb import perturb
-from simbench.measures.registry import STABILITY_MEASURES, measures_of
+from simbench.measures.registry import COMPLEXITY_MEASURES, STABILITY_MEASURES, measures_of
 from simbench.outcomes import OUTCOMES
 from simbench.paths import CONF
 from simbench.report.sections import SECTIONS
@@ -117,6 +117,12 @@ def stability():
     yield "Measure", "Input", "Range", "Corrected", "Source"
     for m in STABILITY_MEASURES.values():
         yield code(m.name), m.input, m.range, "yes" if m.corrected else "no", m.source
+
+
+def complexity():
+    yield "Measure", "What it is"
+    for name, m in COMPLEXITY_MEASURES.items():
+        yield code(name), m.load().__doc__.partition("\n")[0].replace("|", r"\|")
 
 
 def columns(*inputs):

@@ -50,6 +50,41 @@ def complexity(
     -------
     Series
         The value of each measure, by its name.
+
+    Notes
+    -----
+    The definitions are those of Lorena et al. (2019), as the manuals of ECoL and problexity restate
+    them. docs/measures.md says what each measures, and these are the finer rules. An enemy is a row
+    of another class.
+
+    - F1v, F2 to F4 and L1 to L3 are means over the pairs of classes.
+    - F1v takes the pseudo-inverse of the class covariances, weighted by class share, on features
+      that are scaled to their range. It is 0 if a feature separates the classes with no spread.
+    - F4 stops when one class is left, and takes the first of equally good features, as ECoL does.
+    - The SVM of L1 to L3 has the hinge loss, C = 1 and standardised features.
+    - N4 and L3 draw as many points as there are rows, in the data's class ratio. Each lies
+      uniformly between two rows of one class.
+    - Equally near rows share the vote in N3 and N4, and go by a random tie-break in N1.
+    - In T1, each row's sphere grows until it touches that of its nearest enemy. The fullest in turn
+      absorbs the rows within it. Of equally full spheres the first is taken, as in ECoL.
+    - T3 and T4 count the principal components of the unscaled features that hold 95% of the
+      variance.
+    - The graph of density, clustering and hubs joins each row to its nearest 15% of all rows, and
+      to any that tie with the last of them. The edges to enemies are then cut.
+
+    **Size.** Up to 3000 rows the distances are computed once and shared. Past that, each pass
+    computes them again in blocks, so memory stays small. T1 and the three measures of the graph
+    take at most 40,000 rows.
+
+    **Other tools.**
+
+    - F1v, F2 to F4, N1, N3, T1, LSC, C1 and C2 equal those of ECoL 0.4.2 within 1e-9 on the test
+      data. L1 to L3 and N4 do so within the solver's tolerance, or in the mean over seeds.
+    - For F1, ECoL and pymfe report the mean over the features, and not the best feature.
+    - For N2, they report the mean of a / (a + e), where a and e are a row's distances to the
+      nearest row of its class and to its nearest enemy. Ours is the sum of a over the sum of a + e.
+    - They use the same graph, but with global transitivity, and with edges weighted by distance.
+      problexity joins the rows within a distance of 0.15.
     """
     check_arguments(complexity, {"metric": metric, "random_state": random_state})
     if measures is None:

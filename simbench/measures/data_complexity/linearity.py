@@ -9,17 +9,17 @@ from simbench.seeds import stream
 
 
 def l1(problem: Problem) -> float:
-    """s / (1 + s), where s is the summed |decision value| of the errors, per row."""
+    """s / (1 + s), where s is the summed |decision value| of a linear SVM's errors, per row."""
     return float(_scores(problem)[0])
 
 
 def l2(problem: Problem) -> float:
-    """The training error."""
+    """The linear SVM's training error."""
     return float(_scores(problem)[1])
 
 
 def l3(problem: Problem) -> float:
-    """The error on points between two rows of one class."""
+    """The linear SVM's error on points between two rows of one class."""
     return float(_scores(problem)[2])
 
 

@@ -54,7 +54,7 @@ def lsc(problem: Problem) -> float:
 
 
 def t1(problem: Problem) -> float:
-    """The spheres left, per row, when the fullest one in turn absorbs the rows within it."""
+    """The spheres needed, per row, to cover the rows with spheres that each hold one class."""
     radii = _radii(_nearest(problem)) * JUST_BELOW
     covers = problem.relation(lambda rows, block: block < radii[rows, None])
     covered_by = problem.relation(lambda rows, block: block < radii)

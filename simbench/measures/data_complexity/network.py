@@ -16,7 +16,7 @@ ROWS_PER_BLOCK = 128
 
 
 def density(problem: Problem) -> float:
-    """One minus the share of the possible edges that the graph has."""
+    """One minus the share of the possible edges that the graph of near friends has."""
     return 1 - int(np.bitwise_count(_graph(problem)).sum()) / (len(problem) * (len(problem) - 1))
 
 

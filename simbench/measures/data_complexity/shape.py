@@ -29,7 +29,7 @@ def c1(problem: Problem) -> float:
 
 
 def c2(problem: Problem) -> float:
-    """One minus the inverse of the imbalance ratio, (c - 1) / c * sum n_c / (n - n_c)."""
+    """One minus the inverse of the imbalance ratio, `(c - 1) / c * sum n_c / (n - n_c)`."""
     sizes = np.bincount(problem.y)
     return max(0.0, 1 - 1 / ((len(sizes) - 1) * np.mean(sizes / (len(problem) - sizes))))
 
