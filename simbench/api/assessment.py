@@ -94,6 +94,15 @@ def assess(
     -------
     Results
         Its `summary` has a row for each k, and its `features` a row for each feature.
+
+    Notes
+    -----
+    `X` may also be a sparse matrix. A DataFrame keeps its column names, but its text columns, and
+    whole numbers headed like `id` or `patient_id`, are set aside with a warning. The columns of an
+    array are all features, named `x0`, `x1` and so on.
+
+    If `y` is a Series whose index is a reordering of the DataFrame's, the two are joined by index.
+    Only NaN, None, empty text, `NA` and `?` mean no label.
     """
     dataset = from_arrays(X, y, groups, outcome)
     table = content_hash(dataset)

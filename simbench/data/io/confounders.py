@@ -1,4 +1,4 @@
-"""Test a file's annotations against its outcome."""
+"""Test a file's annotations, but not its IDs, against its outcome by shuffling."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence

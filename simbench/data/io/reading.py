@@ -111,6 +111,89 @@ def read_dataset(
     ------
     InputError
         If the file is unreadable or ambiguous. The message names the cause and the cure.
+
+    Notes
+    -----
+    docs/files.md gives the main rules. These are the finer ones.
+
+    **Annotations.** `obs` has the other columns of the file and its sample sheet, as text. A column
+    with several values for one sample is not among them. A study's store keeps only those that a
+    setting names. With samples in columns, the rows above the header are annotations.
+
+    **Patterns.** Letter case counts. If `features` matches no name as a pattern, it is tried as a
+    regular expression, such as `^(rs|chr)`. It never keeps an unnamed index, or the column that
+    joins the sample sheet.
+
+    **Formats.** No encoding is detected. A workbook's hidden sheet is read only if `sheet` names
+    it. All formats but text, workbooks and Parquet declare their layout. Their columns of numbers
+    are features, except those that the file marks otherwise and, in ARFF and Orange, whole numbers
+    headed like `id` or `patient_id`. Text may have 10 million lines of 30 million characters each,
+    and 1.1 million blank ones. A gzip file of more than 100 million characters may be 500 times its
+    packed size. Text past a limit is refused before it is parsed.
+
+    **Label files.** If no whole name matches, one may be part of the other, as `S01` is of
+    `bam/S01.sorted.bam`, provided that the match is one to one. Several rows for one sample, such
+    as its lanes, count as one if they agree on the label and the group. A join by position needs
+    exactly one label per sample.
+
+    A CLS file's labels are matched to its class names in any letter case. Numbers from 0 count the
+    names, as in GenePattern. Other labels take them in order of appearance, as in GSEA. A warning
+    says where that is in doubt, as with `1 1 0 0`.
+
+    **Labels** that differ only in case, such as `Tumour` and `tumour`, are one class, with a
+    warning. Labels of one or two letters, such as `Aa` and `aa`, stop the reading instead. Those
+    stored in ARFF, Orange, Parquet, .mat and .h5ad stay apart. Whole numbers with more than six
+    levels are taken as classes, with a warning that `outcome="classes"` ends.
+
+    **Other outcomes.** Events may be written 1 and 0, true and false, yes and no, dead and alive,
+    or as cBioPortal does. A column named like `censored` needs its value, since its 1 could mean
+    either. Times are numbers from 0 up, in any one unit, and dates are refused. A code such as -9
+    counts as a missing outcome only if it stands apart from the other values.
+
+    **Missing values** are these, in any letter case: an empty cell, `NA`, `N/A`, `NaN`, `?`, `.`,
+    `~`, `--`, `unknown`, `missing`, `missing: ...`, `not applicable` and its like,
+    `[Not Available]` and its like, and spreadsheet errors. `None` and `null` are missing only among
+    numbers. -9, -99, -666, -999 and -9999 are missing only among class labels.
+
+    **Feature names** stay text, so `NA`, `007` and `2310009E13` are names. In a workbook whose
+    matrix has no column of names, they come from another sheet with a name in each of the same
+    rows. Repeated names are numbered, as `TP53` and `TP53 (2)`, with a warning.
+
+    **Read without a warning.** Titles, comments, empty rows and columns are skipped, and so are
+    totals and footnotes under the table. If the header is one cell short, as R writes it, the first
+    column holds the row names. Decimal commas and thousands marks are read if one convention fits
+    the whole table. A column of `TRUE` and `FALSE` counts as text.
+
+    **Set aside, with a warning:**
+
+    - a row number, and whole numbers headed like `id`, `PatientID` or `subject`;
+    - whole numbers before the first feature that never repeat, and rise or look like codes;
+    - bookkeeping, such as `__no_feature`, `N_unmapped`, `REV__...`, `CON__...`, PLINK's pedigree,
+      `batch` and `injection order`, though a format that declares its layout keeps these, with a
+      warning;
+    - a last column that is the total of the others;
+    - a sample without its outcome, a row of units, and a column of gene annotations.
+
+    **Kept, with a warning:**
+
+    - a constant other than 0, and the numbers 1 to n in any order;
+    - zeros among values of 1000 and more, and a code such as -999 among values of 0 and more, since
+      these may be missing;
+    - names that look like dates, such as `1-Mar`;
+    - a feature with a single value in each class, since it may be the label;
+    - a feature that is named like a follow-up, or that follows the outcome exactly.
+
+    **Refused:**
+
+    - text such as `<LOD`, even in most cells, or an infinite value, among numbers;
+    - a row with too few or too many cells;
+    - a continuous label without `outcome`, one class only, or a class of one sample;
+    - a long table without `long`, which shows as two columns of names that cross, with few values
+      at each crossing. With `group`, this is only a warning.
+
+    **A test cohort** is matched by feature name. Features that only one file has are left out and
+    listed, and so are copies of training samples. The cohort is refused if fewer than half of the
+    narrower file's features match, if it has other classes, or if a group is in both files.
     """
     return read_file(**locals()).dataset
 

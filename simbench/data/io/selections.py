@@ -30,6 +30,10 @@ def read_selections(path: str | Path, encoding: str | None = None) -> list[list[
     Names are separated by tabs, semicolons or commas, or else by spaces, and may be quoted.
     Blank lines and lines that start with # are skipped. A line of separators alone, or [],
     is a run that selected nothing.
+
+    One separator serves the whole file. Lists and vectors as Python and R print them are read too.
+    A name twice in a line is an error. A table with a header, row names, scores or a row per
+    feature is refused. Where a first line or column only may be such, there is a warning.
     """
     lines: dict[int, str] = {}
     with opened(path, encoding) as file:
