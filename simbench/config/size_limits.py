@@ -14,7 +14,7 @@ from hydra.plugins.config_source import ConfigResult
 from simbench.errors import InputError
 
 MAX_DEPTH = 30
-MAX_VALUES = 20_000
+MAX_VALUES = 20_000  # Counting what aliases and references repeat.
 MAX_BYTES = 1_000_000
 TOO_DEEP = f"nests deeper than the limit of {MAX_DEPTH} levels"
 TOO_LARGE = f"holds more than the limit of {MAX_VALUES:,} values"

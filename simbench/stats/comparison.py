@@ -63,6 +63,7 @@ class Comparison:
         """Return a paired difference. The intervals of all pairs hold together.
 
         So do the one-sided tests of whether any selector passes a given one at any of the places.
+        With m selectors and L places, Bonferroni's count is (m - 1) max(m, L) / 2.
         """
         m = self.means.shape[1]
         n_tests = math.ceil((m - 1) * max(m, self.n_places) / 2)

@@ -10,7 +10,8 @@ from scipy import special
 from simbench.stats.estimate import ALPHA, Estimate
 
 Z = float(special.ndtri(1 - ALPHA / 2))
-# With 1, the worst coverage in tests/stats falls below 93%.
+# With 1, the worst coverage in tests/stats falls below 93%. A score that is 0 in 30% of replicates
+# and else 1 is then covered only 83% of the time by five replicates.
 FEWEST_UNSEEN = 1.25
 MAX_JACKKNIFE_GROUPS = 10
 

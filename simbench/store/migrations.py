@@ -14,6 +14,7 @@ def _keep_rows(db: sqlite3.Connection) -> None:
 
 
 #: The step from each format to the next. All steps run in one transaction when a store is opened.
+#: Format 2 adds the array forms `b` and `d`, and fits without scores.
 MIGRATIONS: dict[int, Callable[[sqlite3.Connection], None]] = {1: _keep_rows}
 
 

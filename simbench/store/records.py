@@ -19,7 +19,13 @@ SAMPLE_BYTES = 2**18
 
 
 def pack(values: NDArray[Any]) -> bytes:
-    """Compress an array after a header that names its form. zlib also guards against damage."""
+    """Compress an array after a header that names its form. zlib also guards against damage.
+
+    The header is one byte for the type: `H`, `I` or `f`, for little-endian uint16, uint32 or
+    float32. From `LONG` whole numbers on, the type follows a `b`, and the data holds all first
+    bytes, then all second bytes, and so on. After a `d` the same is done to the differences of
+    neighbours, which wrap around. The forms `b` and `d` are new in format 2.
+    """
     if values.dtype.kind == "f":
         with np.errstate(over="ignore"):
             return b"f" + zlib.compress(values.astype("<f4").tobytes(), 0)

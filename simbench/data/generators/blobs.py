@@ -132,6 +132,16 @@ def make_blobs(
     -------
     Dataset
         Its `truth` gives the role of each column.
+
+    Notes
+    -----
+    The F-test's recovery on these data has a closed form, because its statistics are independent.
+    With c classes and n rows, that of relevant feature j is noncentral F(c - 1, n - c), and the
+    others are central. The noncentrality is `sum n_c (mean_cj - mean_j)^2 / sigma^2`, over the
+    classes. At least m of the r relevant features are in the top r when m of them exceed the (r - m
+    + 1)-th largest noise statistic. Integrating over the law of that order statistic gives exact
+    recovery, where m = r, and recall, the mean over m. The report draws it for each replicate's own
+    centres, and a test holds the whole pipeline to it.
     """
     check_size(n_samples, max(n_features, n_relevant))
     weights = np.ones(n_classes)

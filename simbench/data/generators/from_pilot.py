@@ -86,6 +86,21 @@ def make_from_pilot(
     -------
     Dataset
         Its `truth` gives the role of each column.
+
+    Notes
+    -----
+    **Effects.** Each feature is turned into normal scores, and gets a z statistic for each contrast
+    between the classes. The distribution of the true effects is fitted to all these statistics by
+    maximum likelihood. It has no set shape, so it may be sparse or dense. Each `random_state` draws
+    every feature's effect from its posterior. A continuous or survival outcome is first cut into at
+    most eight bins, which take the place of the classes.
+
+    **Samples** come from a Gaussian copula. A factor model gives the pilot's correlations, less
+    what chance adds. The values are the pilot's own, reweighted by class, so tails, zeros and whole
+    counts stay. Groups, batches and covariates keep their pattern and their share of the variance.
+
+    **No signal.** The effects are tested against 199 shuffles of the labels, which gives
+    `signal_p`. Above 0.05, only the strength "high" is simulated with effects.
     """
     if strength == "real":
         split, half = divmod(draw, 2)

@@ -81,6 +81,12 @@ def make_classification(
     -------
     Dataset
         Its `truth` gives the role of each column.
+
+    Notes
+    -----
+    This follows the recipe of scikit-learn's `make_classification`, which cannot itself draw twice
+    from one population. For its `flip_y`, use `perturb.label_noise`. A relevant feature may differ
+    between the classes in covariance alone.
     """
     check_size(n_samples, max(n_features, n_relevant + n_mixtures + n_copies))
     n_clusters = n_classes * n_clusters_per_class

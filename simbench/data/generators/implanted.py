@@ -85,6 +85,11 @@ def make_implanted(
     -------
     Dataset
         Its `truth` gives the role of each column.
+
+    Notes
+    -----
+    The features are chosen among those that vary in at least a fifth of the samples. Counts are
+    thinned binomially (Gerard, 2020), so they stay counts.
     """
     if n_samples > len(like.y):
         raise InputError(

@@ -88,6 +88,33 @@ def make_planted(
     -------
     Dataset
         Its `truth` gives the role of each column.
+
+    Notes
+    -----
+    **The background** is a normal law with the class ratio, spreads and within-class correlations
+    of `like`. The correlations are shrunk by Ledoit and Wolf's rule, and kept as at most 200
+    components. The real rows are not reused, since a multivariate selector could learn their
+    background. A study standardises the features, unless `data.scale=raw` keeps their spreads.
+
+    **The strength.** For two equal classes, Cohen's f is half of Cohen's d. The top effects among
+    thousands look too large even in pure noise. So the estimate shrinks each, the weak ones most,
+    until the mean logarithm of the top F values in 200 simulated datasets matches the real one.
+    "low" and "high" put the real one at the 97.5th and 2.5th percentile of those simulations. In
+    `experiment=planted`, the distance to the recall at these two and the interval over replicates
+    add in quadrature. Data whose top F values do not beat 199 shuffles of its labels is refused,
+    unless `strength` is a number.
+
+    **Assumptions.**
+
+    - The signal is sparse, and lies in the class means. Many weak features, or interactions, make
+      the real task harder.
+    - A feature is relevant if its own class means differ. A multivariate selector also picks
+      features that are only correlated with the signal, since they help it to predict. They count
+      as misses, which caps its recall on strongly correlated data.
+    - The background is Gaussian and the rows are independent: there are no heavy tails, batches or
+      repeated patients.
+    - Sizes past that of `like` are an extrapolation. They depend on true features too weak for it
+      to show, so the prediction there leans optimistic.
     """
     if like.outcome is not CLASSES:
         raise InputError(

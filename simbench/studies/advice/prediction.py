@@ -1,4 +1,16 @@
-"""From simulated studies and real halves to predictions with intervals."""
+"""From simulated studies and real halves to predictions with intervals.
+
+A prediction moves towards what the pilot's halves gave, by the share `CORRECTION` of the gap, on
+the probit scale.
+
+Its interval adds three margins in quadrature. The first is the change when all effects are at an
+end of their 95% interval, or when the correction is left out. The second is the spread between
+replicates. The third, `MODEL_ERROR`, allows for the model's own error. R² has no lower bound, so
+the correction and the interval work on 1 / (2 - R²).
+
+A pilot has no signal if its effects do not beat shuffled labels, and its halves do no better than
+the model.
+"""
 
 import json
 from collections.abc import Iterator

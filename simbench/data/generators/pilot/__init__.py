@@ -1,1 +1,1 @@
-"""A model of the population behind a pilot study. docs/advice.md gives the method."""
+"""A model of the population behind a pilot study. `make_from_pilot` gives the method."""
