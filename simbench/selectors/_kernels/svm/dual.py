@@ -171,7 +171,8 @@ def _minimise_free(
         drift = 0.0  # Rounding would otherwise let the sum of beta wander from 0.
         for k in range(m):
             drift += step[k] / m
-        length, blocker = 1.0, np.intp(-1)
+        length = 1.0
+        blocker: int | np.intp = np.intp(-1)  # For a literal, numba would compile twice.
         for k in range(m):
             step[k] -= drift
             alpha, change = y[free[k]] * beta[free[k]], y[free[k]] * step[k]

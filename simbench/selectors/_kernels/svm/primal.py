@@ -224,7 +224,7 @@ def _descend(
         alpha[i] = C if side[i] == INSIDE else 0.0
     for k in range(m):
         alpha[pinned[k]] = min(max(spare[k], 0.0), C)
-    return m, optimal and _is_optimum(A, n, z, alpha, side, target, fresh)
+    return int(m), optimal and _is_optimum(A, n, z, alpha, side, target, fresh)
 
 
 @helper
