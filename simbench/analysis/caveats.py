@@ -7,6 +7,7 @@ from simbench.analysis.labels import listed
 from simbench.analysis.provenance import NOT_RECORDED
 from simbench.analysis.study_tables import StudyTables
 from simbench.phrases import joined
+from simbench.preprocessing.columns import IMPUTATION
 from simbench.stats.estimate import MIN_REPLICATES
 
 MAX_SHARED_ROWS = 0.65  # Just past the bootstrap's share.
@@ -29,7 +30,7 @@ def caveats(tables: StudyTables) -> list[str]:
         *_overlap(tables),
         *_reused_rows(tables),
         *_tie_breaks(tables),
-        *_imputed(tables),
+        *([] if "data" in tables.study.sections else imputed(tables)),
         *_solver_messages(tables),
     ]
 
@@ -147,18 +148,14 @@ def lack_of_evidence(tables: StudyTables) -> str:
     return f"{max(counts)} replicates are not enough evidence for verdicts. Add replicates=10."
 
 
-def _imputed(tables: StudyTables) -> Iterator[str]:
+def imputed(tables: StudyTables) -> Iterator[str]:
     if tables.has("n_missing"):
         counts = tables.main.groupby("dataset", sort=False)["n_missing"].mean()
         counts = counts[counts > 0]
         shown = [f"{count:,.0f} in {dataset}" for dataset, count in counts.head(4).items()]
         if shown:
             more = f", and more in {len(counts) - 4} other datasets" if len(counts) > 4 else ""
-            yield (
-                "Missing cells were imputed with the median of their feature, inside each "
-                f"resample. The training rows have {', '.join(shown)}{more}. If values are missing "
-                "for a reason, such as lying below a detection limit, fill them in first."
-            )
+            yield (f"The training rows have missing cells: {', '.join(shown)}{more}. {IMPUTATION}")
 
 
 def _solver_messages(tables: StudyTables) -> Iterator[str]:

@@ -10,6 +10,11 @@ from simbench.errors import InputError
 
 Matrix = NDArray[np.float64]
 
+IMPUTATION = (
+    "Inside each resample, a missing cell takes the median of its feature. If values are missing "
+    "for a reason, such as lying below a detection limit, fill them in first."
+)
+
 
 class Columns(NamedTuple):
     """`kept` says which of the dataset's features these are, in rising order."""

@@ -223,3 +223,18 @@ def test_numbers_are_written_as_pandas_writes_them(tmp_path):
     table = table.assign(c=table["a"].astype("Float64"), d=table["a"].astype("float32"))
     write_csv(table, tmp_path / "table.csv")
     assert (tmp_path / "table.csv").read_bytes() == table.to_csv(index=False).encode()
+
+
+def test_missing_cells_are_a_warning_only_in_the_users_own_file(results, expression_file):
+    line = "data=blobs_medium data.n_samples=40 data.n_features=20 selectors=anova complexity=[]"
+    report = build_report(results(f"{line} perturb.missing=0.1"))
+    assert report.caveats == []
+    texts = [part for each in report.sections for part in each.parts if isinstance(part, str)]
+    assert sum(text.startswith("The training rows have missing cells") for text in texts) == 1
+
+    table = pd.read_csv(expression_file)
+    table.loc[:2, "gene5"] = np.nan
+    table.to_csv(expression_file, index=False)
+    line = f"experiment=file data.path={expression_file} data.label=status selectors=anova k=3"
+    (caveat,) = build_report(results(f"{line} resampling.n=10")).caveats
+    assert caveat.startswith("counts.csv: It has 3 missing cells.")

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from simbench.config.grid.axes import expand
 from simbench.config.grid.fingerprint import Fingerprints
 from simbench.config.grid.fixed_rows import is_same_table, share_rows
@@ -26,13 +28,15 @@ from simbench.data.traits import Traits, traits_of
 from simbench.data.value_kinds import suitable_preprocessing
 from simbench.errors import InputError, suggest
 from simbench.outcomes import OUTCOMES
+from simbench.phrases import counted
+from simbench.preprocessing.columns import IMPUTATION
 from simbench.preprocessing.steps import Preprocessing
 from simbench.study.drawing import draw_dataset
 from simbench.study.keys import content_hash, digest
 from simbench.study.model import Node, Setting, Source
 from simbench.study.nodes import arguments_of, as_setting, build, flatten, is_node, is_ours
 
-# These have a column in the real_data, and a place in a dataset's name, even when they do not vary.
+# These have a column in the tables, and a place in a dataset's name, even when they do not vary.
 ALWAYS_SHOWN = ("sigma", "n_samples", "n_features", "imbalanced")
 #: A store's copies of data files, by the path that they had.
 StoredFiles = Mapping[str, Dataset]
@@ -212,6 +216,8 @@ class Sources:
                 else []
             )
             found += [] if is_treated else filter(None, [suitable_preprocessing(dataset.X)])
+            if not point.like and (n_missing := np.isnan(dataset.X).sum()):
+                found.append(f"It has {counted(int(n_missing), 'missing cell')}. {IMPUTATION}")
             self._caveats[key] = tuple(f"{self._problem(node, None)}: {each}" for each in found)
         return self._caveats[key]
 

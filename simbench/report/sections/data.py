@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from simbench.analysis.caveats import imputed
 from simbench.analysis.results import Results, tables_of
 from simbench.analysis.study_tables import StudyTables
 from simbench.phrases import counted, joined
@@ -25,6 +26,7 @@ def _notes_and_sizes(tables: StudyTables) -> list[str | Table]:
         f"{joined(names) if len(names) <= 4 else counted(len(names), 'dataset')}: {note}"
         for note, names in notes.items()
     ]
+    parts += imputed(tables)
     if tables.dataset_facts.empty:
         return parts
     table = tables.main.drop_duplicates("dataset")
