@@ -5,7 +5,7 @@ places: {
   boruta: 9, t_test: 10, pearson: 37, spearman: 12, information_gain: 13, gini: 14, elastic_net: 15,
   stability_selection: 16, moderated_t: 17, ensemble: 21, ensemble_heterogeneous: 22,
   ensemble_hybrid: 23, margin_weighted: 24, outliers_removed: 25, rebalanced: 27, grouped: 28,
-  cox: 19, bh: 20, knockoffs: 141, bh_least_squares: 142, least_squares: 26,
+  cox: 143, bh: 20, knockoffs: 141, bh_least_squares: 142, least_squares: 26,
 }
 
 # The controls are grey.

@@ -56,13 +56,14 @@ def signature_in_words(tables: StudyTables, title: str, row: pd.Series) -> str:
 
 
 def signature_methods(study: Study) -> str:
+    has_times = any(cell.source.outcome.name == "survival" for cell in study.cells)
+    residuals = ", with martingale residuals for survival times" if has_times else ""
     return (
         f"A feature is in a selector's signature if it {_rule(study)}. The q-values are from the "
-        "moderated t or F (Smyth, 2004) on all training samples, allowing for any batch, "
-        "covariates and groups: those of Benjamini and Hochberg (1995), or those from "
-        "shuffled labels where "
-        "these are larger. Stability was tested against chance by the share of shuffles that "
-        "reach it."
+        f"moderated t or F (Smyth, 2004) on all training samples{residuals}, allowing for any "
+        "batch, covariates and groups: those of Benjamini and Hochberg (1995), or those from "
+        "shuffled labels where these are larger. Stability was tested against chance by the share "
+        "of shuffles that reach it."
     )
 
 

@@ -12,7 +12,9 @@ from sklearn.preprocessing import StandardScaler
 
 import simbench
 from simbench.analysis.differences import own_effects
+from simbench.analysis.results import tables_of
 from simbench.data.generators import make_linear
+from simbench.report.signature import signature_methods
 from simbench.selectors import CoxSelector
 
 pytestmark = pytest.mark.filterwarnings("ignore::simbench.SimbenchWarning")
@@ -52,6 +54,8 @@ def test_a_file_gives_a_signature_floors_and_its_metric(results, tmp_path, outco
     assert set(signature["direction"]) == {
         "rises with the outcome" if outcome == "continuous" else "higher with early events"
     }
+    methods = signature_methods(tables_of(found).study)
+    assert ("martingale residuals" in methods) == (outcome == "survival")
 
 
 @pytest.mark.slow

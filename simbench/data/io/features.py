@@ -169,7 +169,7 @@ def note_set_aside(samples: SampleRows, aside: dict[int, str], request: Request)
         way = f"set {setting('features', '*')}" if request.is_file else "rename it"
         cure += f" To keep a column of numbers, {way}."
     if text:
-        request.note(f"Set aside, as no features: {text}.{cure}", warn=bool(guesses))
+        request.note(f"Not taken as features: {text}.{cure}", warn=bool(guesses))
     return text
 
 

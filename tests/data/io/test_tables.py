@@ -158,7 +158,7 @@ def test_gene_names_stay_text_and_are_not_repaired(write):
 def test_a_numeric_id_is_no_feature(write, heading, values, first):
     data = read_dataset(write(with_column(heading, values, first)), "status")
     assert data.feature_names == ("a", "b")
-    assert any("Set aside" in note for note in data.notes)
+    assert any("Not taken as features" in note for note in data.notes)
 
 
 @pytest.mark.parametrize("heading", ["age", "ID1", "BID", "lipid", "mass index", "cell number"])
