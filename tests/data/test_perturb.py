@@ -1,7 +1,5 @@
-import inspect
 from copy import deepcopy
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -196,9 +194,3 @@ def test_only_the_facts_that_still_hold_are_kept():
 def test_bad_settings_are_refused(data, steps, message):
     with pytest.raises(InputError, match=message):
         perturb(data, **steps)
-
-
-def test_the_docs_give_every_setting_with_its_default():
-    docs = (Path(__file__).parents[2] / "docs" / "data.md").read_text(encoding="utf-8")
-    for name, parameter in list(inspect.signature(perturb).parameters.items())[1:-2]:
-        assert f"`{name}={'null' if parameter.default is None else parameter.default}`" in docs

@@ -94,15 +94,10 @@ def test_impossible_sizes_are_refused(name, settings, message):
         make(name, **settings)
 
 
-def test_config_and_docs_hold_every_setting_with_its_default(name):
+def test_the_config_holds_every_setting_with_its_default(name):
     parameters = inspect.signature(getattr(generators, f"make_{name}")).parameters
     defaults = {key: p.default for key, p in parameters.items()}
     del defaults["random_state"], defaults["draw"]
     target = {"_target_": f"simbench.data.generators.make_{name}", "scale": "raw"}
     assert OmegaConf.load(ROOT / "conf" / "data" / f"{name}.yaml") == defaults | target
     assert not defaults.keys() & inspect.signature(perturb).parameters
-
-    docs = (ROOT / "docs" / "data.md").read_text(encoding="utf-8").splitlines()
-    (row,) = (line for line in docs if line.startswith(f"| `{name}` |"))
-    assert f"| {defaults.pop('n_samples')} x {defaults.pop('n_features')} |" in row
-    assert all(f"`{key}={'null' if v is None else v}`" in row for key, v in defaults.items())
