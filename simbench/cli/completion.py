@@ -7,6 +7,7 @@ from contextlib import suppress
 from hydra._internal.config_search_path_impl import ConfigSearchPathImpl
 from hydra._internal.hydra import Hydra
 from hydra.core.global_hydra import GlobalHydra
+from hydra.core.plugins import Plugins
 
 from simbench.config import size_limits
 from simbench.config.command import parse_command
@@ -18,6 +19,7 @@ def main(words: list[str]) -> int:
     folders = [CONF]
     with suppress(InputError, ValueError):  # The line is only half typed.
         folders[:0] = parse_command(shlex.split(os.environ.get("COMP_LINE", ""))[1:]).config_dirs
+    Plugins.instance()  # Registers the sources of configs.
     search_path = ConfigSearchPathImpl()
     search_path.append("hydra", "pkg://hydra.conf")
     for folder in folders:
