@@ -175,6 +175,14 @@ class ForeignSelector(TakesCovariates):
         return rank_by_score(ranks + len(ranks) * kept.astype(np.float64), rng)
 
 
+def _is_plain_test(method: Any) -> bool:
+    """Whether it is one of scikit-learn's filters, with a statistic that splits no rows."""
+    from sklearn.feature_selection import chi2, f_classif, f_regression, r_regression
+
+    is_filter = type(method).__module__.startswith("sklearn.") and hasattr(method, "score_func")
+    return is_filter and method.score_func in (chi2, f_classif, f_regression, r_regression)
+
+
 def _accepts(function: Any, name: str) -> bool:
     return name in inspect.signature(function).parameters
 
@@ -189,6 +197,8 @@ def _groups_argument(method: Any, groups: Codes | None) -> dict[str, Any]:
         return {"groups": groups}
     if "Group" in type(getattr(method, "cv", None)).__name__:
         return {"groups": groups}  # scikit-learn's RFECV takes them through **params.
+    if _is_plain_test(method):
+        return {}
     warnings.warn(
         f"{name_of(method)} takes no `groups`. If it splits the rows itself, copies of one row "
         "or rows of one group can land on both sides.",

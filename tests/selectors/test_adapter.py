@@ -77,6 +77,14 @@ def test_groups_are_passed_on_or_their_loss_is_told():
         as_selector(LogisticRegression(), 1, 0).fit(X, y, groups)
 
 
+@pytest.mark.filterwarnings("error::simbench.SimbenchWarning")
+def test_a_filter_needs_groups_only_if_its_statistic_looks_at_neighbours():
+    groups = np.arange(60) // 2
+    assert as_selector(fs.SelectKBest(), 1, 0).fit(X[:, 1:], y, groups).get_support()[2]
+    with pytest.warns(SimbenchWarning, match="takes no `groups`"):
+        as_selector(fs.SelectKBest(fs.mutual_info_classif), 1, 0).fit(X, y, groups)
+
+
 @pytest.mark.parametrize(
     ("candidate", "cause"),
     [
