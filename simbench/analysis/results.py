@@ -163,7 +163,8 @@ class Results:
             if stored.checksum != drawn:
                 raise InputError(
                     f"{cell.source.name} no longer comes out as it did in the run: its generator "
-                    "or a library has changed. The versions of then are in provenance.json."
+                    "or a library has changed, or this processor rounds in another way. The "
+                    "versions of then are in provenance.json."
                 )
         return sample.train
 

@@ -40,9 +40,21 @@ def test_it_opens_whole_without_its_data_file_and_stays_as_it_is(folder):
         if path.stem == "summary":
             now = with_the_old_intervals(now, then)
         pd.testing.assert_frame_equal(now, then, check_dtype=False)
+    assert (folder / "results.sqlite").read_bytes() == before
+
+
+@pytest.mark.parametrize("folder", ["simulated", "file", "mixed"], indirect=True)
+def test_its_samples_are_drawn_again_to_the_bit(folder):
+    results = simbench.load_results(folder)
     for run in results.runs.drop_duplicates("dataset").itertuples():
         assert results.dataset(run.task).X.shape[1] >= run.k
-    assert (folder / "results.sqlite").read_bytes() == before
+
+
+@pytest.mark.parametrize("folder", ["planted"], indirect=True)
+def test_samples_that_depend_on_the_processor_s_rounding_give_the_same_selections(folder, cli):
+    assert cli("rerun out output=again workers=0 report=false")[0] == 0
+    then, now = (simbench.load_results(each).runs for each in ("out", "again"))
+    assert now["top_k"].tolist() == then["top_k"].tolist()
 
 
 def test_its_command_has_no_task_left(folder, cli):

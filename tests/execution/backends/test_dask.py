@@ -68,9 +68,9 @@ def test_losing_a_worker_changes_nothing_and_no_disk_is_shared(
 
     arrived = []
 
-    def kill_one_midway(n_jobs):
-        arrived.append(n_jobs)
-        if sum(arrived) >= 10:
+    def kill_one_midway(finished):
+        arrived.extend(finished)
+        if len(arrived) >= 10:
             workers[0].kill()
 
     remote = run_config(replace(job, output=None), lambda plan: nullcontext(kill_one_midway))
