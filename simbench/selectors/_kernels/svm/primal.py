@@ -396,9 +396,8 @@ def _line_search(
 def _collect(n: int, speed: Floats, threshold: float, met: Indices) -> int:
     count = 0
     for i in range(n):
-        if speed[i] > threshold:
-            met[count] = i
-            count += 1
+        met[np.uintp(count)] = i
+        count += speed[i] > threshold
     return count
 
 
