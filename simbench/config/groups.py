@@ -1,5 +1,6 @@
 """Let Hydra compose the chosen option of each config group."""
 
+import copy
 import re
 import shutil
 import tempfile
@@ -13,7 +14,7 @@ from hydra import compose, initialize_config_dir
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig, OmegaConf, read_write
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from simbench.config import size_limits
@@ -67,11 +68,14 @@ class GroupComposer:
             is_addition = change.key == "selectors" and change.prefix == "+"
             (additions if is_addition else words).append(f"{change.key}={value}")
         asked = primary.groups, primary.defaults, primary.body.get("hydra")
-        if (
-            key := repr((asked, words, additions, self._hydra_overrides, Path.cwd()))
-        ) not in self._known:
-            self._known[key] = self._composed(primary, words, additions)
-        return self._known[key]
+        key = repr((asked, words, additions, self._hydra_overrides))
+        known = self._known.get(key) or self._composed(primary, words, additions)
+        if known.hydra.runtime.cwd != str(Path.cwd()):  # Nothing else depends on the folder.
+            known = known._replace(hydra=copy.deepcopy(known.hydra))
+            with read_write(known.hydra):
+                known.hydra.runtime.cwd = str(Path.cwd())
+        self._known[key] = known
+        return known
 
     def _composed(self, primary: Primary, words: list[str], additions: list[str]) -> Composed:
         typed = {

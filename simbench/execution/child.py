@@ -10,14 +10,18 @@ from typing import IO, Any, NoReturn
 
 import psutil
 
+from simbench import own_process
 from simbench.execution import family
-from simbench.execution.clock import Clock
-from simbench.execution.task_runner import task_runner
-from simbench.execution.work import GREETING, WorkerContext
 
 
 def serve() -> None:
     """Reply with None when ready, and then with each result and each change of the clock."""
+    own_process.claim()
+    with own_process.importing():
+        from simbench.execution.clock import Clock
+        from simbench.execution.task_runner import task_runner
+        from simbench.execution.work import GREETING, WorkerContext
+
     requests, replies = _private_pipes()
 
     def reply(message: Any) -> None:

@@ -52,7 +52,7 @@ def fork_workers(n: int) -> list[Fork]:
     if not own_process.is_claimed() or sys.platform != "linux" or threading.active_count() > 1:
         return forks
     with own_process.importing():
-        import simbench.execution.child  # noqa: F401
+        import simbench.execution.task_runner  # noqa: F401
 
         jit.prepare()
     sys.stdout.flush()

@@ -182,3 +182,10 @@ def test_a_reference_to_a_list_that_is_no_axis_takes_the_whole_list():
     )
     (cell,) = build(line).study.cells
     assert cell.source.generator["undersample_to"] == [4, 3, 2, 1]
+
+
+def test_hydra_s_working_folder_follows_the_caller(tmp_path, monkeypatch):
+    for name in ("first", "second"):
+        (tmp_path / name).mkdir()
+        monkeypatch.chdir(tmp_path / name)
+        assert build(f"{SMALL} output=${{hydra:runtime.cwd}}/out").output == tmp_path / name / "out"
