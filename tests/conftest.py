@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shlex
@@ -18,6 +19,10 @@ threadpool_limits(1)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # The libraries and the tests stay, so seeking garbage among them only costs time.
 
 
 @pytest.fixture(scope="session")

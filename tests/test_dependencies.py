@@ -30,12 +30,15 @@ def test_every_imported_library_is_declared():
     assert [
         module
         for module in imported - sys.stdlib_module_names - {"simbench"}
-        if declared.isdisjoint(name.lower().replace("_", "-") for name in owners[module])
+        if declared.isdisjoint(
+            name.lower().replace("_", "-") for name in owners.get(module, [module])
+        )
     ] == []
 
 
 @pytest.mark.slow
 def test_a_study_runs_on_dask_to_its_report(expression_file, tmp_path):
+    pytest.importorskip("distributed")
     results = simbench.run(
         f"experiment=file data.path={expression_file} selectors=[anova,rebalanced] k=3 k_curve=[] "
         "resampling.n=3 shuffles.n=0 classifier=logistic complexity=[] backend=dask workers=1 "

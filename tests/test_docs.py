@@ -6,6 +6,7 @@ import runpy
 import shlex
 import shutil
 from dataclasses import fields
+from importlib.metadata import distributions
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +29,18 @@ SMALL = {
     "n_trees": 5, "n_pairs": 2, "n_alphas": 5, "max_rounds": 3, "n_resamples": 2,
     "population": 4, "generations": 1,
 }  # fmt: skip
+
+
+EXTRAS = {
+    "dask": "distributed",
+    "joblib": "hydra-joblib-launcher",
+    "submitit": "hydra-submitit-launcher",
+    "optuna": "hydra-optuna-sweeper",
+}
+
+
+def is_installed(name):
+    return any(distributions(name=name))
 
 
 def each(paths):
@@ -123,14 +136,20 @@ def at_a_small_size(command, cli):
 @each([path for path in (*PAGES, HELP) if commands(path)])
 @pytest.mark.slow
 def test_a_pages_commands_run(path, desk, cli, request, monkeypatch):
+    n_skipped = 0
     # Those that need the real data come last, since without it the rest is skipped.
     for command in sorted(commands(path), key=lambda command: "genomics" in command):
         if "genomics" in command:
             monkeypatch.setenv("SIMBENCH_DATA", str(request.getfixturevalue("shared_data")))
+        if any(word in command and not is_installed(name) for word, name in EXTRAS.items()):
+            n_skipped += 1
+            continue
         is_study = not re.match(r" (list|inspect|stability|report) ?|.*--cfg", command)
         status, out, err = cli(at_a_small_size(command, cli) if is_study else command)
         assert status == 0, f"simbench{command}\n{err}"
         assert re.search(r"^[1-9]\d* tasks", out, re.M) if is_study else out, command
+    if n_skipped:
+        pytest.skip(f"{n_skipped} of its commands need the extra integrations. The others ran.")
 
 
 @pytest.fixture

@@ -23,6 +23,8 @@ def beside_the_inputs(line, request, monkeypatch):
 
 @pytest.mark.parametrize("line", RESULTS["planned"])
 def test_a_study_plans_the_same_keys_seeds_and_names(line, beside_the_inputs, tmp_path):
+    if "backend=dask" in line:
+        pytest.importorskip("distributed")
     assert record.plan_of(line, tmp_path) == RESULTS["planned"][line]
 
 
