@@ -48,7 +48,8 @@ def with_intercept(design: Matrix) -> Matrix:
 
 def without(values: Matrix, basis: Matrix) -> Matrix:
     """Return the residuals of the columns of `values` on an orthonormal basis."""
-    return values - basis @ (basis.T @ values)
+    fitted = basis @ (basis.T @ values)
+    return np.subtract(values, fitted, out=fitted)
 
 
 def outcome_columns(numeric: NDArray[Any]) -> Matrix:

@@ -83,8 +83,8 @@ class ModeratedFit:
             )
         # Less their first row, constant features are exactly 0.
         self.adjusted = without(design.X - design.X[0], design.nuisance)
-        self._total = (self.adjusted**2).sum(axis=0)
-        self.variances = (without(self.adjusted, contrasts) ** 2).sum(axis=0) / self.degrees
+        self._total = np.einsum("ij,ij->j", self.adjusted, self.adjusted)
+        self.variances = self._variances(((contrasts.T @ self.adjusted) ** 2).sum(axis=0))
         means = design.X.mean(axis=0) if trend else np.zeros(design.X.shape[1])
         self.prior_degrees, self.prior_variance = _prior(self.variances, self.degrees, means)
         self.f = self.f_of(contrasts[None])[0]
@@ -94,9 +94,11 @@ class ModeratedFit:
         # One product for each column of the sets is quicker than one for each set.
         explained = reduce(np.add, ((each.T @ self.adjusted) ** 2 for each in contrasts.T))
         own_weight = self.degrees / (self.degrees + self.prior_degrees)
-        own = np.maximum(self._total - explained, 0) / self.degrees
-        variances = own_weight * own + (1 - own_weight) * self.prior_variance
+        variances = own_weight * self._variances(explained) + (1 - own_weight) * self.prior_variance
         return explained / self.n_contrasts / np.maximum(variances, 1e-300)
+
+    def _variances(self, explained: Matrix) -> Matrix:
+        return np.maximum(self._total - explained, 0) / self.degrees
 
     @property
     def p_values(self) -> Matrix:
