@@ -66,7 +66,7 @@ class ModeratedTSelector(TakesResponse, TakesCovariates):
         if groups is not None and design.residual_degrees < 1 and design.contrasts.size:
             return self._without_variances(design)
         fit = ModeratedFit(design, self.trend)
-        if X.shape[1] >= 30 and np.mean(fit.variances == 0) > 0.01:
+        if X.shape[1] >= 30 and np.mean(fit.total_squares == 0) > 0.01:
             warnings.warn(
                 "Constant features weaken the moderation of the others, as they do in limma. Drop "
                 "them, for instance with preprocess.min_count or preprocess.min_prevalence.",

@@ -94,3 +94,15 @@ def test_copies_of_a_single_pair_are_ranked_by_their_difference():
         fit = ModeratedTSelector(1).fit(X, [0, 1, 0, 1], groups=[7] * 4)
     assert fit.ranking_.tolist() == [3, 1, 2]
     assert fit.pvalues_.tolist() == [1, 1, 1]
+
+
+def test_only_constant_features_are_called_constant(recwarn):
+    y = np.arange(40) % 2
+    X = np.random.default_rng(0).normal(size=(40, 50))
+    X[:, 0], X[:, 1] = y, 7.1 + 0.3 * y
+    assert set(ModeratedTSelector(2).fit(X, y).get_support(indices=True)) == {0, 1}
+    assert not recwarn
+
+    X[:, 2] = 7.1
+    with pytest.warns(UserWarning, match="Constant features"):
+        ModeratedTSelector(2).fit(X, y)

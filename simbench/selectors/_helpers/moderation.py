@@ -83,7 +83,7 @@ class ModeratedFit:
             )
         # Less their first row, constant features are exactly 0.
         self.adjusted = without(design.X - design.X[0], design.nuisance)
-        self._total = np.einsum("ij,ij->j", self.adjusted, self.adjusted)
+        self.total_squares = np.einsum("ij,ij->j", self.adjusted, self.adjusted)
         self.variances = self._variances(((contrasts.T @ self.adjusted) ** 2).sum(axis=0))
         means = design.X.mean(axis=0) if trend else np.zeros(design.X.shape[1])
         self.prior_degrees, self.prior_variance = _prior(self.variances, self.degrees, means)
@@ -98,7 +98,7 @@ class ModeratedFit:
         return explained / self.n_contrasts / np.maximum(variances, 1e-300)
 
     def _variances(self, explained: Matrix) -> Matrix:
-        return np.maximum(self._total - explained, 0) / self.degrees
+        return np.maximum(self.total_squares - explained, 0) / self.degrees
 
     @property
     def p_values(self) -> Matrix:
