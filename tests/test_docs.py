@@ -33,6 +33,7 @@ SMALL = {
 
 EXTRAS = {
     "dask": "distributed",
+    "hidimstat": "hidimstat",
     "joblib": "hydra-joblib-launcher",
     "submitit": "hydra-submitit-launcher",
     "optuna": "hydra-optuna-sweeper",
