@@ -2,7 +2,9 @@
 
 import os
 import shlex
+from argparse import ArgumentParser
 from contextlib import suppress
+from unittest.mock import patch
 
 from hydra._internal.config_search_path_impl import ConfigSearchPathImpl
 from hydra._internal.hydra import Hydra
@@ -27,7 +29,9 @@ def main(words: list[str]) -> int:
     search_path.append("schema", "structured://")
     outer, GlobalHydra.instance().hydra = GlobalHydra.instance().hydra, None
     try:
-        Hydra.create_main_hydra2("simbench", search_path).shell_completion("config", words)
+        # From Python 3.14, argparse refuses one of Hydra 1.3's help texts, which is never shown.
+        with patch.object(ArgumentParser, "_check_help", create=True):
+            Hydra.create_main_hydra2("simbench", search_path).shell_completion("config", words)
     except Exception as error:
         if not any(word.startswith("query=") for word in words):  # A shell wants no complaints.
             reason, example = " ".join(str(error).split()), 'eval "$(simbench -sc install=bash)"'
