@@ -49,7 +49,7 @@ def with_intercept(design: Matrix) -> Matrix:
 def without(values: Matrix, basis: Matrix) -> Matrix:
     """Return the residuals of the columns of `values` on an orthonormal basis."""
     fitted = basis @ (basis.T @ values)
-    return np.subtract(values, fitted, out=fitted)
+    return np.subtract(values, fitted, out=fitted)  # Saves a copy of the data.
 
 
 def outcome_columns(numeric: NDArray[Any]) -> Matrix:

@@ -51,7 +51,7 @@ def _class_differences(dataset: Dataset, fit: ModeratedFit) -> Effects:
 
 def _partial_correlations(dataset: Dataset, fit: ModeratedFit) -> Effects:
     response = without(fit.design.y, fit.design.nuisance)
-    r = response @ fit.adjusted / np.linalg.norm(response) / np.linalg.norm(fit.adjusted, axis=0)
+    r = response @ fit.adjusted / np.linalg.norm(response) / np.sqrt(fit.total_squares)
     return np.abs(r), np.where(r > 0, "rises with the outcome", "falls with the outcome")
 
 

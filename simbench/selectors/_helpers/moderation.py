@@ -84,15 +84,21 @@ class ModeratedFit:
         # Less their first row, constant features are exactly 0.
         self.adjusted = without(design.X - design.X[0], design.nuisance)
         self.total_squares = np.einsum("ij,ij->j", self.adjusted, self.adjusted)
-        self.variances = self._variances(((contrasts.T @ self.adjusted) ** 2).sum(axis=0))
+        explained = self._explained(contrasts[None])[0]
+        self.variances = self._variances(explained)
         means = design.X.mean(axis=0) if trend else np.zeros(design.X.shape[1])
         self.prior_degrees, self.prior_variance = _prior(self.variances, self.degrees, means)
-        self.f = self.f_of(contrasts[None])[0]
+        self.f = self._f(explained)
 
     def f_of(self, contrasts: Matrix) -> Matrix:
         """Return the moderated F, which is t squared for two classes, for each set of contrasts."""
+        return self._f(self._explained(contrasts))
+
+    def _explained(self, contrasts: Matrix) -> Matrix:
         # One product for each column of the sets is quicker than one for each set.
-        explained = reduce(np.add, ((each.T @ self.adjusted) ** 2 for each in contrasts.T))
+        return reduce(np.add, ((each.T @ self.adjusted) ** 2 for each in contrasts.T))
+
+    def _f(self, explained: Matrix) -> Matrix:
         own_weight = self.degrees / (self.degrees + self.prior_degrees)
         variances = own_weight * self._variances(explained) + (1 - own_weight) * self.prior_variance
         return explained / self.n_contrasts / np.maximum(variances, 1e-300)
