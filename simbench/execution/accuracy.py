@@ -11,7 +11,6 @@ from sklearn.base import clone
 
 from simbench.execution.task_data import TaskData
 from simbench.measures.registry import MEASURES
-from simbench.outcomes import CLASSES
 from simbench.preprocessing.columns import Matrix, standardise
 from simbench.seeds import seed_globals, seeded
 from simbench.study.model import Metric
@@ -37,7 +36,7 @@ def scores_on_test_rows(
             yield [default, *(np.nan for _ in metrics)]
             continue
         y, test_y, is_known = train.y, data.test_y, np.ones(len(test_X), dtype=bool)
-        if train.outcome is CLASSES:
+        if train.outcome.has_classes:
             y, test_y = numbered(data, metrics[0].positive_class)
             is_known = test_y >= 0
         seed_globals(seed)

@@ -7,7 +7,6 @@ import numpy as np
 from simbench import measures
 from simbench.data.dataset import Dataset
 from simbench.errors import InputError
-from simbench.outcomes import CLASSES
 from simbench.preprocessing.columns import impute
 from simbench.store.records import Description
 from simbench.study import keys
@@ -37,7 +36,7 @@ def describe(dataset: Dataset, held_out: Dataset | None, item: DescriptionItem) 
 
 def _facts(dataset: Dataset, item: DescriptionItem) -> dict[str, float]:
     facts = dataset.population.facts(dataset) if dataset.population else {}
-    if not item.complexity or dataset.outcome is not CLASSES:  # Complexity is that of classes.
+    if not item.complexity or not dataset.outcome.has_classes:  # Complexity is that of classes.
         return facts
     X = impute(dataset.X, dataset.X[:0])[0]
     views = {"": X}

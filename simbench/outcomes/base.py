@@ -25,6 +25,12 @@ class Outcome:
     stratified_by: ClassVar[str]
     #: What `summarise` counts, as the heading of a column.
     sizes_heading: ClassVar[str]
+    #: Whether `y` holds labels, so that class sizes, a positive class and complexity apply.
+    has_classes: ClassVar[bool] = False
+    #: Whether `y` has the fields `event` and `time`, and so is no single value per row.
+    has_events: ClassVar[bool] = False
+    #: What the report calls the model that tests a selection.
+    model_noun: ClassVar[str] = "model"
 
     def __reduce__(self) -> tuple[Any, ...]:
         """There is one instance of each kind, in a worker or a copy too."""
@@ -53,6 +59,10 @@ class Outcome:
     def tested_sizes(self, y: Labels, units: Codes) -> list[int]:
         """Return the counts of independent units on which a metric's precision rests."""
         raise NotImplementedError
+
+    def smallest_side(self, y: Labels, units: Codes) -> int:
+        """Return the independent units of the smallest class, with an event, or half of all."""
+        return min(self.tested_sizes(y, units))
 
     def chance(self, y: Labels) -> float:
         """Return the first metric of a model that knows nothing."""

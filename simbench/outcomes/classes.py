@@ -23,6 +23,8 @@ class Classes(Outcome):
     metrics = ("accuracy",)
     stratified_by = "class"
     sizes_heading = "class sizes"
+    has_classes = True
+    model_noun = "classifier"
 
     def encode(self, y: Labels) -> tuple[Labels, Labels]:
         if y.dtype.kind not in LABEL_KINDS:

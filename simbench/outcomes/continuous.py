@@ -55,6 +55,9 @@ class Continuous(Outcome):
     def tested_sizes(self, y: Labels, units: Codes) -> list[int]:
         return [len(np.unique(units))]
 
+    def smallest_side(self, y: Labels, units: Codes) -> int:
+        return len(np.unique(units)) // 2
+
     def chance(self, y: Labels) -> float:
         return 0.0
 

@@ -23,6 +23,7 @@ class Survival(Outcome):
     metrics = ("c_index",)
     stratified_by = "event"
     sizes_heading = "events:censored"
+    has_events = True
 
     def encode(self, y: Labels) -> tuple[None, Labels]:
         y = as_survival(y)

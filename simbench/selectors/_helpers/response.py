@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from simbench.outcomes import OUTCOMES, SURVIVAL, Outcome
+from simbench.outcomes import OUTCOMES, Outcome
 from simbench.selectors.base import RankingSelector, Target
 
 
@@ -20,7 +20,7 @@ class TakesResponse(RankingSelector):
 
     def _encoded(self, outcome: Outcome, y: NDArray[Any]) -> Target:
         target = super()._encoded(outcome, y)
-        return outcome.numeric(target) if outcome is SURVIVAL else target
+        return outcome.numeric(target) if outcome.has_events else target
 
 
 def is_response(y: Target) -> bool:
