@@ -27,6 +27,7 @@ CORRELATED_BLOCK_SIZE = 10
 
 @declares(
     Traits(
+        training_only=("label_noise",),  # Test rows are judged by their true labels.
         axes={
             "imbalance": Term(
                 "class ratio (imbalance)", "The sizes that the classes were thinned to"
@@ -64,7 +65,7 @@ CORRELATED_BLOCK_SIZE = 10
                 "batch confounding",
                 "How closely the batch goes with the outcome, from not at all (0) to wholly (1)",
             ),
-        }
+        },
     )
 )
 @checked

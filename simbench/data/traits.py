@@ -1,6 +1,9 @@
-"""What a function under `data._target_` may declare about itself."""
+"""What a function under `data._target_`, or `perturb`, declares about itself.
 
-from collections.abc import Callable
+General code asks these traits, so that it need not name any generator or any of its settings.
+"""
+
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -9,10 +12,11 @@ from simbench.phrases import Term
 
 Arguments = dict[str, Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
-AUTO_SIZES = (0.5, 1, 2, 4, 8)  # In multiples of the file's own size.
+AUTO_SIZES = (0.5, 1, 2, 4, 8)  # In multiples of the file's size.
 
 
 def _sizes_around(asked: Any, file: Dataset) -> Any:
+    """Expand "auto" to multiples of the file's size, but none that leaves a class under 5 rows."""
     if asked != "auto":
         return asked
     smallest_class = min(file.outcome.summarise(file.y).values())
@@ -21,13 +25,24 @@ def _sizes_around(asked: Any, file: Dataset) -> Any:
 
 @dataclass(frozen=True)
 class Traits:
+    """What is special about a generator, a reader of real data or the perturbations."""
+
     #: True for a reader of real data, False for a generator.
     is_reader: bool = False
-    #: From the arguments, those that another makes void. They leave its key, name and columns.
-    void_arguments: Callable[[Arguments], tuple[str, ...]] = lambda arguments: ()
-    #: From the arguments and those that are not at their default, a dataset's established name.
+    #: Given the arguments, return those that have no effect because of another. They are left out
+    #: of the dataset's key, name and columns.
+    unused_arguments: Callable[[Arguments], tuple[str, ...]] = lambda arguments: ()
+    #: The arguments that get a column in the tables even if they do not vary, and that stand in a
+    #: dataset's name, in this order, even at their default.
+    always_shown: tuple[str, ...] = ("n_samples", "n_features")
+    #: The facts of its `Population` that give the value used for an argument which it can solve
+    #: for, as {fact: argument}. Where the argument was given, such a fact only repeats it.
+    solved_facts: Mapping[str, str] = field(default_factory=dict)
+    #: The arguments that apply to training rows alone, and are left out to draw test rows.
+    training_only: tuple[str, ...] = ()
+    #: Given all arguments and those not at their default, return the dataset's published name.
     dataset_name: Callable[[Arguments, Arguments], str | None] = lambda arguments, changed: None
-    #: For a generator that takes a file as `like`: the sizes that `data.n_samples` stands for.
+    #: For a generator that takes a file as `like`: return the sizes that `data.n_samples` means.
     sizes: Callable[[Any, Dataset], Any] = _sizes_around
     #: False if it has no use for that file's labels.
     needs_labels: bool = True
@@ -35,12 +50,26 @@ class Traits:
     reuses_rows: bool = False
     #: A sentence for the report's Methods.
     methods: str = ""
-    #: What the report calls its data, and those of its arguments that are its own.
+    #: What the report calls its data.
     term: Term | None = None
+    #: What the report calls those of its arguments that not every generator has.
     axes: dict[str, Term] = field(default_factory=dict)
+
+    def void_arguments(self, arguments: Arguments) -> tuple[str, ...]:  # FORWARD
+        return self.unused_arguments(arguments)  # FORWARD
+
+
+#: A user's generator declares nothing. It often wraps or imitates `make_blobs`, so its datasets are
+#: named and tabulated in the same way.
+PLUG_IN_TRAITS = Traits(
+    always_shown=("sigma", "n_samples", "n_features", "imbalanced"),
+    solved_facts={"solved_sigma": "sigma"},
+)
 
 
 def declares(traits: Traits) -> Callable[[Function], Function]:
+    """Return a decorator that attaches `traits` to a function."""
+
     def attach(function: Function) -> Function:
         function.simbench_traits = traits  # type: ignore[attr-defined]
         return function
@@ -49,4 +78,5 @@ def declares(traits: Traits) -> Callable[[Function], Function]:
 
 
 def traits_of(function: Any) -> Traits:
-    return getattr(function, "simbench_traits", Traits())
+    """Return a function's traits. None stands for a user's function that is not imported."""
+    return getattr(function, "simbench_traits", PLUG_IN_TRAITS)

@@ -48,7 +48,9 @@ def _solved_for(arguments: Arguments) -> tuple[str, ...]:
 
 @declares(
     Traits(
-        void_arguments=_solved_for,
+        unused_arguments=_solved_for,
+        always_shown=("sigma", "n_samples", "n_features", "imbalanced"),
+        solved_facts={"solved_sigma": "sigma"},
         dataset_name=_paper_name,
         term=Term(
             "Gaussian blobs",

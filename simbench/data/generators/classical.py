@@ -205,7 +205,10 @@ def make_monk3(
 
 @declares(
     Traits(
-        void_arguments=lambda given: ("n_classes",) * (given.get("outcome") == "continuous"),
+        unused_arguments=lambda given: (
+            ("n_classes",) if given.get("outcome") == "continuous" else ()
+        ),
+        always_shown=("sigma", "n_samples", "n_features"),
         term=Term("Friedman 1", "The outcome is a non-linear function of five features"),
         axes={
             "sigma": Term(

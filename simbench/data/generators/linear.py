@@ -43,7 +43,7 @@ def _void(given: dict[str, Any]) -> tuple[str, ...]:
 
 @declares(
     Traits(
-        void_arguments=_void,
+        unused_arguments=_void,
         needs_labels=False,
         reuses_rows=True,
         methods=METHODS,

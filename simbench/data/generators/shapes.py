@@ -20,6 +20,7 @@ BLUR = Term("blur (sigma)", "The standard deviation of the noise on the relevant
 
 @declares(
     Traits(
+        always_shown=("sigma", "n_samples", "n_features"),
         term=Term("parity", "The class says whether an odd number of the relevant bits is set"),
         axes={
             "sigma": BLUR,
@@ -88,6 +89,7 @@ def make_parity(
 
 @declares(
     Traits(
+        always_shown=("sigma", "n_samples", "n_features"),
         term=Term("XOR", "The class says whether two bits differ, so neither says anything alone"),
         axes={"sigma": BLUR},
     )
@@ -134,6 +136,7 @@ def make_xor(
 
 @declares(
     Traits(
+        always_shown=("sigma", "n_samples", "n_features"),
         term=Term("rings", "The classes are concentric circles on two features"),
         axes={"sigma": BLUR},
     )
@@ -189,6 +192,7 @@ def make_rings(
 
 @declares(
     Traits(
+        always_shown=("sigma", "n_samples", "n_features"),
         term=Term("moons", "The classes are two interlocking half circles on two features"),
         axes={"sigma": BLUR},
     )
