@@ -7,14 +7,14 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from simbench.arrays import Codes, Indices
 from simbench.errors import InputError
 from simbench.outcomes import by_appearance
 from simbench.parameters import AtLeastTwo, Count, OpenShare
 from simbench.seeds import stream
 
-Rows = NDArray[np.intp]
 #: The units of each stratum. A unit is a group where there are groups, else a row.
-Strata = list[Rows]
+Strata = list[Indices]
 SchemeName = Literal["none", "bootstrap", "subsample", "disjoint", "kfold", "fresh"]
 
 
@@ -30,6 +30,7 @@ class Resampling:
 
     @cached_property
     def scheme(self) -> "Scheme":
+        """The scheme that `method` names, with these settings."""
         return SCHEMES[self.method](self)
 
     @property
@@ -57,7 +58,7 @@ class Scheme:
         self.shared_rows = 0.0
         self.label: str = settings.method
 
-    def draw(self, strata: Strata, index: int, seed: int) -> Rows:
+    def draw(self, strata: Strata, index: int, seed: int) -> Indices:
         """Return the units of resample `index`."""
         raise NotImplementedError
 
@@ -65,7 +66,10 @@ class Scheme:
         """Refuse settings under which the resamples could not differ, or could not be drawn."""
 
     def in_words(self, stratified: str) -> str:
-        """Finish "Each selector was fitted on ..."; `stratified` is the word for that, or empty."""
+        """Return the end of the sentence "Each selector was fitted on ...".
+
+        `stratified` is "stratified " or empty.
+        """
         raise NotImplementedError
 
     def shortened(self, n: int) -> Resampling:
@@ -74,6 +78,8 @@ class Scheme:
 
 
 class WholeDataset(Scheme):
+    """No resampling: one fit on all rows."""
+
     reads = ()
 
     def __init__(self, settings: Resampling) -> None:
@@ -82,7 +88,7 @@ class WholeDataset(Scheme):
 
 
 class FreshSamples(Scheme):
-    """The generator draws these, so they are no rows of the dataset."""
+    """New samples from the population. The generator draws them, so this scheme picks no rows."""
 
     reads = ("n",)
 
@@ -91,13 +97,15 @@ class FreshSamples(Scheme):
 
 
 class Bootstrap(Scheme):
+    """As many units as each stratum has, drawn with replacement."""
+
     repeats_rows = True
 
     def __init__(self, settings: Resampling) -> None:
         super().__init__(settings)
         self.shared_rows = 1 - np.exp(-1)
 
-    def draw(self, strata: Strata, index: int, seed: int) -> Rows:
+    def draw(self, strata: Strata, index: int, seed: int) -> Indices:
         rng = stream(seed, "bootstrap", index)
         return np.concatenate(
             [units[rng.integers(len(units), size=len(units))] for units in strata]
@@ -112,6 +120,8 @@ class Bootstrap(Scheme):
 
 
 class Subsample(Scheme):
+    """A share `fraction` of each stratum's units, drawn without replacement."""
+
     reads = ("n", "stratified", "fraction")
 
     def __init__(self, settings: Resampling) -> None:
@@ -119,10 +129,10 @@ class Subsample(Scheme):
         self.key_part, self.shared_rows = str(settings.fraction), settings.fraction
         self.label = f"subsample {settings.fraction:g}"
 
-    def _size(self, units: Rows) -> int:
+    def _size(self, units: Indices) -> int:
         return max(1, round(self.settings.fraction * len(units)))
 
-    def draw(self, strata: Strata, index: int, seed: int) -> Rows:
+    def draw(self, strata: Strata, index: int, seed: int) -> Indices:
         rng = stream(seed, "subsample", index)
         return np.concatenate([rng.permutation(units)[: self._size(units)] for units in strata])
 
@@ -135,9 +145,11 @@ class Subsample(Scheme):
 
 
 class DisjointHalves(Scheme):
+    """Pairs of halves with no unit in common: resamples 0 and 1, 2 and 3, and so on."""
+
     is_paired = True
 
-    def draw(self, strata: Strata, index: int, seed: int) -> Rows:
+    def draw(self, strata: Strata, index: int, seed: int) -> Indices:
         split, half = divmod(index, 2)
         return _shuffled(strata, stream(seed, "disjoint", split))[half::2]
 
@@ -152,7 +164,7 @@ class DisjointHalves(Scheme):
 
 
 class KFold(Scheme):
-    """`n` folds, `repeats` times."""
+    """The training parts of `n`-fold cross-validation, `repeats` times over."""
 
     reads = ("n", "stratified", "repeats")
 
@@ -162,7 +174,7 @@ class KFold(Scheme):
         self.count, self.key_part = n * settings.repeats, str(n)
         self.shared_rows = (n - 2) / (n - 1) if settings.repeats == 1 else 1 - 1 / n
 
-    def draw(self, strata: Strata, index: int, seed: int) -> Rows:
+    def draw(self, strata: Strata, index: int, seed: int) -> Indices:
         repeat, fold = divmod(index, self.settings.n)
         units = _shuffled(strata, stream(seed, "kfold", repeat))
         return np.delete(units, slice(fold, None, self.settings.n))
@@ -196,39 +208,45 @@ _ALWAYS_WHOLE = (
 )
 
 
-def _shuffled(strata: Strata, rng: np.random.Generator) -> Rows:
+def _shuffled(strata: Strata, rng: np.random.Generator) -> Indices:
     """Return the units stratum by stratum, so that taking every n-th keeps their proportions."""
     return np.concatenate([rng.permutation(units) for units in strata])
 
 
-class Resampler:
-    """Draws resamples of whole units.
+def stratified_units(levels: NDArray[Any], groups: NDArray[Any] | None) -> tuple[Codes, Strata]:
+    """Return the number of each row's unit, and the units of each stratum.
 
-    A stratum holds the units whose rows have the same `levels` of the outcome, so a patient
+    A stratum holds the units whose rows have the same set of `levels` of the outcome, so a patient
     sampled both before and after treatment is drawn whole.
     """
+    unit_of_row = np.arange(len(levels)) if groups is None else by_appearance(groups)
+    codes = by_appearance(levels)
+    has_level = np.zeros((unit_of_row.max() + 1, codes.max() + 1), dtype=bool)
+    has_level[unit_of_row, codes] = True
+    stratum = np.unique(has_level, axis=0, return_inverse=True)[1].ravel()
+    return unit_of_row, [np.flatnonzero(stratum == each) for each in range(stratum.max() + 1)]
+
+
+class Resampler:
+    """Draws resamples of whole units, stratified by the outcome's `levels` if the settings ask."""
 
     def __init__(
         self, settings: Resampling, levels: NDArray[Any], groups: NDArray[Any] | None
     ) -> None:
         self.scheme = settings.scheme
-        self.unit_of_row = np.arange(len(levels)) if groups is None else by_appearance(groups)
+        if not settings.stratified:
+            levels = np.zeros(len(levels), dtype=np.intp)
+        self.unit_of_row, self.strata = stratified_units(levels, groups)
         self.n_units = int(self.unit_of_row.max()) + 1
-        stratum = np.zeros(self.n_units, dtype=np.intp)
-        if settings.stratified:
-            codes = by_appearance(levels)
-            has_level = np.zeros((self.n_units, codes.max() + 1), dtype=bool)
-            has_level[self.unit_of_row, codes] = True
-            stratum = np.unique(has_level, axis=0, return_inverse=True)[1].ravel()
-        self.strata = [np.flatnonzero(stratum == each) for each in range(stratum.max() + 1)]
 
-    def rows(self, index: int, seed: int) -> Rows:
+    def rows(self, index: int, seed: int) -> Indices:
         """Return the rows of resample `index` in their original order, copies side by side."""
         drawn = self.scheme.draw(self.strata, index, seed)
         copies = np.bincount(drawn, minlength=self.n_units)[self.unit_of_row]
         return np.repeat(np.arange(len(copies)), copies)
 
     def check(self) -> None:
+        """Raise if the scheme cannot draw different resamples of these units."""
         self.scheme.check(self.strata)
 
 
@@ -238,7 +256,11 @@ def shuffled_labels(
     rng: np.random.Generator,
     batch: NDArray[Any] | None = None,
 ) -> NDArray[Any]:
-    """Cut the tie between labels and features, and keep their ties to groups and batches."""
+    """Return `y` shuffled, so that it is independent of the features.
+
+    Labels move only within a batch. If each group has one label, whole groups swap labels;
+    otherwise labels are shuffled within each group.
+    """
     if batch is not None:
         blocks = by_appearance(batch)
         if groups is not None:  # A group that spans batches moves with those of its first row.

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from simbench.arrays import Floats, Indices
 from simbench.errors import InputError
 
 Ratio = str | Sequence[float]
 
 
-def parse_ratio(ratio: Ratio, n_classes: int, name: str) -> NDArray[np.float64]:
+def parse_ratio(ratio: Ratio, n_classes: int, name: str) -> Floats:
     """Return one positive weight per class from text such as "25:10:20:5", or from a list."""
     try:
         parts = ratio.split(":") if isinstance(ratio, str) else ratio
@@ -27,7 +27,7 @@ def parse_ratio(ratio: Ratio, n_classes: int, name: str) -> NDArray[np.float64]:
     return weights
 
 
-def apportion(n_samples: int, weights: NDArray[np.float64]) -> NDArray[np.intp]:
+def apportion(n_samples: int, weights: Floats) -> Indices:
     """Split `n_samples` in proportion to the weights, by largest remainder."""
     exact = n_samples * weights / weights.sum()
     sizes = np.floor(exact).astype(np.intp)
@@ -35,13 +35,13 @@ def apportion(n_samples: int, weights: NDArray[np.float64]) -> NDArray[np.intp]:
     return sizes
 
 
-def undersampled_sizes(sizes: NDArray[np.intp], weights: NDArray[np.float64]) -> NDArray[np.intp]:
+def undersampled_sizes(sizes: Indices, weights: Floats) -> Indices:
     """Return the largest class sizes in the ratio of the weights that `sizes` can supply."""
     return np.rint(weights * (sizes / weights).min()).astype(np.intp)
 
 
-def check_class_sizes(sizes: NDArray[np.intp]) -> None:
-    """Refuse a design that leaves a class without any spread."""
+def check_class_sizes(sizes: Indices) -> None:
+    """Raise if a class would have fewer than two rows, and so no variance."""
     if sizes.min() < 2:
         raise InputError(
             f"The classes would have {', '.join(map(str, sizes))} rows, but each needs at least 2. "

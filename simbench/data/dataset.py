@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from simbench.arrays import Matrix
 from simbench.errors import InputError
-from simbench.linear import indicators
+from simbench.linear import basis_of, indicators, outcome_columns, with_intercept
 from simbench.outcomes import CLASSES, Outcome, by_appearance
 
 if TYPE_CHECKING:
@@ -114,8 +115,8 @@ class Dataset:
         like, columns = like or self, [np.empty((len(self.y), 0))]
         if self.batch is not None and like.batch is not None:
             batches, sizes = np.unique(like.batch, return_counts=True)
-            own = indicators(self.batch, batches)
-            columns.append(np.where(own.any(axis=1, keepdims=True), own, sizes / sizes.sum()))
+            marks = indicators(self.batch, batches)
+            columns.append(np.where(marks.any(axis=1, keepdims=True), marks, sizes / sizes.sum()))
         return np.hstack(columns if self.covariates is None else [*columns, self.covariates])
 
     def units(self) -> NDArray[np.intp]:
@@ -198,3 +199,27 @@ def check_size(n_samples: int, n_features: int) -> None:
             f"{n_samples:,} samples x {n_features:,} features is past the limit of "
             f"{MAX_CELLS:,} cells. Lower n_samples or n_features."
         )
+
+
+def check_separable(dataset: Dataset, name: str) -> None:
+    """Raise if the batches and covariates predict the outcome perfectly.
+
+    Adjusting for them would then remove the outcome's effects too.
+    """
+    nuisance, outcome = dataset.nuisance(), outcome_columns(dataset.outcome.numeric(dataset.y))
+    if nuisance.shape[1] and not basis_of(outcome, with_intercept(nuisance)).shape[1]:
+        raise InputError(
+            f"In {name}, the batch or the covariates equal the label: they predict it perfectly. "
+            "No method can then tell their effects from those of the outcome. Use samples whose "
+            "batches each hold several outcomes, or leave that annotation out."
+        )
+
+
+def training_mask(dataset: Dataset) -> NDArray[np.bool_]:
+    """Mark the rows that are not held out."""
+    return np.ones(len(dataset.y), dtype=bool) if dataset.held_out is None else ~dataset.held_out
+
+
+def is_counts(X: Matrix) -> bool:
+    """Tell whether all values that are not missing are whole numbers of 0 or more."""
+    return not ((X < 0).any() or np.nansum(X % 1))

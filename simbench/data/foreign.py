@@ -1,26 +1,26 @@
-"""Accept what a user's own generator function returns."""
+"""Turn what a plug-in generator returns into a Dataset."""
 
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from simbench.data.dataset import ROLES, Dataset, Truth
-from simbench.data.generators.assemble import name_columns
+from simbench.data.dataset import ROLES, Dataset
+from simbench.data.generators.assemble import name_columns, truth_without_copies
 from simbench.errors import InputError
-from simbench.outcomes import CLASSES, OUTCOMES, outcome_of
+from simbench.outcomes import OUTCOMES, outcome_of
 from simbench.outcomes.survival import as_survival, has_event_and_time
 
 
 def as_dataset(returned: Any, generator: str, outcome: str | None = None) -> Dataset:
-    """Return what a generator returned, with the outcome that is declared or that its y shows."""
+    """Return a generator's result as a Dataset, with the declared `outcome` or else that of y."""
     dataset = _unpacked(returned, generator)
-    if outcome is None and dataset.outcome is not CLASSES:
+    if outcome is None and not dataset.outcome.has_classes:
         return dataset
     kind = OUTCOMES[outcome] if outcome else outcome_of(dataset.y)
-    return (
-        dataset if kind is CLASSES else replace(dataset, y=kind.encode(dataset.y)[1], outcome=kind)
-    )
+    if kind.has_classes:
+        return dataset
+    return replace(dataset, y=kind.encode(dataset.y)[1], outcome=kind)
 
 
 def _unpacked(returned: Any, generator: str) -> Dataset:
@@ -46,13 +46,11 @@ def _unpacked(returned: Any, generator: str) -> Dataset:
         return Dataset(X, y, tuple(f"x{column}" for column in range(X.shape[1])))
     roles = _roles(returned[2], X.shape[1], generator)
     names = name_columns(roles)
-    stands_for = (
-        name if role == "relevant" else "" for name, role in zip(names, roles, strict=True)
-    )
-    return Dataset(X, y, names, Truth(roles, tuple(stands_for)))
+    return Dataset(X, y, names, truth_without_copies(names, roles))
 
 
 def _roles(truth: Any, n_features: int, generator: str) -> tuple[str, ...]:
+    """Return each column's role, from indices, a mask or the roles themselves."""
     given = np.array(list(truth) if np.iterable(truth) else [None])
     given = given if len(given) else given.astype(np.intp)  # No feature is relevant.
     is_per_column = given.shape == (n_features,)

@@ -6,20 +6,17 @@ from itertools import count, islice
 from typing import Annotated, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
-from simbench.data.batch_effects import in_two_batches
+from simbench.arrays import Floats, Indices, Matrix
 from simbench.data.class_ratio import Ratio, parse_ratio, undersampled_sizes
-from simbench.data.dataset import MAX_CELLS, Dataset, Population, Truth
+from simbench.data.dataset import MAX_CELLS, Dataset, Population, Truth, is_counts, training_mask
 from simbench.data.traits import Traits, declares
 from simbench.errors import InputError
-from simbench.outcomes import CLASSES
 from simbench.parameters import CountOrZero, NonNegative, Positive, Share, checked
 from simbench.phrases import Term
 from simbench.seeds import stream
 
-Floats = NDArray[np.float64]
 Streams = Callable[[str], np.random.Generator]
 
 CORRELATED_BLOCK_SIZE = 10
@@ -159,40 +156,22 @@ def perturb(
     clean = dataset
     if redundant:
         originals = _originals(clean, redundant, random_state)
-        copies = _blur(clean.take_columns(originals), copy_noise, streams("redundant"))
+        copies = _add_noise(clean.take_columns(originals), copy_noise, streams("redundant"))
         dataset = _add_columns(dataset, copies.X, "redundant", copies.truth)
     if irrelevant:
-        if irrelevant_kind == "permuted":
-            originals = _originals(clean, irrelevant, random_state)
-            columns = _permute_rows(clean.take_columns(originals), streams)
-        else:
-            correlation = irrelevant_correlation if irrelevant_kind == "correlated" else 0.0
-            columns = _normal_blocks(len(dataset.y), irrelevant, correlation, streams)
+        columns = _irrelevant_columns(
+            clean, irrelevant, irrelevant_kind, irrelevant_correlation, random_state, streams
+        )
         dataset = _add_columns(dataset, columns, "noise", None)
     if batch_shift or batch_confounding:
         normal = stream(random_state, "perturb", "shifts").standard_normal(dataset.X.shape[1:])
-        dataset = in_two_batches(
-            dataset, batch_shift * normal, batch_confounding, streams("batches")
-        )
-    if attribute_noise:
-        dataset = _blur(dataset, attribute_noise, streams("attribute noise"))
-    if outliers:
-        is_outlier = streams("outlier rows").random((len(dataset.y), 1)) < outliers
-        dataset = _blur(dataset, np.where(is_outlier, outlier_scale, 0.0), streams("outliers"))
-    if missing:
-        draws = streams("missing").random(dataset.X.T.shape).T
-        dataset = replace(dataset, X=np.where(draws < missing, np.nan, dataset.X))
+        dataset = _add_batches(dataset, batch_shift * normal, batch_confounding, streams("batches"))
+    dataset = _corrupt_cells(dataset, attribute_noise, outliers, outlier_scale, missing, streams)
     if label_noise:
         dataset = _flip_labels(dataset, label_noise, streams("label noise"))
 
-    if (
-        imbalance is not None
-        or attribute_noise
-        or outliers
-        or missing
-        or label_noise
-        or batch_shift
-    ):
+    # What theory says of the original holds only as far as its law is unchanged.
+    if any([imbalance is not None, attribute_noise, outliers, missing, label_noise, batch_shift]):
         return replace(dataset, population=None)
     if dataset.population and (redundant or (irrelevant and irrelevant_kind != "normal")):
         return replace(dataset, population=_WithMoreColumns(dataset.population))
@@ -201,7 +180,11 @@ def perturb(
 
 @dataclass(frozen=True)
 class _WithMoreColumns:
-    """Columns that bring no information change what selectors find, but not the best error."""
+    """A population after uninformative columns were added.
+
+    They change what selectors find but not the Bayes error, so only the facts about that error are
+    kept.
+    """
 
     original: Population
 
@@ -210,20 +193,18 @@ class _WithMoreColumns:
         return {name: facts[name] for name in ("solved_sigma", "bayes_error") if name in facts}
 
 
-def _training(dataset: Dataset) -> NDArray[np.bool_]:
-    return np.ones(len(dataset.y), dtype=bool) if dataset.held_out is None else ~dataset.held_out
-
-
 def _drop_rows(
     dataset: Dataset, imbalance: Ratio | None, share: float, rng: np.random.Generator
 ) -> Dataset:
-    if imbalance is not None and dataset.outcome is not CLASSES:
+    """Under-sample the training rows to the ratio `imbalance`, and then keep a `share` of them."""
+    has_classes = dataset.outcome.has_classes
+    if imbalance is not None and not has_classes:
         raise InputError(
             f"perturb.imbalance needs classes, but the data has {dataset.outcome.in_words}. Leave "
             "it out, or use perturb.subsample."
         )
-    queue = rng.permutation(np.flatnonzero(_training(dataset)))
-    y, has_classes = dataset.y[queue], dataset.outcome is CLASSES
+    queue = rng.permutation(np.flatnonzero(training_mask(dataset)))
+    y = dataset.y[queue]
     levels = y if has_classes else dataset.outcome.strata(y)
     classes, codes, sizes = np.unique(levels, return_inverse=True, return_counts=True)
     if imbalance is not None:
@@ -239,9 +220,9 @@ def _drop_rows(
     return dataset.take_rows(np.flatnonzero(kept))
 
 
-def _originals(dataset: Dataset, n_copies: int, random_state: int) -> NDArray[np.intp]:
+def _originals(dataset: Dataset, n_copies: int, random_state: int) -> Indices:
     """Return the columns to copy: the relevant ones in turn, or without a truth random ones."""
-    columns = np.argsort(dataset.feature_names)  # By name, so that the layout decides nothing.
+    columns = np.argsort(dataset.feature_names)  # So that the column order has no effect.
     if dataset.truth is None:
         columns = stream(random_state, "perturb", "originals").permutation(columns)
     else:
@@ -270,8 +251,9 @@ def _add_columns(dataset: Dataset, columns: Floats, role: str, copied: Truth | N
     )
 
 
-def _blur(dataset: Dataset, scale: float | Floats, rng: np.random.Generator) -> Dataset:
-    training = dataset.X[_training(dataset)]
+def _add_noise(dataset: Dataset, scale: float | Floats, rng: np.random.Generator) -> Dataset:
+    """Add normal noise of `scale` times each feature's standard deviation in the training rows."""
+    training = dataset.X[training_mask(dataset)]
     spreads = np.nanstd(np.where(np.isnan(training).all(axis=0), 0, training), axis=0)
     # Drawn feature by feature, so that adding features leaves the others' noise as it was.
     return replace(dataset, X=dataset.X + scale * spreads * rng.normal(size=dataset.X.T.shape).T)
@@ -279,20 +261,79 @@ def _blur(dataset: Dataset, scale: float | Floats, rng: np.random.Generator) -> 
 
 def _permute_rows(dataset: Dataset, streams: Streams) -> Floats:
     """Permute each column by itself, and keep held-out values out of the training rows."""
-    columns, training = dataset.X.copy(), _training(dataset)
+    columns, training = dataset.X.copy(), training_mask(dataset)
     for name, rows in (("training", training), ("held out", ~training)):
         columns[rows] = streams(f"permuted {name}").permuted(columns[rows].T, axis=1).T
     return columns
 
 
-def _normal_blocks(n_rows: int, n_columns: int, correlation: float, streams: Streams) -> Floats:
-    blocks = np.arange(n_columns) // CORRELATED_BLOCK_SIZE
-    own = streams("irrelevant").standard_normal((n_columns, n_rows))
+def _irrelevant_columns(
+    dataset: Dataset, n_columns: int, kind: str, correlation: float, seed: int, streams: Streams
+) -> Matrix:
+    """Return noise features of the kind that `perturb.irrelevant_kind` names."""
+    if kind == "permuted":
+        return _permute_rows(dataset.take_columns(_originals(dataset, n_columns, seed)), streams)
+    if kind == "normal":
+        correlation = 0.0
+    n_rows, blocks = len(dataset.y), np.arange(n_columns) // CORRELATED_BLOCK_SIZE
+    unique = streams("irrelevant").standard_normal((n_columns, n_rows))
     common = streams("irrelevant blocks").standard_normal((blocks[-1] + 1, n_rows))
-    return (np.sqrt(1 - correlation) * own + np.sqrt(correlation) * common[blocks]).T
+    return (np.sqrt(1 - correlation) * unique + np.sqrt(correlation) * common[blocks]).T
+
+
+def _corrupt_cells(
+    dataset: Dataset,
+    noise: float,
+    outlier_rate: float,
+    outlier_scale: float,
+    missing_rate: float,
+    streams: Streams,
+) -> Dataset:
+    """Add attribute noise, then outliers, and then make cells missing."""
+    if noise:
+        dataset = _add_noise(dataset, noise, streams("attribute noise"))
+    if outlier_rate:
+        is_outlier = streams("outlier rows").random((len(dataset.y), 1)) < outlier_rate
+        dataset = _add_noise(dataset, np.where(is_outlier, outlier_scale, 0.0), streams("outliers"))
+    if missing_rate:
+        draws = streams("missing").random(dataset.X.T.shape).T
+        dataset = replace(dataset, X=np.where(draws < missing_rate, np.nan, dataset.X))
+    return dataset
 
 
 def _flip_labels(dataset: Dataset, rate: float, rng: np.random.Generator) -> Dataset:
-    y, training = dataset.y.copy(), _training(dataset)
+    """Make a share `rate` of the training rows' outcomes wrong."""
+    y, training = dataset.y.copy(), training_mask(dataset)
     y[training] = dataset.outcome.with_noise(y[training], rate, rng)
     return replace(dataset, y=y)
+
+
+def _add_batches(
+    dataset: Dataset, shifts: Floats, confounding: float, rng: np.random.Generator
+) -> Dataset:
+    """Split the units into two batches, which differ in each feature by its shift, in SD.
+
+    The shifts are in the order of the sorted feature names, so that the column order has no effect.
+    """
+    levels = dataset.outcome.sides(dataset.y)
+    units = dataset.units()
+    level_of_unit = levels[np.unique(units, return_index=True)[1]]
+    is_second = np.zeros(len(level_of_unit), dtype=bool)
+    for level in np.unique(level_of_unit):
+        members = rng.permutation(np.flatnonzero(level_of_unit == level))
+        share = (1 + confounding if level % 2 else 1 - confounding) / 2
+        is_second[members[: round(share * len(members))]] = True
+    is_second = is_second[units]
+
+    shifts = shifts[np.argsort(np.argsort(dataset.feature_names))]
+    lowered = np.abs(shifts) * (is_second[:, None] == (shifts > 0))
+    X, training = dataset.X, dataset.training_rows().X
+    if is_counts(X):  # Thinning keeps counts whole.
+        left = np.exp(-lowered * np.nan_to_num(np.nanstd(np.log1p(training), axis=0)))
+        X = np.where(np.isnan(X), X, rng.binomial(np.nan_to_num(X).astype(np.int64), left))
+    else:
+        X = X - lowered * np.nan_to_num(np.nanstd(training, axis=0))
+    batch = np.where(is_second, "2", "1")
+    if dataset.batch is not None:
+        batch = np.char.add(np.char.add(dataset.batch.astype(str), "/"), batch)
+    return replace(dataset, X=X, batch=batch)

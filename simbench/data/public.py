@@ -9,6 +9,7 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from simbench.arrays import Mask
 from simbench.data.dataset import Dataset
 from simbench.data.traits import Traits, declares
 from simbench.errors import InputError, suggest
@@ -44,7 +45,7 @@ SOURCES = {
         "3de64ae70fbe2a192c04b63afa6e0ce5c045f62e81aa64588f011a1877303253",
     ),
 }
-_OWN_SPLIT = (
+_RANDOM_SPLIT = (
     "Moulos, Kanaris and Bontempi (2013) do not name their test samples, so {} "
     "are held out here by a fixed random draw."
 )
@@ -73,6 +74,7 @@ def load_public(name: PublicName) -> Dataset:
 
 
 def _bundled(name: str) -> Dataset:
+    """Return one of the sets that come with scikit-learn."""
     from sklearn import datasets
 
     bunch = getattr(datasets, f"load_{name}")()
@@ -85,6 +87,7 @@ def _bundled(name: str) -> Dataset:
 
 
 def _hbc() -> Dataset:
+    """Return Hedenfalk's hereditary breast cancer data."""
     (path,) = _fetch("hbc")
     _, mutations, _, *genes = _rows(path, "\t")
     y = np.array([mutation.partition("/")[0] for mutation in mutations[3:]])
@@ -97,12 +100,13 @@ def _hbc() -> Dataset:
             "Source: Hedenfalk et al. (2001), Gene-expression profiles in hereditary breast "
             "cancer, N Engl J Med 344:539-548.",
             "The one sample labelled Sporadic/Meth.BRCA1 counts as Sporadic.",
-            _OWN_SPLIT.format("2 samples of each class (6 of 22, for their 25%)"),
+            _RANDOM_SPLIT.format("2 samples of each class (6 of 22, for their 25%)"),
         ),
     )
 
 
 def _mll() -> Dataset:
+    """Return Armstrong's MLL leukaemia data."""
     (path,) = _fetch("mll")
     header, *samples = _rows(path)
     return Dataset(
@@ -120,6 +124,7 @@ def _mll() -> Dataset:
 
 
 def _golub() -> Dataset:
+    """Return Golub's leukaemia data, with its published test set held out."""
     (header, *training), (_, *test) = map(_rows, _fetch("golub"))
     samples = training + test
     return Dataset(
@@ -135,6 +140,7 @@ def _golub() -> Dataset:
 
 
 def _dlbcl() -> Dataset:
+    """Return Alizadeh's lymphoma data."""
     from scipy.io.arff import loadarff
 
     (path,) = _fetch("dlbcl")
@@ -149,7 +155,7 @@ def _dlbcl() -> Dataset:
         notes=(
             "Source: Alizadeh et al. (2000), Distinct types of diffuse large B-cell lymphoma "
             "identified by gene expression profiling, Nature 403:503-511.",
-            _OWN_SPLIT.format("6 samples of each class"),
+            _RANDOM_SPLIT.format("6 samples of each class"),
         ),
     )
 
@@ -167,7 +173,8 @@ def _rows(path: Path, separator: str = ",") -> list[list[str]]:
         return [row for row in csv.reader(lines, delimiter=separator) if row]
 
 
-def _draw_per_class(y: NDArray[np.str_], count: int, name: str) -> NDArray[np.bool_]:
+def _draw_per_class(y: NDArray[np.str_], count: int, name: str) -> Mask:
+    """Mark `count` random rows of each class. The set's `name` is the only seed."""
     draws = stream("held out", name).random(len(y))
     drawn = np.zeros(len(y), dtype=bool)
     for label in np.unique(y):
@@ -181,21 +188,21 @@ def _fetch(name: str) -> list[Path]:
     import pooch
 
     places = [place for place in SOURCES if place.startswith(f"{name}/")]
-    own_folder = os.environ.get("SIMBENCH_DATA")
-    folder = Path(own_folder).expanduser() if own_folder else Path(pooch.os_cache("simbench"))
+    user_folder = os.environ.get("SIMBENCH_DATA")
+    folder = Path(user_folder).expanduser() if user_folder else Path(pooch.os_cache("simbench"))
     cure = "Save " + " and ".join(f"{SOURCES[place][0]} as {folder / place}" for place in places)
     for place in places:
         (address, checksum), path = SOURCES[place], folder / place
         try:
-            if not own_folder:
+            if not user_folder:
                 pooch.retrieve(address, checksum, fname=path.name, path=path.parent)
             elif pooch.file_hash(path) != checksum:
                 raise ValueError(place)
         except (OSError, ValueError) as error:
             problem = "has another checksum than the published file"
             if isinstance(error, OSError):
-                problem = "is not there" if own_folder else "could not be downloaded"
-            where = f"SIMBENCH_DATA is {own_folder}, but {place}" if own_folder else place
-            other = "" if own_folder else ", or set SIMBENCH_DATA to a folder that holds it"
+                problem = "is not there" if user_folder else "could not be downloaded"
+            where = f"SIMBENCH_DATA is {user_folder}, but {place}" if user_folder else place
+            other = "" if user_folder else ", or set SIMBENCH_DATA to a folder that holds it"
             raise InputError(f"{where} {problem}. {cure}{other}.") from error
     return [folder / place for place in places]

@@ -3,13 +3,12 @@
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from simbench.arrays import Matrix
 from simbench.linear import as_design
-
-Matrix = NDArray[np.float64]
 
 
 class LinearAdjuster(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -43,7 +42,7 @@ class LinearAdjuster(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         design = as_design(covariates, len(features))
         self.covariate_means_, spreads = design.mean(axis=0), design.std(axis=0)
         spreads[spreads < 1e-12] = np.inf
-        # Less their first row, constant features get slopes of exactly 0 and stay constant.
+        # Subtracting the first row gives constant features slopes of exactly 0, so they stay so.
         scaled = (design - self.covariate_means_) / spreads
         self.coef_ = (
             np.linalg.pinv(scaled, rcond=1e-9) @ (features - features[0]) / spreads[:, None]

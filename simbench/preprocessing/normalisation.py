@@ -9,19 +9,19 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from simbench.arrays import Matrix
 from simbench.errors import InputError
 from simbench.parameters import Positive, check_arguments
-
-Matrix = NDArray[np.float64]
 
 # TMM leaves out these shares of the log ratios and of the abundances, at each end.
 RATIO_TRIM, ABUNDANCE_TRIM = 0.3, 0.05
 
 
-class _OfAmounts(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+class _NonNegativeTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """A transformer of counts or other amounts, which cannot be negative."""
 
-    def _amounts(self, X: ArrayLike, *, reset: bool) -> Matrix:
+    def _validated(self, X: ArrayLike, *, reset: bool) -> Matrix:
+        """Return X as floats, or raise if any is negative. `reset` is True in `fit`."""
         if reset:
             check_arguments(type(self), self.get_params())
         else:
@@ -40,7 +40,7 @@ class _OfAmounts(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return tags
 
 
-class LogCPM(_OfAmounts):
+class LogCPM(_NonNegativeTransformer):
     """Log2 counts per million, as edgeR's `cpm(log=TRUE)` gives them.
 
     Parameters
@@ -76,7 +76,7 @@ class LogCPM(_OfAmounts):
         self
             The fitted estimator.
         """
-        counts = self._amounts(X, reset=True)
+        counts = self._validated(X, reset=True)
         totals = _totals(counts)
         seen = counts[:, counts.any(axis=0)] if counts.any() else counts
         quartiles = np.quantile(seen, 0.75, axis=1) / totals
@@ -102,7 +102,7 @@ class LogCPM(_OfAmounts):
         ndarray of shape (n_samples, n_features)
             Log2 counts per million.
         """
-        counts = self._amounts(X, reset=False)
+        counts = self._validated(X, reset=False)
         return self._logs(counts, self._factors(counts) / self._mean_factor)
 
     def fit_transform(self, X: ArrayLike, y: Any = None) -> Matrix:
@@ -121,26 +121,30 @@ class LogCPM(_OfAmounts):
             Log2 counts per million.
         """
         factors = self.fit(X).norm_factors_
-        return self._logs(self._amounts(X, reset=False), factors)
+        return self._logs(self._validated(X, reset=False), factors)
 
     def _logs(self, counts: Matrix, factors: Matrix) -> Matrix:
+        """Return log2 counts per million, with each library size corrected by its factor."""
         libraries = (_totals(counts) * factors)[:, None]
         # Written so that a count of 0 gives the very same number in every library.
         prior = self.prior_count / self._mean_library
         return np.log2((counts / libraries + prior) / (1 + 2 * prior) * 1e6)
 
     def _factors(self, counts: Matrix) -> Matrix:
+        """Return each sample's TMM factor against the reference, before they are centred."""
         if self.norm == "none":
             return np.ones(len(counts))
         return np.array([_trimmed_mean_ratio(row, self.reference_) for row in counts])
 
 
 def _totals(counts: Matrix) -> Matrix:
+    """Return each sample's library size, or 1 for an empty one."""
     totals = counts.sum(axis=1)
     return np.where(totals > 0, totals, 1)
 
 
 def _trimmed_mean_ratio(sample: Matrix, reference: Matrix) -> float:
+    """Return the TMM factor: the weighted, trimmed mean of the log ratios, as a ratio."""
     both = (sample > 0) & (reference > 0)
     totals = np.array([[sample.sum()], [reference.sum()]])
     counts = np.array([sample[both], reference[both]])
@@ -153,7 +157,10 @@ def _trimmed_mean_ratio(sample: Matrix, reference: Matrix) -> float:
 
 
 def _is_central(values: Matrix, trim: float) -> NDArray[np.bool_]:
-    """Leave out a share at each end. Tied values go by their mean rank, as in edgeR."""
+    """Mark the values that remain after trimming a share `trim` at each end.
+
+    Tied values are kept or trimmed together by their mean rank, as in edgeR.
+    """
     if not len(values):
         return np.zeros(0, bool)
     cut, ordered = int(len(values) * trim), np.sort(values)
@@ -165,7 +172,7 @@ def _is_central(values: Matrix, trim: float) -> NDArray[np.bool_]:
     return kept
 
 
-class CLR(_OfAmounts):
+class CLR(_NonNegativeTransformer):
     """The centred log ratio: natural logarithms, less their mean in each sample.
 
     Parameters
@@ -192,7 +199,7 @@ class CLR(_OfAmounts):
         self
             The fitted estimator.
         """
-        amounts = self._amounts(X, reset=True)
+        amounts = self._validated(X, reset=True)
         positive = amounts[amounts > 0]
         self.zero_ = self.zero or (positive.min() / 2 if len(positive) else 1.0)
         return self
@@ -210,7 +217,7 @@ class CLR(_OfAmounts):
         ndarray of shape (n_samples, n_features)
             Each row sums to 0.
         """
-        amounts = self._amounts(X, reset=False)
+        amounts = self._validated(X, reset=False)
         logs = np.log(np.where(amounts > 0, amounts, self.zero_))
         return logs - logs.mean(axis=1, keepdims=True)
 

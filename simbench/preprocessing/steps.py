@@ -1,18 +1,22 @@
-"""Steps that are fitted on the sample that a selector sees, and on nothing else."""
+"""Fit the preprocessing steps on the rows that a selector sees, and apply them to test rows."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from simbench import preprocessing as transformers
+from simbench.arrays import Indices, Matrix
 from simbench.errors import InputError
 from simbench.parameters import Count, OpenShare, Positive, Share
-from simbench.preprocessing.columns import Columns, standardise
 
-Matrix = NDArray[np.float64]
+IMPUTATION = (
+    "Inside each resample, a missing cell takes the median of its feature. If values are missing "
+    "for a reason, such as lying below a detection limit, fill them in first."
+)
 
 
 @dataclass(frozen=True)
@@ -27,12 +31,12 @@ class Preprocessing:
     min_count: Positive | None = None
     min_prevalence: Share | None = None
     adjust: bool = False
-    #: The nodes of the user's own transformers.
+    #: The config nodes of the user's transformers.
     steps: tuple[dict[str, Any], ...] = ()
 
     @property
     def changes_values(self) -> bool:
-        """Whether any step is on but the scaling."""
+        """Whether any step other than the scaling is on."""
         return replace(self, scale="raw", log_floor=None) != Preprocessing()
 
     @property
@@ -40,7 +44,7 @@ class Preprocessing:
         return self.normalize in ("cpm", "tmm", "clr")
 
     def n_kept(self, n_features: int) -> int:
-        """How many columns pass the variance prefilter."""
+        """Return how many columns pass the variance prefilter."""
         if self.prefilter is None:
             return n_features
         if self.prefilter < 1:
@@ -54,25 +58,28 @@ class Preprocessing:
         rng: np.random.Generator,
         y: NDArray[Any] | None = None,
         nuisance: tuple[Matrix, Matrix] | None = None,
-        own_steps: Sequence[Any] = (),
-    ) -> tuple[Matrix, Matrix, NDArray[np.intp] | None]:
-        """Return both matrices, treated as `train` dictates, and the columns kept if not all.
+        user_steps: Sequence[Any] = (),
+    ) -> tuple[Matrix, Matrix, Indices | None]:
+        """Fit the steps on `train`, and return both matrices transformed, with the kept columns.
 
-        `nuisance` has the batches and covariates of both, and `own_steps` are `steps`, built.
+        The kept columns are None if all are kept. `nuisance` has the batches and covariates of both
+        matrices, and `user_steps` are the transformers built from `steps`. `rng` breaks the
+        prefilter's ties.
         """
         n_features = train.shape[1]
-        both = Columns(train, test, np.arange(n_features))
+        both = _TrainAndTest(train, test, np.arange(n_features))
         if self.min_count is not None or self.min_prevalence is not None:
-            both = both.imputed().through(
+            both = both.imputed().transformed(
                 transformers.PrevalenceFilter(self.min_count, self.min_prevalence), y
             )
-        both = Columns(self.take_log(both.train), self.take_log(both.test), both.kept).imputed()
+        both = both._replace(train=self.take_log(both.train), test=self.take_log(both.test))
+        both = both.imputed()
         if self.normalize is not None:
-            both = both.through(_normaliser(self.normalize))
+            both = both.transformed(_normaliser(self.normalize))
         if self.adjust and nuisance is not None:
-            both = both.through(transformers.LinearAdjuster(), covariates=nuisance)
-        for step in own_steps:
-            both = both.through(step, y)
+            both = both.transformed(transformers.LinearAdjuster(), covariates=nuisance)
+        for step in user_steps:
+            both = both.transformed(step, y)
         train, test, kept = both
         if (n_kept := self.n_kept(len(kept))) < len(kept):
             tie_breakers = rng.permutation(len(kept))
@@ -98,6 +105,78 @@ class Preprocessing:
 
 
 def _normaliser(name: str) -> Any:
+    """Return the transformer that `preprocess.normalize` names."""
     if name in ("cpm", "tmm"):
         return transformers.LogCPM("tmm" if name == "tmm" else "none")
     return transformers.CLR() if name == "clr" else transformers.QuantileNormalizer()
+
+
+class _TrainAndTest(NamedTuple):
+    """Both matrices between two steps. `kept` has their columns in the dataset, in rising order."""
+
+    train: Matrix
+    test: Matrix
+    kept: Indices
+
+    def imputed(self) -> "_TrainAndTest":
+        return _TrainAndTest(*impute(self.train, self.test), self.kept)
+
+    def transformed(
+        self, step: Any, y: Any = None, covariates: tuple[Matrix, Matrix] | None = None
+    ) -> "_TrainAndTest":
+        """Fit a transformer on the training rows, and apply it to both."""
+        given = [{"covariates": each} for each in covariates] if covariates else [{}, {}]
+        train = np.asarray(step.fit_transform(self.train.copy(), y, **given[0]), np.float64)
+        places, name = (
+            _source_columns(step, self.train.shape[1], train.shape[1]),
+            type(step).__name__,
+        )
+        if not len(places):
+            raise InputError(f"{name} kept no feature. Lower its threshold, or leave it out.")
+        test = train[:0]
+        if len(self.test):
+            test = np.asarray(step.transform(self.test.copy(), **given[1]), np.float64)
+        if not (np.isfinite(train).all() and np.isfinite(test).all()):
+            raise InputError(f"The step {name} made missing or infinite values. Check its input.")
+        order = np.argsort(places)
+        return _TrainAndTest(
+            train.take(order, axis=1), test.take(order, axis=1), self.kept[places[order]]
+        )
+
+
+def _source_columns(step: Any, n_before: int, n_after: int) -> Indices:
+    """Return the column that each of a fitted step's outputs comes from."""
+    if hasattr(step, "get_support"):
+        return np.flatnonzero(step.get_support())
+    places = {f"x{column}": column for column in range(n_before)}
+    names = list(places)
+    with suppress(AttributeError):  # Without names, only the number of outputs is checked.
+        names = [name.rpartition("__")[2] for name in step.get_feature_names_out(names)]
+    if len(names) != n_after or len(set(names)) != n_after or not places.keys() >= set(names):
+        raise InputError(
+            f"The step {type(step).__name__} makes new features, so a selection would name none of "
+            "yours. A step may transform or drop features, but not mix them into others."
+        )
+    return np.array([places[name] for name in names], dtype=np.intp)
+
+
+def impute(train: Matrix, test: Matrix) -> tuple[Matrix, Matrix]:
+    """Fill missing values with the column's median in `train`, or 0 if it has none there."""
+    train_gaps, test_gaps = np.isnan(train), np.isnan(test)
+    if not (train_gaps.any() or test_gaps.any()):
+        return train, test
+    # One sort, which puts NaN last, is several times quicker than nanmedian on a wide matrix.
+    ordered, columns = np.sort(train, axis=0), np.arange(train.shape[1])
+    n_known = len(train) - train_gaps.sum(axis=0)
+    middle = ordered[(n_known - 1) // 2, columns] + ordered[n_known // 2, columns]
+    medians = np.nan_to_num(middle / 2)
+    return np.where(train_gaps, medians, train), np.where(test_gaps, medians, test)
+
+
+def standardise(train: Matrix, test: Matrix) -> tuple[Matrix, Matrix]:
+    """Give each column of `train` mean 0 and variance 1. A constant column becomes 0."""
+    # Rounding leaves a constant column a tiny variance, which must not be blown up.
+    constant = (train == train[0]).all(axis=0)
+    centre = np.where(constant, train[0], train.mean(axis=0))
+    spread = np.where(constant, 1, train.std(axis=0))
+    return (train - centre) / spread, (test - centre) / spread

@@ -1,4 +1,7 @@
-"""Selectors against each other, paired by replicate."""
+"""Compare selectors with each other, paired by replicate.
+
+The replicate is the unit of inference, since all cells of one replicate share their random draws.
+"""
 
 import math
 from collections.abc import Collection
@@ -12,7 +15,43 @@ from scipy import stats
 from simbench.measures.registry import MEASURES
 from simbench.stats.estimate import ALPHA, MIN_REPLICATES, Estimate
 from simbench.stats.intervals import t_estimate
-from simbench.stats.paired import complete, fully_crossed, least_step, level_means
+
+
+def complete(table: pd.DataFrame, measure: str) -> pd.DataFrame:
+    """Keep the cells that have a measure at all, and the replicates that have it in all of them.
+
+    Leaving out single failed tasks would compare averages over different datasets.
+    """
+    if measure not in table:
+        return table.iloc[:0].assign(**{measure: 0.0})
+    known = table[table[measure].notna()]
+    n_cells = known.groupby("replicate")["cell"].transform("size")
+    return known[n_cells == known["cell"].nunique()]
+
+
+def fully_crossed(table: pd.DataFrame, column: str, others: list[str]) -> pd.DataFrame:
+    """Keep the combinations of `others` that have every level of `column`.
+
+    Otherwise a selector that fails on large data, say, would pass for an effect of size.
+    """
+    if not others:
+        return table
+    n_levels = table.groupby(others, dropna=False)[column].transform("nunique", dropna=False)
+    return table[n_levels == table[column].nunique(dropna=False)]
+
+
+def level_means(table: pd.DataFrame, measure: str, column: str) -> pd.DataFrame:
+    """Return a row per replicate, and a column per level with its mean over all else."""
+    # Numbered levels keep their order through a sort. unstack(sort=False) mislabels values.
+    codes, levels = pd.factorize(table[column], use_na_sentinel=False)
+    means = table[measure].groupby([table["replicate"], codes]).mean().unstack()
+    return means.set_axis(levels, axis="columns")
+
+
+def least_step(table: pd.DataFrame, measure: str, n_levels: int = 1) -> float:
+    """Return how far one feature more or less in one cell moves a replicate's mean."""
+    per_cell = MEASURES[measure].step(table["k"].max()) if measure in MEASURES else 0.0
+    return float(per_cell * n_levels / table["cell"].nunique())
 
 
 def sign_of(measure: str) -> int:
@@ -26,6 +65,7 @@ class Comparison:
 
     measure: str
     means: pd.DataFrame
+    #: The least that a mean can move; see `least_step`.
     step: float
     #: At how many places, such as the levels of an axis, the selectors are compared like this.
     n_places: int = 1
@@ -39,20 +79,18 @@ class Comparison:
         if table["series"].nunique() < 2:
             return None
         means = level_means(table, measure, "series")
-        best_first = (
-            (sign_of(measure) * means.mean())
-            .round(12)
-            .sort_values(ascending=False, kind="stable")
-            .index
-        )
+        merits = (sign_of(measure) * means.mean()).round(12)
+        best_first = merits.sort_values(ascending=False, kind="stable").index
         step = least_step(table, measure, len(best_first))
         return cls(measure, means[best_first], step, n_places)
 
     def among(self, names: Collection[str]) -> "Comparison":
+        """Return the comparison of these selectors alone."""
         return replace(self, means=self.means[[name for name in self.means if name in names]])
 
     @property
     def is_enough(self) -> bool:
+        """Whether there are enough replicates for a verdict."""
         return len(self.means) >= MIN_REPLICATES
 
     @property
@@ -71,6 +109,7 @@ class Comparison:
         return estimate if self.is_enough else Estimate(estimate.value)
 
     def is_ahead(self, first: str, second: str) -> bool:
+        """Tell whether the interval of the difference lies wholly in favour of `first`."""
         _, low, high = self.difference(first, second)
         return low > 0 if sign_of(self.measure) > 0 else high < 0
 
@@ -81,13 +120,14 @@ class Comparison:
 
     @property
     def mean_ranks(self) -> pd.Series:
+        """Each selector's mean rank over the replicates, the best first."""
         # Rounded, so that equal means summed in another order still tie.
         ranks = (sign_of(self.measure) * self.means).round(12).rank(axis=1, ascending=False)
         return ranks.mean().sort_values(kind="stable")
 
     @property
     def friedman_p(self) -> float:
-        """Friedman's test with replicates as blocks. It needs three selectors."""
+        """The p-value of Friedman's test with replicates as blocks; NaN under three selectors."""
         means = self.means.round(12)
         if not self.is_enough or means.shape[1] < 3:
             return np.nan
@@ -97,7 +137,7 @@ class Comparison:
 
     @property
     def critical_difference(self) -> float:
-        """Nemenyi's least gap between mean ranks that is more than chance."""
+        """Nemenyi's critical difference: the least gap in mean rank that is significant."""
         n, m = self.means.shape
         studentized = stats.studentized_range.ppf(1 - ALPHA, m, np.inf)
         return float(studentized * np.sqrt(m * (m + 1) / (12 * n)))
@@ -112,3 +152,12 @@ class Comparison:
         ):
             n += 1
         return n
+
+
+def pareto_front(table: pd.DataFrame, x: str, y: str) -> pd.DataFrame:
+    """Return the rows that no other row matches in both columns and beats in one, by `x`."""
+    table = table.dropna(subset=[x, y])
+    points = table[[x, y]].to_numpy()
+    matches = (points[None, :] >= points[:, None]).all(axis=2)
+    beats = (points[None, :] > points[:, None]).any(axis=2)
+    return table[~(matches & beats).any(axis=1)].sort_values(x)

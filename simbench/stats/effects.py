@@ -1,18 +1,21 @@
-"""Which characteristics of the data matter, and how much beside the choice of selector."""
+"""What goes with a score: each factor's effect and share of variance, and other scores."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from simbench.arrays import Floats
 from simbench.measures.registry import MEASURES
+from simbench.stats.comparison import complete, fully_crossed, least_step, level_means
 from simbench.stats.estimate import MIN_REPLICATES, Estimate
 from simbench.stats.intervals import t_estimate, t_interval
-from simbench.stats.paired import complete, fully_crossed, least_step, level_means
 
 DATA, SELECTOR, BOTH = "all data characteristics", "series", "selector with data"
+MIN_CELLS = 3
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class Effect:
 
     @property
     def is_shown(self) -> bool:
+        """Whether there are enough replicates, and the interval excludes zero."""
         return self.is_enough and self.change.low * self.change.high > 0
 
 
@@ -40,9 +44,10 @@ def factor_effects(table: pd.DataFrame, measure: str, factors: list[str]) -> lis
     The intervals hold together over all pairs of levels, so picking the largest does no harm.
     """
     table = complete(table, measure)
-    tables = {
-        f: fully_crossed(table, f, [o for o in (*factors, SELECTOR) if o != f]) for f in factors
-    }
+    tables = {}
+    for factor in factors:
+        others = [other for other in (*factors, SELECTOR) if other != factor]
+        tables[factor] = fully_crossed(table, factor, others)
     means = {f: level_means(rows, measure, f) for f, rows in tables.items() if len(rows)}
     n_pairs = sum(levels.shape[1] * (levels.shape[1] - 1) // 2 for levels in means.values())
     span = MEASURES[measure].highest - MEASURES[measure].lowest if measure in MEASURES else np.inf
@@ -67,16 +72,16 @@ class VarianceShares:
     The shares describe the chosen levels only.
     """
 
-    def __init__(self, values: NDArray[np.float64], factors: list[str]) -> None:
-        """`values` has an axis for the replicates, then one for each factor."""
+    def __init__(self, values: Floats, factors: list[str]) -> None:
+        """Decompose `values`, which has an axis for the replicates and then one for each factor."""
         self.n_replicates, self.factors = len(values), factors
         axes = range(1, values.ndim)
 
-        def mean_keeping(*kept: int) -> NDArray[np.float64]:
+        def mean_keeping(*kept: int) -> Floats:
             return values.mean(axis=tuple(a for a in axes if a not in kept), keepdims=True)
 
         grand = mean_keeping()
-        parts: dict[tuple[int, ...], NDArray[np.float64]]
+        parts: dict[tuple[int, ...], Floats]
         parts = {(axis,): mean_keeping(axis) - grand for axis in axes}
         for a, b in combinations(axes, 2):
             parts[a, b] = mean_keeping(a, b) - parts[a,] - parts[b,] - grand
@@ -120,7 +125,8 @@ class VarianceShares:
             (self._parts[term] - self._parts[rival]) / self._total, n_comparisons
         )
 
-    def _jackknife(self, values: NDArray[np.float64], n_comparisons: int) -> Estimate:
+    def _jackknife(self, values: Floats, n_comparisons: int) -> Estimate:
+        """Return the estimate `values[0]`, with an interval from the leave-one-out `values[1:]`."""
         n = self.n_replicates
         if n < MIN_REPLICATES:
             return Estimate(float(values[0]))
@@ -129,8 +135,11 @@ class VarianceShares:
         return t_interval(float(values[0]), max(error, 0.001), n - 1, n_comparisons)
 
 
-def _variance(part: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Return the mean square of what the replicates share: from all, then without each one."""
+def _variance(part: Floats) -> Floats:
+    """Return the mean square that the replicates have in common, free of sampling noise.
+
+    The first value is from all replicates. With three or more, the leave-one-out values follow.
+    """
     flat = part.reshape(len(part), -1)
     n = len(flat)
     if n == 1:
@@ -140,3 +149,38 @@ def _variance(part: NDArray[np.float64]) -> NDArray[np.float64]:
     if n == 2:
         return np.array([overall])
     return np.append(overall, (with_others.sum() - 2 * with_others) / ((n - 1) * (n - 2)))
+
+
+@dataclass(frozen=True)
+class Relation:
+    """Spearman's correlation among cells, averaged over independent units."""
+
+    correlation: Estimate
+    n_units: int
+
+    @classmethod
+    def of(
+        cls, table: pd.DataFrame, x: str, y: str, unit: str, within: Sequence[str] = ()
+    ) -> "Relation | None":
+        """Correlate within each `unit`: a replicate of a simulation, or a real dataset.
+
+        Cells that differ in the columns `within` are correlated apart, and averaged in their unit.
+        """
+        if x not in table or y not in table:
+            return None
+        by_unit = defaultdict(list)
+        for key, cells in table.dropna(subset=[x, y]).groupby([unit, *within], dropna=False):
+            values = cells[[x, y]].round(12)
+            if len(values) >= MIN_CELLS and (values.nunique() > 1).all():
+                by_unit[key[0]].append(values[x].corr(values[y], method="spearman"))
+        if not by_unit:
+            return None
+        correlations = [np.mean(each) for each in by_unit.values()]
+        estimate = t_estimate(correlations, step=0.01)
+        return cls(Estimate(*np.clip(estimate, -1, 1).tolist()), len(correlations))
+
+    @property
+    def sign(self) -> int:
+        """1 or -1 if the evidence shows a direction, else 0."""
+        _, low, high = self.correlation
+        return int(np.sign(low)) if self.n_units >= MIN_REPLICATES and low * high > 0 else 0

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
+from simbench.arrays import Floats
 from simbench.stats.estimate import ALPHA, Estimate
 
 Z = float(special.ndtri(1 - ALPHA / 2))
@@ -15,7 +16,7 @@ Z = float(special.ndtri(1 - ALPHA / 2))
 FEWEST_UNSEEN = 1.25
 MAX_JACKKNIFE_GROUPS = 10
 
-Bounds = tuple[NDArray[np.float64], NDArray[np.float64]]
+Bounds = tuple[Floats, Floats]
 
 
 def bounded_mean_interval(
@@ -39,7 +40,10 @@ def bounded_mean_interval(
 
 
 def standard_error(n: Any, variance: Any) -> Any:
-    """Return that of the mean of n values whose `variance` has the divisor n; none from one."""
+    """Return the standard error of a mean of n values; NaN for a single value.
+
+    `variance` has the divisor n.
+    """
     return np.sqrt(variance / np.where(np.asarray(n) > 1, np.asarray(n) - 1, np.nan))
 
 
@@ -82,17 +86,17 @@ def r2_interval(n: Any, r2: Any) -> Bounds:
     1 - R² is a ratio of two variances. For normal values its logarithm has a variance of at most
     4 / n, whatever their correlation.
     """
-    factor = np.exp(2 * _t_of(n) / np.sqrt(n))
+    factor = np.exp(2 * _t_quantile(n) / np.sqrt(n))
     return 1 - (1 - r2) * factor, 1 - (1 - r2) / factor
 
 
 def rmse_interval(n: Any, rmse: Any) -> Bounds:
     """Return an interval for the RMSE of n test rows, whose errors have a kurtosis of up to 5."""
-    factor = np.exp(_t_of(n) / np.sqrt(n))
+    factor = np.exp(_t_quantile(n) / np.sqrt(n))
     return rmse / factor, rmse * factor
 
 
-def _t_of(n: Any) -> Any:
+def _t_quantile(n: Any) -> Any:
     return special.stdtrit(np.maximum(n - 2, 1), 1 - ALPHA / 2)
 
 

@@ -6,14 +6,9 @@ import pytest
 from statsmodels.formula.api import ols
 from statsmodels.stats.anova import anova_lm
 
-from simbench.stats.claims import Claim
-from simbench.stats.comparison import Comparison
-from simbench.stats.effects import DATA, SELECTOR, VarianceShares, factor_effects
-from simbench.stats.estimate import Estimate
-from simbench.stats.paired import level_means
-from simbench.stats.pareto import pareto_front
-from simbench.stats.relation import Relation
-from simbench.stats.sample_size import size_in_words, size_needed
+from simbench.stats.comparison import Comparison, level_means, pareto_front
+from simbench.stats.effects import DATA, SELECTOR, Relation, VarianceShares, factor_effects
+from simbench.stats.estimate import Claim, Estimate, size_in_words, size_needed
 
 CELLS = pd.DataFrame(
     product([1, 2, 3], [10, 20], ["a", "b", "c"]), columns=["sigma", "n", "series"]

@@ -1,4 +1,4 @@
-"""What every generator ends with: add noise columns, name all, and shuffle them."""
+"""The steps that generators share: draw labels, add noise columns, name all and shuffle them."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from simbench.arrays import Floats, Indices
 from simbench.data.class_ratio import apportion, check_class_sizes
 from simbench.data.dataset import Dataset, Population, Truth
 from simbench.errors import InputError
@@ -17,7 +18,7 @@ from simbench.seeds import stream
 PREFIXES = {"relevant": "signal", "redundant": "redundant", "decoy": "decoy", "noise": "noise"}
 
 #: Draws an array of the given shape.
-Noise = Callable[[np.random.Generator, tuple[int, int]], NDArray[np.float64]]
+Noise = Callable[[np.random.Generator, tuple[int, int]], Floats]
 
 
 @dataclass(frozen=True)
@@ -41,9 +42,7 @@ class KnownFacts:
         return dict(self.known)
 
 
-def draw_labels(
-    n_samples: int, weights: NDArray[np.float64], random_state: int, draw: int
-) -> NDArray[np.intp]:
+def draw_labels(n_samples: int, weights: Floats, random_state: int, draw: int) -> Indices:
     """Return labels in random order, with class sizes in the ratio of the weights."""
     sizes = apportion(n_samples, weights)
     check_class_sizes(sizes)
@@ -60,8 +59,29 @@ def name_columns(roles: Sequence[str]) -> tuple[str, ...]:
     return tuple(names)
 
 
+def roles_of(relevant: Indices, n_features: int) -> list[str]:
+    """Return each column's role, where these columns are relevant and all others are noise."""
+    return list(np.where(np.isin(np.arange(n_features), relevant), "relevant", "noise").tolist())
+
+
+def truth_without_copies(names: Sequence[str], roles: Sequence[str]) -> Truth:
+    """Return the truth in which each relevant column stands for itself, and no other for any."""
+    pairs = zip(names, roles, strict=True)
+    return Truth(tuple(roles), tuple(name if role == "relevant" else "" for name, role in pairs))
+
+
+def shuffle_units(like: Dataset, n_samples: int, rng: np.random.Generator) -> tuple[Indices, int]:
+    """Put a file's units in random order, to take the first ones for training.
+
+    Return the place of each row's unit, and how many of the first units fit into `n_samples` rows.
+    """
+    units = like.units()
+    place = rng.permutation(units.max() + 1)[units]
+    return place, int(np.searchsorted(np.bincount(place).cumsum(), n_samples, side="right"))
+
+
 def assemble(
-    columns: NDArray[np.float64],
+    columns: Floats,
     y: NDArray[Any],
     roles: Sequence[str],
     *,

@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 from sklearn import datasets
 
+from simbench.arrays import Floats
 from simbench.data.class_ratio import (
     Ratio,
     apportion,
@@ -15,8 +16,7 @@ from simbench.data.class_ratio import (
 )
 from simbench.data.dataset import Dataset, check_size
 from simbench.data.generators.assemble import assemble
-from simbench.data.generators.blob_theory import Blobs, Floats
-from simbench.data.generators.difficulty import sigma_for_bayes_error, sigma_for_n4
+from simbench.data.generators.blob_theory import Blobs, sigma_for_bayes_error, sigma_for_n4
 from simbench.data.traits import Arguments, Traits, declares
 from simbench.errors import InputError
 from simbench.parameters import AtLeastTwo, Count, OpenShare, Positive, checked
@@ -36,12 +36,14 @@ PAPER_NAMES: dict[tuple[object, ...], str] = {
 
 
 def _paper_name(arguments: Arguments, changed: Arguments) -> str | None:
+    """Return the paper's name for a dataset of its grid, or None for any other."""
     if not changed.keys() <= PAPER_GRID.keys():
         return None
     return PAPER_NAMES.get(tuple(arguments.get(name) for name in PAPER_GRID))
 
 
 def _solved_for(arguments: Arguments) -> tuple[str, ...]:
+    """Return sigma as unused if a target difficulty takes its place."""
     has_target = arguments.get("target_bayes_error") or arguments.get("target_n4")
     return ("sigma",) if has_target else ()
 
@@ -192,6 +194,7 @@ def _sigma_for(
     layout: tuple[int, int, int, float],
     sizes: tuple[int, ...],
 ) -> float:
+    """Return the sigma that gives the one target that is set. `layout` fixes the centres."""
     if n4 is None and bayes_error is not None:
         return sigma_for_bayes_error(bayes_error, _centres(*layout), np.array(sizes))
     if bayes_error is None and n4 is not None:

@@ -5,10 +5,10 @@ from itertools import product
 from typing import Annotated, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 from sklearn import datasets
 
+from simbench.arrays import Floats
 from simbench.data.class_ratio import check_class_sizes
 from simbench.data.dataset import Dataset, check_size
 from simbench.data.generators.assemble import KnownError, assemble, draw_labels
@@ -276,11 +276,12 @@ def make_friedman1(
     )
 
 
-def _bits(rng: np.random.Generator, shape: tuple[int, int]) -> NDArray[np.float64]:
+def _bits(rng: np.random.Generator, shape: tuple[int, int]) -> Floats:
     return rng.random(shape).round()
 
 
 @lru_cache(maxsize=64)
-def _friedman_limits(n_classes: int, sigma: float) -> NDArray[np.float64]:
+def _friedman_limits(n_classes: int, sigma: float) -> Floats:
+    """Return the cut points that split the population's response into equal classes."""
     _, response = datasets.make_friedman1(ROWS_FOR_QUANTILES, 5, noise=sigma, random_state=0)
     return np.quantile(response, np.arange(1, n_classes) / n_classes)

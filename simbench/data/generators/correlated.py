@@ -77,9 +77,9 @@ def make_correlated(
     y = draw_labels(n_samples, np.ones(2), random_state, draw)
     blocks = np.arange(n_relevant) // block_size
     sizes = np.bincount(blocks)
-    own = stream(random_state, "signal", draw).standard_normal((n_relevant, n_samples))
+    unique = stream(random_state, "signal", draw).standard_normal((n_relevant, n_samples))
     common = stream(random_state, "blocks", draw).standard_normal((len(sizes), n_samples))
-    signal = np.sqrt(1 - correlation) * own + np.sqrt(correlation) * common[blocks]
+    signal = np.sqrt(1 - correlation) * unique + np.sqrt(correlation) * common[blocks]
     # The Mahalanobis distance from either mean to the boundary.
     distance = shift * np.sqrt(np.sum(sizes / (1 + (sizes - 1) * correlation)))
     return assemble(

@@ -91,7 +91,8 @@ def make_counts(
     libraries = np.exp(
         library_spread * stream(random_state, "libraries", draw).normal(size=(n_samples, 1))
     )
-    # Gamma and Poisson apart, so that all levels of the other settings share the biological noise.
+    # The gamma and the Poisson step have separate streams, so that all levels of the other
+    # settings share the biological noise.
     noise = stream(random_state, "noise", draw).gamma(1 / dispersion, dispersion, means.T.shape).T
     counts = stream(random_state, "reads", draw).poisson(means * libraries * noise)
     roles = ["relevant"] * n_relevant + ["noise"] * (n_features - n_relevant)

@@ -8,11 +8,9 @@ import numpy as np
 
 from simbench.data.dataset import Dataset, check_size
 from simbench.data.generators.assemble import KnownFacts
-from simbench.data.generators.pilot.model import PilotModel
-from simbench.data.generators.units import Units
+from simbench.data.generators.pilot_model import PilotModel, Units
 from simbench.data.traits import Traits, declares
 from simbench.errors import InputError
-from simbench.outcomes import CLASSES, CONTINUOUS
 from simbench.parameters import Count, checked
 from simbench.phrases import Term
 from simbench.seeds import stream
@@ -28,15 +26,10 @@ METHODS = (
 )
 
 
-def _smallest_class(pilot: Dataset) -> int:
-    """Return the independent units of the smallest class, those with an event, or half of all."""
-    fewest = min(pilot.outcome.tested_sizes(pilot.y, pilot.units()))
-    return fewest // 2 if pilot.outcome is CONTINUOUS else fewest
-
-
 def _sizes(asked: Any, pilot: Dataset) -> Any:
-    n, smallest = len(pilot.y), _smallest_class(pilot)
-    if smallest < 4 and pilot.outcome is not CLASSES:
+    """Expand "auto" and "halves" to sizes. Raise if the pilot is too small to be halved."""
+    n, smallest = len(pilot.y), pilot.outcome.smallest_side(pilot.y, pilot.units())
+    if smallest < 4 and not pilot.outcome.has_classes:
         raise InputError(
             "Advice compares two halves of the pilot, and so needs 8 independent samples, or for "
             "survival 4 with an event. Use a larger pilot."

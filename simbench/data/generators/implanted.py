@@ -4,10 +4,10 @@ from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-from simbench.data import value_kinds
-from simbench.data.dataset import Dataset, Truth
+from simbench.arrays import Indices, Mask, Matrix
+from simbench.data.dataset import Dataset, is_counts
+from simbench.data.generators.assemble import roles_of, shuffle_units, truth_without_copies
 from simbench.data.traits import Traits, declares
 from simbench.errors import InputError
 from simbench.outcomes import CLASSES
@@ -15,7 +15,6 @@ from simbench.parameters import Count, NonNegative, checked
 from simbench.phrases import Term
 from simbench.seeds import stream
 
-Matrix = NDArray[np.float64]
 Effect = Literal["auto", "shift", "fold_change"]
 
 LEAST_VARYING = 0.2  # In a rarer feature, no fold change could show.
@@ -29,10 +28,11 @@ METHODS = (
 
 
 def _sizes(asked: Any, file: Dataset) -> Any:
+    """Expand "auto" to a quarter, half and all of the file, leaving out parts under 10 rows."""
+    if asked != "auto":
+        return asked
     n = len(file.y)
-    return (
-        [size for size in (n // 4, n // 2, n) if size >= min(n, 10)] if asked == "auto" else asked
-    )
+    return [size for size in (n // 4, n // 2, n) if size >= min(n, 10)]
 
 
 @declares(
@@ -98,8 +98,8 @@ def make_implanted(
         )
     y, held_out = _random_classes(like, n_samples, stream(random_state, "rows"))
     columns = _eligible(like, n_relevant, stream(random_state, "features"))
-    X, is_counts = like.X.copy(), value_kinds.is_counts(like.X)
-    is_fold = _is_fold_change(like.X, effect, is_counts)
+    X, has_counts = like.X.copy(), is_counts(like.X)
+    is_fold = _is_fold_change(like.X, effect, has_counts)
     for place, column in enumerate(columns):
         rng = stream(random_state, "effect", place)
         rows = (y == rng.integers(2)) & ~np.isnan(X[:, column])
@@ -109,19 +109,14 @@ def make_implanted(
             continue
         left = np.exp(-2 * strength * np.nanstd(np.log(values + values[values > 0].min())))
         values[rows] = (
-            rng.binomial(values[rows].astype(int), left) if is_counts else values[rows] * left
+            rng.binomial(values[rows].astype(int), left) if has_counts else values[rows] * left
         )
 
-    relevant = np.isin(np.arange(X.shape[1]), columns)
-    truth = Truth(
-        tuple(np.where(relevant, "relevant", "noise").tolist()),
-        tuple(name * int(true) for name, true in zip(like.feature_names, relevant, strict=True)),
-    )
-    kind = "fold changes that keep counts whole" if is_counts else "fold changes"
+    truth = truth_without_copies(like.feature_names, roles_of(columns, X.shape[1]))
+    kind = "fold changes that keep counts whole" if has_counts else "fold changes"
     note = f"The implanted effects are {kind if is_fold else 'shifts'}."
-    note += " The classes are random: the file's own outcome is not used." * (
-        like.outcome is not CLASSES
-    )
+    if not like.outcome.has_classes:
+        note += " The classes are random: the file's own outcome is not used."
     return replace(
         like, X=X, y=y, outcome=CLASSES, truth=truth, held_out=held_out, notes=(*like.notes, note)
     )
@@ -129,11 +124,9 @@ def make_implanted(
 
 def _random_classes(
     like: Dataset, n_samples: int, rng: np.random.Generator
-) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
-    """Queue the groups at random. They take the classes in turn, and the first ones train."""
-    units = like.units()
-    place = rng.permutation(units.max() + 1)[units]
-    n_training = np.searchsorted(np.bincount(place).cumsum(), n_samples, side="right")
+) -> tuple[Indices, Mask]:
+    """Return two random classes, and the mask of held-out rows. A group's rows stay together."""
+    place, n_training = shuffle_units(like, n_samples, rng)
     if n_training < 4:
         raise InputError(
             f"{n_samples} samples hold only {n_training} independent ones, but two classes need 4. "
@@ -142,8 +135,8 @@ def _random_classes(
     return place % 2, place >= n_training
 
 
-def _eligible(like: Dataset, n_relevant: int, rng: np.random.Generator) -> NDArray[np.intp]:
-    """Choose among the features that rise above their least value often enough."""
+def _eligible(like: Dataset, n_relevant: int, rng: np.random.Generator) -> Indices:
+    """Choose random features among those that exceed their least value in enough samples."""
     by_name = np.argsort(like.feature_names)
     varying = (np.fmin.reduce(like.X) < like.X).mean(axis=0) >= LEAST_VARYING
     if n_relevant > varying.sum():
@@ -154,11 +147,12 @@ def _eligible(like: Dataset, n_relevant: int, rng: np.random.Generator) -> NDArr
     return rng.permutation(by_name[varying[by_name]])[:n_relevant]
 
 
-def _is_fold_change(X: Matrix, effect: Effect, is_counts: bool) -> bool:
+def _is_fold_change(X: Matrix, effect: Effect, has_counts: bool) -> bool:
+    """Tell whether to implant fold changes, as against shifts."""
     has_negatives = bool((X < 0).any())
     if effect == "fold_change" and has_negatives:
         raise InputError("The file has negative values, so no fold change. Set data.effect=shift.")
     if effect != "auto":
         return effect == "fold_change"
     # A shift would leave no zeros in one class, which any selector would notice.
-    return not has_negatives and (is_counts or np.mean(X == 0) > MANY_ZEROS)
+    return not has_negatives and (has_counts or np.mean(X == 0) > MANY_ZEROS)

@@ -9,19 +9,25 @@ from pydantic import Field
 from scipy.optimize import brentq
 from scipy.special import expit
 
+from simbench.arrays import Floats, Indices
 from simbench.data.class_ratio import check_class_sizes
-from simbench.data.dataset import Dataset, Truth, check_size
-from simbench.data.generators.assemble import KnownError, assemble
+from simbench.data.dataset import Dataset, check_size
+from simbench.data.generators.assemble import (
+    KnownError,
+    assemble,
+    roles_of,
+    shuffle_units,
+    truth_without_copies,
+)
 from simbench.data.traits import Traits, declares
 from simbench.errors import InputError
 from simbench.outcomes import OUTCOMES, OutcomeName
 from simbench.outcomes.survival import survival_array
 from simbench.parameters import Count, CountOrZero, NonNegative, checked
 from simbench.phrases import Term
-from simbench.preprocessing.columns import impute, standardise
+from simbench.preprocessing.steps import impute, standardise
 from simbench.seeds import stream
 
-Floats = NDArray[np.float64]
 BelowOne = Annotated[float, Field(ge=0, lt=1)]
 Law = Literal["normal", "heavy_tailed", "skewed"]
 Pattern = Literal["spaced", "adjacent", "decaying"]
@@ -34,16 +40,15 @@ METHODS = (
 )
 
 
-def _void(given: dict[str, Any]) -> tuple[str, ...]:
-    return (
-        *(["errors"] if given.get("outcome") == "survival" else ["censoring"]),
-        *([] if given.get("structure") == "block" else ["block_size"]),
-    )
+def _unused(given: dict[str, Any]) -> tuple[str, ...]:
+    """Return the arguments that the chosen outcome and structure do not read."""
+    unused = "errors" if given.get("outcome") == "survival" else "censoring"
+    return (unused,) if given.get("structure") == "block" else (unused, "block_size")
 
 
 @declares(
     Traits(
-        unused_arguments=_void,
+        unused_arguments=_unused,
         needs_labels=False,
         reuses_rows=True,
         methods=METHODS,
@@ -145,13 +150,9 @@ def make_linear(
         X = impute(real.X[:, places], real.X[:0, places])[0]
         signal = standardise(X, X)[0] @ weights
         signal *= np.sqrt(snr) / (signal.std() or 1)
-        roles = np.where(np.isin(np.arange(real.X.shape[1]), places), "relevant", "noise").tolist()
-        names = (
-            name * (role == "relevant")
-            for name, role in zip(real.feature_names, roles, strict=True)
-        )
+        truth = truth_without_copies(real.feature_names, roles_of(places, real.X.shape[1]))
         y = _outcome(outcome, signal, signal, errors, censoring, rng)
-        return replace(real, y=y, outcome=kind, truth=Truth(tuple(roles), tuple(names)))
+        return replace(real, y=y, outcome=kind, truth=truth)
 
     if n_features is None:
         raise InputError("data.n_features is null, which needs a data.path. Give a number.")
@@ -170,7 +171,7 @@ def make_linear(
     return assemble(
         X,
         _outcome(outcome, signal, typical, errors, censoring, rng),
-        np.where(np.isin(np.arange(n_features), places), "relevant", "noise").tolist(),
+        roles_of(places, n_features),
         n_features=n_features,
         random_state=random_state,
         draw=draw,
@@ -179,10 +180,8 @@ def make_linear(
     )
 
 
-def _coefficients(
-    n_features: int, n_relevant: int, pattern: Pattern
-) -> tuple[NDArray[np.intp], Floats]:
-    """Return the relevant columns and their weights, but for a common factor."""
+def _coefficients(n_features: int, n_relevant: int, pattern: Pattern) -> tuple[Indices, Floats]:
+    """Return the relevant columns and their weights, up to a common factor."""
     if n_relevant > n_features:
         raise InputError(f"n_relevant is {n_relevant}, but n_features is {n_features}. Lower it.")
     last = n_features - 1 if pattern == "spaced" else n_relevant - 1
@@ -201,18 +200,23 @@ def _standard(law: Law, rng: np.random.Generator, shape: tuple[int, ...]) -> Flo
 def _features(
     shape: tuple[int, int],
     correlation: float,
-    blocks: NDArray[np.intp] | None,
+    blocks: Indices | None,
     law: Law,
     seed: int,
     draw: int,
 ) -> Floats:
-    own = _standard(law, stream(seed, "features", draw), shape)
+    """Draw features that are correlated within `blocks`, or else as an AR(1) process.
+
+    `shape` is (n_features, n_samples), and the result is its transpose.
+    """
+    X = _standard(law, stream(seed, "features", draw), shape)
     if blocks is not None:
         common = _standard(law, stream(seed, "blocks", draw), (blocks[-1] + 1, shape[1]))
-        return (np.sqrt(1 - correlation) * own + np.sqrt(correlation) * common[blocks]).T
-    for j in range(1, len(own) if correlation else 0):
-        own[j] = correlation * own[j - 1] + np.sqrt(1 - correlation**2) * own[j]
-    return own.T
+        return (np.sqrt(1 - correlation) * X + np.sqrt(correlation) * common[blocks]).T
+    if correlation:
+        for j in range(1, len(X)):
+            X[j] = correlation * X[j - 1] + np.sqrt(1 - correlation**2) * X[j]
+    return X.T
 
 
 def _real_design(like: Dataset, n_samples: int, n_features: int | None, seed: int) -> Dataset:
@@ -228,8 +232,7 @@ def _real_design(like: Dataset, n_samples: int, n_features: int | None, seed: in
                 "all of them."
             )
     columns = np.sort(stream(seed, "features").permutation(varying)[:n_features])
-    place = stream(seed, "rows").permutation(like.units().max() + 1)[like.units()]
-    n_training = np.searchsorted(np.bincount(place).cumsum(), n_samples, side="right")
+    place, n_training = shuffle_units(like, n_samples, stream(seed, "rows"))
     return replace(like.take_columns(columns), held_out=place >= max(1, n_training))
 
 
@@ -241,7 +244,11 @@ def _outcome(
     censoring: float,
     rng: np.random.Generator,
 ) -> NDArray[Any]:
-    """`typical` holds signals of the population, which set the rate of censoring."""
+    """Draw the outcome `name` from the linear predictor `signal`.
+
+    `typical` holds values of that predictor in the population, by which the rate of censoring is
+    set.
+    """
     if name != "survival":
         response = signal + _standard(errors, rng, signal.shape)
         if name == "continuous":

@@ -1,28 +1,24 @@
 """Data like a user's own, with a known signal planted in it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import brentq
 
-from simbench.data.class_ratio import apportion, check_class_sizes
+from simbench.arrays import Codes, Floats, Matrix
 from simbench.data.dataset import Dataset, check_size
-from simbench.data.generators.assemble import assemble
-from simbench.data.generators.background import Background, Matrix
-from simbench.data.generators.strength import (
-    between_squares,
-    class_means,
-    permutation_p,
-    shrunk_effects,
-)
+from simbench.data.generators.assemble import assemble, draw_labels
 from simbench.data.traits import Traits, declares
 from simbench.errors import InputError
-from simbench.outcomes import CLASSES, by_appearance
+from simbench.outcomes import by_appearance
 from simbench.parameters import Count, Positive, checked
 from simbench.phrases import Term
-from simbench.preprocessing.columns import impute
-from simbench.preprocessing.steps import Preprocessing
+from simbench.preprocessing.steps import Preprocessing, impute
+from simbench.resampling import shuffled_labels
 from simbench.seeds import stream
 
 SIGNIFICANCE = 0.05
@@ -32,6 +28,12 @@ METHODS = (
     "our own data, and class differences were planted in its top features; estimated effects were "
     "shrunk until the simulated top F values matched the observed."
 )
+
+MAX_RANK = 200  # The variance of further components counts as unique to each feature.
+N_PERMUTATIONS = 199
+N_SIMULATIONS = 200
+# The file's top F values lie at this quantile of the simulated ones: a 95% interval by inversion.
+QUANTILES = {"low": 0.975, "estimate": 0.5, "high": 0.025}
 
 
 @declares(
@@ -116,7 +118,7 @@ def make_planted(
     - Sizes past that of `like` are an extrapolation. They depend on true features too weak for it
       to show, so the prediction there leans optimistic.
     """
-    if like.outcome is not CLASSES:
+    if not like.outcome.has_classes:
         raise InputError(
             "Planted signals are differences between classes, "
             f"but the file has {like.outcome.in_words}. Use "
@@ -125,11 +127,9 @@ def make_planted(
     model = _model(like, n_relevant, log_first)
     n_samples = n_samples or len(like.y)
     check_size(n_samples, like.X.shape[1])
-    sizes = apportion(n_samples, model.sizes.astype(np.float64))
-    check_class_sizes(sizes)
+    y = draw_labels(n_samples, model.sizes.astype(np.float64), random_state, draw)
     effects = model.effects(strength)
 
-    y = stream(random_state, "labels", draw).permutation(np.arange(len(sizes)).repeat(sizes))
     X = model.background.draw(n_samples, stream(random_state, "background", draw))
     X[:, model.columns] += effects[y]
     X = X * model.spread + model.centre
@@ -151,6 +151,8 @@ def make_planted(
 
 @dataclass(frozen=True)
 class _Planted:
+    """The population of a planted signal, of which only the median effect size is known."""
+
     effect_size: float
 
     def facts(self, dataset: Dataset) -> dict[str, float]:
@@ -161,8 +163,8 @@ def _cohens_f(means: Matrix, sizes: np.ndarray) -> Matrix:
     return np.sqrt(between_squares(means, sizes) / sizes.sum())
 
 
-class _Model:
-    """What is learnt from the file, on the features that vary."""
+class _FileModel:
+    """The class sizes, effects and background of a file, on the features that vary."""
 
     def __init__(self, like: Dataset, n_relevant: int, log_first: bool) -> None:
         if log_first and (like.X < 0).any():
@@ -200,6 +202,7 @@ class _Model:
 
     @cached_property
     def _estimates(self) -> dict[str, Matrix]:
+        """The planted class means at each named strength. Raise if the file has no signal."""
         p = permutation_p(self._X, self._y, self._groups, len(self.columns))
         if p > SIGNIFICANCE:
             raise InputError(
@@ -210,4 +213,136 @@ class _Model:
         return shrunk_effects(self._X, self._y, self.columns, self.background)
 
 
-_model = lru_cache(maxsize=2)(_Model)
+_model = lru_cache(maxsize=2)(_FileModel)
+
+
+@dataclass(frozen=True, eq=False)
+class Background:
+    """A Gaussian model of the variation within classes, with unit variances.
+
+    Its correlations are `loadings.T @ loadings` off the diagonal. This low-rank form never builds
+    the features-by-features matrix.
+    """
+
+    loadings: Matrix
+    unique_spread: Floats
+
+    @classmethod
+    def fit(cls, residuals: Matrix) -> "Background":
+        """Fit Ledoit-Wolf correlations to residuals whose columns have mean square 1, or 0."""
+        _, singular, directions = np.linalg.svd(residuals, full_matrices=False)
+        kept = 1 - ledoit_wolf_shrinkage(residuals, singular)
+        loadings = (np.sqrt(kept / len(residuals)) * singular[:, None] * directions)[:MAX_RANK]
+        return cls(loadings, np.sqrt(np.maximum(0, 1 - (loadings**2).sum(axis=0))))
+
+    def draw(self, n_rows: int, rng: np.random.Generator) -> Matrix:
+        """Return new rows. A larger `n_rows` extends a smaller one."""
+        rank = len(self.loadings)
+        normal = rng.standard_normal((n_rows, rank + len(self.unique_spread)))
+        return normal[:, :rank] @ self.loadings + normal[:, rank:] * self.unique_spread
+
+
+def ledoit_wolf_shrinkage(centred: Matrix, singular: Floats) -> float:
+    """Return the weight of the identity in Ledoit and Wolf's (2004) covariance.
+
+    scikit-learn gives the same number, but from all pairs of features, which takes minutes for a
+    genome. The singular values are enough.
+    """
+    n_rows, n_features = centred.shape
+    eigenvalues = singular**2 / n_rows
+    squared_norm = (eigenvalues**2).sum()
+    distance = squared_norm - eigenvalues.sum() ** 2 / n_features
+    error = (((centred**2).sum(axis=1) ** 2).mean() - squared_norm) / n_rows
+    return float(min(error / distance, 1)) if distance > 0 else 1.0
+
+
+def class_means(X: Matrix, y: Codes) -> Matrix:
+    """Return the mean of each feature in each class, with a row per class."""
+    members = y == np.arange(y.max() + 1)[:, None]
+    return members @ X / members.sum(axis=1, keepdims=True)
+
+
+def between_squares(means: Matrix, sizes: Codes) -> Matrix:
+    """Return the between-class sum of squares; the classes are the last axis but one."""
+    overall = sizes @ means / sizes.sum()
+    return sizes @ (means - overall[..., None, :]) ** 2
+
+
+def _sums_of_squares(X: Matrix, y: Codes) -> tuple[Matrix, Matrix, Matrix]:
+    """Return the class means, and the sums of squares between and within the classes."""
+    means = class_means(X, y)
+    return means, between_squares(means, np.bincount(y)), ((X - means[y]) ** 2).sum(axis=0)
+
+
+def _mean_log_top_f(between: Matrix, within: Matrix, n_top: int) -> Matrix:
+    """Return the mean logarithm of the `n_top` largest F values, up to a constant."""
+    ratios = between / np.maximum(within, 1e-12)
+    return np.log(np.partition(ratios, -n_top, axis=-1)[..., -n_top:] + 1e-12).mean(axis=-1)
+
+
+def permutation_p(X: Matrix, y: Codes, groups: NDArray[np.generic] | None, n_top: int) -> float:
+    """Return how often shuffled labels give top F values as large as the true labels do."""
+    total, sizes, rng = X.var(axis=0) * len(X), np.bincount(y), stream("permutations")
+    labelings = [y, *(shuffled_labels(y, groups, rng) for _ in range(N_PERMUTATIONS))]
+    levels = []
+    for labels in labelings:
+        between = between_squares(class_means(X, labels), np.bincount(labels, minlength=len(sizes)))
+        levels.append(_mean_log_top_f(between, total - between, n_top))
+    return float(np.mean(np.array(levels) >= levels[0] - 1e-9))
+
+
+def shrunk_effects(
+    X: Matrix, y: Codes, columns: Codes, background: Background
+) -> dict[str, Matrix]:
+    """Return the class means to plant in `columns`, at each of the `QUANTILES`.
+
+    The largest of thousands of observed effects are too large, even in pure noise (the winner's
+    curse). So they are shrunk until data simulated with them has top F values like the file's. X
+    has unit variance within the classes.
+    """
+    sizes, n_top = np.bincount(y), len(columns)
+    means, between, within = _sums_of_squares(X, y)
+    observed, noncentrality = means[:, columns] - X[:, columns].mean(axis=0), between[columns]
+
+    def shrink(amount: float) -> Matrix:
+        # Weak effects owe the most to luck, so they lose the most. Below zero, all of them grow.
+        if amount < 0:
+            return observed * np.exp(-amount)
+        return observed * np.sqrt(noncentrality / (noncentrality + np.expm1(4 * amount)))
+
+    simulated, wanted = _simulator(y, columns, background), _mean_log_top_f(between, within, n_top)
+    effects = {}
+    for name, quantile in QUANTILES.items():
+
+        def excess(amount: float, quantile: float = quantile) -> float:
+            return float(np.quantile(simulated(shrink(amount)), quantile) - wanted)
+
+        least, most = -3.0, np.log(100 * noncentrality.max() + sizes.sum()) / 4
+        if excess(most) >= 0 or excess(least) <= 0:
+            effects[name] = shrink(most if excess(most) >= 0 else least)
+        else:
+            effects[name] = shrink(brentq(excess, least, most, xtol=1e-3))
+    return effects
+
+
+def _simulator(y: Codes, columns: Codes, background: Background) -> Callable[[Matrix], Matrix]:
+    """Return a function from planted class means to `_mean_log_top_f` of many simulated datasets.
+
+    The backgrounds are drawn once, since planting moves the class means and nothing else.
+    """
+    sizes, n_top, rng = np.bincount(y), len(columns), stream("calibration")
+    noise_means, rival_betweens, withins = [], [], []
+    for _ in range(N_SIMULATIONS):
+        means, between, within = _sums_of_squares(background.draw(len(y), rng), y)
+        between[columns] = 0
+        rivals = np.argpartition(between / within, -n_top)[-n_top:]
+        noise_means.append(means[:, columns])
+        rival_betweens.append(between[rivals])
+        withins.append(np.append(within[columns], within[rivals]))
+    noise, rivals_between, all_within = map(np.array, (noise_means, rival_betweens, withins))
+
+    def levels(effects: Matrix) -> Matrix:
+        between = np.hstack([between_squares(noise + effects, sizes), rivals_between])
+        return _mean_log_top_f(between, all_within, n_top)
+
+    return levels

@@ -4,9 +4,9 @@ The noise has the variance of the relevant features, so variance gives nothing a
 """
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import i0e, ndtr
 
+from simbench.arrays import Floats, Mask
 from simbench.data.class_ratio import check_class_sizes
 from simbench.data.dataset import Dataset, check_size
 from simbench.data.generators.assemble import KnownError, assemble, draw_labels
@@ -65,7 +65,7 @@ def make_parity(
     """
     check_size(n_samples, max(n_features, n_relevant + n_copies))
 
-    def blurred(values: NDArray[np.bool_], name: str) -> NDArray[np.float64]:
+    def blurred(values: Mask, name: str) -> Floats:
         return values + stream(random_state, "blur", name, draw).normal(0, sigma, values.shape)
 
     bits = stream(random_state, "signal", draw).random((n_relevant, n_samples)) < 0.5
@@ -246,8 +246,11 @@ def make_moons(
     )
 
 
-def _rings_error(radii: NDArray[np.float64], sigma: float) -> float:
-    """Only the distance from the centre matters, and within a class it follows Rice's law."""
+def _rings_error(radii: Floats, sigma: float) -> float:
+    """Return the Bayes error of the rings, by numerical integration.
+
+    Only the distance from the centre matters, and within a class it has a Rice distribution.
+    """
     if sigma < 0.05:  # The boundaries are 10 sigma from the rings.
         return 0.0
     grid = np.linspace(0, radii[-1] + 8 * sigma, 1000 * len(radii))

@@ -8,8 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from simbench.data.confounding import check_separable
-from simbench.data.dataset import Dataset
+from simbench.data.dataset import Dataset, check_separable
 from simbench.data.io.request import setting
 from simbench.data.io.spelling import as_label, as_numbers, folded, is_no_label
 from simbench.errors import InputError, SimbenchWarning

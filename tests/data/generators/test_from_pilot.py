@@ -6,9 +6,8 @@ from scipy import stats
 
 from simbench import Dataset, InputError
 from simbench.data.generators import make_from_pilot
-from simbench.data.generators.pilot.correlation import Factors
-from simbench.data.generators.pilot.effects import Posterior
-from simbench.data.generators.pilot.model import PilotModel
+from simbench.data.generators.copula import Factors
+from simbench.data.generators.pilot_model import PilotModel, Posterior
 
 
 def pilot(X, y, groups=None):

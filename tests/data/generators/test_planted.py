@@ -7,8 +7,8 @@ from sklearn.feature_selection import f_classif
 
 from simbench import InputError
 from simbench.data.generators import make_blobs, make_correlated, make_planted
-from simbench.data.generators.background import Background
 from simbench.data.generators.blob_theory import f_test_found
+from simbench.data.generators.planted import Background
 
 
 def f_test_recall(datasets):

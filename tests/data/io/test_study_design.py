@@ -7,7 +7,7 @@ import pytest
 from simbench import InputError, SimbenchWarning, read_dataset
 from simbench.analysis.caveats import caveats
 from simbench.data.generators import make_counts
-from simbench.data.value_kinds import suitable_preprocessing
+from simbench.data.io.diagnostics import suitable_preprocessing
 
 QUICK = "selectors=anova resampling.n=10 shuffles.n=0 complexity=[] k=3 k_curve=[]"
 

@@ -1,0 +1,134 @@
+"""Test a file's annotations, but not its IDs, against its outcome by shuffling."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from simbench.arrays import Floats, Matrix
+from simbench.data.dataset import Dataset, is_counts
+from simbench.data.io.guessing.headings import is_id_name
+from simbench.data.io.request import setting
+from simbench.data.io.spelling import as_label, as_text, folded
+from simbench.data.io.study_design import annotation, as_numbers_if_all_are
+from simbench.linear import indicators, outcome_columns, with_intercept
+from simbench.outcomes import CLASSES
+
+SIGNIFICANCE = 0.05
+N_PERMUTATIONS = 999
+LEAK = 0.9  # The share of the outcome's variance past which an annotation all but gives it away.
+
+# A feature under such a heading may be an annotation that no setting has named.
+_BATCH_WORDS = r"batch|run|plate|lane|site|cent(er|re)|study|cohort|chip|flow ?cell"
+_COVARIATE_WORDS = r"age|sex|gender|bmi"
+
+
+def association(y: NDArray[Any], design: Floats) -> tuple[float, float]:
+    """Return the share of the outcome's variance that a design explains, and its p-value."""
+    shuffles = np.random.default_rng(0).permuted(
+        np.tile(np.arange(len(y)), (N_PERMUTATIONS, 1)), axis=1
+    )
+    orders, basis = np.vstack([np.arange(len(y)), shuffles]), with_intercept(design)
+    columns = outcome_columns(y) - outcome_columns(y).mean(axis=0)
+    shares = np.sum([((column[orders] @ basis) ** 2).sum(axis=1) for column in columns.T], axis=0)
+    shares /= (columns**2).sum()
+    return float(shares[0]), float(np.mean(shares >= shares[0] - 1e-9))
+
+
+def confounders(
+    dataset: Dataset, skipped: Iterable[str], batch: str | None, covariates: Sequence[str]
+) -> Iterator[str]:
+    """Yield a warning for each annotation that goes with the outcome, but for those `skipped`.
+
+    Its cure keeps the `batch` and `covariates` that are already named.
+    """
+    dataset, names = dataset.training_rows(), set(map(folded, skipped))
+    numeric, has_classes = dataset.outcome.numeric(dataset.y), dataset.outcome is CLASSES
+    # A group's further samples of one class are no new evidence.
+    is_first = ~pd.DataFrame({"unit": dataset.units(), "y": numeric}).duplicated().to_numpy()
+    for name, values in _annotations(dataset).items():
+        known, is_batch = values.notna().to_numpy() & is_first, _is_batch(name, values)
+        values, y = values[known], numeric[known]
+        if folded(name) in names or len(set(y)) < 2 or values.nunique() < 2:
+            continue
+        texts = [as_label(as_text(value)) for value in values]
+        is_label = has_classes and texts == list(map(as_label, dataset.y[known]))
+        names_samples = (is_batch or is_id_name(name)) and values.nunique() > len(values) / 2
+        if is_label or names_samples:
+            continue
+        design = indicators(values.to_numpy(str)) if is_batch else values.rank().to_numpy()[:, None]
+        share, p = association(y, design)
+        if p <= SIGNIFICANCE:
+            what = "classes" if has_classes else "outcome"
+            found = f"The annotation '{name}' explains {share:.0%} of the {what} (p = {p:.2g})."
+            yield f"{found} {_cure(name, share, is_batch, batch, covariates)}"
+
+
+def _cure(
+    name: str, share: float, is_batch: bool, batch: str | None, covariates: Sequence[str]
+) -> str:
+    if share > LEAK:
+        return (
+            "If it is the label in other words, it is a leak and must be no feature. If it is the "
+            f"patient, add {setting('group', name)}. If it is a batch, no selection can be told "
+            "from its effects."
+        )
+    if folded(name) in map(folded, filter(None, [batch, *covariates])):
+        named = ""
+    elif is_batch and not batch:
+        named = f"{setting('batch', name)} "
+    else:
+        named = f"{setting('covariates', [*covariates, name])} "
+    return (
+        "It is a possible confounder: features that follow it would pass for markers. Unless the "
+        f"outcome causes it, add {named}preprocess.adjust=true"
+    )
+
+
+def _annotations(dataset: Dataset) -> dict[str, pd.Series]:
+    """Return the annotations, as numbers where they are, and features that are named like one."""
+    found = {
+        name: pd.Series(dataset.X[:, column])
+        for column, name in enumerate(dataset.feature_names)
+        if len(name) < 20 and _is_named(name, f"{_BATCH_WORDS}|{_COVARIATE_WORDS}")
+    }
+    for name in () if dataset.obs is None else dataset.obs:
+        found[name] = as_numbers_if_all_are(annotation(dataset, name))
+    return found
+
+
+def _is_named(name: str, words: str) -> bool:
+    return bool(re.fullmatch(rf"({words})([ _.]?(id|no|number|years))?", name, re.IGNORECASE))
+
+
+def _is_batch(name: str, values: pd.Series) -> bool:
+    return values.dtype.kind != "f" or _is_named(name, _BATCH_WORDS)
+
+
+def suitable_preprocessing(X: Matrix) -> str | None:
+    """Return a sentence on raw counts or proportions, and None for other values."""
+    X = X[:: 1 + X.size // 2_000_000]
+    if X.shape[1] < 20 or (X < 0).any():
+        return None
+    totals = np.nansum(X, axis=1)
+    if any(np.mean(np.abs(totals / whole - 0.975) < 0.035) > 0.9 for whole in (1, 100)):
+        return (
+            "The values are proportions, so a rise in one feature lowers all the others. This "
+            "suits them: preprocess.min_prevalence=0.1 preprocess.normalize=clr"
+        )
+    # Genotypes and scores are whole numbers too, but small and even.
+    if is_counts(X) and np.nanmax(X) >= 20 and np.nanmean(X) > 1.5 * np.nanmedian(X):
+        is_sparse = np.mean(X == 0) > 0.7
+        settings = (
+            "min_prevalence=0.1 preprocess.normalize=cpm"
+            if is_sparse
+            else "min_count=10 preprocess.normalize=tmm"
+        )
+        return (
+            "The values are raw counts, so they also measure each sample's library size. This "
+            f"suits them: preprocess.{settings}"
+        )
+    return None
