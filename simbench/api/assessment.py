@@ -15,7 +15,6 @@ from simbench.config.extensions import stability_measures
 from simbench.config.folders import find_options
 from simbench.config.grid.cells import check_sampling, make_cell
 from simbench.config.grid.estimators import check_classifier, check_outcome, selector_facts
-from simbench.config.grid.fingerprint import Fingerprints
 from simbench.config.grid.metrics import metrics_of, with_metrics
 from simbench.config.grid.preview import preview_of
 from simbench.config.schema import DEFAULTS, Shuffles, as_list, check_measures
@@ -25,13 +24,14 @@ from simbench.execution.backends.in_process import InProcess
 from simbench.execution.backends.local import LocalWorkers
 from simbench.outcomes import CLASSES, OUTCOMES, Outcome, OutcomeName
 from simbench.parameters import AtLeastTwo, Count, CountOrZero, OpenShare, checked
+from simbench.plugins.fingerprint import Fingerprints
+from simbench.plugins.versions import package_versions
 from simbench.preprocessing.steps import Preprocessing
 from simbench.resampling import Resampling, SchemeName
 from simbench.selectors.adapter import as_selector, own_k
 from simbench.study.keys import content_hash
 from simbench.study.model import EstimatorSpec, Source, Study
 from simbench.study.nodes import build
-from simbench.study.versions import package_versions
 
 
 @checked

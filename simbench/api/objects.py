@@ -11,9 +11,9 @@ from sklearn.base import clone
 from simbench.config.command import Command
 from simbench.data.dataset import Dataset
 from simbench.errors import InputError
+from simbench.plugins.objects import target_for
 from simbench.selectors._foreign.values import name_of
 from simbench.selectors.adapter import as_selector
-from simbench.study.objects import target_for
 
 
 def with_objects(command: Command, selectors: Mapping[str, Any] | None, data: Any) -> Command:

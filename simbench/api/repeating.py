@@ -9,9 +9,8 @@ import numpy as np
 
 from simbench.analysis.study_tables import StudyTables
 from simbench.config.build import RunConfig, build_config
-from simbench.config.command import Command, based_on, parse_command
+from simbench.config.command import Command, based_on, parse_command, saved_primaries
 from simbench.config.grid.sources import READER_KEYS
-from simbench.config.primary import saved_primaries
 from simbench.config.schema import as_list
 from simbench.data.dataset import Dataset
 from simbench.errors import InputError

@@ -12,8 +12,7 @@ from simbench.analysis.caveats import file_caveats, version_caveats
 from simbench.analysis.results import Results, tables_of
 from simbench.analysis.study_tables import StudyTables
 from simbench.api.objects import with_objects
-from simbench.api.sweeping import search
-from simbench.api.tuning import tuning_study, with_winners
+from simbench.api.tuning import search, tuning_study, with_winners
 from simbench.config.build import RunConfig, build_config
 from simbench.config.command import Command, parse_command, split_line
 from simbench.config.compose import Composer

@@ -2,27 +2,40 @@
 
 import shlex
 import sys
+import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from typing import Any
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import yaml
+from rich.progress import BarColumn, Progress, TextColumn
 
-from simbench.analysis.caveats import caveats
+from simbench.analysis.caveats import caveats, lack_of_evidence
 from simbench.analysis.results import Results, tables_of
+from simbench.analysis.study_tables import StudyTables
 from simbench.api.running import Watching, plan_in_words, run_config, write_outputs
-from simbench.cli.progress import progress_bar
 from simbench.cli.receipt import Receipt, request_of, software_stamp
-from simbench.cli.terminal import Printable, print_all
+from simbench.cli.terminal import Printable, console, print_all
 from simbench.config.build import RunConfig
 from simbench.execution.backends.in_process import InProcess
+from simbench.execution.pace import Pace
 from simbench.execution.plan import Plan
+from simbench.execution.work import WorkItem
+from simbench.plugins.snapshot import Snapshot
 from simbench.report.render.folder import locked
 from simbench.store.database import FILE_NAME
+from simbench.store.records import WorkResult
 from simbench.study.model import Study
 from simbench.study.nodes import is_ours, nodes_within
-from simbench.study.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from simbench.report.assembly import Report
+
+LOG_SECONDS = 10  # How often progress gets a line when there is no terminal to redraw.
+MAX_LISTED = 20
 
 
 def watch(plan: Plan, with_bar: bool = True) -> Watching:
@@ -111,8 +124,6 @@ def finish(results: Results, with_report: bool, n_processes: int) -> tuple[list[
         printed.append(f"Tables: {results.output}")
     print_all(printed)
     if report is not None:
-        from simbench.cli.summary import print_summary  # It imports matplotlib.
-
         printed += print_summary(report)
     if len(failures := tables.failures):
         debug = shlex.join(["simbench", "debug", str(results.output), failures["task"].iloc[0]])
@@ -120,3 +131,84 @@ def finish(results: Results, with_report: bool, n_processes: int) -> tuple[list[
     faults = tables.scored.measure_faults if report is None else report.faults
     has_failed = len(failures) or faults or any(each.value is None for each in candidates)
     return printed, int(bool(has_failed))
+
+
+@contextmanager
+def progress_bar(items: list[WorkItem]) -> Iterator[Callable[[list[WorkResult]], None]]:
+    """Show progress and the time left, and yield the function that advances it."""
+    screen, total, pace = console(stderr=True), len(items), Pace(items)
+    columns = BarColumn(), TextColumn("{task.description}")
+    is_live = screen.is_terminal and total > 0
+    # No thread redraws it, since workers are forked only from a process without threads.
+    with Progress(
+        *columns, console=screen, auto_refresh=False, transient=True, disable=not is_live
+    ) as bar:
+        task = bar.add_task("starting workers", total=total)
+        done = 0
+        logged = arrived = time.monotonic()
+
+        def advance(results: list[WorkResult]) -> None:
+            nonlocal done, arrived
+            done, now = done + len(results), time.monotonic()
+            if not results:
+                # Each line of a long wait comes twice as late as the one before.
+                if now - arrived >= max(LOG_SECONDS, 0 if is_live else 2 * (logged - arrived)):
+                    waited = timedelta(seconds=round(now - arrived))
+                    show(f"{done / total:.0%} done; no task has ended for {waited}", now)
+                return
+            arrived = now
+            pace.note(results, now)
+            text = f"{done / total:.0%} done"
+            if (left := pace.seconds_left(now)) is not None:
+                text += f", about {timedelta(seconds=round(left))} left"
+            show(text, now)
+
+        def show(text: str, now: float) -> None:
+            nonlocal logged
+            bar.update(task, completed=done, description=text, refresh=True)
+            if not is_live and now - logged >= LOG_SECONDS:
+                logged = now
+                screen.print(text)
+
+        yield advance
+
+
+def print_summary(report: "Report") -> list[Printable]:
+    """Print the short table, the findings, the warnings, the failures and where the report is.
+
+    Return all of it but the failures.
+    """
+    # These import matplotlib, which a command without a report never needs.
+    from simbench.report.content import Table
+    from simbench.report.sections.overview import overview
+
+    tables = tables_of(report.results)
+    first = next((section for section in report.sections if section.in_terminal), None)
+    parts: list[Printable] = []
+    for part in (first or overview(report.results)).in_terminal:
+        if isinstance(part, Table):
+            parts += [(part.caption, list(map(str, part.rows.columns)), part.texts()), ""]
+        else:
+            parts.append(str(part))
+    parts += [f"- {finding}" for finding in report.findings or ()]
+    if note := lack_of_evidence(tables):
+        parts.append(note)
+    parts += [f"Warning: {caveat}" for caveat in report.caveats]
+    print_all(parts)
+    _print_failures(tables)
+    print(last := f"Report: {Path(report.results.output or '', 'report.html')}")
+    return [*parts, last]
+
+
+def _print_failures(tables: StudyTables) -> None:
+    failures = tables.failures
+    if failures.empty:
+        return
+    print(f"{len(failures)} task(s) failed:", file=sys.stderr)
+    groups = failures.groupby(["selector", "message"], sort=False)["dataset"]
+    for (selector, message), datasets in list(groups)[:MAX_LISTED]:
+        names = list(datasets.unique())
+        where = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+        print(f"  {selector} on {where} ({len(datasets)}): {message}", file=sys.stderr)
+    if len(groups) > MAX_LISTED:
+        print("  The rest are in runs.csv and the report.", file=sys.stderr)

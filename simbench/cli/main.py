@@ -1,6 +1,5 @@
 """Choose the subcommand, and turn errors into one message and an exit status."""
 
-import importlib
 import io
 import os
 import shlex
@@ -9,13 +8,22 @@ import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
 from importlib.resources import files
+from pkgutil import resolve_name
 from typing import Any
 
 from simbench import own_process
 from simbench.errors import InputError, SimbenchWarning, suggest
 
 # Each is imported only when it is chosen, since the libraries behind them take seconds to load.
-SUBCOMMANDS = ("list", "report", "inspect", "stability", "merge", "rerun", "debug")
+SUBCOMMANDS = {
+    "list": "simbench.cli.options:list_options",
+    "report": "simbench.cli.stores:report",
+    "inspect": "simbench.cli.files:inspect_file",
+    "stability": "simbench.cli.files:score_stability",
+    "merge": "simbench.cli.stores:merge_folders",
+    "rerun": "simbench.cli.stores:rerun",
+    "debug": "simbench.cli.stores:debug",
+}
 WRONG_INPUT, INTERRUPTED = 2, 130
 
 
@@ -48,17 +56,17 @@ def _dispatch(words: list[str]) -> int:
     if "--version" in words:
         print(f"simbench {version('simbench-fs')}")
         return 0
-    module = "run"
+    function = "simbench.cli.run:run"
     if words and words[0] in SUBCOMMANDS:
-        module = words.pop(0)
+        function = SUBCOMMANDS[words.pop(0)]
     elif words[:1] in (["-sc"], ["--shell-completion"]):
-        module, words = "completion", words[1:]
+        function, words = "simbench.cli.options:complete", words[1:]
     elif words and "=" not in words[0] and words[0][:1] not in "-~":
         raise InputError(
             f"'{words[0]}' is neither a subcommand nor a setting such as experiment=quick. "
             f"{_way_out(words[0])}"
         )
-    return int(importlib.import_module(f"simbench.cli.{module}").main(words))
+    return int(resolve_name(function)(words))
 
 
 def _way_out(word: str) -> str:

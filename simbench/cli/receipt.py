@@ -17,7 +17,7 @@ from simbench.cli.terminal import Printable
 from simbench.config.compose import Composer, output_folder, saved_config
 from simbench.errors import InputError
 from simbench.paths import CONF, PACKAGE
-from simbench.study.snapshot import hash_of
+from simbench.plugins.snapshot import hash_of
 
 FILE_NAME = ".receipt"
 

@@ -7,7 +7,7 @@ from simbench.config.command import parse_command
 from simbench.config.compose import Composer, to_yaml
 
 
-def main(words: list[str]) -> int:
+def run(words: list[str]) -> int:
     command = parse_command(words)
     if command.show_config:
         print(to_yaml(Composer(command).jobs(allow_missing=True), command.package), end="")

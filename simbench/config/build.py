@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from simbench.analysis.columns import difficulty_columns
-from simbench.config.backend import choose_backend
 from simbench.config.command import Command
 from simbench.config.compose import Composer, HydraJob, output_folder, saved_config, study_name
 from simbench.config.extensions import (
@@ -15,25 +14,25 @@ from simbench.config.extensions import (
     report_sections,
     stability_measures,
 )
-from simbench.config.grid import limits
-from simbench.config.grid.fingerprint import Fingerprints
 from simbench.config.grid.job_grid import JobGrid
 from simbench.config.grid.sources import Sources, StoredFiles
 from simbench.config.grid.union import keep_axes, merge_cells
 from simbench.config.groups import plain_errors
 from simbench.config.objective import objective_of, tuning_of
+from simbench.config.resources import check_task_count, choose_backend
 from simbench.config.schema import as_list, read_settings
 from simbench.errors import InputError, suggest
 from simbench.execution.backends import Backend
 from simbench.execution.work import WorkerContext
+from simbench.plugins import plugins_importable
+from simbench.plugins.fingerprint import Fingerprints
+from simbench.plugins.snapshot import Snapshot
+from simbench.plugins.versions import package_versions
 from simbench.resampling import SCHEMES
 from simbench.study.design import Design
 from simbench.study.drawing import RealData
 from simbench.study.model import Cell, Study
 from simbench.study.nodes import is_ours, nodes_within
-from simbench.study.plugins import plugins_importable
-from simbench.study.snapshot import Snapshot
-from simbench.study.versions import package_versions
 
 SAME_IN_ALL_JOBS = (
     "workers",
@@ -107,7 +106,7 @@ def build_config(command: Command | Composer, stored_files: StoredFiles | None =
             JobGrid(job, each, sources, fingerprints)
             for job, each in zip(jobs, settings, strict=True)
         ]
-        limits.check_task_count(sum(grid.least_tasks for grid in grids))
+        check_task_count(sum(grid.least_tasks for grid in grids))
         cells_by_job = [list(grid.cells()) for grid in grids]
         cells = merge_cells([cell for own in cells_by_job for cell in own])
         columns = {name for cell in cells for name in cell.settings}

@@ -1,4 +1,4 @@
-"""The flags and overrides of a command line."""
+"""The file that `--config-name` names: a user's own config, or the one that a study saved."""
 
 import argparse
 import re
@@ -8,9 +8,23 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NoReturn
 
-from simbench.config.primary import Primary, read_primary
-from simbench.errors import InputError, suggest
+import yaml
+from omegaconf import DictConfig, OmegaConf
 
+from simbench.config import size_limits
+from simbench.config.folders import GROUPS, find_options
+from simbench.errors import InputError, suggest
+from simbench.paths import CONF, CONFIG_HEADER
+
+#: What a user's defaults list may call conf/config.yaml, which comes first in any case.
+OUR_NAMES = ("config", "simbench")
+#: A group's node that has one of these keys says what it is, and so replaces the default one.
+_DEFINING = {
+    "data": "_target_",
+    "classifier": "_target_",
+    "resampling": "method",
+    "backend": "name",
+}
 FLAGS = (
     "--multirun",
     "--config-dir",
@@ -22,6 +36,130 @@ FLAGS = (
     "--help",
     "--version",
 )
+
+
+@dataclass(frozen=True)
+class Primary:
+    """Settings that lie between our defaults and the command line."""
+
+    body: dict[str, Any] = field(default_factory=dict)
+    #: The options that its defaults list chooses, as overrides, and the list's other entries.
+    groups: tuple[str, ...] = ()
+    defaults: tuple[Any, ...] = ()
+    #: The names that go with nodes of `body`, and the keys that count as the user's own choice.
+    choices: dict[str, str] = field(default_factory=dict)
+    typed: frozenset[str] = frozenset()
+    folders: tuple[Path, ...] = ()
+    is_saved: bool = False
+
+    def apply(self, config: DictConfig, chosen_groups: set[str]) -> None:
+        """Lay the body over a composed config, but for the groups that the command chooses."""
+        for key, value in self.body.items():
+            if key == "hydra" or key in chosen_groups:
+                continue
+            if self.is_saved or _is_whole(key, value):
+                config.pop(key, None)
+            config.merge_with({key: value})
+
+
+def _is_whole(key: str, value: Any) -> bool:
+    if not isinstance(value, dict):
+        return False
+    if key == "selectors":
+        return all(isinstance(node, dict) and "_target_" in node for node in value.values())
+    return _DEFINING.get(key) in value
+
+
+def read_primary(name: str, folders: Sequence[Path]) -> list[Primary]:
+    """Find a config by its path, or by its name in a config folder or the current one."""
+    names = [name] if name.endswith((".yaml", ".yml")) else [f"{name}.yaml", f"{name}/config.yaml"]
+    paths = (
+        Path(folder, Path(each).expanduser()) for folder in (*folders, Path.cwd()) for each in names
+    )
+    if (path := next(filter(Path.is_file, paths), None)) is None:
+        if name.removesuffix(".yaml") in OUR_NAMES:
+            return [Primary()]
+        raise InputError(
+            f"--config-name {name}: there is no {names[0]} in a --config-dir or in the current "
+            "folder. Check the name, or give the file's path."
+        )
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        if text.startswith(CONFIG_HEADER):
+            experiment = re.search(r"\bexperiment=(\w+)", text.partition("\n")[0])
+            return saved_primaries(
+                text, experiment[1] if experiment else path.resolve().parent.name
+            )
+        size_limits.check_yaml(path)
+        body: Any = OmegaConf.to_container(OmegaConf.create(text))
+    except (yaml.YAMLError, UnicodeError) as error:
+        raise InputError(
+            f"{path} is no valid YAML in UTF-8: {' '.join(str(error).split())}"
+        ) from None
+    if not isinstance(body, dict) or not isinstance(body.get("defaults", []), list):
+        raise InputError(
+            f"{path} must hold settings, each as key: value, and any defaults as a list."
+        )
+    return [_own_primary(body, path.resolve())]
+
+
+def _own_primary(body: dict[str, Any], path: Path) -> Primary:
+    groups, others = {}, []
+    for entry in body.pop("defaults", []):
+        key, option = (
+            next(iter(entry.items())) if isinstance(entry, dict) and entry else (entry, None)
+        )
+        if (group := str(key).removeprefix("override ").lstrip("/")) in GROUPS or group.startswith(
+            "hydra/"
+        ):
+            groups[group] = f"[{','.join(option)}]" if isinstance(option, list) else option
+        elif group not in (*OUR_NAMES, "_self_"):
+            others.append(entry)
+    return Primary(
+        body,
+        tuple(f"{group}={option}" for group, option in groups.items() if option is not None),
+        tuple(others),
+        {} if groups.get("experiment") else {"experiment": path.stem},
+        frozenset({*groups, *(key for key in body if key != "data" or _is_whole(key, body[key]))}),
+        () if path.parent == CONF else (path.parent,),
+    )
+
+
+def saved_primaries(text: str, experiment: str) -> list[Primary]:
+    """Read the resolved config of a study, which has a document for each job."""
+    bodies = [_literal(body) for body in yaml.safe_load_all(text)]
+    if not bodies or not all(isinstance(body, dict) for body in bodies):
+        raise InputError("The saved config is incomplete. Write it again with: simbench report DIR")
+    primaries = []
+    for body in bodies:
+        # Version 0.1 saved no origin, and no question.
+        origin = body.pop("origin", None) or {
+            "experiment": experiment,
+            "classifier": _classifier_name(body),
+        }
+        folders = tuple(filter(Path.is_dir, map(Path, origin.get("config_dirs", ()))))
+        choices = {group: origin[group] for group in ("experiment", "classifier")}
+        typed = frozenset(origin.get("typed", ()))
+        primaries.append(Primary({"question": None} | body, (), (), choices, typed, folders, True))
+    return primaries
+
+
+def _classifier_name(body: dict[str, Any]) -> str:
+    node = body.get("classifier") or {}
+    targets = {
+        yaml.safe_load(path.read_bytes()).get("_target_"): name
+        for name, path in find_options()["classifier"].items()
+    }
+    return "auto" if node.get("auto") or not node else targets.get(node.get("_target_"), "none")
+
+
+def _literal(value: Any) -> Any:
+    """A resolved `${`, as in a file's name, is no reference."""
+    if isinstance(value, dict):
+        return {key: _literal(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_literal(item) for item in value]
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) else value
 
 
 @dataclass(frozen=True)

@@ -13,13 +13,17 @@ import yaml
 from omegaconf import DictConfig, OmegaConf
 
 from simbench.config import size_limits
-from simbench.config.assignments import assign
-from simbench.config.command import Command
+from simbench.config.command import Command, Primary
 from simbench.config.folders import GROUPS, find_options
-from simbench.config.groups import Assignment, Composed, GroupComposer, plain_errors
-from simbench.config.hydra_settings import HydraSettings, hydra_resolver
-from simbench.config.overrides import MAX_SWEEP, ParsedOverride, read_override
-from simbench.config.primary import Primary
+from simbench.config.groups import (
+    Assignment,
+    Composed,
+    GroupComposer,
+    HydraSettings,
+    hydra_resolver,
+    plain_errors,
+)
+from simbench.config.overrides import MAX_SWEEP, ParsedOverride, assign, read_override
 from simbench.config.references import by_level, helper_names
 from simbench.config.schema import as_list
 from simbench.errors import InputError, suggest

@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from typing import Any
 
 from simbench.analysis.columns import RESULT_COLUMNS
-from simbench.config.grid.fingerprint import Fingerprints
 from simbench.config.grid.node_checks import find_target
 from simbench.errors import InputError, suggest
 from simbench.measures.registry import MEASURES
+from simbench.plugins import plugins_importable
+from simbench.plugins.fingerprint import Fingerprints
 from simbench.report.sections import FINDINGS, SECTIONS
 from simbench.study.model import Node, OwnMeasure, Study
 from simbench.study.nodes import arguments_of, build, is_node
-from simbench.study.plugins import plugins_importable
 
 # Columns of the summary that are neither measures nor axes.
 _BOOKKEEPING = (

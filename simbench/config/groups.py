@@ -5,27 +5,36 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
 from hydra import compose, initialize_config_dir
-from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
+from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, read_write
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
+from simbench import hydra_internals
 from simbench.config import size_limits
+from simbench.config.command import Primary
 from simbench.config.folders import GROUPS
-from simbench.config.hydra_settings import check_hydra_overrides
 from simbench.config.overrides import ParsedOverride
-from simbench.config.primary import Primary
 from simbench.errors import InputError
 from simbench.paths import CONF
 
 Assignment = tuple[ParsedOverride, Any]
+_HYDRAS_OWN_DIRS = (
+    "outputs/${now:%Y-%m-%d}/${now:%H-%M-%S}",
+    "multirun/${now:%Y-%m-%d}/${now:%H-%M-%S}",
+)
+_REFUSED = {
+    "hydra.job.chdir": "simbench stays in the current folder, so that relative paths hold",
+    "hydra.searchpath": "name further folders with --config-dir",
+}
 
 
 class Composed(NamedTuple):
@@ -45,11 +54,7 @@ class GroupComposer:
     """Composing takes Hydra 0.1 s, so jobs that differ only in values share the work."""
 
     def __init__(self, folders: Sequence[Path], hydra_overrides: Sequence[str]) -> None:
-        paths = (
-            QuotedString(size_limits.search_path(folder), Quote.double).with_quotes()
-            for folder in dict.fromkeys([*folders, CONF])
-        )
-        self._search_path = f"hydra.searchpath=[{','.join(paths)}]"
+        self._search_path = search_path_override(folders)
         self._hydra_overrides = check_hydra_overrides(hydra_overrides)
         # A user's files may be edited between two commands of one process. Ours are not.
         self._known = {} if folders else _SHIPPED
@@ -82,7 +87,7 @@ class GroupComposer:
             word.partition("=")[0]: word
             for word in (*primary.groups, *words, *self._hydra_overrides)
         }
-        with _hydra(primary):
+        with initialized_hydra(primary):
             config = compose(
                 "primary", [self._search_path, *typed.values()], return_hydra_config=True
             )
@@ -94,27 +99,31 @@ class GroupComposer:
 
 
 @contextmanager
-def _hydra(primary: Primary) -> Iterator[None]:
-    """Start Hydra, and leave a calling program's own Hydra as it was.
+def initialized_hydra(primary: Primary) -> Iterator[None]:
+    """Initialise Hydra with a config named "primary", which holds config.yaml and then `primary`.
 
     Hydra searches the folder of config.yaml first. So it gets a copy that stands alone, and the
     user's options come before ours.
     """
-    outer = GlobalHydra.instance().hydra
-    GlobalHydra.instance().clear()
-    try:
-        with tempfile.TemporaryDirectory() as folder:
-            shutil.copyfile(CONF / "config.yaml", Path(folder, "config.yaml"))
-            # Hydra's own settings must pass its schema, so only Hydra can merge them.
-            own = {
-                "defaults": ["config", *primary.defaults, "_self_"],
-                "hydra": primary.body.get("hydra") or {},
-            }
-            Path(folder, "primary.yaml").write_text(yaml.safe_dump(own), encoding="utf-8")
-            with initialize_config_dir(folder, version_base="1.3"):
-                yield
-    finally:
-        GlobalHydra.instance().hydra = outer
+    with hydra_internals.global_hydra_cleared(), tempfile.TemporaryDirectory() as folder:
+        shutil.copyfile(CONF / "config.yaml", Path(folder, "config.yaml"))
+        # Hydra's own settings must pass its schema, so only Hydra can merge them.
+        body = {
+            "defaults": ["config", *primary.defaults, "_self_"],
+            "hydra": primary.body.get("hydra") or {},
+        }
+        Path(folder, "primary.yaml").write_text(yaml.safe_dump(body), encoding="utf-8")
+        with initialize_config_dir(folder, version_base="1.3"):
+            yield
+
+
+def search_path_override(folders: Sequence[Path]) -> str:
+    """Return the override that has Hydra search the user's folders, and then ours."""
+    paths = (
+        QuotedString(size_limits.search_path(folder), Quote.double).with_quotes()
+        for folder in dict.fromkeys([*folders, CONF])
+    )
+    return f"hydra.searchpath=[{','.join(paths)}]"
 
 
 @contextmanager
@@ -138,3 +147,78 @@ def plain_errors() -> Iterator[None]:
         ):
             reason += f" For its plug-in, run in your clone: pip install '.[{missing[1]}]'"
         raise InputError(f"The config cannot be composed: {' '.join(reason.split())}") from None
+
+
+def check_hydra_overrides(words: Sequence[str]) -> list[str]:
+    """Return the overrides as Hydra takes them. A folder's name is taken as it is typed."""
+    checked = []
+    for word in words:
+        key, _, value = word.partition("=")
+        if (key := key.lstrip("+")) in _REFUSED and value.lower() != "false":
+            raise InputError(f"{key} cannot be set: {_REFUSED[key]}.")
+        if key in ("hydra.run.dir", "hydra.sweep.dir") and not re.fullmatch(r"(['\"]).*\1", value):
+            word = "{}='{}'".format(key, value.replace("'", "\\'"))
+        checked.append(word)
+    return checked
+
+
+@dataclass(frozen=True)
+class HydraSettings:
+    """`node` is unresolved, since it may refer to a job's settings."""
+
+    node: DictConfig
+    overrides: tuple[str, ...]
+    has_multirun_flag: bool
+
+    def is_typed(self, key: str) -> bool:
+        return any(word.lstrip("+").startswith(f"{key}=") for word in self.overrides)
+
+    @property
+    def is_multirun(self) -> bool:
+        """A launcher or a sweeper on the command line needs no `-m`."""
+        is_implied = self.is_typed("hydra/launcher") or self.is_typed("hydra/sweeper")
+        return self.has_multirun_flag or is_implied or self.node.mode == RunMode.MULTIRUN
+
+    def _has(self, plugin: str) -> bool:
+        return self.is_multirun and not hydra_internals.is_built_in(self.node[plugin])
+
+    @property
+    def has_launcher(self) -> bool:
+        return self._has("launcher")
+
+    @property
+    def has_sweeper(self) -> bool:
+        return self._has("sweeper")
+
+    def with_params(self, overrides: Sequence[str]) -> list[str]:
+        """Put the sweep of `hydra.sweeper.params` before the command's overrides, which win."""
+        params = (self.is_multirun and self.node.sweeper.get("params")) or {}
+        typed = {word.lstrip("+~").partition("=")[0] for word in overrides}
+        plain: Any = OmegaConf.to_container(OmegaConf.create(params))
+        return [
+            *(f"{key}={v}" for key, v in plain.items() if key.lstrip("+") not in typed),
+            *overrides,
+        ]
+
+    def beside(self, settings: Any) -> DictConfig:
+        """Return a whole config as Hydra's plug-ins take it."""
+        return OmegaConf.create({**settings, "hydra": self.node})
+
+    def folder(self, settings: Any) -> Path | None:
+        """Return `hydra.sweep.dir` or `hydra.run.dir`, if the user has set one."""
+        for part in ("sweep", "run") if self.is_multirun else ("run", "sweep"):
+            unresolved: Any = OmegaConf.to_container(self.node[part])
+            if unresolved["dir"] not in _HYDRAS_OWN_DIRS:
+                return Path(self.beside(settings).hydra[part].dir).expanduser()
+        return None
+
+
+def hydra_resolver(hydra: HydraSettings, config: DictConfig) -> AbstractContextManager[None]:
+    """Return a context in which a job's `${hydra:...}` can be resolved."""
+    plain = OmegaConf.to_container(config)
+    if "${hydra:" not in str(plain):
+        return nullcontext()
+    whole = hydra.beside(plain)
+    folder = Path(hydra.folder(plain) or whole.hydra.run.dir)
+    whole.hydra.runtime.output_dir = str(folder.absolute())
+    return hydra_internals.hydra_config_restored(whole)

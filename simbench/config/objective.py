@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from simbench.analysis.own_measures import measures_in
-from simbench.config.grid.limits import check_task_count
+from simbench.config.resources import check_task_count
 from simbench.errors import InputError, suggest
 from simbench.study.model import Cell, Study, Tuning
 

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from hydra._internal.core_plugins.file_config_source import FileConfigSource
-from hydra._internal.sources_registry import SourcesRegistry
+from hydra.core.plugins import Plugins
 from hydra.plugins.config_source import ConfigResult
 
 from simbench.errors import InputError
+from simbench.hydra_internals import FolderSource
 
 MAX_DEPTH = 30
 MAX_VALUES = 20_000  # Counting what aliases and references repeat.
@@ -21,7 +21,7 @@ TOO_LARGE = f"holds more than the limit of {MAX_VALUES:,} values"
 CURE = "Put what is so large in a file of its own, and give that file's path as an argument."
 
 
-class CheckedFolder(FileConfigSource):
+class CheckedFolder(FolderSource):
     """A user's config folder, in which each file is checked just before Hydra reads it."""
 
     @staticmethod
@@ -29,10 +29,11 @@ class CheckedFolder(FileConfigSource):
         return "simbench"
 
     def load_config(self, config_path: str) -> ConfigResult:
-        if (path := Path(self.path, self._normalize_file_name(config_path))).is_file():
+        stem = config_path.removesuffix(".yaml")
+        if (path := Path(self.path, f"{stem}.yaml")).is_file():
             check_yaml(path)
         result = super().load_config(config_path)
-        group, _, name = config_path.removesuffix(".yaml").rpartition("/")
+        group, _, name = stem.rpartition("/")
         if not result.header.get("package"):  # Without that line, Hydra would misplace these two.
             if group == "selectors" and "_target_" in result.config:
                 result.header["package"] = f"selectors.{name}"
@@ -42,7 +43,7 @@ class CheckedFolder(FileConfigSource):
 
 
 def search_path(folder: Path) -> str:
-    SourcesRegistry.instance().register(CheckedFolder)
+    Plugins.instance().register(CheckedFolder)
     return f"{CheckedFolder.scheme()}://{folder}"
 
 
@@ -91,9 +92,11 @@ def check_references(config: dict[Any, Any]) -> None:
         for step in path:
             if not isinstance(value, dict | list):
                 break
-            value = _children(value).get(step)
+            value = children_of(value).get(step)
         if isinstance(value, dict | list):
-            return 1 + sum(size_of(child, (*path, key)) for key, child in _children(value).items())
+            return 1 + sum(
+                size_of(child, (*path, key)) for key, child in children_of(value).items()
+            )
         return size_of(value, path)
 
     def size_of(value: Any, path: tuple[str, ...]) -> int:
@@ -107,6 +110,8 @@ def check_references(config: dict[Any, Any]) -> None:
         raise InputError(f"The config {TOO_LARGE}, counting what its references repeat. {CURE}")
 
 
-def _children(value: dict[Any, Any] | list[Any]) -> dict[str, Any]:
-    pairs = value.items() if isinstance(value, dict) else enumerate(value)
-    return {str(key): child for key, child in pairs}
+def children_of(value: Any) -> dict[str, Any]:
+    """Return a mapping's or list's items by the names that a dotted key gives them."""
+    if isinstance(value, list):
+        return {str(place): child for place, child in enumerate(value)}
+    return {str(key): child for key, child in value.items()} if isinstance(value, dict) else {}

@@ -1,30 +1,5 @@
-"""The versions of what the numbers depend on."""
+import sys
 
-import platform
-from collections.abc import Iterable
-from importlib.metadata import PackageNotFoundError, version
+from simbench.plugins.versions import package_versions  # noqa: F401  # FORWARD
 
-PACKAGES = (
-    "simbench-fs",
-    "numpy",
-    "scipy",
-    "scikit-learn",
-    "pandas",
-    "numba",
-    "deap",
-    "hydra-core",
-    "imbalanced-learn",
-)
-
-
-def package_versions(libraries: Iterable[str] = ()) -> dict[str, str]:
-    """Return this process's versions of Python, of our own packages and of these libraries."""
-    names = (*PACKAGES, *sorted(libraries))
-    return {"python": platform.python_version()} | {name: _version(name) for name in names}
-
-
-def _version(name: str) -> str:
-    try:
-        return version(name)
-    except PackageNotFoundError:
-        return "absent"
+sys.modules[__name__] = sys.modules["simbench.plugins.versions"]  # FORWARD

@@ -10,8 +10,8 @@ import pytest
 
 import simbench
 from simbench.data.generators import make_linear
+from simbench.plugins.objects import target_for
 from simbench.selectors import TreeSelector
-from simbench.study.objects import target_for
 
 SMALL = "data=two_classes data.n_samples=30 data.n_features=20 k=3 complexity=[] report=false"
 NOTEBOOK = """

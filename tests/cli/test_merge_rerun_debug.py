@@ -194,7 +194,7 @@ def test_a_rerun_says_what_has_changed(ok, plugins, expression_file, monkeypatch
 
     plugins(SCORE.replace("** 2", "** 4"))
     expression_file.write_text(expression_file.read_text().replace("s0,", "s0,1"))
-    monkeypatch.setattr("simbench.study.versions.version", lambda name: "99")
+    monkeypatch.setattr("simbench.plugins.versions.version", lambda name: "99")
     out = ok("rerun a dry_run=true")
     for words in (
         "own.py has changed",

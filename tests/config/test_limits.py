@@ -1,10 +1,10 @@
 import pytest
 
 from simbench import InputError
+from simbench.config import resources
 from simbench.config.build import build_config
 from simbench.config.command import parse_command, split_line
 from simbench.config.compose import Composer
-from simbench.config.grid import limits
 
 QUICK = ["data=xor", "selectors=anova"]
 
@@ -103,15 +103,15 @@ def test_the_memory_limit_of_a_container_or_job_counts(membership, path, tmp_pat
         "sys/fs/cgroup/slurm/job_1/step_0/memory.max": "max\n",
         f"sys/fs/cgroup/{path}": "500000000\n",
     }
-    assert limits.memory_limit(tmp_path) > 5e8
+    assert resources.memory_limit(tmp_path) > 5e8
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    assert limits.memory_limit(tmp_path) == 5e8
+    assert resources.memory_limit(tmp_path) == 5e8
 
 
 def test_auto_takes_as_many_workers_as_fit_and_more_are_refused(monkeypatch):
-    monkeypatch.setattr(limits, "memory_limit", lambda: 700e6)
+    monkeypatch.setattr(resources, "memory_limit", lambda: 700e6)
     monkeypatch.setattr("joblib.cpu_count", lambda: 64)
     assert build_config(parse_command(QUICK)).backend.n_workers == 3
     with pytest.raises(InputError, match=r"limit of 0.7 GB.*Set workers=3"):

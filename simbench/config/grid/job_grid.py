@@ -12,8 +12,11 @@ from simbench.config.grid.cells import (
     auto_k,
     check_sampling,
     make_cell,
+    preprocessing_settings,
+    preprocessing_steps,
     resampling_schemes,
     sizes_to_keep,
+    try_preprocessing,
 )
 from simbench.config.grid.estimators import (
     Variant,
@@ -21,18 +24,13 @@ from simbench.config.grid.estimators import (
     classifier_variants,
     selector_variants,
 )
-from simbench.config.grid.fingerprint import Fingerprints
 from simbench.config.grid.metrics import USUAL, metrics_of, with_metrics
-from simbench.config.grid.preprocessing import (
-    preprocessing_settings,
-    preprocessing_steps,
-    try_preprocessing,
-)
 from simbench.config.grid.preview import DatasetPreview
 from simbench.config.grid.sources import DataPoint, Sources
 from simbench.config.schema import Settings
 from simbench.errors import InputError
 from simbench.outcomes import CLASSES, Outcome
+from simbench.plugins.fingerprint import Fingerprints
 from simbench.study.model import Cell
 
 

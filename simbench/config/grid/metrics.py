@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 from simbench.analysis.columns import RESULT_COLUMNS
-from simbench.config.grid.fingerprint import Fingerprints
 from simbench.config.grid.node_checks import find_target
 from simbench.config.grid.preview import DatasetPreview
 from simbench.errors import InputError, suggest
 from simbench.measures.registry import MEASURES, measures_of
 from simbench.outcomes import CLASSES, OUTCOMES, Outcome
 from simbench.outcomes.classes import positive_class
+from simbench.plugins.fingerprint import Fingerprints
 from simbench.study.model import EstimatorSpec, Metric
 from simbench.study.nodes import as_setting, is_node
 

@@ -9,9 +9,10 @@ from simbench.config.schema import check_keys
 from simbench.data.class_ratio import Ratio
 from simbench.errors import InputError, suggest
 from simbench.parameters import annotations_of, check_arguments
+from simbench.plugins.objects import is_object
+from simbench.sklearn_internals import validate_parameters
 from simbench.study.model import Node
 from simbench.study.nodes import arguments_of, build, is_node, is_ours, nodes_within
-from simbench.study.objects import is_object
 
 # The runner gives these to each task, so a config may not.
 SET_BY_RUNNER = ("k", "random_state", "draw", "like", "dataset")
@@ -96,9 +97,7 @@ def build_or_explain(value: Any, where: str) -> Any:
         built = build(value)
         parts = built.get_params(deep=True).values() if hasattr(built, "get_params") else ()
         for part in (built, *parts):
-            # scikit-learn has no public way to do this short of fitting.
-            if hasattr(part, "_parameter_constraints") and not inspect.isclass(part):
-                part._validate_params()
+            validate_parameters(part)
     except InputError:
         raise
     except Exception as error:

@@ -9,8 +9,6 @@ from typing import Any
 import numpy as np
 
 from simbench.config.grid.axes import expand
-from simbench.config.grid.fingerprint import Fingerprints
-from simbench.config.grid.fixed_rows import is_same_table, share_rows
 from simbench.config.grid.node_checks import (
     changed,
     check_node,
@@ -18,7 +16,7 @@ from simbench.config.grid.node_checks import (
     find_target,
     without_defaults,
 )
-from simbench.config.grid.preview import DatasetPreview, preview_of
+from simbench.config.grid.preview import DatasetPreview, is_same_table, preview_of, share_rows
 from simbench.config.schema import as_list
 from simbench.data import Dataset, read_dataset
 from simbench.data.dataset import check_size
@@ -29,6 +27,7 @@ from simbench.data.value_kinds import suitable_preprocessing
 from simbench.errors import InputError, suggest
 from simbench.outcomes import OUTCOMES
 from simbench.phrases import counted
+from simbench.plugins.fingerprint import Fingerprints
 from simbench.preprocessing.columns import IMPUTATION
 from simbench.preprocessing.steps import Preprocessing
 from simbench.study.drawing import draw_dataset

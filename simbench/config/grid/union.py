@@ -5,10 +5,9 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
-from simbench.config.grid.cells import scheme_settings
+from simbench.config.grid.cells import preprocessing_settings, scheme_settings
 from simbench.config.grid.job_grid import data_column
 from simbench.config.grid.node_checks import SET_BY_RUNNER
-from simbench.config.grid.preprocessing import preprocessing_settings
 from simbench.config.grid.sources import ALWAYS_SHOWN
 from simbench.data.perturb import perturb
 from simbench.data.traits import traits_of

@@ -1,19 +1,67 @@
-"""`simbench stability FILE n_features=P`: score selections that were made elsewhere."""
+"""`simbench inspect FILE`: what is understood of a file, and how hard its problem is."""
 
+import inspect
 import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
 
 from simbench import measures
-from simbench.cli.file_arguments import file_and_settings
 from simbench.cli.terminal import print_table
-from simbench.config.schema import as_list, check_measures
-from simbench.data.io import read_selections
+from simbench.config.overrides import read_plain_value
+from simbench.config.schema import as_list, check_keys, check_measures
+from simbench.data.io import read_dataset, read_file, read_selections
+from simbench.data.io.confounders import confounders
+from simbench.data.value_kinds import suitable_preprocessing
 from simbench.errors import InputError, SimbenchWarning
+from simbench.outcomes import CLASSES
+from simbench.preprocessing.columns import impute
 from simbench.stats.estimate import Estimate
 
+# Past these sizes the measures take minutes, so they wait to be asked for.
+MAX_ROWS, MAX_CELLS = 3000, 5_000_000
 USAGE = "simbench stability selections.txt n_features=7129"
 
 
-def main(words: list[str]) -> int:
+def inspect_file(words: list[str]) -> int:
+    parameters = inspect.signature(read_dataset).parameters
+    keys = [f"data.{name}" for name in parameters if name != "path"]
+    path, settings = file_and_settings(
+        words, [*keys, "complexity"], "simbench inspect samples.csv data.label=status"
+    )
+    asked = settings.pop("complexity", None)
+    names = list(measures.COMPLEXITY_MEASURES) if asked is None else as_list(asked)
+    check_measures("complexity", names)
+    arguments = {key.removeprefix("data."): value for key, value in settings.items()}
+    reading = read_file(path, **arguments)
+    print_table(path, ["", ""], reading.describe())
+
+    X, y = (dataset := reading.dataset.training_rows()).X, dataset.y
+    covariates = [*filter(None, as_list(arguments.get("covariates")))]
+    for advice in (
+        *confounders(
+            dataset, filter(None, [arguments.get("group")]), arguments.get("batch"), covariates
+        ),
+        suitable_preprocessing(X),
+    ):
+        if advice:
+            print(f"\n{advice}")
+    if dataset.outcome is not CLASSES:
+        print("\nComplexity is measured on classes only.")
+    elif asked is None and (len(X) > MAX_ROWS or X.size > MAX_CELLS):
+        print("\nAt this size complexity is slow. To have it, add 'complexity=[F1,N3,N4]'.")
+    elif names:
+        values = measures.complexity(impute(X, X[:0])[0], y, names)
+        print_table(
+            "Complexity (higher is harder)" + (", after imputing" if np.isnan(X).any() else ""),
+            ["", "", ""],
+            [(n, f"{values[n]:.3f}", measures.COMPLEXITY_MEASURES[n].description) for n in names],
+        )
+    return 0
+
+
+def score_stability(words: list[str]) -> int:
     path, settings = file_and_settings(words, ["n_features", "measure", "data.encoding"], USAGE)
     n_features = settings.get("n_features")
     if type(n_features) is not int or n_features < 1:
@@ -65,3 +113,15 @@ def _row(name: str, runs: list[list[int]], n_features: int) -> tuple[str, ...]:
     note = "" if measure.input == "sets" else "takes each line as best first"
     note = str(caught[0].message) if caught else note
     return name, estimate.show(".4f"), measure.range, "yes" if measure.corrected else "no", note
+
+
+def file_and_settings(
+    words: list[str], keys: Iterable[str], usage: str
+) -> tuple[str, dict[str, Any]]:
+    """Return the file that comes first, as typed, and the KEY=VALUE settings after it."""
+    keys = list(keys)
+    if not words or words[0].partition("=")[0] in keys:
+        raise InputError(f"Name a file first, as in: {usage}")
+    settings = dict(map(read_plain_value, words[1:]))
+    check_keys(settings, keys, "")
+    return words[0].removeprefix("data.path="), settings

@@ -1,22 +1,90 @@
-"""`simbench debug DIR TASK`: repeat one fit in this process. The store stays as it is."""
+"""`simbench report DIR`: write the tables, figures and report again, without fitting."""
 
+import os
+import shlex
 import sys
+from pathlib import Path
 
+import joblib
 import numpy as np
 
 from simbench.analysis.results import tables_of
 from simbench.analysis.study_tables import StudyTables
+from simbench.api.merging import merge
+from simbench.api.repeating import agreement, configure_again
 from simbench.api.running import load_results
+from simbench.cli.finishing import finish, print_summary, run_and_report
+from simbench.config.overrides import read_plain_value
+from simbench.config.schema import check_keys
 from simbench.errors import InputError
 from simbench.execution.backends.in_process import InProcess
 from simbench.execution.work import FitItem, WorkerContext, WorkItem, key_of
 from simbench.store.records import Fit, unpack
 from simbench.study.tasks import all_descriptions, all_tasks
 
+MAX_LISTED = 20
 WITH_PDB = ("--pdb", "pdb=true")
 
 
-def main(words: list[str]) -> int:
+def report(words: list[str]) -> int:
+    # These import matplotlib, which the other subcommands may not need.
+    from simbench.report.figure_options import FigureOptions
+    from simbench.report.render.export import write_report
+
+    settings = [word for word in words if "=" in word and not os.path.exists(word)]  # noqa: PTH110
+    folders = [word for word in words if word not in settings]
+    if len(folders) != 1:
+        raise InputError("Name one output folder, as in: simbench report outputs/overlap")
+    options = FigureOptions.parse(settings)
+    written = write_report(load_results(folders[0]), joblib.cpu_count(), options=options)
+    print_summary(written)
+    return 1 if written.faults else 0
+
+
+def merge_folders(words: list[str]) -> int:
+    inputs = [word for word in words if "=" not in word or Path(word).exists()]
+    settings = dict(read_plain_value(word) for word in words if word not in inputs)
+    check_keys(settings, ["output", "report"], "")
+    if len(inputs) < 2 or not settings.get("output"):
+        raise InputError(
+            "Name two or more output folders and a new one, as in: simbench merge A B output=C"
+        )
+    output = Path(settings["output"]).expanduser()
+    results, conflicts = merge(inputs, output, shlex.join(["simbench", "merge", *words]))
+    _, status = finish(results, bool(settings.get("report", True)), joblib.cpu_count())
+    if conflicts:
+        (listing := output / "conflicts.txt").write_text(
+            "\n".join([*conflicts, ""]), encoding="utf-8"
+        )
+        print(
+            *conflicts[:MAX_LISTED], f"All conflicts are in {listing}.", sep="\n", file=sys.stderr
+        )
+    return 1 if conflicts else status
+
+
+def rerun(words: list[str]) -> int:
+    if not words or words[0].startswith("-"):
+        raise InputError("Name an output folder first, as in: simbench rerun outputs/quick")
+    earlier = load_results(words[0])
+    then = tables_of(earlier)
+    config, changes = configure_again(then, words[1:], shlex.join(["simbench", "rerun", *words]))
+    print(
+        *changes or ["Nothing has changed since: plug-in source, data and libraries are the same."],
+        sep="\n",
+    )
+    is_in_place = (
+        config.output is not None
+        and config.output.resolve() == (earlier.output or config.output).resolve()
+    )
+    if is_in_place:
+        print("Stored fits are kept. To compute them all again, add output=NEW.")
+    results, status = run_and_report(config)
+    if not (is_in_place or config.dry_run):
+        print(agreement(then, tables_of(results)))
+    return status
+
+
+def debug(words: list[str]) -> int:
     named = [word for word in words if word not in (*WITH_PDB, "pdb=false")]
     if len(named) != 2:
         raise InputError(

@@ -1,13 +1,40 @@
-"""Whether a top-level module is the user's own code or an installed library."""
+"""The versions of what the numbers depend on."""
 
+import platform
 import sys
 import sysconfig
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
-from importlib.metadata import Distribution, distributions
+from importlib.metadata import Distribution, PackageNotFoundError, distributions, version
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
+
+PACKAGES = (
+    "simbench-fs",
+    "numpy",
+    "scipy",
+    "scikit-learn",
+    "pandas",
+    "numba",
+    "deap",
+    "hydra-core",
+    "imbalanced-learn",
+)
+
+
+def package_versions(libraries: Iterable[str] = ()) -> dict[str, str]:
+    """Return this process's versions of Python, of our own packages and of these libraries."""
+    names = (*PACKAGES, *sorted(libraries))
+    return {"python": platform.python_version()} | {name: _version(name) for name in names}
+
+
+def _version(name: str) -> str:
+    try:
+        return version(name)
+    except PackageNotFoundError:
+        return "absent"
 
 
 class Origin(NamedTuple):
