@@ -15,20 +15,19 @@ from typing import Any
 import numpy as np
 from numba.core import event
 
-from simbench import jit
 from simbench.errors import InputError
 from simbench.execution.accuracy import scores_on_test_rows
 from simbench.execution.clock import Clock
 from simbench.execution.describe import describe
 from simbench.execution.task_data import TaskData, TaskDataCache
-from simbench.execution.work import FitItem, WorkerContext, WorkItem, failure, key_of
+from simbench.execution.work import FitItem, WorkerContext, WorkItem, failure
 from simbench.outcomes import taken_as
 from simbench.seeds import seed_globals, stream
 from simbench.selectors.adapter import ForeignSelector, as_selector, transforming_part
 from simbench.selectors.base import RankingSelector
 from simbench.store.records import Fit, WorkResult, pack, unpack
 from simbench.study.model import EstimatorSpec
-from simbench.study.nodes import arguments_replaced, build_estimator, is_all_ours
+from simbench.study.nodes import arguments_replaced, build_estimator
 from simbench.study.plugins import plugins_importable
 from simbench.study.snapshot import FileCopies, frozen_imports
 from simbench.study.tasks import Task
@@ -37,11 +36,6 @@ from simbench.study.versions import package_versions
 MAX_MESSAGE = 2000
 MAX_TRACEBACK = 20_000
 QUICK_SECONDS = 5e-6  # For each feature. A filter takes about a tenth of this.
-MAX_WASTED_SECONDS = 0.3  # An item that has come further waits for its kernel.
-
-
-class _Postponed(BaseException):
-    """No failure, so it passes every handler of those."""
 
 
 @contextmanager
@@ -62,22 +56,12 @@ class TaskRunner:
     def __init__(self, context: WorkerContext, clock: Clock, copies: FileCopies) -> None:
         self._cache = TaskDataCache(context.real_data)
         self._clock, self._copies, self._has_debugger = clock, copies, context.pdb
-        self._may_postpone = context.may_postpone
         self._built: dict[str, Any] = {}
         self._versions = tuple(package_versions(context.libraries).items())
 
     def do(self, item: WorkItem) -> WorkResult:
         """Return an item's result, which holds the reason if the item raised."""
         started, compiled = time.perf_counter(), self._clock.compiling_seconds
-
-        def postpone() -> None:
-            worked = time.perf_counter() - started - (self._clock.compiling_seconds - compiled)
-            # A user's selector is fitted only once, since it may keep count or write files.
-            is_ours = not isinstance(item, FitItem) or is_all_ours(item.task.cell.selector)
-            if self._may_postpone and is_ours and worked < MAX_WASTED_SECONDS:
-                raise _Postponed
-
-        token = jit.before_waiting.set(postpone)
         try:
             self._notice_edits()
             result = self._attempt(item)
@@ -85,10 +69,6 @@ class TaskRunner:
                 result = self._attempt(item)
         except (InputError, OSError) as error:
             result = failure(item, "failed", _reason(error))
-        except _Postponed:
-            result = WorkResult(key_of(item), is_postponed=True)
-        finally:
-            jit.before_waiting.reset(token)
         result.versions, result.seconds = self._versions, time.perf_counter() - started
         result.compiling_seconds = self._clock.compiling_seconds - compiled
         return result

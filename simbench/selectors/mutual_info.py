@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import digamma
 
-from simbench.jit import kernel
+from simbench.jit import helper, kernel
 from simbench.parameters import Count
 from simbench.phrases import Term
 from simbench.selectors._helpers.response import TakesResponse, is_response
@@ -158,7 +158,7 @@ def _neighbour_terms(
     return terms
 
 
-@kernel(inline="always")
+@helper(inline="always")
 def _count_within(line: Values, low: int, high: int, x: float, radius: float) -> int:
     """Count the sorted values near x, given that those between `low` and `high` are."""
     while x - line[np.uintp(low)] <= radius:
@@ -168,7 +168,7 @@ def _count_within(line: Values, low: int, high: int, x: float, radius: float) ->
     return high - low - 1
 
 
-@kernel(inline="always")
+@helper(inline="always")
 def _count_around(line: Values, place: int, radius: float) -> int:
     """Count the sorted values near the one at `place`: in strides of 32, then by bisection."""
     x, low, high, last = line[np.uintp(place)], place, place, len(line) - 1

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import xlogy
 
-from simbench.jit import kernel
+from simbench.jit import helper, kernel
 from simbench.parameters import Count
 from simbench.phrases import Term
 from simbench.selectors._helpers.one_vs_rest import OneVsRestFilter, n_comparisons
@@ -122,7 +122,7 @@ def _scan(
     return best
 
 
-@kernel
+@helper(fastmath=False)
 def _term(own: int, size: int, n_left: int, n: int, xlogx: Scores | None) -> float:
     """Return the part of the gain owed to a class with `own` of its `size` rows on the left."""
     if xlogx is None:
