@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from benchmarks.harness import CASES, Case, Record, timed
 from simbench.selectors import LassoSelector
-from simbench.selectors._helpers.folds import inner_folds
+from simbench.selectors._rows import inner_folds
 
 SEED = 0
 

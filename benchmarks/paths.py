@@ -13,10 +13,9 @@ from glmnet.paths.fastnet import FastNetControl
 
 from benchmarks.harness import LINEAR_CASES, LinearCase, Record, timed
 from simbench.selectors import ElasticNetSelector, LassoSelector, StabilitySelector
-from simbench.selectors._helpers.folds import inner_folds
-from simbench.selectors._helpers.rows import GroupSampler
 from simbench.selectors._kernels.lasso_path import LassoProblem
 from simbench.selectors._kernels.moments import unit_columns
+from simbench.selectors._rows import GroupSampler, inner_folds
 from simbench.selectors.knockoffs import model_x_knockoffs
 
 SEED = 0

@@ -10,7 +10,7 @@ from sklearn.model_selection import cross_val_score
 
 from benchmarks.harness import LinearCase, Record, timed
 from simbench.selectors import GASelector, RFECVSelector
-from simbench.selectors._helpers.folds import inner_folds
+from simbench.selectors._rows import inner_folds
 
 SEED, K = 0, 10
 CASES = tuple(LinearCase(*size) for size in ((100, 50), (100, 1000), (1000, 50), (500, 500)))

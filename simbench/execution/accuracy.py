@@ -11,7 +11,7 @@ from sklearn.base import clone
 
 from simbench.execution.task_data import TaskData
 from simbench.measures.registry import MEASURES
-from simbench.preprocessing.columns import Matrix, standardise
+from simbench.preprocessing.steps import Matrix, standardise
 from simbench.seeds import seed_globals, seeded
 from simbench.study.model import Metric
 from simbench.study.nodes import build

@@ -7,7 +7,7 @@ import numpy as np
 from simbench import measures
 from simbench.data.dataset import Dataset
 from simbench.errors import InputError
-from simbench.preprocessing.columns import impute
+from simbench.preprocessing.steps import impute
 from simbench.store.records import Description
 from simbench.study import keys
 from simbench.study.keys import content_hash

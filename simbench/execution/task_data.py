@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 from simbench.data.dataset import Dataset
 from simbench.resampling import Resampler, shuffled_labels
 from simbench.study import keys
-from simbench.study.drawing import RealData, draw_dataset
+from simbench.study.drawing import RealData, draw_dataset, preprocessed
 from simbench.study.model import Cell, Source
-from simbench.study.preprocessed import preprocessed
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Do one item: fit a selector and test its selection, or describe a dataset."""
 
-import inspect
 import sys
 import time
 import traceback
@@ -21,17 +20,18 @@ from simbench.execution.clock import Clock
 from simbench.execution.describe import describe
 from simbench.execution.task_data import TaskData, TaskDataCache
 from simbench.execution.work import FitItem, WorkerContext, WorkItem, failure
-from simbench.outcomes import taken_as
+from simbench.outcomes import outcome_of
+from simbench.plugins import plugins_importable
+from simbench.plugins.snapshot import FileCopies, frozen_imports
+from simbench.plugins.versions import package_versions
 from simbench.seeds import seed_globals, stream
+from simbench.selectors._context import FitContext
 from simbench.selectors.adapter import ForeignSelector, as_selector, transforming_part
-from simbench.selectors.base import RankingSelector
+from simbench.selectors.base import RankingSelector, fit_in_context
 from simbench.store.records import Fit, WorkResult, pack, unpack
 from simbench.study.model import EstimatorSpec
 from simbench.study.nodes import arguments_replaced, build_estimator
-from simbench.study.plugins import plugins_importable
-from simbench.study.snapshot import FileCopies, frozen_imports
 from simbench.study.tasks import Task
-from simbench.study.versions import package_versions
 
 MAX_MESSAGE = 2000
 MAX_TRACEBACK = 20_000
@@ -163,15 +163,17 @@ class TaskRunner:
         train, marks = data.train, []
         if isinstance(selector, ForeignSelector):
             selector.on_method_done = lambda: marks.append(self._clock.seconds())
-        extras: dict[str, Any] = {}
         has_nuisance = train.batch is not None or train.covariates is not None
-        if has_nuisance and "covariates" in inspect.signature(selector.fit).parameters:
-            extras["covariates"] = train.nuisance()
+        context = FitContext(
+            outcome_of(train.y, declared=train.outcome),
+            groups=train.groups,
+            covariates=train.nuisance() if has_nuisance else None,
+        )
         seed_globals(seed)
-        with warnings.catch_warnings(record=True) as caught, taken_as(train.outcome):
+        with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             self._clock.restart()
-            selector.fit(train.X, train.y, train.groups, **extras)
+            fit_in_context(selector, train.X, train.y, context)
             seconds = marks[-1] if marks else self._clock.seconds()
         noteworthy = (
             str(warning.message)

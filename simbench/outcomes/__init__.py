@@ -35,7 +35,11 @@ _declared: ContextVar[Outcome | None] = ContextVar("outcome", default=None)
 
 @contextmanager
 def taken_as(outcome: Outcome) -> Iterator[None]:
-    """Declare what whole numbers are, for our estimators within someone else's pipeline too."""
+    """Declare the outcome while a user's code runs, for any of our estimators that it calls.
+
+    A plug-in, or a search around a pipeline, calls them with X and y alone, and whole numbers such
+    as ages would pass for classes. Our own wrappers hand on a `FitContext`, and never rely on this.
+    """
     token = _declared.set(outcome)
     try:
         yield
@@ -43,15 +47,19 @@ def taken_as(outcome: Outcome) -> Iterator[None]:
         _declared.reset(token)
 
 
-def outcome_of(y: Any) -> Outcome:
-    """Judge by the form of `y`. Whole numbers are classes, unless `taken_as` says otherwise."""
+def outcome_of(y: Any, declared: Outcome | None = None) -> Outcome:
+    """Return the outcome that the form of `y` shows.
+
+    Floats without fractions are classes, unless `declared` or `taken_as` says they are continuous.
+    """
     if has_event_and_time(y):
         return SURVIVAL
     values = np.asarray(y)
     if values.dtype.kind != "f":
         return CLASSES
     has_fractions = (values[np.isfinite(values)] % 1).any()
-    return CONTINUOUS if has_fractions or _declared.get() is CONTINUOUS else CLASSES
+    is_declared = (declared or _declared.get()) is CONTINUOUS
+    return CONTINUOUS if has_fractions or is_declared else CLASSES
 
 
 def strata_of(encoded: Labels, groups: Codes | None) -> Codes:

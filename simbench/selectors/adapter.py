@@ -4,29 +4,41 @@ import inspect
 import re
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from simbench.arrays import Codes, Floats, Labels, Matrix
 from simbench.errors import InputError, SimbenchWarning
-from simbench.outcomes import OUTCOMES
+from simbench.outcomes import OUTCOMES, Outcome
 from simbench.parameters import Count
-from simbench.selectors._foreign.fitted import read_estimator
-from simbench.selectors._foreign.structure import (
+from simbench.selectors._plugin_reading.fitted import read_estimator, transformed
+from simbench.selectors._plugin_reading.unfitted import (
     configured,
     deciding_step,
+    promise_of,
     size_parameter,
+    takes,
     transforms_columns,
     was_misread,
 )
-from simbench.selectors._foreign.tracing import transformed
-from simbench.selectors._foreign.traits import promise_of, takes
-from simbench.selectors._foreign.values import Reading, declared_kind, name_of, read_returned
-from simbench.selectors._helpers.covariates import TakesCovariates
-from simbench.selectors.base import Codes, Matrix, Promise, RankingSelector, Scores, Seed, Target
+from simbench.selectors._plugin_reading.values import (
+    PluginResult,
+    declared_kind,
+    name_of,
+    read_returned,
+)
+from simbench.selectors.base import (
+    Promise,
+    RankingSelector,
+    Seed,
+    TakesCovariates,
+    Target,
+    has_parameter,
+)
 from simbench.selectors.ranking import Ranking, rank_by_score
 
 # How NumPy, scikit-learn and Python complain of text where they need numbers.
@@ -83,7 +95,7 @@ class ForeignSelector(TakesCovariates):
     Its `k` and every `random_state` within it are set here, as for our own selectors.
     """
 
-    outcomes = tuple(OUTCOMES)
+    _traits = replace(TakesCovariates._traits, outcomes=tuple(OUTCOMES))
 
     def __init__(self, method: Any, k: Count | None = None, *, random_state: Seed = None) -> None:
         super().__init__(k, random_state=random_state)
@@ -101,7 +113,7 @@ class ForeignSelector(TakesCovariates):
         return promise_of(self.method)
 
     @property
-    def pvalues_(self) -> Scores | None:
+    def pvalues_(self) -> Floats | None:
         """In full precision, if the method gives any."""
         return self._reading.p_values
 
@@ -111,6 +123,9 @@ class ForeignSelector(TakesCovariates):
 
     def takes(self, outcome: str) -> bool:
         return takes(self.method, outcome)
+
+    def _uses_covariates(self, outcome: Outcome) -> bool:
+        return has_parameter(getattr(self.method, "fit", self.method), "covariates")
 
     def as_seen(self, X: Matrix) -> Matrix:
         """Return X with each column as the deciding step gets it, or else as it is."""
@@ -123,7 +138,7 @@ class ForeignSelector(TakesCovariates):
 
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
-    ) -> Scores:
+    ) -> Floats:
         labels, seed = self._decoded(y), int(rng.integers(2**31))
         try:
             self._reading = self._apply(X, labels, groups, seed)
@@ -141,16 +156,15 @@ class ForeignSelector(TakesCovariates):
             self.natural_support_ = self._reading.kept
         return self._reading.scores
 
-    def _apply(self, X: Matrix, labels: NDArray[Any], groups: Codes | None, seed: int) -> Reading:
-        # Other tasks share X, and foreign code may write to its input.
+    def _apply(self, X: Matrix, labels: Labels, groups: Codes | None, seed: int) -> PluginResult:
+        """Call the plug-in with as much of the context as it asks for, and read its result."""
+        # Other tasks share the arrays, and a plug-in may write to its input.
         arguments, extras = (X.copy(), labels.copy()), _groups_argument(self.method, groups)
+        if self._context.covariates is not None:
+            extras["covariates"] = np.array(self._context.covariates)
         done = self.on_method_done or (lambda: None)
-        if self._covariates is not None and _accepts(
-            getattr(self.method, "fit", self.method), "covariates"
-        ):
-            extras["covariates"] = np.array(self._covariates)
         if not hasattr(self.method, "fit"):
-            if _accepts(self.method, "random_state"):
+            if has_parameter(self.method, "random_state"):
                 extras["random_state"] = seed
             returned = self.method(*arguments, **extras)
             done()
@@ -183,17 +197,13 @@ def _is_plain_test(method: Any) -> bool:
     return is_filter and method.score_func in (chi2, f_classif, f_regression, r_regression)
 
 
-def _accepts(function: Any, name: str) -> bool:
-    return name in inspect.signature(function).parameters
-
-
 def _groups_argument(method: Any, groups: Codes | None) -> dict[str, Any]:
     if groups is None:
         return {}
     if isinstance(method, Pipeline):
         name, step = deciding_step(method)
         return {f"{name}__{key}": value for key, value in _groups_argument(step, groups).items()}
-    if _accepts(getattr(method, "fit", method), "groups"):
+    if has_parameter(getattr(method, "fit", method), "groups"):
         return {"groups": groups}
     if "Group" in type(getattr(method, "cv", None)).__name__:
         return {"groups": groups}  # scikit-learn's RFECV takes them through **params.

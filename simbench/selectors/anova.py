@@ -1,12 +1,14 @@
 """The F-test of one-way analysis of variance."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import fdtrc
 
+from simbench.arrays import Codes, Floats, Matrix
 from simbench.phrases import Term
-from simbench.selectors._helpers.response import TakesResponse, is_response
 from simbench.selectors._kernels.moments import class_moments, correlations, ratio
-from simbench.selectors.base import Codes, Matrix, Scores, Target
+from simbench.selectors.base import TakesResponse, Target, is_response
 
 
 class AnovaSelector(TakesResponse):
@@ -23,21 +25,23 @@ class AnovaSelector(TakesResponse):
         Seeds the tie-breaks, and whatever else is random.
     """
 
-    _term = Term(
-        "F-test", "Scores each feature alone, by how much of its variance goes with the outcome"
+    _traits = replace(
+        TakesResponse._traits,
+        term=Term(
+            "F-test", "Scores each feature alone, by how much of its variance goes with the outcome"
+        ),
+        theory="f_test",
+        theory_label="F-test",
     )
-    #: Where a generator gives f_test_recall and the like, the report draws them beside this.
-    theory = "f_test"
-    theory_label = "F-test"
 
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
-    ) -> Scores:
+    ) -> Floats:
         self._degrees = f_degrees(y)
         return f_statistic(X, y)
 
     @property
-    def pvalues_(self) -> Scores:
+    def pvalues_(self) -> Floats:
         """Of each feature by itself, with the rows taken as independent."""
         return fdtrc(*self._degrees, self.scores_)
 
@@ -47,7 +51,7 @@ def f_degrees(y: Target) -> tuple[int, int]:
     return n_contrasts, len(y) - n_contrasts - 1
 
 
-def f_statistic(X: Matrix, y: Target) -> Scores:
+def f_statistic(X: Matrix, y: Target) -> Floats:
     """Return each column's F: infinite if only the classes differ, and 0 if nothing does."""
     if is_response(y):
         explained = correlations(X, y) ** 2

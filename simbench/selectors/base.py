@@ -1,32 +1,34 @@
-"""The contract that every selector keeps."""
+"""The contract that every selector keeps, and the bases for responses and for covariates."""
 
 import inspect
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from simbench.arrays import Codes, Floats, Labels, Mask, Matrix
 from simbench.errors import InputError
+from simbench.linear import as_design
 from simbench.outcomes import OUTCOMES, Outcome, OutcomeName, by_appearance, outcome_of, taken_as
 from simbench.outcomes.survival import as_survival, has_event_and_time
 from simbench.parameters import Count, check_arguments
-from simbench.phrases import Term
-from simbench.selectors._helpers.plain_input import has_finite_squares, take_as_is
+from simbench.selectors._context import FitContext
+from simbench.selectors._traits import SelectorTraits, publish_traits, traits_of
+from simbench.selectors._validation import has_finite_squares, take_as_is
 from simbench.selectors.ranking import Ranking, rank_by_score
 
 DEFAULT_K = 10
 
-Matrix = NDArray[np.float64]
-Values = NDArray[np.float64]
-Scores = Values
-Codes = NDArray[np.intp]
 #: Class codes from 0, or a continuous response; for survival, events and times.
-Target = NDArray[Any]
+Target = Labels
+Scores = Values = Floats  # FORWARD
 Seed = int | np.random.RandomState | None
 
 
@@ -87,19 +89,18 @@ class RankingSelector(SelectorMixin, BaseEstimator):
     sees_labels: ClassVar[bool] = True
     #: The outcomes that it has a form for: any of "classes", "continuous" and "survival".
     outcomes: ClassVar[tuple[str, ...]] = ("classes",)
-    #: Its name in the report, and what it does.
-    _term: ClassVar[Term] = Term("")
-    #: Why its scores tie, which the report then explains and does not warn of.
-    _if_tied: ClassVar[str] = "Scores tie where there are few samples or few distinct values."
+    _traits: ClassVar[SelectorTraits] = SelectorTraits(
+        if_tied="Scores tie where there are few samples or few distinct values."
+    )
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "_traits" in vars(cls):
+            publish_traits(cls, cls._traits)
 
     def __init__(self, k: Count | None = None, *, random_state: Seed = None) -> None:
         self.k = k
         self.random_state = random_state
-
-    @classmethod
-    def _describe(cls, arguments: dict[str, Any], wrapped: list[Term]) -> Term:
-        """Return its term, given the arguments that are not defaults and the selectors in them."""
-        return cls._term
 
     @property
     def depends_on_k(self) -> bool:
@@ -124,7 +125,11 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         bool
             True if `fit` accepts it.
         """
-        return outcome in self.outcomes
+        return outcome in traits_of(self).outcomes
+
+    def _uses_covariates(self, outcome: Outcome) -> bool:
+        """Say whether covariates can change a fit. If not, its context holds none."""
+        return False
 
     def _check_settings(self) -> None:
         """Refuse settings that do not go together. A study calls it before any work."""
@@ -156,36 +161,61 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         self
             The fitted estimator.
         """
-        own_class: type = type(self)
-        settings = {name: getattr(self, name) for name in _parameter_names(own_class)}
-        check_arguments(own_class, settings)
-        self._check_settings()
+        return self._fit_arguments(X, y, groups, None, outcome)
+
+    def _fit_arguments(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None,
+        covariates: ArrayLike | None,
+        outcome: OutcomeName | None,
+    ) -> Self:
+        """Check the arguments of a public `fit`, gather them in a context, and fit."""
         check_arguments(RankingSelector.fit, {"outcome": outcome})
         matrix, labels = self._validated(X, y)
-        n_features = matrix.shape[1]
+        context = FitContext(
+            OUTCOMES[outcome] if outcome else outcome_of(labels),
+            groups=None if groups is None else np.asarray(groups),
+            covariates=None if covariates is None else as_design(covariates, len(labels)),
+        )
+        return self._fit_validated(matrix, labels, context)
+
+    def _fit_validated(self, X: Matrix, y: Labels, context: FitContext) -> Self:
+        """Score and rank the columns. Every fit, public or not, ends here."""
+        n_features, outcome = X.shape[1], context.outcome
         self.k_ = min(DEFAULT_K, n_features) if self.k is None else int(self.k)
         if self.k_ > n_features:
             raise InputError(
                 f"k is {self.k_}, but X has only {n_features} feature(s). Choose a smaller k."
             )
-        kind = OUTCOMES[outcome] if outcome else outcome_of(labels)
-        if not self.takes(kind.name):
+        if not self.takes(outcome.name):
             raise InputError(
-                f"{self._name} has no form for {kind.in_words}, which y is. Choose another."
+                f"{self._name} has no form for {outcome.in_words}, which y is. Choose another."
             )
-        self.outcome_, target = kind.name, self._encoded(kind, labels)
-        group_codes = None if groups is None else _encode_groups(np.asarray(groups), len(labels))
+        self.outcome_, target = outcome.name, self._encoded(outcome, y)
+        groups = None if context.groups is None else _encode_groups(context.groups, len(y))
+        if context.covariates is not None and not self._uses_covariates(outcome):
+            context = replace(context, covariates=None)
+        # Fitted state like `k_`, and no argument of `_score`: users' overrides have four of those,
+        # and pass no more on to `super()._score`.
+        self._context = context
 
         rng = _generator(self.random_state)
-        self.natural_support_: NDArray[np.bool_] | None = None
-        with taken_as(kind):
-            self.scores_ = self._score(matrix, target, group_codes, rng)
+        self.natural_support_: Mask | None = None
+        with taken_as(outcome):  # For the user's code that `_score` may run.
+            self.scores_ = self._score(X, target, groups, rng)
         order, self.n_by_lot_ = self._rank(rng)
         self.ranking_ = np.empty(n_features, dtype=np.intp)
         self.ranking_[order] = np.arange(1, n_features + 1)
         return self
 
-    def _validated(self, X: ArrayLike, y: ArrayLike) -> tuple[Matrix, NDArray[Any]]:
+    def _validated(self, X: ArrayLike, y: ArrayLike) -> tuple[Matrix, Labels]:
+        """Check the settings and the data. Return X as finite floats in C order, and y."""
+        selector_class: type = type(self)
+        settings = {name: getattr(self, name) for name in _parameter_names(selector_class)}
+        check_arguments(selector_class, settings)
+        self._check_settings()
         if plain := take_as_is(self, X, y):
             return np.ascontiguousarray(plain[0]), plain[1]
         options: dict[str, Any] = {"dtype": np.float64, "order": "C", "ensure_min_samples": 2}
@@ -205,18 +235,19 @@ class RankingSelector(SelectorMixin, BaseEstimator):
     def _name(self) -> str:
         return type(self).__name__
 
-    def _encoded(self, outcome: Outcome, y: NDArray[Any]) -> Target:
+    def _encoded(self, outcome: Outcome, y: Labels) -> Target:
+        """Return the `y` of `_score`, and set `labels_`."""
         classes, target = outcome.encode(y)
         self.labels_ = np.array([]) if classes is None else classes
         return target
 
-    def _decoded(self, y: Target) -> NDArray[Any]:
+    def _decoded(self, y: Target) -> Labels:
         """Return the `y` of `_score` as other estimators take it: classes by their names."""
         return self.labels_[y] if len(self.labels_) else y
 
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
-    ) -> Scores:
+    ) -> Floats:
         """Score each column, and set `natural_support_` if the method has a subset of its own.
 
         Parameters
@@ -243,7 +274,7 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         """Order the columns. Override it where the scores alone do not give the order."""
         return rank_by_score(self.scores_, rng)
 
-    def _get_support_mask(self) -> NDArray[np.bool_]:
+    def _get_support_mask(self) -> Mask:
         check_is_fitted(self)
         return self.ranking_ <= self.k_
 
@@ -252,13 +283,121 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         tags.target_tags.required = True
         return tags
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave the context out of a pickle, since it holds the samples' groups and covariates."""
+        return {name: each for name, each in super().__getstate__().items() if name != "_context"}
+
+
+class TakesResponse(RankingSelector):
+    """The base of the selectors that have a form for classes and a form for regression.
+
+    `_score` gets class codes or a response. That of survival is the martingale residual, which is
+    the route of Bommert et al. (2022).
+    """
+
+    _traits = replace(
+        RankingSelector._traits, outcomes=tuple(OUTCOMES), survival_route="martingale residuals"
+    )
+
+    def _encoded(self, outcome: Outcome, y: Labels) -> Target:
+        target = super()._encoded(outcome, y)
+        return outcome.numeric(target) if outcome.has_events else target
+
+
+def is_response(y: Target) -> bool:
+    """Say whether the `y` of a `TakesResponse` selector is a response, and not class codes."""
+    return y.dtype.kind == "f"
+
+
+class TakesCovariates(RankingSelector):
+    """The base of the selectors that allow for batches and covariates, or hand them on."""
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        covariates: ArrayLike | None = None,
+        *,
+        outcome: OutcomeName | None = None,
+    ) -> Self:
+        """Rank the columns of X, allowing for covariates.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Numbers, with no missing values.
+        y : array-like of shape (n_samples,)
+            Class labels, a continuous response, or a structured array of `event` and `time`.
+        groups : array-like of shape (n_samples,), optional
+            Rows with one value, such as a patient's, stay on one side of every inner split.
+        covariates : array-like of shape (n_samples, n_covariates), optional
+            Numbers to allow for, such as age or the indicators of a batch.
+        outcome : {"classes", "continuous", "survival"}, optional
+            The kind of `y`. By default, numbers with fractions are continuous, a structured array
+            is survival, and all else is classes.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        return self._fit_arguments(X, y, groups, covariates, outcome)
+
+    def _uses_covariates(self, outcome: Outcome) -> bool:
+        return True
+
+    def _covariates(self, y: Target) -> Matrix:
+        """Return the fit's covariates, checked against the rows of `y`; without any, no columns."""
+        return as_design(self._context.covariates, len(y))
+
+    def _context_for(self, y: Target, groups: Codes | None) -> FitContext:
+        """Return the context that goes with the arguments of `_score`, for a wrapper to slice.
+
+        A user's override may have changed those. Other groups are taken over, and another number
+        of rows is refused if there are covariates.
+        """
+        covariates = None if self._context.covariates is None else self._covariates(y)
+        return replace(self._context, groups=groups, covariates=covariates)
+
+
+def fit_in_context(selector: RankingSelector, X: Matrix, y: Labels, context: FitContext) -> None:
+    """Fit a selector, as a study or a wrapper does. `y` has the classes by their names.
+
+    A user's subclass that overrides `fit` is called through that, with the arguments it takes.
+    """
+    if not _overrides_fit(selector):
+        selector._fit_validated(*selector._validated(X, y), context)
+        return
+    extras: dict[str, Any] = {}
+    if context.covariates is not None and uses_covariates(selector, context.outcome):
+        extras["covariates"] = context.covariates
+    with taken_as(context.outcome):
+        selector.fit(X, y, context.groups, **extras)
+
+
+def uses_covariates(selector: RankingSelector, outcome: Outcome) -> bool:
+    """Say whether the covariates of `fit_in_context` can change a selector's result."""
+    if _overrides_fit(selector):
+        return has_parameter(selector.fit, "covariates")
+    return selector._uses_covariates(outcome)
+
+
+def _overrides_fit(selector: RankingSelector) -> bool:
+    return type(selector).fit not in (RankingSelector.fit, TakesCovariates.fit)
+
+
+def has_parameter(function: Callable[..., Any], name: str) -> bool:
+    """Say whether a plug-in's function or method names a parameter."""
+    return name in inspect.signature(function).parameters
+
 
 @cache
 def _parameter_names(selector_class: type) -> tuple[str, ...]:
     return tuple(inspect.signature(selector_class).parameters)
 
 
-def _encode_groups(groups: NDArray[Any], n_rows: int) -> Codes:
+def _encode_groups(groups: Labels, n_rows: int) -> Codes:
     if groups.shape != (n_rows,):
         raise InputError(
             f"groups has shape {groups.shape}, but X has {n_rows} rows. Give one group per row."

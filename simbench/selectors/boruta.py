@@ -1,14 +1,16 @@
 """Boruta: all the features that beat shuffled copies in a forest."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import bdtr
 
+from simbench.arrays import Codes, Floats, Matrix
 from simbench.parameters import Count, OpenShare
 from simbench.phrases import Term
-from simbench.selectors._helpers.response import TakesResponse
-from simbench.selectors._helpers.rows import merge_copies
 from simbench.selectors._kernels.forest import forest_importances
-from simbench.selectors.base import Codes, Matrix, Scores, Seed, Target
+from simbench.selectors._rows import merge_copies
+from simbench.selectors.base import Seed, TakesResponse, Target
 from simbench.selectors.ranking import Ranking, rank_by_score
 
 _FEWEST_SHADOWS = 5
@@ -48,10 +50,13 @@ class BorutaSelector(TakesResponse):
        Statistical Software 36(11).
     """
 
-    _term = Term(
-        "Boruta",
-        "Keeps the features that matter more to a forest than shuffled copies do",
-        "Kursa and Rudnicki (2010)",
+    _traits = replace(
+        TakesResponse._traits,
+        term=Term(
+            "Boruta",
+            "Keeps the features that matter more to a forest than shuffled copies do",
+            "Kursa and Rudnicki (2010)",
+        ),
     )
 
     def __init__(
@@ -72,7 +77,7 @@ class BorutaSelector(TakesResponse):
 
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
-    ) -> Scores:
+    ) -> Floats:
         # Copies of a row must share their shadow values, or noise would beat its shadows.
         X, y, _, counts, _ = merge_copies(X, y, groups)
         columns, level = X.T.copy(), self.significance / X.shape[1]

@@ -1,11 +1,14 @@
 """Two controls that never see the labels. A selector that does no better has shown nothing."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from simbench.arrays import Codes, Floats, Matrix
 from simbench.outcomes import OUTCOMES
 from simbench.phrases import Term
 from simbench.selectors._kernels.moments import centred
-from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Target
+from simbench.selectors.base import RankingSelector, Target
 
 
 class RandomSelector(RankingSelector):
@@ -19,15 +22,17 @@ class RandomSelector(RankingSelector):
         Seeds the tie-breaks, and whatever else is random.
     """
 
-    _term = Term("Random ranking", "Picks features at random, without seeing the outcome")
-    #: On simulated data, its scores are the report's level of chance.
-    _is_chance = True
-    sees_labels = False
-    outcomes = tuple(OUTCOMES)
+    _traits = replace(
+        RankingSelector._traits,
+        term=Term("Random ranking", "Picks features at random, without seeing the outcome"),
+        is_chance=True,
+        sees_labels=False,
+        outcomes=tuple(OUTCOMES),
+    )
 
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
-    ) -> Scores:
+    ) -> Floats:
         return rng.random(X.shape[1:])
 
 
@@ -44,15 +49,17 @@ class VarianceSelector(RankingSelector):
         Seeds the tie-breaks, and whatever else is random.
     """
 
-    _term = Term(
-        "Largest variance", "Picks the features that vary most, without seeing the outcome"
+    _traits = replace(
+        RankingSelector._traits,
+        term=Term(
+            "Largest variance", "Picks the features that vary most, without seeing the outcome"
+        ),
+        sees_labels=False,
+        outcomes=tuple(OUTCOMES),
+        if_as_good="So scale alone gives the answer away here; data.scale=standard prevents that.",
     )
-    sees_labels = False
-    outcomes = tuple(OUTCOMES)
-    #: What the report advises when this control finds as much as the selectors.
-    if_as_good = "So scale alone gives the answer away here; data.scale=standard prevents that."
 
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
-    ) -> Scores:
+    ) -> Floats:
         return np.mean(centred(X) ** 2, axis=0)

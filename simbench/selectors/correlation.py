@@ -1,19 +1,20 @@
 """The t-test and the two correlations, of one class against the rest or of a response."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from simbench.arrays import Codes, Floats, Matrix
 from simbench.errors import InputError
 from simbench.jit import kernel
 from simbench.parameters import Count
 from simbench.phrases import Term
-from simbench.selectors._helpers.one_vs_rest import OneVsRestFilter, n_comparisons
-from simbench.selectors._helpers.response import TakesResponse, is_response
 from simbench.selectors._kernels.moments import class_moments, correlations, ratio
 from simbench.selectors._kernels.sorting import Flags, Integers, sort_columns
-from simbench.selectors.base import Codes, Matrix, Scores, Seed, Target
+from simbench.selectors._one_vs_rest import OneVsRestFilter, n_comparisons
+from simbench.selectors.base import Seed, TakesResponse, Target, is_response
 
 
 class TTestSelector(OneVsRestFilter):
@@ -40,8 +41,12 @@ class TTestSelector(OneVsRestFilter):
     have left out.
     """
 
-    _term = Term(
-        "t-test", "Scores each feature alone, by the gap in its mean between one class and the rest"
+    _traits = replace(
+        OneVsRestFilter._traits,
+        term=Term(
+            "t-test",
+            "Scores each feature alone, by the gap in its mean between one class and the rest",
+        ),
     )
 
     def __init__(
@@ -71,14 +76,16 @@ class TTestSelector(OneVsRestFilter):
         return np.array(scores)
 
     @property
-    def pvalues_(self) -> Scores:
+    def pvalues_(self) -> Floats:
         """Of each feature by itself, with the rows taken as independent."""
         return self._two_sided(self._comparisons, np.array(self._degrees))
 
 
 class _Correlation(TakesResponse, OneVsRestFilter):
+    """A filter whose scores are absolute correlations."""
+
     @property
-    def pvalues_(self) -> Scores:
+    def pvalues_(self) -> Floats:
         """From Student's t, with the rows taken as independent."""
         r, degrees = np.minimum(self._comparisons, 1), self._n_rows - 2
         return self._two_sided(ratio(r * np.sqrt(degrees), np.sqrt(1 - r**2)), degrees)
@@ -99,9 +106,12 @@ class PearsonSelector(_Correlation):
     For a response, the correlation is SciPy's. Several classes take turns, as in `TTestSelector`.
     """
 
-    _term = Term(
-        "Pearson correlation",
-        "Scores each feature alone, by its linear correlation with the outcome",
+    _traits = replace(
+        _Correlation._traits,
+        term=Term(
+            "Pearson correlation",
+            "Scores each feature alone, by its linear correlation with the outcome",
+        ),
     )
 
     def _compare(self, X: Matrix, y: Target) -> Matrix:
@@ -131,9 +141,12 @@ class SpearmanSelector(_Correlation):
     For a response, the correlation is SciPy's. Several classes take turns, as in `TTestSelector`.
     """
 
-    _term = Term(
-        "Spearman correlation",
-        "Scores each feature alone, by its rank correlation with the outcome",
+    _traits = replace(
+        _Correlation._traits,
+        term=Term(
+            "Spearman correlation",
+            "Scores each feature alone, by its rank correlation with the outcome",
+        ),
     )
 
     def _compare(self, X: Matrix, y: Target) -> Matrix:
@@ -146,7 +159,7 @@ class SpearmanSelector(_Correlation):
         return ratio(np.abs(sums), np.sqrt(np.outer(sizes * (1 - sizes / len(y)), squares)))
 
 
-def _contrasts(X: Matrix, y: Codes) -> Iterator[tuple[Scores, int, Scores, int, Scores]]:
+def _contrasts(X: Matrix, y: Codes) -> Iterator[tuple[Floats, int, Floats, int, Floats]]:
     """Yield the gap in means, then the size and sum of squares of the class and of the rest."""
     sizes, means, squares = moments = class_moments(X, y)
     for code in range(n_comparisons(y)):
@@ -155,7 +168,7 @@ def _contrasts(X: Matrix, y: Codes) -> Iterator[tuple[Scores, int, Scores, int, 
 
 
 @kernel
-def _rank_sums(classes: Integers, rises: Flags, n_classes: int) -> tuple[Matrix, Scores]:
+def _rank_sums(classes: Integers, rises: Flags, n_classes: int) -> tuple[Matrix, Floats]:
     """Return each class's sum of centred, doubled ranks, and the sum of all their squares."""
     n, p = classes.shape
     tie_start = np.zeros((n, p), np.int32)

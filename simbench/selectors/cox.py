@@ -1,20 +1,21 @@
 """Cox's proportional hazards model, of each feature by itself."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 from scipy.special import chdtrc
 
-from simbench.linear import as_design, basis_of
+from simbench.arrays import Codes, Floats, Matrix
+from simbench.linear import basis_of
 from simbench.outcomes.risk_sets import RiskSets
 from simbench.parameters import Count
 from simbench.phrases import Term
-from simbench.selectors._helpers.covariates import TakesCovariates
-from simbench.selectors._helpers.rows import row_blocks
 from simbench.selectors._kernels.cox import derivatives, newton
 from simbench.selectors._kernels.moments import centred, ratio
-from simbench.selectors.base import Codes, Matrix, Scores, Seed, Target
+from simbench.selectors._rows import row_blocks
+from simbench.selectors.base import Seed, TakesCovariates, Target
 
 
 class CoxSelector(TakesCovariates):
@@ -40,9 +41,12 @@ class CoxSelector(TakesCovariates):
         With Wald's test: the log hazard ratio for one unit of the feature.
     """
 
-    _term = Term("Cox test", "Tests each feature alone, in a Cox model of survival", "Cox (1972)")
-    outcomes = ("survival",)
-    methods = "Tied times in the Cox test were handled by Efron's rule."
+    _traits = replace(
+        TakesCovariates._traits,
+        term=Term("Cox test", "Tests each feature alone, in a Cox model of survival", "Cox (1972)"),
+        outcomes=("survival",),
+        methods="Tied times in the Cox test were handled by Efron's rule.",
+    )
 
     def __init__(
         self,
@@ -56,15 +60,15 @@ class CoxSelector(TakesCovariates):
 
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
-    ) -> Scores:
-        covariates = as_design(self._covariates, len(y))
+    ) -> Floats:
+        covariates = self._covariates(y)
         if self.test == "score":
             return score_test(X, y, covariates)
         self.coef_, squares = wald_test(X, y, covariates)
         return squares
 
     @property
-    def pvalues_(self) -> Scores:
+    def pvalues_(self) -> Floats:
         return chdtrc(1, self.scores_)
 
 
@@ -72,7 +76,7 @@ def _uncorrelated(covariates: Matrix) -> Matrix:
     return basis_of(centred(covariates)) * np.sqrt(len(covariates))
 
 
-def score_test(X: Matrix, y: Target, covariates: Matrix) -> Scores:
+def score_test(X: Matrix, y: Target, covariates: Matrix) -> Floats:
     """Return each column's chi-squared."""
     sets, covariates = RiskSets(y), _uncorrelated(covariates)
     if covariates.size:
@@ -84,7 +88,7 @@ def score_test(X: Matrix, y: Target, covariates: Matrix) -> Scores:
     return ratio(gradient**2 * (variances > 1e-9 * sets.events.sum()), variances)
 
 
-def _beyond_covariates(sets: RiskSets, X: Matrix, covariates: Matrix) -> tuple[Scores, Scores]:
+def _beyond_covariates(sets: RiskSets, X: Matrix, covariates: Matrix) -> tuple[Floats, Floats]:
     """Return each column's score and its variance, at the fit of the covariates alone."""
     X, null = _standardised(X)[0], sets.fit(covariates)
     logs = covariates @ null.coefs
@@ -95,7 +99,7 @@ def _beyond_covariates(sets: RiskSets, X: Matrix, covariates: Matrix) -> tuple[S
     return (sets.events - expected) @ X, variances
 
 
-def wald_test(X: Matrix, y: Target, covariates: Matrix) -> tuple[Scores, Scores]:
+def wald_test(X: Matrix, y: Target, covariates: Matrix) -> tuple[Floats, Floats]:
     """Return each column's coefficient and chi-squared."""
     sets, covariates = RiskSets(y), _uncorrelated(covariates)
     coefs, squares = np.full((2, X.shape[1]), np.nan)
@@ -121,7 +125,7 @@ def _cached_blocks(X: Matrix) -> Iterator[slice]:
     return (slice(start, start + width) for start in range(0, X.shape[1], width))
 
 
-def _standardised(X: Matrix) -> tuple[Matrix, Scores]:
+def _standardised(X: Matrix) -> tuple[Matrix, Floats]:
     X = centred(np.ascontiguousarray(X))
     spreads = np.sqrt(np.einsum("ij,ij->j", X, X) / len(X))
     spreads[spreads == 0] = 1

@@ -1,18 +1,19 @@
 """The cross-validated elastic net."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
+from simbench.arrays import Codes, Floats, Matrix
 from simbench.parameters import AtLeastTwo, Count, OpenShare
 from simbench.phrases import Term
-from simbench.selectors._helpers.folds import Fold, inner_folds
-from simbench.selectors._helpers.one_vs_rest import targets_of
-from simbench.selectors._helpers.response import TakesResponse, is_response
 from simbench.selectors._kernels.moments import centred
 from simbench.selectors._kernels.net_path import net_path
-from simbench.selectors.base import Codes, Matrix, Scores, Seed, Target
+from simbench.selectors._one_vs_rest import targets_of
+from simbench.selectors._rows import Fold, inner_folds
+from simbench.selectors.base import Seed, TakesResponse, Target, is_response
 from simbench.selectors.ranking import Ranking, rank_by_score
 
 # For a response, descent is slow to settle, and the folds only choose among distant alphas.
@@ -59,10 +60,14 @@ class ElasticNetSelector(TakesResponse):
        Models via Coordinate Descent. Journal of Statistical Software 33(1).
     """
 
-    _term = Term(
-        "Elastic net",
-        "Fits one linear model of all features, with a penalty that keeps correlated ones together",
-        "Zou and Hastie (2005)",
+    _traits = replace(
+        TakesResponse._traits,
+        term=Term(
+            "Elastic net",
+            "Fits one linear model of all features, with a penalty that keeps correlated ones "
+            "together",
+            "Zou and Hastie (2005)",
+        ),
     )
 
     def __init__(
@@ -83,7 +88,7 @@ class ElasticNetSelector(TakesResponse):
 
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
-    ) -> Scores:
+    ) -> Floats:
         folds, logistic = inner_folds(y, groups, self.n_folds, rng), not is_response(y)
         if not logistic:  # Else its units would shift the balance of the two penalties.
             y = (y - y.mean()) / y.std()
@@ -106,8 +111,8 @@ class ElasticNetSelector(TakesResponse):
         return sizes
 
     def _test_losses(
-        self, logistic: bool, X: Matrix, target: Scores, alphas: Scores, fold: Fold
-    ) -> Scores:
+        self, logistic: bool, X: Matrix, target: Floats, alphas: Floats, fold: Fold
+    ) -> Floats:
         train, test = fold
         training, tested = (X.T.take(rows, axis=1) for rows in fold)
         coefs, intercepts, _ = net_path(

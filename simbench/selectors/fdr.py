@@ -1,28 +1,38 @@
 """Selectors that hold another selector to a false discovery rate."""
 
-import inspect
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
+from simbench.arrays import Codes, Floats, Matrix
 from simbench.errors import InputError
-from simbench.linear import as_design
-from simbench.outcomes import OUTCOMES
+from simbench.outcomes import OUTCOMES, Outcome
 from simbench.parameters import Component, Count, OpenShare
 from simbench.phrases import Term
-from simbench.selectors._foreign.values import name_of
-from simbench.selectors._helpers.covariates import TakesCovariates
-from simbench.selectors._helpers.rows import independent_rows, warn_of_groups
+from simbench.selectors._plugin_reading.values import name_of
+from simbench.selectors._rows import independent_rows, warn_of_groups
+from simbench.selectors._traits import Arguments, traits_of
 from simbench.selectors.adapter import as_selector
 from simbench.selectors.anova import AnovaSelector
-from simbench.selectors.base import Codes, Matrix, Promise, RankingSelector, Scores, Seed, Target
+from simbench.selectors.base import (
+    Promise,
+    RankingSelector,
+    Seed,
+    TakesCovariates,
+    Target,
+    fit_in_context,
+    uses_covariates,
+)
 from simbench.selectors.cox import CoxSelector
 from simbench.selectors.ranking import Ranking, rank_by_score
 from simbench.selectors.stabilisers.base import tie_blocks
 
 
-class _AtRate(TakesCovariates):
-    outcomes = tuple(OUTCOMES)
+class _FDRWrapper(TakesCovariates):
+    """Wraps a `selector`, and promises a false discovery rate of at most `q`."""
+
+    _traits = replace(TakesCovariates._traits, outcomes=tuple(OUTCOMES))
     selector: Any
     q: float
 
@@ -33,25 +43,40 @@ class _AtRate(TakesCovariates):
     def takes(self, outcome: str) -> bool:
         return self.selector is None or as_selector(self.selector, None, None).takes(outcome)
 
+    def _uses_covariates(self, outcome: Outcome) -> bool:
+        return uses_covariates(as_selector(self._test_for(outcome), None, None), outcome)
+
+    def _test_for(self, outcome: Outcome) -> Any:
+        """Return the wrapped selector, or else the usual test for an outcome."""
+        if self.selector is not None:
+            return self.selector
+        return CoxSelector() if outcome.has_events else AnovaSelector()
+
     def _fit_once_per_row(
-        self, test: Any, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
+        self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
     ) -> RankingSelector:
-        """A bootstrap's copies are no new evidence, and would make noise look significant."""
+        """Return the test, fitted on the distinct rows.
+
+        A bootstrap's copies are no new evidence, and would make noise look significant.
+        """
         rows, are_independent = independent_rows(X, y, groups)
-        if not (are_independent or getattr(test, "allows_for_groups", False)):
+        context = self._context_for(y, None if are_independent else groups).take_rows(rows)
+        test = self._test_for(context.outcome)
+        if not (are_independent or traits_of(test).allows_for_groups):
             warn_of_groups(name_of(test))
         member = as_selector(test, self.k_, int(rng.integers(2**31)))
-        extras: dict[str, Any] = {}
-        if (
-            self._covariates is not None
-            and "covariates" in inspect.signature(member.fit).parameters
-        ):
-            extras["covariates"] = as_design(self._covariates, len(y))[rows]
-        groups = None if are_independent or groups is None else groups[rows]
-        return member.fit(X[rows], self._decoded(y[rows]), groups, **extras)
+        fit_in_context(member, X[rows], self._decoded(y[rows]), context)
+        return member
 
 
-class BHSelector(_AtRate):
+def _name_by_rule_and_test(term: Term, arguments: Arguments, wrapped: list[Term]) -> Term:
+    """Return the report's term, as in "Benjamini-Yekutieli on Cox test"."""
+    if arguments.get("method") == "by":
+        term = Term("Benjamini-Yekutieli", term.meaning, "Benjamini and Yekutieli (2001)")
+    return term._replace(label=" on ".join([term.label, *(each.label for each in wrapped)]))
+
+
+class BHSelector(_FDRWrapper):
     """Keep the features whose p-values pass the step-up rule of Benjamini and Hochberg [1]_.
 
     These form the natural subset. The scores are minus the decimal logarithm of the p-values.
@@ -88,15 +113,16 @@ class BHSelector(_AtRate):
        Testing under Dependency. Annals of Statistics 29(4).
     """
 
-    _term = Term(
-        "Benjamini-Hochberg",
-        "Keeps the features whose p-values pass a limit on the false discovery rate",
-        "Benjamini and Hochberg (1995)",
-    )
-    #: What the report says when it does not keep its promise.
-    if_broken = (
-        "A test of each feature by itself also finds those that are merely correlated with a "
-        "relevant one, and these count as false here. Skewed values can spoil p-values too."
+    _traits = replace(
+        _FDRWrapper._traits,
+        term=Term(
+            "Benjamini-Hochberg",
+            "Keeps the features whose p-values pass a limit on the false discovery rate",
+            "Benjamini and Hochberg (1995)",
+        ),
+        if_broken="A test of each feature by itself also finds those that are merely correlated with a "
+        "relevant one, and these count as false here. Skewed values can spoil p-values too.",
+        adapt_term=_name_by_rule_and_test,
     )
 
     def __init__(
@@ -113,17 +139,10 @@ class BHSelector(_AtRate):
         self.q = q
         self.method = method
 
-    @classmethod
-    def _describe(cls, arguments: dict[str, Any], wrapped: list[Term]) -> Term:
-        term = cls._term
-        if arguments.get("method") == "by":
-            term = Term("Benjamini-Yekutieli", term.meaning, "Benjamini and Yekutieli (2001)")
-        return term._replace(label=" on ".join([term.label, *(each.label for each in wrapped)]))
-
     def _check_settings(self) -> None:
-        if type(self.selector).__module__.startswith("simbench.") and not hasattr(
-            type(self.selector), "pvalues_"
-        ):
+        """Refuse one of our selectors that has no p-values. A plug-in shows them only when fit."""
+        test_class = type(self.selector)
+        if test_class.__module__.startswith("simbench.") and not hasattr(test_class, "pvalues_"):
             raise self._without_pvalues()
 
     def _without_pvalues(self) -> InputError:
@@ -135,12 +154,11 @@ class BHSelector(_AtRate):
 
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
-    ) -> Scores:
+    ) -> Floats:
+        """Adjust the test's p-values, and return minus their decimal logarithms."""
         from scipy.stats import false_discovery_control
 
-        usual = CoxSelector() if self.outcome_ == "survival" else AnovaSelector()
-        test = usual if self.selector is None else self.selector
-        self.selector_ = self._fit_once_per_row(test, X, y, groups, rng)
+        self.selector_ = self._fit_once_per_row(X, y, groups, rng)
         if (p_values := getattr(self.selector_, "pvalues_", None)) is None:
             raise self._without_pvalues()
         self.pvalues_ = np.nan_to_num(p_values, nan=1.0)
@@ -150,11 +168,11 @@ class BHSelector(_AtRate):
             return np.abs(np.log10(self.pvalues_))
 
     def _rank(self, rng: np.random.Generator) -> Ranking:
-        """The test's own statistic orders the p-values that have sunk to 0."""
+        """Rank by p-value, and by the test's statistic where p-values have underflowed to 0."""
         return rank_by_score(self.scores_, rng, then=-tie_blocks(self.selector_).astype(np.float64))
 
 
-class FDRSelector(_AtRate):
+class FDRSelector(_FDRWrapper):
     """Hold an estimator to a false discovery rate by its own `fdr_selection`, as hidimstat's have.
 
     Parameters
@@ -190,8 +208,9 @@ class FDRSelector(_AtRate):
 
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
-    ) -> Scores:
-        self.selector_: Any = self._fit_once_per_row(self.selector, X, y, groups, rng)
+    ) -> Floats:
+        """Return the estimator's scores, and take its selection at `q` as the natural subset."""
+        self.selector_: Any = self._fit_once_per_row(X, y, groups, rng)
         chosen = self.selector_.estimator_.fdr_selection(self.q)
         self.natural_support_ = np.asarray(chosen, dtype=bool)
         return self.selector_.scores_

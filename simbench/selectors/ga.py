@@ -1,23 +1,127 @@
-"""A genetic search for the subset of features with the best cross-validated score."""
+"""A genetic search for the subset of features with the best cross-validated score.
 
+It uses DEAP's selection tools. DEAP's variation operators draw from the global `random`, so those
+here take a generator.
+"""
+
+import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from random import Random
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from deap import tools
 from sklearn.model_selection import cross_val_score
 
+from simbench.arrays import Codes, Floats, Mask, Matrix
 from simbench.parameters import AtLeastTwo, Component, Count, CountOrZero, Positive, Share
 from simbench.phrases import Term
-from simbench.selectors._helpers.estimators import fits_outcome, seeded_copy
-from simbench.selectors._helpers.evolution import FixedSize, FreeSize, Subset, evolve, merit
-from simbench.selectors._helpers.folds import Fold, inner_folds
-from simbench.selectors._helpers.response import TakesResponse, is_response
-from simbench.selectors._helpers.ridge import SubsetRidge, standardised
+from simbench.selectors._inner_models import SubsetRidge, fits_outcome, seeded_copy, standardised
 from simbench.selectors._kernels.svm.validation import SubsetAccuracy
-from simbench.selectors.base import Codes, Matrix, Scores, Seed, Target
+from simbench.selectors._rows import Fold, inner_folds
+from simbench.selectors.base import Seed, TakesResponse, Target, is_response
 from simbench.selectors.ranking import Ranking, rank_by_score
+
+Subset = tuple[int, ...]
+
+
+class Individual(NamedTuple):
+    """A subset with its `merit`. Classes made by `deap.creator` would not pickle."""
+
+    subset: Subset
+    fitness: tuple[float, int]
+
+
+def merit(subset: Subset, score: float) -> tuple[float, int]:
+    """A higher score is fitter, and then a smaller subset. Equal means may differ by rounding."""
+    return -math.inf if math.isnan(score) else round(float(score), 12), -len(subset)
+
+
+@dataclass(frozen=True)
+class FixedSize:
+    """Operators that keep every subset at exactly k features."""
+
+    n_features: int
+    k: int
+
+    def draw(self, random: Random) -> set[int]:
+        return set(random.sample(range(self.n_features), self.k))
+
+    def mate(self, a: set[int], b: set[int], random: Random) -> tuple[set[int], set[int]]:
+        """Both children get what the parents share, and half of the rest each."""
+        rest = sorted(a ^ b)
+        random.shuffle(rest)
+        return (a & b).union(rest[::2]), (a & b).union(rest[1::2])
+
+    def mutate(self, subset: set[int], random: Random) -> set[int]:
+        """Swap one feature for one from outside."""
+        if self.k == self.n_features:
+            return subset
+        while (new := random.randrange(self.n_features)) in subset:
+            pass
+        return subset ^ {new, random.choice(sorted(subset))}
+
+
+@dataclass(frozen=True)
+class FreeSize:
+    """Operators on masks of any size but 0."""
+
+    n_features: int
+
+    def draw(self, random: Random) -> set[int]:
+        """Sizes are log-uniform: from half-full masks, a search never reaches small subsets."""
+        size = round(self.n_features ** random.random())
+        return set(random.sample(range(self.n_features), size))
+
+    def mate(self, a: set[int], b: set[int], random: Random) -> tuple[set[int], set[int]]:
+        """Uniform crossover. A child that would be empty is a copy of its parent."""
+        exchanged = {feature for feature in sorted(a ^ b) if random.random() < 0.5}
+        return (a ^ exchanged) or a, (b ^ exchanged) or b
+
+    def mutate(self, subset: set[int], random: Random) -> set[int]:
+        """Flip one bit, a set one half of the time, so that sparse masks can shrink."""
+        shrink = len(subset) > 1 and random.random() < 0.5
+        flipped = random.choice(sorted(subset)) if shrink else random.randrange(self.n_features)
+        return (subset ^ {flipped}) or subset
+
+
+def evolve(
+    evaluate: Callable[[Subset], float],
+    operators: FixedSize | FreeSize,
+    rng: np.random.Generator,
+    *,
+    size: int,
+    generations: int,
+    crossover: float,
+    mutation: float,
+    tournament: int,
+) -> dict[Subset, float]:
+    """Return the score of every subset tried, each evaluated once. The fittest always survives."""
+    random = Random(int(rng.integers(2**63)))  # Far quicker than NumPy for one number at a time.
+    scores: dict[Subset, float] = {}
+
+    def born(features: set[int]) -> Individual:
+        subset = tuple(sorted(features))
+        if subset not in scores:
+            scores[subset] = float(evaluate(subset))
+        return Individual(subset, merit(subset, scores[subset]))
+
+    def parent() -> set[int]:
+        return set(tools.selBest(random.choices(population, k=tournament), 1)[0].subset)
+
+    population = [born(operators.draw(random)) for _ in range(size)]
+    for _ in range(generations):
+        children: list[set[int]] = []
+        while len(children) < size - 1:
+            couple = parent(), parent()
+            children += operators.mate(*couple, random) if random.random() < crossover else couple
+        population = tools.selBest(population, 1) + [
+            born(operators.mutate(child, random) if random.random() < mutation else child)
+            for child in children[: size - 1]
+        ]
+    return scores
 
 
 class GASelector(TakesResponse):
@@ -72,10 +176,13 @@ class GASelector(TakesResponse):
     The folds, the scores and the treatment of an `estimator` are those of `RFECVSelector`.
     """
 
-    _term = Term(
-        "Genetic algorithm", "Breeds subsets of features, and keeps the one that predicts best"
+    _traits = replace(
+        TakesResponse._traits,
+        term=Term(
+            "Genetic algorithm", "Breeds subsets of features, and keeps the one that predicts best"
+        ),
+        if_tied="Where many subsets predict equally well, it has no reason to prefer one.",
     )
-    _if_tied = "Where many subsets predict equally well, it has no reason to prefer one."
 
     def __init__(
         self,
@@ -112,7 +219,7 @@ class GASelector(TakesResponse):
 
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
-    ) -> Scores:
+    ) -> Floats:
         n_features = X.shape[1]
         folds = inner_folds(y, groups, self.cv, rng)
         # The search has its own stream, so that it is the same whatever the estimator.
@@ -151,7 +258,7 @@ def _mean_score(
 
 def _rank_features(
     fitness: dict[Subset, float], n_features: int, rng: np.random.Generator
-) -> tuple[Ranking, Scores, NDArray[np.bool_]]:
+) -> tuple[Ranking, Floats, Mask]:
     """Return the ranking, the best fitness that each feature took part in, and the best subset."""
     merits = {subset: merit(subset, value) for subset, value in fitness.items()}
     top = max(merits.values())

@@ -1,19 +1,20 @@
 """The knockoff filter: each feature competes with a copy that is known to be irrelevant."""
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 from scipy.optimize import brentq
 
+from simbench.arrays import Codes, Floats, Matrix
 from simbench.errors import InputError
 from simbench.parameters import Count, OpenShare
 from simbench.phrases import Term
-from simbench.selectors._helpers.one_vs_rest import targets_of
-from simbench.selectors._helpers.response import TakesResponse
-from simbench.selectors._helpers.rows import independent_rows, warn_of_groups
 from simbench.selectors._kernels.lasso_path import LassoProblem, entry_points
 from simbench.selectors._kernels.moments import centred, unit_columns
-from simbench.selectors.base import Codes, Matrix, Promise, Scores, Seed, Target, Values
+from simbench.selectors._one_vs_rest import targets_of
+from simbench.selectors._rows import independent_rows, warn_of_groups
+from simbench.selectors.base import Promise, Seed, TakesResponse, Target
 
 _SINGULAR = 1e-8  # The least eigenvalue of a correlation matrix that fixed-X knockoffs accept.
 
@@ -60,19 +61,18 @@ class KnockoffSelector(TakesResponse):
        Dimensional Controlled Variable Selection. Journal of the Royal Statistical Society B 80(3).
     """
 
-    _term = Term(
-        "Knockoffs",
-        "Keeps the features that beat artificial copies of themselves, to limit false discoveries",
-        "Barber and Candès (2015)",
-    )
-    methods = (
-        "Knockoffs were fixed-X (Barber and Candès, 2015) or Gaussian model-X (Candès et al., "
-        "2018), and were compared with the features by their entry into the Lasso path."
-    )
-    #: What the report says when it does not keep its promise.
-    if_broken = (
-        "Fixed-X knockoffs assume a linear model with normal errors, and model-X knockoffs normal "
-        "features whose correlations can be estimated from the rows."
+    _traits = replace(
+        TakesResponse._traits,
+        term=Term(
+            "Knockoffs",
+            "Keeps the features that beat artificial copies of themselves, to limit false "
+            "discoveries",
+            "Barber and Candès (2015)",
+        ),
+        methods="Knockoffs were fixed-X (Barber and Candès, 2015) or Gaussian model-X (Candès et al., "
+        "2018), and were compared with the features by their entry into the Lasso path.",
+        if_broken="Fixed-X knockoffs assume a linear model with normal errors, and model-X knockoffs normal "
+        "features whose correlations can be estimated from the rows.",
     )
 
     def __init__(
@@ -95,7 +95,7 @@ class KnockoffSelector(TakesResponse):
 
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
-    ) -> Scores:
+    ) -> Floats:
         # A copy of a row would get other knockoffs, and so give the real features away.
         rows, are_independent = independent_rows(X, y, groups)
         if not are_independent:
@@ -131,7 +131,7 @@ class KnockoffSelector(TakesResponse):
         return n * np.array([path.priority for path in paths])
 
 
-def knockoff_threshold(scores: Scores, q: float, plus: bool) -> float:
+def knockoff_threshold(scores: Floats, q: float, plus: bool) -> float:
     """Return the least positive t with few scores up to -t, against those from t on."""
     ordered, candidates = np.sort(scores), np.unique(np.abs(scores[scores != 0]))
     n_losers = np.searchsorted(ordered, -candidates, side="right")
@@ -139,7 +139,7 @@ def knockoff_threshold(scores: Scores, q: float, plus: bool) -> float:
     return float(candidates[(plus + n_losers) / np.maximum(1, n_winners) <= q].min(initial=np.inf))
 
 
-def _separation(eigenvalues: Values) -> float:
+def _separation(eigenvalues: Floats) -> float:
     """Return s, by which a knockoff's covariance with its feature falls short of their variance.
 
     The largest s, twice the least eigenvalue, would make the two sets together collinear. This one

@@ -1,18 +1,28 @@
 """The cross-validated Lasso."""
 
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
+from simbench.arrays import Codes, Floats, Matrix
 from simbench.parameters import AtLeastTwo, Count, OpenShare
 from simbench.phrases import Term
-from simbench.selectors._helpers.folds import Fold, inner_folds
-from simbench.selectors._helpers.one_vs_rest import targets_of
-from simbench.selectors._helpers.response import TakesResponse, is_response
 from simbench.selectors._kernels.lasso_path import LassoProblem
 from simbench.selectors._kernels.moments import centred_part
-from simbench.selectors.base import Codes, Matrix, Scores, Seed, Target
+from simbench.selectors._one_vs_rest import targets_of
+from simbench.selectors._rows import Fold, inner_folds
+from simbench.selectors._traits import Arguments
+from simbench.selectors.base import Seed, TakesResponse, Target, is_response
 from simbench.selectors.ranking import Ranking, rank_by_score
+
+
+def _name_by_target(term: Term, arguments: Arguments, wrapped: list[Term]) -> Term:
+    """Return the report's term, which differs for a Lasso on class codes."""
+    if arguments.get("target") != "class_codes":
+        return term
+    meaning = "A Lasso that treats the classes as the numbers 0, 1, 2 and so on"
+    return term._replace(label="Lasso on class codes", meaning=meaning)
 
 
 class LassoSelector(TakesResponse):
@@ -51,12 +61,16 @@ class LassoSelector(TakesResponse):
     seed says which, and `n_by_lot_` does not count that draw.
     """
 
-    _term = Term(
-        "Lasso",
-        "Fits one linear model of all features, with a penalty that sets most weights to zero",
-        "Tibshirani (1996)",
+    _traits = replace(
+        TakesResponse._traits,
+        term=Term(
+            "Lasso",
+            "Fits one linear model of all features, with a penalty that sets most weights to zero",
+            "Tibshirani (1996)",
+        ),
+        if_tied="It cannot rank the features that never enter its model.",
+        adapt_term=_name_by_target,
     )
-    _if_tied = "It cannot rank the features that never enter its model."
 
     def __init__(
         self,
@@ -74,16 +88,9 @@ class LassoSelector(TakesResponse):
         self.n_alphas = n_alphas
         self.alpha_ratio = alpha_ratio
 
-    @classmethod
-    def _describe(cls, arguments: dict[str, Any], wrapped: list[Term]) -> Term:
-        if arguments.get("target") != "class_codes":
-            return cls._term
-        meaning = "A Lasso that treats the classes as the numbers 0, 1, 2 and so on"
-        return cls._term._replace(label="Lasso on class codes", meaning=meaning)
-
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
-    ) -> Scores:
+    ) -> Floats:
         folds = inner_folds(y, groups, self.n_folds, rng)
         targets = targets_of(y)
         if self.target == "class_codes" and not is_response(y):

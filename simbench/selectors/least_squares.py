@@ -1,15 +1,16 @@
 """The t-tests of one multiple regression on all features."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from simbench.arrays import Floats, Matrix
 from simbench.errors import InputError
-from simbench.linear import as_design, with_intercept, without
+from simbench.linear import with_intercept, without
 from simbench.phrases import Term
-from simbench.selectors._helpers.covariates import TakesCovariates
-from simbench.selectors._helpers.one_vs_rest import OneVsRestFilter, targets_of
-from simbench.selectors._helpers.response import TakesResponse
 from simbench.selectors._kernels.moments import ratio, unit_columns
-from simbench.selectors.base import Matrix, Scores, Target
+from simbench.selectors._one_vs_rest import OneVsRestFilter, targets_of
+from simbench.selectors.base import TakesCovariates, TakesResponse, Target
 
 
 class LeastSquaresSelector(TakesResponse, TakesCovariates, OneVsRestFilter):
@@ -26,10 +27,13 @@ class LeastSquaresSelector(TakesResponse, TakesCovariates, OneVsRestFilter):
         Seeds the tie-breaks, and whatever else is random.
     """
 
-    _term = Term("Least squares", "Tests each feature in one regression on all features")
+    _traits = replace(
+        TakesResponse._traits,
+        term=Term("Least squares", "Tests each feature in one regression on all features"),
+    )
 
     def _compare(self, X: Matrix, y: Target) -> Matrix:
-        nuisance = with_intercept(as_design(self._covariates, len(y)))
+        nuisance = with_intercept(self._covariates(y))
         X, targets = without(unit_columns(X), nuisance), without(targets_of(y).T, nuisance)
         eigenvalues, axes = np.linalg.eigh(X.T @ X)
         spans = eigenvalues > 1e-10
@@ -47,6 +51,6 @@ class LeastSquaresSelector(TakesResponse, TakesCovariates, OneVsRestFilter):
         return ratio(np.abs(coefs.T) * ~is_determined, errors)
 
     @property
-    def pvalues_(self) -> Scores:
+    def pvalues_(self) -> Floats:
         """Exact if the errors are independent and normal."""
         return self._two_sided(self._comparisons, self._degrees)

@@ -7,23 +7,24 @@ It equals a prior under which the standardised features together explain as much
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from simbench.arrays import Floats
 from simbench.outcomes.risk_sets import RiskSets
 from simbench.outcomes.survival import as_survival, concordance
 from simbench.parameters import Positive, check_arguments
 
 
 class _LinearModel(BaseEstimator):
-    coef_: NDArray[np.float64]
+    coef_: Floats
     intercept_: float
 
     def __init__(self, penalty: Positive = 1.0) -> None:
         self.penalty = penalty
 
-    def predict(self, X: ArrayLike) -> NDArray[np.float64]:
+    def predict(self, X: ArrayLike) -> Floats:
         """Return the linear predictor of each row.
 
         Parameters

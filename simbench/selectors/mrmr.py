@@ -1,12 +1,14 @@
 """Minimum redundancy, maximum relevance."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from simbench.arrays import Codes, Floats, Matrix
 from simbench.phrases import Term
-from simbench.selectors._helpers.response import TakesResponse
 from simbench.selectors._kernels.moments import unit_columns
 from simbench.selectors.anova import f_statistic
-from simbench.selectors.base import Codes, Matrix, Scores, Target
+from simbench.selectors.base import TakesResponse, Target
 from simbench.selectors.ranking import Ranking, are_tied, count_tie_broken, rank_by_score
 
 _LEAST_CORRELATION = 0.001  # Keeps the quotient finite for an uncorrelated feature.
@@ -36,10 +38,14 @@ class MRMRSelector(TakesResponse):
        Expression Data. Journal of Bioinformatics and Computational Biology 3(2).
     """
 
-    _term = Term(
-        "mRMR",
-        "Adds, one by one, the feature that is most relevant and least like those already chosen",
-        "Ding and Peng (2005)",
+    _traits = replace(
+        TakesResponse._traits,
+        term=Term(
+            "mRMR",
+            "Adds, one by one, the feature that is most relevant and least like those already "
+            "chosen",
+            "Ding and Peng (2005)",
+        ),
     )
 
     @property
@@ -49,7 +55,7 @@ class MRMRSelector(TakesResponse):
 
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
-    ) -> Scores:
+    ) -> Floats:
         relevance, columns = f_statistic(X, y), unit_columns(X)
         scores, redundancy = relevance.copy(), np.zeros(X.shape[1])
         waiting = np.arange(X.shape[1])

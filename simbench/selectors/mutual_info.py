@@ -1,15 +1,17 @@
 """Mutual information between a feature and the outcome, from nearest neighbours."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import digamma
 
+from simbench.arrays import Codes, Floats, Matrix
 from simbench.jit import helper, kernel
 from simbench.parameters import Count
 from simbench.phrases import Term
-from simbench.selectors._helpers.response import TakesResponse, is_response
-from simbench.selectors._helpers.rows import merge_copies
 from simbench.selectors._kernels.kraskov import kraskov_information
-from simbench.selectors.base import Codes, Matrix, Scores, Seed, Target, Values
+from simbench.selectors._rows import merge_copies
+from simbench.selectors.base import Seed, TakesResponse, Target, is_response
 
 _BLOCK_CELLS = 2**16  # Columns are sorted in blocks that stay in the cache.
 _ROUNDING = 1e-12
@@ -55,10 +57,13 @@ class MutualInfoSelector(TakesResponse):
        Review E 69(6).
     """
 
-    _term = Term(
-        "Mutual information",
-        "Scores each feature alone, by any kind of dependence on the outcome",
-        "Kraskov et al. (2004)",
+    _traits = replace(
+        TakesResponse._traits,
+        term=Term(
+            "Mutual information",
+            "Scores each feature alone, by any kind of dependence on the outcome",
+            "Kraskov et al. (2004)",
+        ),
     )
 
     def __init__(
@@ -69,7 +74,7 @@ class MutualInfoSelector(TakesResponse):
 
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
-    ) -> Scores:
+    ) -> Floats:
         X, y, groups, counts, _ = merge_copies(X, y, groups)
         if is_response(y):
             return kraskov_information(X, y, groups, counts, self.n_neighbors, rng)
@@ -107,9 +112,9 @@ def _neighbour_terms(
     first_kin: Codes,
     end_kin: Codes,
     depth: Codes,
-    weights: Values,
-    psi: Values,
-) -> Scores:
+    weights: Floats,
+    psi: Floats,
+) -> Floats:
     """Return the weighted mean of psi(k) - psi(m) for each row of `columns`.
 
     Rows `first_kin[i]` to `end_kin[i]` form the group of row i. `line` holds the sorted values,
@@ -159,7 +164,7 @@ def _neighbour_terms(
 
 
 @helper(inline="always")
-def _count_within(line: Values, low: int, high: int, x: float, radius: float) -> int:
+def _count_within(line: Floats, low: int, high: int, x: float, radius: float) -> int:
     """Count the sorted values near x, given that those between `low` and `high` are."""
     while x - line[np.uintp(low)] <= radius:
         low -= 1
@@ -169,7 +174,7 @@ def _count_within(line: Values, low: int, high: int, x: float, radius: float) ->
 
 
 @helper(inline="always")
-def _count_around(line: Values, place: int, radius: float) -> int:
+def _count_around(line: Floats, place: int, radius: float) -> int:
     """Count the sorted values near the one at `place`: in strides of 32, then by bisection."""
     x, low, high, last = line[np.uintp(place)], place, place, len(line) - 1
     while x - line[np.uintp(max(low - 32, 0))] <= radius:

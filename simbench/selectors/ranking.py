@@ -3,13 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+
+from simbench.arrays import Floats, Indices, Mask
 
 # Equal scores reached by different arithmetic differ in their last digits.
 TIE_TOLERANCE = 1e-12
-
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
 
 
 class Ranking(NamedTuple):
@@ -70,14 +68,14 @@ def count_tie_broken(worst_position: Indices) -> Indices:
     return np.arange(1, n_features + 1) - n_safe
 
 
-def are_tied(upper: Floats | float, lower: Floats) -> NDArray[np.bool_]:
+def are_tied(upper: Floats | float, lower: Floats) -> Mask:
     """Say where `lower` falls short of `upper` by no more than rounding. NaN ties with NaN."""
     with np.errstate(invalid="ignore"):
         near = upper - lower <= TIE_TOLERANCE * np.minimum(np.abs(upper), np.abs(lower))
     return near | (upper == lower) | np.isnan(upper)
 
 
-def _sort(scores: Floats) -> tuple[Indices, NDArray[np.bool_]]:
+def _sort(scores: Floats) -> tuple[Indices, Mask]:
     order = np.argsort(-scores)
     ranked = scores[order]
     tied_with_next = np.zeros(len(order), dtype=bool)
@@ -85,7 +83,7 @@ def _sort(scores: Floats) -> tuple[Indices, NDArray[np.bool_]]:
     return order, tied_with_next
 
 
-def _tie_starts(tied_with_next: NDArray[np.bool_]) -> Indices:
+def _tie_starts(tied_with_next: Mask) -> Indices:
     starts = np.arange(len(tied_with_next))
     starts[1:] *= ~tied_with_next[:-1]
     return np.maximum.accumulate(starts)

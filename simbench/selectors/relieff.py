@@ -1,15 +1,16 @@
 """ReliefF, and the margins that it averages."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
+from simbench.arrays import Codes, Floats, Matrix
 from simbench.parameters import Count
 from simbench.phrases import Term
-from simbench.selectors._helpers.response import TakesResponse, is_response
-from simbench.selectors._helpers.rows import Distinct, merge_copies, row_blocks
 from simbench.selectors._kernels.differences import add_differences, add_manhattan
-from simbench.selectors.base import Codes, Matrix, Scores, Seed, Target, Values
+from simbench.selectors._rows import DistinctRows, merge_copies, row_blocks
+from simbench.selectors.base import Seed, TakesResponse, Target, is_response
 from simbench.selectors.ranking import TIE_TOLERANCE
 
 
@@ -43,10 +44,13 @@ class ReliefFSelector(TakesResponse):
        Regression. ICML.
     """
 
-    _term = Term(
-        "ReliefF",
-        "Favours features in which nearby samples with different outcomes differ",
-        "Kononenko (1994)",
+    _traits = replace(
+        TakesResponse._traits,
+        term=Term(
+            "ReliefF",
+            "Favours features in which nearby samples with different outcomes differ",
+            "Kononenko (1994)",
+        ),
     )
 
     def __init__(
@@ -57,12 +61,12 @@ class ReliefFSelector(TakesResponse):
 
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
-    ) -> Scores:
+    ) -> Floats:
         sample = merge_copies(X, y, groups)
         return sample.counts @ margins(sample, self.n_neighbors) / len(y)
 
 
-def margins(sample: Distinct, n_neighbors: int) -> Matrix:
+def margins(sample: DistinctRows, n_neighbors: int) -> Matrix:
     """Return, by row and feature, the mean difference to near misses less that to near hits."""
     X = np.subtract(sample.X, sample.X.min(axis=0), order="C")
     ranges = X.max(axis=0)
@@ -71,7 +75,7 @@ def margins(sample: Distinct, n_neighbors: int) -> Matrix:
     return of_outcome(sample._replace(X=X), n_neighbors)
 
 
-def _distances(sample: Distinct) -> Iterator[tuple[int, Matrix]]:
+def _distances(sample: DistinctRows) -> Iterator[tuple[int, Matrix]]:
     """Yield the first row of each block, and the block's distances to all rows."""
     n_rows = len(sample.X)
     for block in row_blocks(n_rows, n_rows):
@@ -82,7 +86,7 @@ def _distances(sample: Distinct) -> Iterator[tuple[int, Matrix]]:
         yield block.start, distances
 
 
-def _class_margins(sample: Distinct, n_neighbors: int) -> Matrix:
+def _class_margins(sample: DistinctRows, n_neighbors: int) -> Matrix:
     X, y, _, counts, _ = sample
     priors, result = np.bincount(y, counts) / counts.sum(), np.zeros_like(X)
     for start, distances in _distances(sample):
@@ -95,7 +99,7 @@ def _class_margins(sample: Distinct, n_neighbors: int) -> Matrix:
     return result
 
 
-def _response_margins(sample: Distinct, n_neighbors: int) -> Matrix:
+def _response_margins(sample: DistinctRows, n_neighbors: int) -> Matrix:
     X, y, _, counts, _ = sample
     parts = [(start, *_neighbours(each, n_neighbors)) for start, each in _distances(sample)]
     rows, others, shares = np.hstack([(start + i, j, share) for start, i, j, share in parts])
@@ -107,7 +111,7 @@ def _response_margins(sample: Distinct, n_neighbors: int) -> Matrix:
     return result
 
 
-def _neighbours(distances: Matrix, n_neighbors: int) -> tuple[Codes, Codes, Values]:
+def _neighbours(distances: Matrix, n_neighbors: int) -> tuple[Codes, Codes, Floats]:
     """Share a weight of 1 among each row's nearest columns. Infinitely far ones get none.
 
     Return the row, the column and the share of each pair.

@@ -1,6 +1,7 @@
 """Recursive feature elimination, with the number of features chosen by cross-validation."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import Any, Protocol
@@ -9,16 +10,15 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from simbench.arrays import Codes, Floats, Matrix
 from simbench.errors import InputError
 from simbench.parameters import AtLeastTwo, Component, Count, OpenShare, Positive
 from simbench.phrases import Term
-from simbench.selectors._helpers.estimators import fits_outcome, seeded_copy
-from simbench.selectors._helpers.folds import inner_folds
-from simbench.selectors._helpers.response import TakesResponse, is_response
-from simbench.selectors._helpers.ridge import ShrinkingRidge, standardised
+from simbench.selectors._inner_models import ShrinkingRidge, fits_outcome, seeded_copy, standardised
 from simbench.selectors._kernels.svm.machine import Machine
 from simbench.selectors._kernels.svm.problems import vote
-from simbench.selectors.base import Codes, Matrix, Scores, Seed, Target
+from simbench.selectors._rows import inner_folds
+from simbench.selectors.base import Seed, TakesResponse, Target, is_response
 from simbench.selectors.ranking import TIE_TOLERANCE, Ranking, rank_by_score
 
 
@@ -74,10 +74,13 @@ class RFECVSelector(TakesResponse):
        using Support Vector Machines. Machine Learning 46, 389-422.
     """
 
-    _term = Term(
-        "Recursive elimination",
-        "Fits a model again and again, and each time drops its weakest features",
-        "Guyon et al. (2002)",
+    _traits = replace(
+        TakesResponse._traits,
+        term=Term(
+            "Recursive elimination",
+            "Fits a model again and again, and each time drops its weakest features",
+            "Guyon et al. (2002)",
+        ),
     )
 
     def __init__(
@@ -103,7 +106,7 @@ class RFECVSelector(TakesResponse):
 
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
-    ) -> Scores:
+    ) -> Floats:
         folds = inner_folds(y, groups, self.cv, rng)
         sizes = self._sizes(X.shape[1])
         fit: Callable[[Matrix, Target], _Model]
@@ -145,7 +148,7 @@ class _Model(Protocol):
 
     features: Codes
 
-    def importances(self) -> Scores: ...
+    def importances(self) -> Floats: ...
     def score(self, columns: Matrix, y: Target) -> float: ...
     def drop(self, positions: Codes) -> None: ...
 
@@ -155,7 +158,7 @@ class _SVM(Machine):
         super().__init__(X, y, n_classes, C)
         self._n_classes = n_classes
 
-    def importances(self) -> Scores:
+    def importances(self) -> Floats:
         return np.square(self.weights).sum(axis=0)
 
     def score(self, columns: Matrix, y: Codes) -> float:
@@ -169,7 +172,7 @@ class _AnyEstimator:
         self.features: Codes = np.arange(X.shape[1])
         self._fitted = clone(estimator).fit(X, y)
 
-    def importances(self) -> Scores:
+    def importances(self) -> Floats:
         last = self._fitted[-1] if isinstance(self._fitted, Pipeline) else self._fitted
         if hasattr(last, "coef_"):
             values = np.square(np.atleast_2d(last.coef_)).sum(axis=0)
@@ -191,13 +194,13 @@ class _AnyEstimator:
         self._fitted = clone(self._fitted).fit(self._X[:, self.features], self._y)
 
 
-def _ranked(importances: Scores, rng: np.random.Generator) -> Ranking:
+def _ranked(importances: Floats, rng: np.random.Generator) -> Ranking:
     # Equal weights differ within the solver's tolerance; cut to 22 bits, they tie.
     fraction, exponent = np.frexp(importances)
     return rank_by_score(np.ldexp(np.rint(fraction * 2**22), exponent), rng)
 
 
-def _weakest(importances: Scores, n_going: int, rng: np.random.Generator) -> Codes:
+def _weakest(importances: Floats, n_going: int, rng: np.random.Generator) -> Codes:
     """Return the features that rank last. Most steps have no tie to break, and skip the ranking."""
     order = importances.argsort()
     if importances[order[n_going - 1]] < importances[order[n_going]] * (1 - 1e-6):

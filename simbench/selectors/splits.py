@@ -1,16 +1,18 @@
 """Information gain and the Gini index of the best single threshold."""
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 from scipy.special import xlogy
 
+from simbench.arrays import Codes, Floats, Matrix
 from simbench.jit import helper, kernel
 from simbench.parameters import Count
 from simbench.phrases import Term
-from simbench.selectors._helpers.one_vs_rest import OneVsRestFilter, n_comparisons
 from simbench.selectors._kernels.sorting import Flags, Integers, sort_columns
-from simbench.selectors.base import Codes, Matrix, Scores, Seed
+from simbench.selectors._one_vs_rest import OneVsRestFilter, n_comparisons
+from simbench.selectors.base import Seed
 
 _ROUNDING = 1e-13
 
@@ -26,7 +28,7 @@ class _SplitFilter(OneVsRestFilter):
         super().__init__(k, random_state=random_state)
         self.multiclass = multiclass
 
-    def _best_gains(self, X: Matrix, y: Codes, xlogx: Scores | None) -> Matrix:
+    def _best_gains(self, X: Matrix, y: Codes, xlogx: Floats | None) -> Matrix:
         joint = self.multiclass == "joint"
         sizes = np.bincount(y) if joint else np.bincount(y)[: n_comparisons(y)]
         gains = _scan(*sort_columns(X, y), sizes, joint, xlogx)
@@ -50,9 +52,12 @@ class InformationGainSelector(_SplitFilter):
     With "one_vs_rest", several classes take turns, as in `TTestSelector`.
     """
 
-    _term = Term(
-        "Information gain",
-        "Scores each feature alone, by the entropy that its best threshold removes",
+    _traits = replace(
+        _SplitFilter._traits,
+        term=Term(
+            "Information gain",
+            "Scores each feature alone, by the entropy that its best threshold removes",
+        ),
     )
 
     def _compare(self, X: Matrix, y: Codes) -> Matrix:
@@ -77,8 +82,12 @@ class GiniSelector(_SplitFilter):
     With "one_vs_rest", several classes take turns, as in `TTestSelector`.
     """
 
-    _term = Term(
-        "Gini index", "Scores each feature alone, by the impurity that its best threshold removes"
+    _traits = replace(
+        _SplitFilter._traits,
+        term=Term(
+            "Gini index",
+            "Scores each feature alone, by the impurity that its best threshold removes",
+        ),
     )
 
     def _compare(self, X: Matrix, y: Codes) -> Matrix:
@@ -87,7 +96,7 @@ class GiniSelector(_SplitFilter):
 
 @kernel
 def _scan(
-    classes: Integers, rises: Flags, sizes: Codes, joint: bool, xlogx: Scores | None
+    classes: Integers, rises: Flags, sizes: Codes, joint: bool, xlogx: Floats | None
 ) -> Matrix:
     """Return the largest gain over all thresholds: in entropy if given `xlogx`, else in Gini.
 
@@ -123,7 +132,7 @@ def _scan(
 
 
 @helper(fastmath=False)
-def _term(own: int, size: int, n_left: int, n: int, xlogx: Scores | None) -> float:
+def _term(own: int, size: int, n_left: int, n: int, xlogx: Floats | None) -> float:
     """Return the part of the gain owed to a class with `own` of its `size` rows on the left."""
     if xlogx is None:
         return (own - n_left * size / n) ** 2 / (n_left * (n - n_left))

@@ -1,13 +1,15 @@
 """Tree-based selection."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from simbench.arrays import Codes, Floats, Matrix
 from simbench.parameters import Count
 from simbench.phrases import Term
-from simbench.selectors._helpers.response import TakesResponse
-from simbench.selectors._helpers.rows import merge_copies
 from simbench.selectors._kernels.forest import forest_importances
-from simbench.selectors.base import Codes, Matrix, Scores, Seed, Target
+from simbench.selectors._rows import merge_copies
+from simbench.selectors.base import Seed, TakesResponse, Target
 
 
 class TreeSelector(TakesResponse):
@@ -34,10 +36,13 @@ class TreeSelector(TakesResponse):
     variance, still with sqrt(p) features at each node.
     """
 
-    _term = Term(
-        "Extra trees",
-        "Scores each feature by how much it improves a forest of randomised decision trees",
-        "Geurts et al. (2006)",
+    _traits = replace(
+        TakesResponse._traits,
+        term=Term(
+            "Extra trees",
+            "Scores each feature by how much it improves a forest of randomised decision trees",
+            "Geurts et al. (2006)",
+        ),
     )
 
     def __init__(
@@ -54,7 +59,7 @@ class TreeSelector(TakesResponse):
 
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
-    ) -> Scores:
+    ) -> Floats:
         X, y, _, counts, _ = merge_copies(X, y, groups)
         importances = forest_importances(X.T.copy(), y, counts, self.n_trees, self.max_depth, rng)
         self.natural_support_ = importances > importances.mean()

@@ -13,8 +13,8 @@ from simbench.selectors import (
     MRMRSelector,
     ReliefFSelector,
     TreeSelector,
+    _rows,
 )
-from simbench.selectors._helpers import rows
 
 seeds = st.integers(0, 10**6)
 
@@ -116,7 +116,7 @@ def test_relieff_equals_skrebate_where_the_other_classes_weigh_the_same(sizes):
 def test_relieff_depends_on_neither_row_order_nor_block_size(monkeypatch):
     X, y = xor(0)
     expected = ReliefFSelector().fit(X, y).scores_
-    monkeypatch.setattr(rows, "_BLOCK_CELLS", 1400)
+    monkeypatch.setattr(_rows, "_BLOCK_CELLS", 1400)
     assert ReliefFSelector().fit(X[::-1], y[::-1]).scores_ == pytest.approx(expected)
 
 

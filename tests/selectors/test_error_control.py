@@ -14,10 +14,10 @@ from sklearn.feature_selection import SelectKBest, f_regression
 from simbench import InputError, SimbenchWarning
 from simbench import selectors as ours
 from simbench.data.generators import make_linear
-from simbench.selectors._helpers.false_selections import false_bound
 from simbench.selectors._kernels.moments import unit_columns
 from simbench.selectors.adapter import as_selector
 from simbench.selectors.knockoffs import fixed_x_products, knockoff_threshold, model_x_knockoffs
+from simbench.selectors.stability_selection import false_bound
 
 FROM_R = json.loads((Path(__file__).parents[1] / "reference/error_control.json").read_text())
 DATA = make_linear(n_samples=200, n_features=40, n_relevant=12, snr=8)

@@ -11,7 +11,7 @@ from sklearn.tree import ExtraTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from simbench.selectors import GASelector
-from simbench.selectors._helpers.evolution import FixedSize, FreeSize, evolve
+from simbench.selectors.ga import FixedSize, FreeSize, evolve
 
 SMALL = {"population": 10, "generations": 2}
 

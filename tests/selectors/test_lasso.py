@@ -11,11 +11,11 @@ from sklearn.linear_model import LassoCV, LogisticRegression, lars_path
 from sklearn.metrics import log_loss
 
 from simbench.selectors import ElasticNetSelector, LassoSelector, StabilitySelector
-from simbench.selectors._helpers.folds import inner_folds
 from simbench.selectors._kernels import lasso_path
 from simbench.selectors._kernels.lasso_path import LassoProblem
 from simbench.selectors._kernels.moments import centred
 from simbench.selectors._kernels.net_path import net_path
+from simbench.selectors._rows import inner_folds
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
 

@@ -21,7 +21,7 @@ from simbench import selectors as ours
 from simbench.config.folders import find_options, summary_of
 from simbench.data.generators import make_friedman1, make_linear
 from simbench.outcomes.survival import survival_array
-from simbench.selectors._helpers.folds import inner_folds
+from simbench.selectors._rows import inner_folds
 from simbench.selectors.adapter import as_selector
 from simbench.study.nodes import build
 

@@ -12,7 +12,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from simbench.errors import InputError
 from simbench.selectors import RFECVSelector
-from simbench.selectors._helpers.folds import inner_folds
+from simbench.selectors._rows import inner_folds
 
 EXACT_SVC = SVC(kernel="linear", tol=1e-6, max_iter=10**6)
 

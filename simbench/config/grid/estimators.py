@@ -1,27 +1,35 @@
 """The selectors and the classifier of a job."""
 
 import inspect
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from sklearn.base import BaseEstimator
 from sklearn.utils import get_tags
 
 from simbench.config.grid.axes import expand
-from simbench.config.grid.fingerprint import Fingerprints
 from simbench.config.grid.node_checks import (
     build_or_explain,
     check_node,
     find_target,
     without_defaults,
 )
+from simbench.config.grid.preview import DatasetPreview
 from simbench.errors import InputError
 from simbench.outcomes import OUTCOMES, Outcome
 from simbench.phrases import joined
+from simbench.plugins.fingerprint import Fingerprints
+from simbench.selectors._traits import traits_of
 from simbench.selectors.adapter import as_selector, reading_version
 from simbench.selectors.base import RankingSelector
+from simbench.selectors.stabilisers.base import stabilises_with_covariates
 from simbench.study.model import EstimatorSpec, Node, Setting, Source
 from simbench.study.nodes import flatten, is_node, is_ours
+
+# Takes the place of `reading_version`, which is 1 or 2, where a stabiliser hands on covariates. So
+# the fits that releases up to 0.2.0 made without them get new keys, and no other fit does.
+_COVARIATES_HANDED_ON = 3
 
 
 class Variant(NamedTuple):
@@ -32,6 +40,15 @@ class Variant(NamedTuple):
     axes: set[str]
     #: The names of the outcomes that it can take.
     outcomes: tuple[str, ...]
+    #: By outcome, its version on data with a batch or covariates, where that is another.
+    versions_with_covariates: Mapping[str, str] = {}
+
+    def method_for(self, preview: DatasetPreview) -> EstimatorSpec:
+        """Return the method, with the version that it has on a dataset."""
+        version = self.versions_with_covariates.get(preview.outcome.name)
+        if version is None or not preview.has_nuisance:
+            return self.method
+        return replace(self.method, version=version)
 
 
 def selector_variants(section: dict[str, Any], fingerprints: Fingerprints) -> Iterator[Variant]:
@@ -55,14 +72,20 @@ def selector_variants(section: dict[str, Any], fingerprints: Fingerprints) -> It
                 fingerprints.of(checked, reading_version(built)),
                 **selector_facts(selector),
             )
-            yield Variant(method, settings, axes, tuple(filter(selector.takes, OUTCOMES)))
+            outcomes = tuple(filter(selector.takes, OUTCOMES))
+            versions = {
+                outcome: fingerprints.of(checked, _COVARIATES_HANDED_ON)
+                for outcome in outcomes
+                if stabilises_with_covariates(selector, OUTCOMES[outcome])
+            }
+            yield Variant(method, settings, axes, outcomes, versions)
 
 
 def selector_facts(selector: RankingSelector) -> dict[str, Any]:
     """Return the fields of an `EstimatorSpec` that a selector declares."""
     return {
         "depends_on_k": selector.depends_on_k,
-        "is_control": not selector.sees_labels,
+        "is_control": not traits_of(selector).sees_labels,
         "promised_fdr": selector.promise.fdr,
         "promised_false_positives": selector.promise.false_positives,
     }

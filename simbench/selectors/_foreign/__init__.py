@@ -1,1 +1,0 @@
-"""What the adapter needs in order to understand other people's selectors."""

@@ -1,1 +1,1 @@
-"""What the selectors share: ranking, folds, rows and the genetic search."""
+"""Forwards."""  # FORWARD

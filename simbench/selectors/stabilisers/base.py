@@ -1,21 +1,34 @@
 """What the stabilisers share: fitting the selectors that they wrap."""
 
-from typing import Any, ClassVar
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from simbench.outcomes import OUTCOMES
+from simbench.arrays import Codes, Matrix
+from simbench.outcomes import OUTCOMES, Outcome
 from simbench.parameters import Component, Count
+from simbench.selectors._context import FitContext
 from simbench.selectors.adapter import as_selector
 from simbench.selectors.anova import AnovaSelector
-from simbench.selectors.base import Codes, Matrix, RankingSelector, Seed, Target
+from simbench.selectors.base import (
+    RankingSelector,
+    Seed,
+    TakesCovariates,
+    Target,
+    fit_in_context,
+    uses_covariates,
+)
 from simbench.selectors.ranking import TIE_TOLERANCE
 
 
-class Stabiliser(RankingSelector):
-    """A selector that works through others. It sets their `k` and `random_state`."""
+class Stabiliser(TakesCovariates):
+    """A selector that works through others, its members.
 
-    outcomes: ClassVar[tuple[str, ...]] = tuple(OUTCOMES)
+    It sets their `k` and `random_state`, and gives them the groups and covariates of their rows.
+    """
+
+    _traits = replace(TakesCovariates._traits, outcomes=tuple(OUTCOMES))
 
     def __init__(
         self, selector: Component = None, k: Count | None = None, *, random_state: Seed = None
@@ -26,20 +39,41 @@ class Stabiliser(RankingSelector):
     @property
     def depends_on_k(self) -> bool:
         """Whether any wrapped selector does."""
-        return any(as_selector(member, None, None).depends_on_k for member in self._members())
+        return any(member.depends_on_k for member in self._member_selectors())
 
     def takes(self, outcome: str) -> bool:
-        members = (as_selector(member, None, None) for member in self._members())
+        members = self._member_selectors()
         return super().takes(outcome) and all(member.takes(outcome) for member in members)
 
+    def _uses_covariates(self, outcome: Outcome) -> bool:
+        return any(uses_covariates(member, outcome) for member in self._member_selectors())
+
     def _members(self) -> list[Any]:
+        """Return what it wraps, as the user gave it."""
         return [AnovaSelector() if self.selector is None else self.selector]
 
+    def _member_selectors(self) -> list[RankingSelector]:
+        return [as_selector(member, None, None) for member in self._members()]
+
     def _fit_member(
-        self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator, index: int = 0
+        self, X: Matrix, y: Target, context: FitContext, rng: np.random.Generator, index: int = 0
     ) -> RankingSelector:
+        """Return a fitted copy of one member. The context must have the rows and columns of X."""
         k, seed = min(self.k_, X.shape[1]), int(rng.integers(2**31))
-        return as_selector(self._members()[index], k, seed).fit(X, self._decoded(y), groups)
+        member = as_selector(self._members()[index], k, seed)
+        fit_in_context(member, X, self._decoded(y), context)
+        return member
+
+
+def stabilises_with_covariates(selector: RankingSelector, outcome: Outcome) -> bool:
+    """Say whether covariates would pass through a stabiliser on their way to a selector.
+
+    Up to version 0.2.0 they stopped there, so the stored fits of such a selector are wrong.
+    """
+    parts = [selector, *selector.get_params(deep=True).values()]
+    stabilisers = [part for part in parts if isinstance(part, Stabiliser)]
+    hands_on = any(uses_covariates(each, outcome) for each in stabilisers)
+    return hands_on and uses_covariates(selector, outcome)
 
 
 def tie_blocks(fitted: RankingSelector) -> Codes:

@@ -1,16 +1,19 @@
 """Ensembles: many rankings, from resampled rows or from different selectors, made into one."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
+from simbench.arrays import Codes, Floats, Matrix
 from simbench.errors import InputError
 from simbench.parameters import Component, Count, CountOrZero
 from simbench.phrases import Term
-from simbench.selectors._helpers.rows import GroupSampler
+from simbench.selectors._rows import GroupSampler
+from simbench.selectors._traits import Arguments
 from simbench.selectors.anova import AnovaSelector
-from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Seed, Target
+from simbench.selectors.base import RankingSelector, Seed, Target
 from simbench.selectors.mutual_info import MutualInfoSelector
 from simbench.selectors.ranking import Ranking, rank_by_score
 from simbench.selectors.stabilisers.base import Stabiliser, tie_blocks
@@ -20,6 +23,8 @@ Aggregation = Literal["mean", "median", "exponential", "threshold"]
 
 
 class _Ensemble(Stabiliser):
+    """Fits its members, on bootstraps if asked to, and aggregates their rankings."""
+
     n_resamples: int
     aggregation: Aggregation
     cutoff: int | None
@@ -30,18 +35,27 @@ class _Ensemble(Stabiliser):
         uses_k = self.aggregation in ("exponential", "threshold") and self.cutoff is None
         return uses_k or super().depends_on_k
 
+    def _fit_members(
+        self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
+    ) -> list[RankingSelector]:
+        """Fit every member on each bootstrap, or once on all rows if `n_resamples` is 0."""
+        context, members = self._context_for(y, groups), range(len(self._members()))
+        if not self.n_resamples:
+            return [self._fit_member(X, y, context, rng, index) for index in members]
+        sampler = GroupSampler(y, groups)
+        context = replace(context, groups=sampler.groups)  # These mark the copies of a row.
+        fitted = []
+        for _ in range(self.n_resamples):
+            rows = sampler.bootstrap(rng)
+            sample = X[rows], y[rows], context.take_rows(rows)
+            fitted += [self._fit_member(*sample, rng, index) for index in members]
+        return fitted
+
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
-    ) -> Scores:
-        n_members, sampler = len(self._members()), GroupSampler(y, groups)
-        fitted: list[RankingSelector] = []
-        for _ in range(self.n_resamples or 1):
-            sample = X, y, groups
-            if self.n_resamples:
-                rows = sampler.bootstrap(rng)
-                sample = X[rows], y[rows], sampler.groups[rows]
-            fitted += [self._fit_member(*sample, rng, index) for index in range(n_members)]
-
+    ) -> Floats:
+        """Aggregate the members' ranks into a score."""
+        fitted = self._fit_members(X, y, groups, rng)
         supports = [each.natural_support_ for each in fitted if each.natural_support_ is not None]
         if len(supports) == len(fitted):
             self.natural_support_ = np.mean(supports, axis=0) > 0.5
@@ -90,7 +104,12 @@ class EnsembleSelector(_Ensemble):
     vote. With "exponential" or "threshold" and no `cutoff`, each k is its own fit.
     """
 
-    _term = Term("Bootstrap ensemble", "Combines one selector's rankings on many bootstrap samples")
+    _traits = replace(
+        _Ensemble._traits,
+        term=Term(
+            "Bootstrap ensemble", "Combines one selector's rankings on many bootstrap samples"
+        ),
+    )
 
     def __init__(
         self,
@@ -106,6 +125,13 @@ class EnsembleSelector(_Ensemble):
         self.n_resamples = n_resamples
         self.aggregation = aggregation
         self.cutoff = cutoff
+
+
+def _name_by_resampling(term: Term, arguments: Arguments, wrapped: list[Term]) -> Term:
+    """Return the report's term, which calls a mixed ensemble on bootstraps a hybrid one."""
+    if not arguments.get("n_resamples"):
+        return term
+    return Term("Hybrid ensemble", f"{term.meaning} on many bootstrap samples")
 
 
 class HeterogeneousEnsembleSelector(_Ensemble):
@@ -127,7 +153,11 @@ class HeterogeneousEnsembleSelector(_Ensemble):
         Seeds the tie-breaks, and whatever else is random.
     """
 
-    _term = Term("Mixed ensemble", "Combines the rankings of several selectors")
+    _traits = replace(
+        _Ensemble._traits,
+        term=Term("Mixed ensemble", "Combines the rankings of several selectors"),
+        adapt_term=_name_by_resampling,
+    )
 
     def __init__(
         self,
@@ -145,12 +175,6 @@ class HeterogeneousEnsembleSelector(_Ensemble):
         self.aggregation = aggregation
         self.cutoff = cutoff
 
-    @classmethod
-    def _describe(cls, arguments: dict[str, Any], wrapped: list[Term]) -> Term:
-        if not arguments.get("n_resamples"):
-            return cls._term
-        return Term("Hybrid ensemble", f"{cls._term.meaning} on many bootstrap samples")
-
     def _members(self) -> list[Any]:
         if self.selectors is None:
             return [AnovaSelector(), MutualInfoSelector(), TreeSelector()]
@@ -159,7 +183,7 @@ class HeterogeneousEnsembleSelector(_Ensemble):
         return list(self.selectors)
 
 
-def _credits(blocks: list[Codes], credit_by_rank: Scores) -> Matrix:
+def _credits(blocks: list[Codes], credit_by_rank: Floats) -> Matrix:
     """Return each member's credit for each feature. Tied features share that of their ranks."""
     return np.array(
         [

@@ -1,12 +1,15 @@
 """Group-based selection: clusters of correlated features stand or fall together."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from simbench.arrays import Codes, Floats, Matrix
 from simbench.parameters import Component, Count, OpenShare
 from simbench.phrases import Term
-from simbench.selectors._helpers.rows import row_blocks
 from simbench.selectors._kernels.moments import centred, unit_columns
-from simbench.selectors.base import Codes, Matrix, Scores, Seed, Target
+from simbench.selectors._rows import row_blocks
+from simbench.selectors.base import Seed, Target
 from simbench.selectors.ranking import Ranking, count_tie_broken, rank_by_score
 from simbench.selectors.stabilisers.base import Stabiliser, tie_blocks
 
@@ -40,7 +43,10 @@ class GroupedSelector(Stabiliser):
     natural subset holds the clusters that are in the selector's.
     """
 
-    _term = Term("Feature grouping", "Selects whole clusters of correlated features")
+    _traits = replace(
+        Stabiliser._traits,
+        term=Term("Feature grouping", "Selects whole clusters of correlated features"),
+    )
 
     def __init__(
         self,
@@ -55,10 +61,12 @@ class GroupedSelector(Stabiliser):
 
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
-    ) -> Scores:
+    ) -> Floats:
+        """Fit the selector on the clusters' means, and give each feature its cluster's score."""
         columns, spreads = unit_columns(X).T.copy(), np.linalg.norm(centred(X), axis=0)
         clusters = _clusters(columns, self.min_correlation, rng)
-        means = X[:, [members[0] for members in clusters]]  # A lone feature stays as it is.
+        seeds = np.array([members[0] for members in clusters])
+        means = X[:, seeds]  # A lone feature stays as it is.
         self.clusters_, self._centrality = np.empty(len(columns), np.intp), np.ones(len(columns))
         for index, members in enumerate(clusters):
             self.clusters_[members] = index
@@ -67,7 +75,8 @@ class GroupedSelector(Stabiliser):
                 mean /= np.linalg.norm(mean)
                 self._centrality[members] = np.abs(columns[members] @ mean)
                 means[:, index] = mean * spreads[members].mean()
-        self.selector_ = self._fit_member(means, y, groups, rng)
+        context = self._context_for(y, groups).take_columns(seeds)
+        self.selector_ = self._fit_member(means, y, context, rng)
         if self.selector_.natural_support_ is not None:
             self.natural_support_ = self.selector_.natural_support_[self.clusters_]
         return self.selector_.scores_[self.clusters_]

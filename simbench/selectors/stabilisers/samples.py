@@ -1,22 +1,25 @@
 """Stabilisers that change the rows before the selector sees them."""
 
-from typing import Literal
+from dataclasses import replace
+from typing import Any, Literal
 
 import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import ndtri
+from sklearn.neighbors import NearestNeighbors
 
+from simbench.arrays import Codes, Floats, Indices, Matrix
 from simbench.errors import InputError
-from simbench.outcomes import OUTCOMES
 from simbench.parameters import Component, Count, Positive
 from simbench.phrases import Term
-from simbench.selectors._helpers.rows import merge_copies, row_blocks
-from simbench.selectors.base import Codes, Matrix, Scores, Seed, Target
+from simbench.selectors._context import FitContext
+from simbench.selectors._rows import merge_copies, row_blocks
+from simbench.selectors.base import Seed, Target
 from simbench.selectors.ranking import TIE_TOLERANCE, Ranking
 from simbench.selectors.relieff import margins
 from simbench.selectors.stabilisers.base import Stabiliser
 
-Sample = tuple[Matrix, Target, Codes | None]
+Sample = tuple[Matrix, Target, FitContext]
 
 _MAD_OF_NORMAL = ndtri(0.75)
 _FEWEST_TO_JUDGE = 5  # In a smaller class, the spread of distances is too unsure to drop a row.
@@ -26,15 +29,17 @@ _SMOTE_NEIGHBOURS = 5
 class _RowStabiliser(Stabiliser):
     """The scores, ranking and natural subset are those of the selector on the changed rows."""
 
-    def _change(
-        self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
+    def _change_rows(
+        self, X: Matrix, y: Target, context: FitContext, rng: np.random.Generator
     ) -> Sample:
+        """Return the rows that the selector is to see, with their context."""
         raise NotImplementedError
 
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
-    ) -> Scores:
-        self.selector_ = self._fit_member(*self._change(X, y, groups, rng), rng)
+    ) -> Floats:
+        sample = self._change_rows(X, y, self._context_for(y, groups), rng)
+        self.selector_ = self._fit_member(*sample, rng)
         self.natural_support_ = self.selector_.natural_support_
         return self.selector_.scores_
 
@@ -78,10 +83,13 @@ class MarginWeightedSelector(_RowStabiliser):
        Statistical Analysis and Data Mining 5(5).
     """
 
-    _term = Term(
-        "Margin weighting",
-        "Gives unusual samples less weight before it selects",
-        "Han and Yu (2012)",
+    _traits = replace(
+        _RowStabiliser._traits,
+        term=Term(
+            "Margin weighting",
+            "Gives unusual samples less weight before it selects",
+            "Han and Yu (2012)",
+        ),
     )
 
     def __init__(
@@ -97,10 +105,11 @@ class MarginWeightedSelector(_RowStabiliser):
         self.n_neighbors = n_neighbors
         self.n_copies = n_copies
 
-    def _change(
-        self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
+    def _change_rows(
+        self, X: Matrix, y: Target, context: FitContext, rng: np.random.Generator
     ) -> Sample:
-        sample = merge_copies(X, OUTCOMES[self.outcome_].numeric(y), groups)
+        """Set `weights_`, and repeat each row in proportion to its weight."""
+        sample = merge_copies(X, context.outcome.numeric(y), context.groups)
         vectors = margins(sample, self.n_neighbors)
         blocks = row_blocks(len(vectors), len(vectors))
         totals = np.concatenate(
@@ -110,7 +119,7 @@ class MarginWeightedSelector(_RowStabiliser):
         closeness = (len(y) - sample.counts) / totals if totals.all() else np.ones(len(totals))
         self.weights_ = closeness[sample.inverse] / closeness[sample.inverse].mean()
         times = np.maximum(np.rint(self.n_copies * self.weights_), 1).astype(np.intp)
-        return _take(X, y, groups, np.repeat(np.arange(len(y)), times))
+        return _take_rows(X, y, context, np.repeat(np.arange(len(y)), times))
 
 
 class OutliersRemovedSelector(_RowStabiliser):
@@ -140,8 +149,11 @@ class OutliersRemovedSelector(_RowStabiliser):
     A feature's spread is its mean absolute deviation. The natural subset is that of the selector.
     """
 
-    _term = Term(
-        "Outlier removal", "Drops the samples that lie far from their class before it selects"
+    _traits = replace(
+        _RowStabiliser._traits,
+        term=Term(
+            "Outlier removal", "Drops the samples that lie far from their class before it selects"
+        ),
     )
 
     def __init__(
@@ -155,11 +167,12 @@ class OutliersRemovedSelector(_RowStabiliser):
         super().__init__(selector, k, random_state=random_state)
         self.threshold = threshold
 
-    def _change(
-        self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
+    def _change_rows(
+        self, X: Matrix, y: Target, context: FitContext, rng: np.random.Generator
     ) -> Sample:
-        sample = merge_copies(X, y, groups)
-        codes = sample.y if len(self.labels_) else np.zeros(len(sample.y), np.intp)
+        """Set `outliers_`, and return the other rows."""
+        sample = merge_copies(X, y, context.groups)
+        codes = sample.y if context.outcome.has_classes else np.zeros(len(sample.y), np.intp)
         classes = [np.flatnonzero(codes == code) for code in range(codes.max() + 1)]
         medians = np.array([np.median(sample.X[rows], axis=0) for rows in classes])
         residuals = sample.X - medians[codes]
@@ -175,7 +188,7 @@ class OutliersRemovedSelector(_RowStabiliser):
                 outliers[rows] = excess > self.threshold * scale
         self.outliers_ = outliers[sample.inverse]
         kept = ~self.outliers_
-        return X[kept], y[kept], None if groups is None else groups[kept]
+        return X[kept], y[kept], context.take_rows(kept)
 
 
 class RebalancedSelector(_RowStabiliser):
@@ -190,7 +203,7 @@ class RebalancedSelector(_RowStabiliser):
     method : {"over", "under", "smote"}
         Repeat rows of the smaller classes, marked as copies; drop rows of the larger ones; or
         interpolate new rows. A new row joins the group of the nearest real row of its class,
-        but its other parent can lie across an inner split.
+        but its other parent can lie across an inner split. Its covariates are interpolated too.
     random_state : int, RandomState or None
         Seeds the tie-breaks, and whatever else is random.
 
@@ -199,8 +212,11 @@ class RebalancedSelector(_RowStabiliser):
     The natural subset is that of the selector.
     """
 
-    _term = Term("Rebalancing", "Makes the classes equal in size before it selects")
-    outcomes = ("classes",)
+    _traits = replace(
+        _RowStabiliser._traits,
+        term=Term("Rebalancing", "Makes the classes equal in size before it selects"),
+        outcomes=("classes",),
+    )
 
     def __init__(
         self,
@@ -213,49 +229,77 @@ class RebalancedSelector(_RowStabiliser):
         super().__init__(selector, k, random_state=random_state)
         self.method = method
 
-    def _change(
-        self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
+    def _change_rows(
+        self, X: Matrix, y: Target, context: FitContext, rng: np.random.Generator
     ) -> Sample:
+        """Return rows in which all classes have one size."""
         from imblearn.over_sampling import RandomOverSampler
         from imblearn.under_sampling import RandomUnderSampler
 
         seed = int(rng.integers(2**31))
         if not np.ptp(np.bincount(y)):
-            return X, y, groups
+            return X, y, context
         if self.method == "smote":
-            return self._interpolate(X, y, np.arange(len(y)) if groups is None else groups, seed)
+            return self._interpolate(X, y, context, seed)
         sampler = RandomOverSampler if self.method == "over" else RandomUnderSampler
         rows = sampler(random_state=seed).fit_resample(np.arange(len(y))[:, None], y)[0].ravel()
-        return _take(X, y, groups, rows)
+        return _take_rows(X, y, context, rows)
 
-    def _interpolate(self, X: Matrix, y: Codes, groups: Codes, seed: int) -> Sample:
+    def _interpolate(self, X: Matrix, y: Codes, context: FitContext, seed: int) -> Sample:
+        """Fill up the smaller classes with SMOTE's new rows.
+
+        Covariates go through SMOTE as further columns. A new row then mixes its parents' batches
+        and covariates in the same shares as their effects on the features.
+        """
         from imblearn.over_sampling import SMOTE
         from sklearn.metrics import pairwise_distances_argmin
 
-        sample = merge_copies(X, y, groups)  # A row's own copy is no neighbour to move toward.
+        n_features = X.shape[1]
+        groups = np.arange(len(y)) if context.groups is None else context.groups
+        table = X if context.covariates is None else np.hstack([X, context.covariates])
+        sample = merge_copies(table, y, groups)  # A row's copy is no neighbour to move toward.
         lacking, n_distinct = np.bincount(y).max() - np.bincount(y), np.bincount(sample.y)
-        parts = [(X, y, groups)]
+        parts = [(table, y, groups)]
         for code in np.flatnonzero(lacking):
             if n_distinct[code] < 2:
                 raise InputError(
                     f"Class '{self.labels_[code]}' has one distinct row, but SMOTE needs a class "
                     "size of at least 2. Set method to over."
                 )
+            # The search also finds the row itself.
+            n_neighbors = min(_SMOTE_NEIGHBOURS, n_distinct[code] - 1) + 1
             smote = SMOTE(
                 sampling_strategy={code: n_distinct[code] + lacking[code]},
-                k_neighbors=min(_SMOTE_NEIGHBOURS, n_distinct[code] - 1),
+                k_neighbors=_NeighboursByFeatures(n_neighbors, n_features),
                 random_state=seed + code,
             )
             new = smote.fit_resample(sample.X, sample.y)[0][len(sample.y) :]
-            own = sample.y == code
-            parents = pairwise_distances_argmin(new, sample.X[own])
-            parts.append((new, np.full(len(new), code), sample.groups[own][parents]))
-        all_X, all_y, all_groups = map(np.concatenate, zip(*parts, strict=True))
-        return all_X, all_y, all_groups
+            in_class = sample.y == code
+            nearest = pairwise_distances_argmin(
+                new[:, :n_features], sample.X[in_class, :n_features]
+            )
+            parts.append((new, np.full(len(new), code), sample.groups[in_class][nearest]))
+        table, y, groups = map(np.concatenate, zip(*parts, strict=True))
+        covariates = None if context.covariates is None else table[:, n_features:]
+        return table[:, :n_features], y, replace(context, groups=groups, covariates=covariates)
 
 
-def _take(X: Matrix, y: Target, groups: Codes | None, rows: Codes) -> Sample:
+class _NeighboursByFeatures(NearestNeighbors):
+    """A search for neighbours that ignores the covariates, which follow the `n_features`."""
+
+    def __init__(self, n_neighbors: int, n_features: int) -> None:
+        super().__init__(n_neighbors=n_neighbors)
+        self.n_features = n_features
+
+    def fit(self, X: Matrix, y: None = None) -> Any:
+        return super().fit(X[:, : self.n_features])
+
+    def kneighbors(self, X: Matrix, *args: Any, **kwargs: Any) -> Any:
+        return super().kneighbors(X[:, : self.n_features], *args, **kwargs)
+
+
+def _take_rows(X: Matrix, y: Target, context: FitContext, rows: Indices) -> Sample:
     """Return these rows, with groups that mark any copies among them."""
-    if groups is not None:
-        return X[rows], y[rows], groups[rows]
-    return X[rows], y[rows], rows if np.bincount(rows).max() > 1 else None
+    if context.groups is None and np.bincount(rows).max() > 1:
+        context = replace(context, groups=np.arange(len(y)))
+    return X[rows], y[rows], context.take_rows(rows)

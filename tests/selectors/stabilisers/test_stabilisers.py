@@ -20,7 +20,7 @@ from simbench.selectors import (
     OutliersRemovedSelector,
     RebalancedSelector,
 )
-from simbench.selectors._helpers.rows import GroupSampler
+from simbench.selectors._rows import GroupSampler
 
 WRAPPERS = [
     EnsembleSelector,

@@ -1,17 +1,48 @@
-"""Ridge regression for the wrappers, which is updated in closed form and not fitted again."""
+"""The models that RFECV and the GA fit in place of the SVM: a user's estimator, or a ridge.
+
+The ridge regressions are updated in closed form, or solved for all folds at once.
+"""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy.linalg.blas import dger
+from sklearn.base import BaseEstimator, clone, is_classifier
 
-from simbench.selectors._helpers.folds import Fold
-from simbench.selectors.base import Codes, Matrix, Scores, Values
+from simbench.arrays import Codes, Floats, Matrix
+from simbench.errors import InputError
+from simbench.selectors._rows import Fold
+
+
+def seeded_copy(estimator: Any, rng: np.random.Generator) -> Any:
+    """Return an unfitted copy in which every unset `random_state` has a seed from `rng`."""
+    if isinstance(estimator, type) or not all(
+        hasattr(estimator, method) for method in ("fit", "score", "get_params")
+    ):
+        raise InputError(
+            f"estimator is {estimator!r}, but it should be a scikit-learn estimator with `fit` "
+            "and `score`, such as LogisticRegression(), or None for the linear SVM."
+        )
+    unset = [
+        name
+        for name, value in estimator.get_params().items()
+        if name.rpartition("__")[2] == "random_state" and value is None
+    ]
+    return clone(estimator).set_params(**{name: int(rng.integers(2**31)) for name in unset})
+
+
+def fits_outcome(estimator: Any, outcome: str) -> bool:
+    """A classifier takes only classes. A regressor also takes classes that are numbers."""
+    return outcome == "classes" or not (
+        isinstance(estimator, BaseEstimator) and is_classifier(estimator)
+    )
+
 
 _LEAST_SHARE = 0.5  # Of the features at the last start. Below it, smaller arrays repay a new one.
 
 
-def standardised(response: Values) -> Values:
+def standardised(response: Floats) -> Floats:
     """On this scale, 1 less the mean squared error is an R squared that tiny folds have too."""
     return (response - response.mean()) / response.std()
 
@@ -23,7 +54,7 @@ class ShrinkingRidge:
     of the features. A drop corrects that inverse in place.
     """
 
-    def __init__(self, X: Matrix, y: Values, penalty: float) -> None:
+    def __init__(self, X: Matrix, y: Floats, penalty: float) -> None:
         self.features: Codes = np.arange(X.shape[1])
         self._means, self._level, self._penalty = X.mean(axis=0), y.mean(), penalty
         self._columns, self._y = (X - self._means).T.copy(), y - self._level
@@ -47,10 +78,10 @@ class ShrinkingRidge:
         weights = self._columns @ self._solution if self._is_wide else self._solution
         self._weights = weights[self._places]
 
-    def importances(self) -> Scores:
+    def importances(self) -> Floats:
         return self._weights**2
 
-    def score(self, columns: Matrix, y: Values) -> float:
+    def score(self, columns: Matrix, y: Floats) -> float:
         intercept = self._level - self._weights @ self._means[self.features]
         errors = self._weights @ columns.take(self.features, axis=0) + intercept - y
         return float(1 - errors @ errors / len(y))
@@ -86,7 +117,7 @@ class ShrinkingRidge:
 class SubsetRidge:
     """The mean score of a ridge regression over the folds, for any subset of the features."""
 
-    def __init__(self, X: Matrix, y: Values, folds: Sequence[Fold], penalty: float) -> None:
+    def __init__(self, X: Matrix, y: Floats, folds: Sequence[Fold], penalty: float) -> None:
         self._columns, self._y, self._penalty = (X - X.mean(axis=0)).T.copy(), y, penalty
         self._trains, self._tests = np.zeros((2, len(folds), len(y)))
         for number, (train, test) in enumerate(folds):

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simbench.errors import InputError
-from simbench.selectors._helpers.folds import inner_folds
+from simbench.selectors._rows import inner_folds
 
 
 def folds_of(y, groups=None, n_folds=5, seed=0):

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import stdtr
 
-from simbench.selectors._helpers.response import is_response
-from simbench.selectors.base import Codes, Matrix, RankingSelector, Scores, Target
+from simbench.arrays import Codes, Floats, Matrix
+from simbench.selectors.base import RankingSelector, Target, is_response
 from simbench.selectors.ranking import Ranking, merge_in_turn
 
 
@@ -34,11 +34,11 @@ class OneVsRestFilter(RankingSelector):
 
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
-    ) -> Scores:
+    ) -> Floats:
         self._n_rows, self._comparisons = len(y), self._compare(X, y)
         return self._comparisons.max(axis=0)
 
-    def _two_sided(self, t: Matrix, degrees: Matrix | int) -> Scores:
+    def _two_sided(self, t: Matrix, degrees: Matrix | int) -> Floats:
         """Return each feature's least p-value, with Bonferroni's correction for the comparisons."""
         return np.minimum(1, 2 * len(t) * stdtr(degrees, -t).min(axis=0))
 

@@ -1,19 +1,21 @@
-"""Copies and groups among the rows: finding them, and resampling without parting them."""
+"""Copies and groups among the rows: finding them, and splitting rows without parting them."""
 
 import warnings
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from simbench.errors import SimbenchWarning
+from simbench.arrays import Codes, Indices, Matrix
+from simbench.errors import InputError, SimbenchWarning
 from simbench.outcomes import strata_of
-from simbench.selectors.base import Codes, Matrix, Target
+from simbench.selectors.base import Target
 
 _BLOCK_CELLS = 2**21  # 16 MB of distances or correlations at a time.
 
 
-class Distinct(NamedTuple):
+class DistinctRows(NamedTuple):
     """A sample with the copies of each row merged into one."""
 
     X: Matrix
@@ -25,16 +27,16 @@ class Distinct(NamedTuple):
     inverse: Codes
 
 
-def merge_copies(X: Matrix, y: Target, groups: Codes | None) -> Distinct:
+def merge_copies(X: Matrix, y: Target, groups: Codes | None) -> DistinctRows:
     """Merge rows of equal group, outcome and values. Without groups, no row is a copy."""
     if groups is None:
         rows = np.arange(len(y))
-        return Distinct(X, y, rows, np.ones_like(rows), rows)
+        return DistinctRows(X, y, rows, np.ones_like(rows), rows)
     seen: dict[tuple[int, object, bytes], int] = {}
     keys = zip(groups.tolist(), y.tolist(), map(np.ndarray.tobytes, X), strict=True)
     originals = [seen.setdefault(key, row) for row, key in enumerate(keys)]
     rows, inverse, counts = np.unique(originals, return_inverse=True, return_counts=True)
-    return Distinct(X[rows], y[rows], groups[rows], counts, inverse)
+    return DistinctRows(X[rows], y[rows], groups[rows], counts, inverse)
 
 
 def row_blocks(n_rows: int, n_columns: int) -> Iterator[slice]:
@@ -82,3 +84,44 @@ def warn_of_groups(method: str) -> None:
         SimbenchWarning,
         stacklevel=4,
     )
+
+
+Fold = tuple[Indices, Indices]
+
+_NEVER_TESTED = -1
+
+
+def inner_folds(
+    y: NDArray[Any], groups: Indices | None, n_folds: int, rng: np.random.Generator
+) -> list[Fold]:
+    """Return shuffled, stratified (train, test) rows, with each group on one side.
+
+    Every training set holds every class: a class that is a single row or group is always
+    trained on and never tested. A test set may lack a rare class, but is never empty, so very
+    few groups give fewer than `n_folds` folds. Other outcomes have strata in the classes' place.
+    """
+    y = strata_of(y, groups)
+    group = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    fold = _deal_groups(y, group, n_folds, rng)[group]
+    for code in np.unique(y):
+        rows = np.flatnonzero(y == code)
+        if (fold[rows] == fold[rows[0]]).all():
+            fold[group == group[rows[0]]] = _NEVER_TESTED
+    tested = np.unique(fold[fold != _NEVER_TESTED])
+    if not len(tested):
+        raise InputError(
+            f"The {len(y)} rows form {group.max() + 1} group(s), and holding out any of them would "
+            "remove a whole class. Cross-validation needs a class size of at least 2 distinct "
+            "rows or groups."
+        )
+    return [(np.flatnonzero(fold != each), np.flatnonzero(fold == each)) for each in tested]
+
+
+def _deal_groups(y: Indices, group: Indices, n_folds: int, rng: np.random.Generator) -> Indices:
+    """Deal the groups to the folds like cards: class by class, and large groups first."""
+    sizes = np.bincount(group)
+    rarity = np.bincount(y).argsort(kind="stable").argsort()
+    stratum = np.full(len(sizes), len(rarity))
+    np.minimum.at(stratum, group, rarity[y])  # A mixed group counts as its rarest class.
+    order = np.lexsort((rng.permutation(len(sizes)), -sizes, stratum))
+    return order.argsort() % n_folds

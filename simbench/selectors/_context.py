@@ -1,0 +1,42 @@
+"""What a fit is given besides X and y."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from numpy.typing import NDArray
+
+from simbench.arrays import Indices, Labels, Mask, Matrix
+from simbench.outcomes import Outcome
+
+
+@dataclass(frozen=True, eq=False)
+class FitContext:
+    """The kind of outcome, and all that is known of the rows and columns of one fit.
+
+    The task runner builds one from a dataset, and the public `fit` from its arguments. A selector
+    that fits another on some rows or columns takes the same ones from its context, and hands that
+    on with `fit_in_context`. So a new field reaches every wrapped selector once `take_rows` or
+    `take_columns` knows of it.
+    """
+
+    outcome: Outcome
+    #: Rows with one value, such as a patient's or the copies of one row, must not be split.
+    groups: Labels | None = None
+    #: What to allow for, with a row per sample: the indicators of batches, and covariates.
+    covariates: Matrix | None = None
+    #: Facts about the features by name, each with a value per column of X.
+    feature_facts: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+
+    def take_rows(self, rows: Indices | Mask) -> Self:
+        """Return the context of `X[rows]`."""
+        return replace(
+            self,
+            groups=None if self.groups is None else self.groups[rows],
+            covariates=None if self.covariates is None else self.covariates[rows],
+        )
+
+    def take_columns(self, columns: Indices | Mask) -> Self:
+        """Return the context of `X[:, columns]`."""
+        facts = {name: values[columns] for name, values in self.feature_facts.items()}
+        return replace(self, feature_facts=facts)

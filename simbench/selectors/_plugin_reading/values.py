@@ -1,0 +1,193 @@
+"""Understand the numbers that a plug-in gives: scores, ranks, an order, p-values or a subset."""
+
+import warnings
+from collections.abc import Mapping, Set
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simbench.arrays import Codes, Floats, Mask, Matrix
+from simbench.errors import InputError, SimbenchWarning, suggest
+from simbench.selectors.anova import AnovaSelector
+from simbench.selectors.base import Target
+
+KINDS = ("scores", "ranks", "order", "p_values", "subset")
+
+
+class PluginResult(NamedTuple):
+    scores: Floats
+    #: The columns that it kept, if it selects.
+    kept: Mask | None = None
+    #: The fitted steps before the one that decided, and the columns that came through them.
+    steps: tuple[Any, ...] = ()
+    reaching: Codes | None = None
+    p_values: Floats | None = None
+
+
+def declared(method: Any, name: str) -> Any:
+    """Return an attribute of a function or an estimator, or an argument that a config bound."""
+    found = (getattr(method, name, None), getattr(getattr(method, "func", None), name, None))
+    bound = method.keywords.get(name) if isinstance(method, partial) else None
+    return next((each for each in (bound, *found) if each is not None), None)
+
+
+def declared_kind(method: Any) -> str | None:
+    """Return the `returns` attribute of a function or an estimator, if it has one."""
+    kind = declared(method, "returns")
+    if kind is not None and kind not in KINDS:
+        raise InputError(f"{name_of(method)}.returns is {kind!r}. {suggest(kind, KINDS)}")
+    return kind
+
+
+def name_of(method: Any) -> str:
+    return str(getattr(getattr(method, "func", method), "__name__", type(method).__name__))
+
+
+def read_returned(function: Any, returned: Any, X: Matrix, y: Target) -> PluginResult:
+    """Understand what a function returned."""
+    kind, p_values = declared_kind(function), None
+    if isinstance(returned, Mapping) and "efp_scores" in returned:
+        return _read_ipss(function, returned, X.shape[1])
+    # As in scikit-learn, a function may return (scores, p-values).
+    if isinstance(returned, tuple) and returned and np.ndim(returned[0]) == 1:
+        p_values = as_p_values(returned[-1], X.shape[1]) if len(returned) == 2 else None
+        returned = returned[-1 if kind == "p_values" else 0]
+    scores, subset = read_values(function, returned, X.shape[1], kind)
+    if kind == "p_values":
+        p_values = _as_array(function, returned, by_column=True).astype(np.float64)
+    if kind is None and subset is None and not warn_of_places(function, scores):
+        _warn_of_direction(function, scores, X, y)
+    return PluginResult(scores, subset, p_values=p_values)
+
+
+def _read_ipss(function: Any, returned: Mapping[str, Any], n_features: int) -> PluginResult:
+    """Fewer expected false positives are better. Only a target makes a subset."""
+    scores = read_values(function, returned["efp_scores"], n_features, "ranks")[0]
+    if not (
+        declared(function, "target_fdr")
+        or declared(function, "target_fp")
+        or returned["selected_features"]
+    ):
+        return PluginResult(scores)
+    return PluginResult(scores, np.isin(np.arange(n_features), returned["selected_features"]))
+
+
+def as_p_values(given: Any, n_features: int) -> Floats | None:
+    """Return a p-value per column, or None if these cannot be any."""
+    if np.shape(given) != (n_features,) or (values := np.asarray(given)).dtype.kind != "f":
+        return None
+    return None if ((values < 0) | (values > 1)).any() else values.astype(np.float64)
+
+
+def read_values(
+    method: Any, given: Any, n_features: int, kind: str | None
+) -> tuple[Floats, Mask | None]:
+    """Take values for what they are declared to be; else for a subset or for scores, by type."""
+    if isinstance(given, Set):
+        given, kind = sorted(given), "subset"
+    values = _as_array(method, given, by_column=kind not in ("order", "subset"))
+    is_whole = values.shape == (n_features,)
+    is_mask = is_whole and np.isin(values, (0, 1)).all()
+    if is_mask and (kind == "subset" or (kind is None and values.dtype.kind != "f")):
+        return values.astype(np.float64), values.astype(bool)
+    if kind in ("order", "subset"):
+        columns = _as_columns(method, values, n_features)
+        scores = np.zeros(n_features)
+        scores[columns] = 1 if kind == "subset" else np.arange(len(columns), 0, -1)
+        return scores, scores > 0 if kind == "subset" else None
+    if not is_whole:
+        raise InputError(
+            f"{name_of(method)} gave values of shape {values.shape} for {n_features} features. It "
+            "must give one number per feature, higher for a better one. If these are column "
+            f"numbers, {_how_to_declare(method, 'order', 'subset')}."
+        )
+    scores = values.astype(np.float64)
+    if kind == "p_values":
+        if ((scores < 0) | (scores > 1)).any():
+            raise InputError(f"{name_of(method)} declares p-values, but some lie outside 0 to 1.")
+        # The store's float32 would round the smallest to 0.
+        with np.errstate(divide="ignore"):
+            return -np.log10(scores), None
+    return -scores if kind == "ranks" else scores, None
+
+
+def _as_array(method: Any, given: Any, *, by_column: bool) -> NDArray[Any]:
+    try:
+        if by_column or getattr(given, "dtype", None) == np.dtype(bool):
+            # A dict or a Series that is keyed by column may have been sorted by its values.
+            pairs = dict(given) if isinstance(given, Mapping) or hasattr(given, "iloc") else {}
+            if pairs and np.ndim(given) < 2 and pairs.keys() == set(range(len(pairs))):
+                given = [pairs[column] for column in range(len(pairs))]
+        if np.ma.is_masked(given):
+            given = given.astype(np.float64).filled(np.nan)
+        values = np.asarray(given)
+        return values if values.dtype.kind in "biuf" else values.astype(np.float64)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"{name_of(method)} gave {given!r:.60}. It must give one number per feature, higher "
+            "for a better one."
+        ) from None
+
+
+def _as_columns(method: Any, values: NDArray[Any], n_features: int) -> Codes:
+    is_valid = values.ndim == 1 and np.isin(values, np.arange(n_features)).all()
+    if not is_valid or values.dtype == bool or len(np.unique(values)) < len(values):
+        raise InputError(
+            f"{name_of(method)} gave {values.tolist()!r:.60}, but an order or a subset lists "
+            f"column numbers from 0 to {n_features - 1}, each at most once."
+        )
+    return values.astype(np.intp)
+
+
+def warn_of_places(method: Any, values: Floats, taken_for: str = "scores") -> bool:
+    """Warn if the values count from 0 or 1 upwards, as an order or ranks do."""
+    from scipy.stats import rankdata
+
+    distinct = np.unique(values)
+    if len(distinct) < 3 or np.isnan(distinct[-1]) or (distinct % 0.5).any():
+        return False
+    is_dense = distinct[0] == 1 and (np.diff(distinct) == 1).all()
+    shared = (rankdata(values, how) - 1 for how in ("min", "average", "max"))
+    if not is_dense and not any((values == r).all() or (values == r + 1).all() for r in shared):
+        return False
+    _warn(
+        f"{name_of(method)} gave a permutation of the column numbers, or the like, which may be "
+        f"an order or ranks but was taken for {taken_for}. To say which it is, "
+        f"{_how_to_declare(method, 'order', 'ranks', 'scores')}."
+    )
+    return True
+
+
+def _warn_of_direction(function: Any, scores: Floats, X: Matrix, y: Target) -> None:
+    """P-values and signed statistics give themselves away beside the F-test."""
+    from scipy.stats import spearmanr
+
+    known = np.isfinite(scores)
+    if known.sum() < 5 or not (scores[known].min() < 0 or scores[known].max() <= 1):
+        return
+    F, scores = AnovaSelector(1, random_state=0).fit(X, y).scores_[known], scores[known]
+    if np.ptp(np.abs(scores)) == 0 or (F[0] == F).all():
+        return
+    plain, absolute = spearmanr(scores, F), spearmanr(np.abs(scores), F)
+    if plain.statistic < -0.5 and plain.pvalue < 1e-4 and scores.min() >= 0:
+        _warn(
+            f"{name_of(function)} gave its lowest values to the features that differ most, as "
+            "p-values do, but they were taken for scores. To say which they are, "
+            f"{_how_to_declare(function, 'p_values', 'scores')}."
+        )
+    elif absolute.statistic > max(0.9, plain.statistic + 0.2) and absolute.pvalue < 1e-4:
+        _warn(
+            f"{name_of(function)} seems to give signed statistics, and the strongly negative ones "
+            f"ranked last. Return their absolute values, or {_how_to_declare(function, 'scores')}."
+        )
+
+
+def _how_to_declare(method: Any, *kinds: str) -> str:
+    others = "".join(f' or "{kind}"' for kind in kinds[1:])
+    return f'set the attribute {name_of(method)}.returns = "{kinds[0]}"{others}'
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, SimbenchWarning, stacklevel=2)

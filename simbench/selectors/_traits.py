@@ -1,0 +1,83 @@
+"""What a selector declares about itself, for the checks before a run and for the report."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from simbench.phrases import Term
+
+Arguments = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class SelectorTraits:
+    """The facts that hold for a class of selector. Ours set it as their `_traits`.
+
+    Read it with `traits_of`. What depends on a selector's arguments is asked of the instance:
+    `takes`, `depends_on_k` and `promise`.
+    """
+
+    #: The outcomes that it has a form for: any of "classes", "continuous" and "survival".
+    outcomes: tuple[str, ...] = ("classes",)
+    #: False for controls, which the analysis keeps apart from the selectors.
+    sees_labels: bool = True
+    #: Raise it when a change alters the results, so that stored ones are recomputed.
+    result_version: int = 1
+    #: Whether its p-values hold where rows share a group.
+    allows_for_groups: bool = False
+    #: Whether its scores on simulated data are the report's level of chance.
+    is_chance: bool = False
+
+    #: Its name in the report, and what it does.
+    term: Term = Term("")  # noqa: RUF009
+    #: Adapts `term` to the arguments; see `term_for`.
+    adapt_term: Callable[[Term, Arguments, list[Term]], Term] | None = None
+    #: A sentence for the report's Methods.
+    methods: str = ""
+    #: What it regresses on in place of a survival outcome, if anything. The Methods say so.
+    survival_route: str = ""
+    #: Where a generator gives columns such as `{theory}_recall`, the report draws them beside it.
+    theory: str = ""
+    theory_label: str = ""
+    #: Why its scores tie, which the report then explains and does not warn of.
+    if_tied: str = ""
+    #: What the report says when it does not keep its promised error rate.
+    if_broken: str = ""
+    #: For a control: what the report advises when it finds as much as the selectors.
+    if_as_good: str = ""
+
+    def term_for(self, arguments: Arguments, wrapped: list[Term]) -> Term:
+        """Return its term, given the arguments that are not defaults and the selectors in them."""
+        if self.adapt_term is None:
+            return self.term
+        return self.adapt_term(self.term, arguments, wrapped)
+
+
+# Released versions have these traits as public attributes, which users' classes read and set.
+_SETTINGS = ("outcomes", "sees_labels", "result_version", "allows_for_groups")
+_TEXTS = ("methods", "survival_route", "theory", "theory_label", "if_broken", "if_as_good")
+_DEFAULTS = SelectorTraits()
+
+
+def traits_of(selector: Any) -> SelectorTraits:
+    """Return the traits of any selector, class or function. Its public attributes come first."""
+    traits = getattr(selector, "_traits", None)
+    if not isinstance(traits, SelectorTraits):
+        traits = _DEFAULTS
+    stated = {name: getattr(selector, name) for name in _SETTINGS if hasattr(selector, name)}
+    for name in _TEXTS:
+        # A plug-in may use such a name for something else, such as a list of methods.
+        if isinstance(text := getattr(selector, name, None), str):
+            stated[name] = text
+    return replace(traits, **stated)
+
+
+def publish_traits(selector_class: type, traits: SelectorTraits) -> None:
+    """Set a class's public attributes to its traits, where they differ from what it inherits."""
+    for name in (*_SETTINGS, *_TEXTS):
+        inherited = getattr(selector_class, name, getattr(_DEFAULTS, name))
+        if getattr(traits, name) != inherited:
+            setattr(selector_class, name, getattr(traits, name))
+    for name in ("term", "if_tied", "is_chance"):  # FORWARD
+        setattr(selector_class, f"_{name}", getattr(traits, name) or "")  # FORWARD
+    selector_class._describe = traits.term_for  # type: ignore[attr-defined]  # FORWARD
