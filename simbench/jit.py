@@ -1,107 +1,167 @@
-"""The one way that numeric kernels are compiled."""
+"""Compile the numeric kernels with numba, and time work without its compilation.
 
-import os
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from contextvars import ContextVar
-from functools import cache, partial
+Python calls a `kernel`, and compiled code calls a `helper`. A helper must be in the file of the
+kernel that uses it: numba renews a kernel's cache when that file changes, and would otherwise run
+stale code.
+"""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, suppress
+from contextvars import ContextVar  # FORWARD
+from functools import partial, wraps
 from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any
+from weakref import WeakSet
 
 import numba
-from numba.core.caching import FunctionCache
-from numba.core.compiler_lock import global_compiler_lock
+from numba.core import event
 
 #: The `fastmath` under which sums may be reordered, while NaN and infinity keep their meaning.
 VECTOR_SUMS = {"reassoc", "contract", "nsz"}
-PATIENCE = 120.0  # A process that compiles for longer than this has most likely been suspended.
+#: Saving takes milliseconds, so a process that holds the lock for longer has been suspended.
+_LOCK_SECONDS = 20.0
+#: What numba raises for a full disk, a damaged file, or a file that names a class that is gone.
+_CACHE_ERRORS = (OSError, EOFError, UnpicklingError, AttributeError, ImportError)
 
-#: Called before waiting for another process to compile a kernel. It may raise instead.
-before_waiting: ContextVar[Callable[[], None]] = ContextVar("before_waiting", default=lambda: None)
+_cached_kernels: WeakSet[Any] = WeakSet()
+before_waiting: ContextVar[Any] = ContextVar("before_waiting")  # FORWARD
 
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
-    """Compile a function with numba on first use, and keep the machine code on disk.
+    """Compile a function on its first call from Python, and keep the machine code on disk.
 
-    A kernel may call only kernels of its own file: numba renews its cache when that file
-    changes, and would otherwise run stale code.
+    `options` are those of `numba.njit`. Where the cache cannot be used, as in a read-only install
+    or on a full disk, each process compiles the function for itself.
     """
     if function is None:
         return partial(kernel, **options)
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
-    compiled = numba.njit(**options)(function)
-    with suppress(RuntimeError):  # Neither the package nor the home folder is writable.
-        compiled._cache = _SharedCache(function)  # As cache=True would, with numba's own class.
-        if hasattr(compiled, "compile"):  # Not so under NUMBA_DISABLE_JIT.
-            compiled.compile = compiled._cache.turn()(compiled.compile)
-    return compiled
+    if "inline" in options or function.__name__ == "_term":  # FORWARD
+        return helper(function, fastmath=False, **options)  # FORWARD
+    njit = partial(numba.njit, function, nogil=True, error_model="numpy", **options)
+    try:
+        compiled = njit(cache=True)
+    except RuntimeError:  # Neither the package nor the home folder is writable.
+        return njit()
+    if compiled is function:  # NUMBA_DISABLE_JIT is set.
+        return function
+    _cached_kernels.add(compiled)
+
+    @wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        nonlocal compiled
+        try:
+            return compiled(*args, **kwargs)
+        except _CACHE_ERRORS:  # They arise before the kernel runs, so its arguments are untouched.
+            _discard_cache(compiled)
+            compiled = njit()
+        return compiled(*args, **kwargs)
+
+    return call
 
 
 def helper(function: Callable[..., Any] | None = None, **options: Any) -> Any:
-    """Mark a function that only kernels call, and that allocates nothing.
+    """Mark a function that only compiled code calls. It is cached as a part of its kernel.
 
-    It compiles sooner without an entry from Python, and counts no references to its arrays. Its
-    sums may be reordered, so that they use vector instructions.
+    Unless `fastmath` says otherwise its sums may be reordered, so that they use vector
+    instructions.
     """
     if function is None:
         return partial(helper, **options)
-    options = {"fastmath": VECTOR_SUMS, "error_model": "numpy", **options}
-    options |= {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return numba.njit(**options)(function)
+    return numba.njit(function, **{"fastmath": VECTOR_SUMS, "error_model": "numpy", **options})
 
 
-def prepare() -> None:
-    """Load numba's own tables now, which the first kernel of each process would otherwise do."""
-    from numba.core.registry import cpu_target
+def _discard_cache(dispatcher: Any) -> None:
+    """Delete a kernel's cache index.
 
-    with global_compiler_lock:
-        cpu_target.target_context.refresh()
+    numba writes the index before the code, so after a failed write it may point at the code of an
+    older source.
+    """
+    folder = dispatcher.stats.cache_path
+    if folder is not None:
+        with suppress(OSError):
+            for index in Path(folder).glob(f"*.{dispatcher.py_func.__name__}-*.nbi"):
+                index.unlink()
 
 
-class _SharedCache(FunctionCache):
-    """numba's cache, but processes take turns to fill it, so that each kernel is compiled once.
+class _SaveLock(event.Listener, threading.local):
+    """Makes processes take turns to save a kernel that they have compiled.
 
-    A full or failing disk costs only the time to compile.
+    numba numbers a kernel's files without a lock. Two processes that saved it at once, for
+    different argument types or processors, could leave one's index pointing at the other's code.
+    numba saves between the end of its "compile" event and the next release of its compiler lock.
     """
 
-    _held: ExitStack
+    def __init__(self) -> None:
+        self._held = ExitStack()
 
-    @contextmanager
-    def turn(self) -> Iterator[None]:
-        """Around a compilation: hold the lock that a miss takes, until the code is saved."""
-        with global_compiler_lock, ExitStack() as self._held:
-            yield
+    def on_start(self, _: event.Event) -> None:
+        """Do nothing: processes compile side by side."""
 
-    def load_overload(self, *arguments: Any) -> Any:
-        if (found := self._load(*arguments)) is not None:
-            return found
-        stem = Path(self._py_func.__code__.co_filename).stem
-        lock = _lock(Path(self.cache_path, f"{stem}.lock"), os.getpid())
-        with suppress(OSError, NotImplementedError):  # Without the lock, both compile.
-            try:
-                self._held.enter_context(lock.acquire(timeout=0))
-            except TimeoutError:
-                before_waiting.get()()
-                self._held.enter_context(lock.acquire(timeout=PATIENCE))
-        return self._load(*arguments)
+    def on_end(self, ended: event.Event) -> None:
+        """Take the lock when a kernel is compiled, and release it when numba is done."""
+        if ended.kind == "numba:compiler_lock":
+            self._held.close()
+        elif (dispatcher := ended.data["dispatcher"]) in _cached_kernels:
+            from filelock import FileLock  # Most processes compile nothing.
 
-    def _load(self, *arguments: Any) -> Any:
-        with suppress(OSError, EOFError, UnpicklingError):
-            return super().load_overload(*arguments)
-
-    def save_overload(self, *arguments: Any) -> None:
-        try:
-            super().save_overload(*arguments)
-        except (OSError, EOFError, UnpicklingError):
-            # The index is written first, and may now point at the code of an older source.
-            with suppress(OSError):
-                Path(self._cache_file._index_path).unlink()
+            path = Path(dispatcher.stats.cache_path, "kernels.lock")
+            with suppress(OSError, NotImplementedError):  # Some disks have no locks.
+                self._held.enter_context(FileLock(path, timeout=_LOCK_SECONDS))
 
 
-@cache
-def _lock(path: Path, process: int) -> Any:
-    """One for all kernels of a file, which compile within one another. A fork needs its own."""
-    from filelock import FileLock
+_save_lock = _SaveLock()
+event.register("numba:compile", _save_lock)
+event.register("numba:compiler_lock", _save_lock)
 
-    return FileLock(path)
+
+class Clock(event.Listener):
+    """The stopwatch behind a task's `seconds` and its timeout.
+
+    It leaves out numba's compiling, which only a process's first task pays. `announce` is given
+    the seconds used so far whenever the clock starts, and None when it stops.
+    """
+
+    def __init__(self, announce: Callable[[float | None], None] = lambda seconds: None) -> None:
+        self._announce = announce
+        self._started = self._used = self._compiling_since = 0.0
+        self._running = False
+        self._compiling_depth = 0  # Compilations nest.
+        #: All the time that went into compiling, whether the clock ran or not.
+        self.compiling_seconds = 0.0
+
+    def excluding_compilation(self) -> AbstractContextManager[Any]:
+        """Return a context within which the clock pauses while numba compiles or loads code."""
+        return event.install_listener("numba:compiler_lock", self)
+
+    def restart(self) -> None:
+        self._used, self._started, self._running = 0.0, time.perf_counter(), True
+        self._announce(0.0)
+
+    def stop(self) -> None:
+        self._running = False
+        self._announce(None)
+
+    def seconds(self) -> float:
+        """Return the time since the last `restart`."""
+        return self._used + time.perf_counter() - self._started
+
+    def on_start(self, _: event.Event) -> None:
+        """Pause, as numba starts to compile."""
+        self._compiling_depth += 1
+        if self._compiling_depth == 1:
+            self._compiling_since = time.perf_counter()
+            if self._running:
+                self._used = self.seconds()
+                self._announce(None)
+
+    def on_end(self, _: event.Event) -> None:
+        """Resume, as numba has finished."""
+        self._compiling_depth -= 1
+        if self._compiling_depth == 0:
+            self.compiling_seconds += time.perf_counter() - self._compiling_since
+            if self._running:
+                self._started = time.perf_counter()
+                self._announce(self._used)

@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from simbench.jit import kernel
-from simbench.selectors.base import Codes, Matrix, Scores, Target, Values
+from simbench.arrays import Codes, Floats, Indices, Labels, Matrix
+from simbench.jit import helper, kernel
 
 
 def forest_importances(
     columns: Matrix,
-    y: Target,
+    y: Labels,
     counts: Codes,
     n_trees: int,
     max_depth: int | None,
     rng: np.random.Generator,
-) -> Scores:
+) -> Floats:
     """Return each feature's share of the decrease in impurity, averaged over the trees.
 
     `columns` has a row per feature, and `counts` weighs the samples. The trees are those of
@@ -33,13 +33,13 @@ def forest_importances(
 def _grow(
     columns: Matrix,
     y: Codes,
-    response: Values | None,
-    weights: Values,
-    by_class: Codes,
+    response: Floats | None,
+    weights: Floats,
+    by_class: Indices,
     n_trees: int,
     max_depth: int,
     rng: np.random.Generator,
-    importances: Scores,
+    importances: Floats,
 ) -> None:
     """Add each tree's shares to `importances`. A node is a stretch of `rows`, sorted by class."""
     n_features, n = columns.shape
@@ -53,7 +53,7 @@ def _grow(
         while nodes:
             start, end, depth = nodes.pop()
             node = rows[start:end]
-            n_classes = _describe(node, y, weights, node_weights, class_ends, class_weights)
+            n_classes = _tally_classes(node, y, weights, node_weights, class_ends, class_weights)
             if n_classes == 1:
                 continue
             best_gain, best_feature, best_cut = -1.0, -1, 0.0
@@ -66,9 +66,11 @@ def _grow(
                 if low == high:
                     continue
                 cut = low + rng.random() * (high - low)
-                cut = cut if cut < high else low
+                cut = cut if cut < high else low  # Rounding must not empty the right side.
                 if response is None:
-                    gain = _gain(values, cut, node_weights, class_ends, class_weights, n_classes)
+                    gain = _gini_gain(
+                        values, cut, node_weights, class_ends, class_weights, n_classes
+                    )
                 else:
                     gain = _variance_gain(values, cut, node_weights, node, response)
                 if gain > best_gain:
@@ -84,9 +86,9 @@ def _grow(
             importances += gains / gains.sum()
 
 
-@kernel(inline="always")
-def _describe(
-    node: Codes, y: Codes, weights: Values, node_weights: Values, ends: Codes, totals: Values
+@helper(inline="always")
+def _tally_classes(
+    node: Indices, y: Codes, weights: Floats, node_weights: Floats, ends: Indices, totals: Floats
 ) -> int:
     """Count the node's classes, and note where each ends and what it weighs."""
     n_classes = 0
@@ -100,8 +102,9 @@ def _describe(
     return n_classes
 
 
-@kernel(fastmath=True)
-def _gather(columns: Matrix, feature: int, node: Codes, values: Values) -> tuple[float, float]:
+@helper(fastmath=True)
+def _gather(columns: Matrix, feature: int, node: Indices, values: Floats) -> tuple[float, float]:
+    """Copy a feature's values in the node to `values`, and return their least and greatest."""
     low = high = columns[feature, node[0]]
     for i in range(len(node)):
         value = values[i] = columns[feature, node[i]]
@@ -109,9 +112,9 @@ def _gather(columns: Matrix, feature: int, node: Codes, values: Values) -> tuple
     return low, high
 
 
-@kernel(fastmath=True)
-def _gain(
-    values: Values, cut: float, weights: Values, ends: Codes, totals: Values, n_classes: int
+@helper(fastmath=True)
+def _gini_gain(
+    values: Floats, cut: float, weights: Floats, ends: Indices, totals: Floats, n_classes: int
 ) -> float:
     """Return the decrease in Gini impurity times the node's weight."""
     left = whole = left_squares = right_squares = whole_squares = 0.0
@@ -128,9 +131,9 @@ def _gain(
     return max(left_squares / left + right_squares / (whole - left) - whole_squares / whole, 0.0)
 
 
-@kernel(fastmath=True)
+@helper(fastmath=True)
 def _variance_gain(
-    values: Values, cut: float, weights: Values, node: Codes, response: Values
+    values: Floats, cut: float, weights: Floats, node: Indices, response: Floats
 ) -> float:
     """Return the decrease in the response's variance times the node's weight."""
     left = whole = left_sum = whole_sum = 0.0
@@ -141,9 +144,9 @@ def _variance_gain(
     return (left_sum - left * whole_sum / whole) ** 2 * whole / (left * (whole - left))
 
 
-@kernel(inline="always")
-def _partition(node: Codes, column: Values, cut: float, spare: Codes) -> int:
-    """Move the rows up to the cut to the front, keeping the order on each side."""
+@helper(inline="always")
+def _partition(node: Indices, column: Floats, cut: float, spare: Indices) -> int:
+    """Move the rows up to the cut to the front, in their order, and return their number."""
     n_left = n_right = 0
     for i in range(len(node)):
         row = node[n_left] = spare[n_right] = node[i]

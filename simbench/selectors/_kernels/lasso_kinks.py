@@ -7,28 +7,29 @@ columns, so that a kink costs one pass over that factor. No tolerance limits the
 
 import numpy as np
 
+from simbench.arrays import Floats, Indices, Matrix
 from simbench.jit import helper, kernel
-from simbench.selectors.base import Codes, Matrix, Values
 
 #: The rows of `state`. With R = factor[:m, :m], HALF solves R' half = s and DIRECTION solves
 #: R direction = half. SLOPE is how fast a covariance falls with the penalty, and ENTRY is
-#: the largest penalty at which a feature was active.
+#: the largest penalty at which a feature was active. _BARRED marks a feature that the active ones
+#: span, and _PRODUCT is space for a row of G.
 N_STATES = 9
 SIGN, COEF, COVARIANCE, SLOPE, ENTRY, _BARRED, HALF, DIRECTION, _PRODUCT = range(N_STATES)
 PARALLEL = 1e-10  # A covariance that falls as fast as the penalty never meets it.
 _COLLINEAR = 1e-11  # A column with less of its square outside the active span cannot enter.
 
 
-@kernel(_nrt=False)
+@kernel
 def follow(
     X: Matrix,
     gram: Matrix,
     factor: Matrix,
     state: Matrix,
-    features: Codes,
+    features: Indices,
     m: int,
     penalty: float,
-    penalties: Values,
+    penalties: Floats,
     coefs: Matrix,
     max_entries: int,
     forget: bool,
@@ -48,21 +49,18 @@ def follow(
         place, step = _next_kink(state, m, penalty, penalty - penalties[-1])
         reached = penalty - step if place >= 0 else penalties[-1]
         while n_solved < len(penalties) and penalties[n_solved] >= reached:
-            _note(state, features, m, penalty - penalties[n_solved], coefs[n_solved])
+            _write_coefs(state, features, m, penalty - penalties[n_solved], coefs[n_solved])
             n_solved += 1
         if n_kinks < len(kinks):
             for j in range(len(features)):
                 kinks[n_kinks, j] = 0.0
-            _note(state, features, m, step, kinks[n_kinks])
+            _write_coefs(state, features, m, step, kinks[n_kinks])
             kinks[n_kinks, -1] = reached
-        for j in range(m):
-            state[COEF, j] += step * state[DIRECTION, j]
-        for j in range(len(features)):
-            state[COVARIANCE, j] -= step * state[SLOPE, j]
+        _advance(state, m, step)
         penalty = reached
         if place >= m:
             _swap(factor, state, features, m, place)
-            row = gram[features[m]] if len(gram) else _products(X, features[m], state[_PRODUCT])
+            row = gram[features[m]] if len(gram) else _gram_row(X, features[m], state[_PRODUCT])
             if m == len(factor) or not _enter(row, factor, state, features, m):
                 state[_BARRED, m] = 1.0
                 continue
@@ -79,14 +77,24 @@ def follow(
     return m, penalty, n_solved, n_kinks
 
 
+@helper(fastmath=False)
+def _advance(state: Matrix, m: int, step: float) -> None:
+    """Move the coefficients and covariances to where the penalty is lower by `step`."""
+    for j in range(m):
+        state[COEF, j] += step * state[DIRECTION, j]
+    for j in range(state.shape[1]):
+        state[COVARIANCE, j] -= step * state[SLOPE, j]
+
+
 @helper(inline="always")
-def _note(state: Matrix, features: Codes, m: int, step: float, coefs: Values) -> None:
+def _write_coefs(state: Matrix, features: Indices, m: int, step: float, coefs: Floats) -> None:
+    """Put the active coefficients, as they are after `step`, in their places in `coefs`."""
     for j in range(m):
         coefs[features[j]] = state[COEF, j] + step * state[DIRECTION, j]
 
 
 @helper
-def _subtract_products(rows: Matrix, n_rows: int, column: int, start: int, out: Values) -> None:
+def _subtract_products(rows: Matrix, n_rows: int, column: int, start: int, out: Floats) -> None:
     """Subtract rows[:n_rows, column] @ rows[:n_rows] from `out`, from column `start` on."""
     first, end = np.uintp(start), np.uintp(len(out))
     for i in range(0, n_rows - 3, 4):  # Four rows at a time spare loads and stores of `out`.
@@ -100,7 +108,7 @@ def _subtract_products(rows: Matrix, n_rows: int, column: int, start: int, out: 
 
 
 @helper(inline="always")
-def _products(X: Matrix, feature: int, out: Values) -> Values:
+def _gram_row(X: Matrix, feature: int, out: Floats) -> Floats:
     """Return one row of the Gram matrix."""
     for j in range(len(out)):
         out[j] = 0.0
@@ -130,6 +138,7 @@ def _next_kink(state: Matrix, m: int, penalty: float, step: float) -> tuple[int,
 
 @helper
 def _back_substitute(factor: Matrix, state: Matrix, m: int) -> None:
+    """Solve R direction = half."""
     for i in range(m - 1, -1, -1):
         total = 0.0
         for j in range(np.uintp(i + 1), np.uintp(m)):
@@ -138,8 +147,8 @@ def _back_substitute(factor: Matrix, state: Matrix, m: int) -> None:
 
 
 @helper
-def _swap(factor: Matrix, state: Matrix, features: Codes, m: int, place: int) -> None:
-    """Make the feature at `place` the first of those that wait."""
+def _swap(factor: Matrix, state: Matrix, features: Indices, m: int, place: int) -> None:
+    """Swap the feature at `place` with the first inactive one."""
     features[m], features[place] = features[place], features[m]
     for i in range(m):
         factor[i, m], factor[i, place] = factor[i, place], factor[i, m]
@@ -148,8 +157,8 @@ def _swap(factor: Matrix, state: Matrix, features: Codes, m: int, place: int) ->
 
 
 @helper
-def _enter(products: Values, factor: Matrix, state: Matrix, features: Codes, m: int) -> bool:
-    """Make the first waiting feature active, unless the active ones span it."""
+def _enter(products: Floats, factor: Matrix, state: Matrix, features: Indices, m: int) -> bool:
+    """Make the first inactive feature active, unless the active ones span it."""
     row, first, end = factor[m], np.uintp(m), np.uintp(len(features))
     for j in range(first, end):
         row[j] = products[features[j]]
@@ -166,7 +175,7 @@ def _enter(products: Values, factor: Matrix, state: Matrix, features: Codes, m: 
 
 
 @helper
-def _leave(factor: Matrix, state: Matrix, features: Codes, m: int, place: int) -> None:
+def _leave(factor: Matrix, state: Matrix, features: Indices, m: int, place: int) -> None:
     """Move the feature at `place` behind the active ones, and rotate the factor back to shape."""
     last, end = m - 1, np.uintp(len(features))
     for i in range(m):
@@ -191,7 +200,7 @@ def _leave(factor: Matrix, state: Matrix, features: Codes, m: int, place: int) -
 
 
 @helper
-def _move_back(values: Values, place: int, start: int, last: int) -> None:
+def _move_back(values: Floats, place: int, start: int, last: int) -> None:
     """Put values[place] at `last`, shifting those after `start` one to the left."""
     moved = values[place]
     for j in range(np.uintp(start), np.uintp(last)):

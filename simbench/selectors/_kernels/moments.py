@@ -1,12 +1,11 @@
-"""Means and sums of squares by class, exact for constant columns."""
+"""Centre columns, and take their means and sums of squares. All is exact for constant columns."""
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from simbench.arrays import Codes, Floats, Indices, Mask, Matrix
 from simbench.jit import kernel
-from simbench.selectors.base import Codes, Matrix, Scores
 
 
 class Moments(NamedTuple):
@@ -15,11 +14,11 @@ class Moments(NamedTuple):
     The means are measured from the first row of X, so only their differences have meaning.
     """
 
-    sizes: NDArray[np.intp]
+    sizes: Indices
     means: Matrix
     squares: Matrix
 
-    def pooled(self, sets: NDArray[np.bool_]) -> tuple[int, Scores, Scores]:
+    def pooled(self, sets: Mask) -> tuple[int, Floats, Floats]:
         """Return the size, means and sums of squares of the union of these sets."""
         sizes, means = self.sizes[sets], self.means[sets]
         offsets = means - means[0]
@@ -34,7 +33,7 @@ def class_moments(X: Matrix, y: Codes) -> Moments:
     return Moments(sizes, *_means_and_squares(X, y, len(sizes)))
 
 
-def ratio(signal: Scores, noise: Scores) -> Scores:
+def ratio(signal: Floats, noise: Floats) -> Floats:
     """Divide, such that no signal scores 0 and a signal without noise scores infinity."""
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.where(signal == 0, 0.0, signal / noise)
@@ -47,17 +46,18 @@ def centred(X: Matrix) -> Matrix:
     return shifted
 
 
-def centred_part(X: Matrix, rows: Codes, columns: Codes) -> Matrix:
+def centred_part(X: Matrix, rows: Indices, columns: Indices) -> Matrix:
     """Return `centred(X[rows][:, columns])`, without the copies between."""
     part, means = np.empty((len(rows), len(columns))), np.zeros(len(columns))
     _gather_centred(X, rows, columns.astype(np.uintp), X[rows[0], columns], means, part)
     return part
 
 
-@kernel(_nrt=False)
+@kernel
 def _gather_centred(
-    X: Matrix, rows: Codes, columns: Codes, origin: Scores, means: Scores, part: Matrix
+    X: Matrix, rows: Indices, columns: Indices, origin: Floats, means: Floats, part: Matrix
 ) -> None:
+    """Fill `part` with these rows and columns of X, less `origin` and then less their means."""
     for i in range(len(rows)):
         row = X[rows[i]]
         for j in range(len(columns)):
@@ -79,7 +79,10 @@ def unit_columns(X: Matrix) -> Matrix:
 
 @kernel
 def _means_and_squares(X: Matrix, y: Codes, n_classes: int) -> tuple[Matrix, Matrix]:
-    """Sum in one pass, about each class's first row so that a large offset costs no digits."""
+    """Return each class's means and sums of squares.
+
+    It sums in one pass, about each class's first row so that a large offset costs no digits.
+    """
     n_features = X.shape[1]
     means, squares = np.zeros((n_classes, n_features)), np.zeros((n_classes, n_features))
     for code in range(n_classes):
@@ -98,6 +101,6 @@ def _means_and_squares(X: Matrix, y: Codes, n_classes: int) -> tuple[Matrix, Mat
     return means, squares
 
 
-def correlations(X: Matrix, response: Scores) -> Scores:
+def correlations(X: Matrix, response: Floats) -> Floats:
     """Return each column's correlation with a response; 0 where either is constant."""
     return np.clip(unit_columns(response[:, None])[:, 0] @ unit_columns(X), -1, 1)

@@ -12,15 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
+from simbench.arrays import Floats, Indices, Matrix
 from simbench.jit import helper, kernel
-from simbench.selectors.base import Codes, Matrix, Values
 
 _BLOCK = 256  # Columns converted at a time, which then stay in the processor's cache.
 _MAX_NEWTON_STEPS = 200
 _MAX_ROUNDS = 200
 _SWEEPS = 4  # In a round, which ends with an extrapolation.
-# The rows of the arrays that hold a value per column, and per row of the data.
-_WEIGHT, _GRADIENT, _L1, _L2, _ALLOWED, _BEND = range(6)
+# The rows of the arrays that hold a value per column, and per row of the data. _ALLOWED is the
+# violation of the optimality conditions that is tolerated, and _HESSIAN is the Hessian's diagonal.
+_WEIGHT, _GRADIENT, _L1, _L2, _ALLOWED, _HESSIAN = range(6)
 _TARGET, _PREDICTED, _RESIDUAL = range(3)
 
 Singles = NDArray[np.float32]
@@ -30,14 +31,14 @@ class NetPath(NamedTuple):
     """A solution per alpha, and the loss's gradient at the last."""
 
     coefs: Matrix
-    intercepts: Values
-    gradient: Values
+    intercepts: Floats
+    gradient: Floats
 
 
 def net_path(
     X: Matrix,
-    target: Values,
-    alphas: Values,
+    target: Floats,
+    alphas: Floats,
     l1_ratio: float,
     logistic: bool,
     tolerance: float = 1e-4,
@@ -48,19 +49,17 @@ def net_path(
     is that of the optimality conditions, as a share of the Lasso penalty. X is best in Fortran
     order.
     """
-    (n, p), means, level = X.shape, X.mean(axis=0), target.mean()
-    unit = alphas[0] * l1_ratio  # In it, no scale of X overflows single precision.
+    (n, p), means, mean_target = X.shape, X.mean(axis=0), target.mean()
+    unit = alphas[0] * l1_ratio  # In this unit, no scale of X overflows single precision.
     columns = np.ones((p + 1, n), np.float32)  # Column 0 is the intercept, without a penalty.
     for start in range(0, p, _BLOCK):
         block = slice(start, start + _BLOCK)
         columns[1:][block] = (X.T[block] - means[block, None]) * (1 / unit)
     by_column, by_row = np.zeros((6, p + 1)), np.zeros((3, n))
     weights, gradient, l1, l2, allowed, _ = by_column
-    weights[0], by_row[_TARGET] = np.log(level / (1 - level)) if logistic else level, target
-    gradient[:] = columns @ np.float32((level - target) / n)
-    trials, shifts = np.empty((_SWEEPS + 2, p + 1)), np.empty((2, n), np.float32)
-    system = np.empty((_SWEEPS, _SWEEPS + 1))
-    scratch = np.empty(n, np.float32), np.empty(p + 1, np.intp), trials, shifts, system
+    weights[0] = np.log(mean_target / (1 - mean_target)) if logistic else mean_target
+    by_row[_TARGET] = target
+    gradient[:] = columns @ np.float32((mean_target - target) / n)
 
     solutions, converged = np.empty((len(alphas), p + 1)), True
     for index, alpha in enumerate(alphas):
@@ -72,7 +71,7 @@ def net_path(
             ahead = 2 * weights - solutions[index - 2]
             weights[:] = ahead * (ahead * weights > 0)
         while True:
-            converged &= _solve(columns, kept.nonzero()[0], logistic, by_column, by_row, *scratch)
+            converged &= _solve(columns, kept.nonzero()[0], logistic, by_column, by_row)
             gradient[:] = columns @ np.float32(by_row[_RESIDUAL])
             missed = ~kept & (np.abs(gradient) > l1 + allowed)
             if not missed.any():
@@ -90,22 +89,15 @@ def net_path(
     return NetPath(coefs, solutions[:, 0] - coefs @ means, gradient[1:] * unit)
 
 
-@kernel(_nrt=False)
+@kernel
 def _solve(
-    columns: Singles,
-    kept: Codes,
-    logistic: bool,
-    by_column: Matrix,
-    by_row: Matrix,
-    curvature: Singles,
-    working: Codes,
-    trials: Matrix,
-    shifts: Singles,
-    system: Matrix,
+    columns: Singles, kept: Indices, logistic: bool, by_column: Matrix, by_row: Matrix
 ) -> bool:
     """Improve the kept weights until they meet the optimality conditions, and say if they do."""
     weights, predicted, n = by_column[_WEIGHT], by_row[_PREDICTED], columns.shape[1]
-    goal = np.inf
+    curvature, shifts = np.empty(n, np.float32), np.empty((2, n), np.float32)
+    working, trials = np.empty(len(kept), np.intp), np.empty((_SWEEPS + 2, len(kept)))
+    system, goal = np.empty((_SWEEPS, _SWEEPS + 1)), np.inf
     for _ in range(_MAX_NEWTON_STEPS):
         for i in range(n):
             predicted[i] = 0.0
@@ -126,8 +118,8 @@ def _solve(
         )
         step, shift, share = trials[0], shifts[0], 1.0
         if logistic:
-            most = _objective(0.0, step, shift, working[:size], by_column, by_row) * (1 + 1e-12)
-            while _objective(share, step, shift, working[:size], by_column, by_row) > most:
+            highest = _objective(0.0, step, shift, working[:size], by_column, by_row) * (1 + 1e-12)
+            while _objective(share, step, shift, working[:size], by_column, by_row) > highest:
                 share /= 2
         for place in range(size):
             weights[working[place]] += share * (step[place] - weights[working[place]])
@@ -137,20 +129,20 @@ def _solve(
 @helper
 def _find_violations(
     columns: Singles,
-    kept: Codes,
+    kept: Indices,
     by_column: Matrix,
     by_row: Matrix,
     curvature: Singles,
-    working: Codes,
+    working: Indices,
 ) -> tuple[int, float]:
     """List the columns that may move. Return their number, and the worst violation."""
     size, worst = 0, 0.0
     for j in kept:
-        gradient, bend = 0.0, np.float32(0)
+        gradient, hessian = 0.0, np.float32(0)
         for i in range(columns.shape[1]):
             gradient += columns[j, i] * by_row[_RESIDUAL, i]
-            bend += columns[j, i] * curvature[i] * columns[j, i]
-        by_column[_GRADIENT, j], by_column[_BEND, j] = gradient, bend
+            hessian += columns[j, i] * curvature[i] * columns[j, i]
+        by_column[_GRADIENT, j], by_column[_HESSIAN, j] = gradient, hessian
         weight, l1 = by_column[_WEIGHT, j], by_column[_L1, j]
         slope = gradient + by_column[_L2, j] * weight
         violation = abs(slope + np.copysign(l1, weight)) if weight else abs(slope) - l1
@@ -164,7 +156,7 @@ def _find_violations(
 @helper
 def _descend(
     columns: Singles,
-    working: Codes,
+    working: Indices,
     goal: float,
     by_column: Matrix,
     by_row: Matrix,
@@ -191,24 +183,26 @@ def _descend(
             rise = np.float32(0)
             for i in range(n):
                 rise += columns[j, i] * curvature[i] * shift[i]
-            slope, bend = by_column[_GRADIENT, j] + rise, by_column[_BEND, j]
-            pull, stiffness = bend * weights[place] - slope, bend + by_column[_L2, j]
-            best = np.copysign(max(abs(pull) - by_column[_L1, j], 0.0), pull) / stiffness
+            slope, hessian = by_column[_GRADIENT, j] + rise, by_column[_HESSIAN, j]
+            numerator, denominator = hessian * weights[place] - slope, hessian + by_column[_L2, j]
+            best = (
+                np.copysign(max(abs(numerator) - by_column[_L1, j], 0.0), numerator) / denominator
+            )
             change, weights[place] = best - weights[place], best
             if change:
-                settled &= abs(change) * stiffness <= goal * by_column[_ALLOWED, j]
-                _move(change, columns[j], shift)
+                settled &= abs(change) * denominator <= goal * by_column[_ALLOWED, j]
+                _add_single(change, columns[j], shift)
         if settled:
             return
         row = 1 + sweep % (_SWEEPS + 1)
         _copy(weights, trials[row])
         if row == _SWEEPS + 1:
-            before = _model(weights, shift, working, by_column, by_row, curvature)
+            before = _quadratic_model(weights, shift, working, by_column, by_row, curvature)
             _copy(shift, shifts[1])
             _extrapolate(trials, size, system)
             for place in range(size):
-                _move(weights[place] - trials[row, place], columns[working[place]], shift)
-            if not _model(weights, shift, working, by_column, by_row, curvature) < before:
+                _add_single(weights[place] - trials[row, place], columns[working[place]], shift)
+            if not _quadratic_model(weights, shift, working, by_column, by_row, curvature) < before:
                 _copy(trials[row, :size], weights)
                 _copy(shifts[1], shift)
 
@@ -239,14 +233,15 @@ def _extrapolate(trials: Matrix, size: int, system: Matrix) -> None:
 
 
 @helper
-def _model(
-    weights: Values,
+def _quadratic_model(
+    weights: Floats,
     shift: Singles,
-    working: Codes,
+    working: Indices,
     by_column: Matrix,
     by_row: Matrix,
     curvature: Singles,
 ) -> float:
+    """Return the penalised quadratic model of the loss at these weights, less a constant."""
     total = 0.0
     for i in range(len(shift)):
         total += shift[i] * (by_row[_RESIDUAL, i] + curvature[i] * shift[i] / 2)
@@ -257,13 +252,13 @@ def _model(
 
 @helper
 def _objective(
-    share: float, step: Values, shift: Singles, working: Codes, by_column: Matrix, by_row: Matrix
+    share: float, step: Floats, shift: Singles, working: Indices, by_column: Matrix, by_row: Matrix
 ) -> float:
     """Return the penalised log-loss after this share of a step."""
     total = 0.0
     for i in range(len(shift)):
-        wrong = (by_row[_PREDICTED, i] + share * shift[i]) * (1 - 2 * by_row[_TARGET, i])
-        total += (max(wrong, 0.0) + np.log1p(np.exp(-abs(wrong)))) / len(shift)
+        negative_margin = (by_row[_PREDICTED, i] + share * shift[i]) * (1 - 2 * by_row[_TARGET, i])
+        total += (max(negative_margin, 0.0) + np.log1p(np.exp(-abs(negative_margin)))) / len(shift)
     for place in range(len(working)):
         start = by_column[_WEIGHT, working[place]]
         total += _penalty(start + share * (step[place] - start), by_column, working[place])
@@ -276,7 +271,7 @@ def _penalty(weight: float, by_column: Matrix, j: int) -> float:
 
 
 @helper(inline="always")
-def _move(change: float, column: Singles, shift: Singles) -> None:
+def _add_single(change: float, column: Singles, shift: Singles) -> None:
     single = np.float32(change)
     for i in range(len(shift)):
         shift[i] += single * column[i]

@@ -12,7 +12,7 @@ from simbench.errors import InputError
 from simbench.outcomes.classes import LABEL_KINDS
 from simbench.parameters import Positive, check_arguments
 from simbench.selectors._helpers.plain_input import is_plain, take_as_is
-from simbench.selectors._kernels.svm.machine import Machine
+from simbench.selectors._kernels.svm import WarmStartSVM
 from simbench.selectors._kernels.svm.problems import vote
 
 
@@ -68,7 +68,7 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if len(self.classes_) == 1:
             raise InputError(f"y holds only one class, '{labels[0]}'. An SVM needs at least two.")
-        planes = self._sign * Machine(matrix, codes, len(self.classes_), self.C).planes
+        planes = self._sign * WarmStartSVM(matrix, codes, len(self.classes_), self.C).planes
         self.coef_, self.intercept_ = planes[:, :-1], planes[:, -1]
         return self
 

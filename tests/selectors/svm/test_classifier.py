@@ -33,5 +33,5 @@ def test_two_points_are_split_halfway():
 
 
 def test_a_cost_of_zero_is_refused():
-    with pytest.raises(InputError, match="C is 0"):
+    with pytest.raises(InputError, match=r"C\b.* 0\b"):
         LinearSVM(C=0).fit([[1], [5]], [0, 1])

@@ -9,13 +9,15 @@ alpha lies in [0, C]. The solver repeats:
 
 The Cholesky factor of the free rows is updated, not recomputed, even when a feature is dropped.
 It is that of K + shift + ridge I: the shift has no effect on steps that sum to 0, and the ridge
-only shortens steps, so neither changes the optimum.
+only shortens steps, so neither changes the optimum. docs/svm.md lists the symbols.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
+from simbench.arrays import Floats, Indices, Matrix
 from simbench.jit import VECTOR_SUMS, helper, kernel
-from simbench.selectors.ranking import Floats, Indices
 
 MARGIN_TOLERANCE = 1e-7
 RIDGE = 1e-11
@@ -23,54 +25,101 @@ RIDGE = 1e-11
 MOST_DOWNDATES = 6
 
 
-@kernel(fastmath=VECTOR_SUMS, _nrt=False)
+class _Pair(NamedTuple):
+    """One two-class problem, and the state of its solution."""
+
+    gram: Matrix
+    rows: Indices
+    y: Floats
+    n_positive: int
+    C: float
+    shift: float
+    ridge: float
+    beta: Floats
+    #: The m free rows come first, and R[:m, :m] is their Cholesky factor.
+    free: Indices
+    R: Matrix
+
+
+class _Workspace(NamedTuple):
+    """The solver's vectors, which all problems of one call share."""
+
+    # A value for each row.
+    gradient: Floats  #: K beta - y.
+    violation: Floats  #: How far the row lies on the wrong side of the margin.
+    last_beta: Floats
+    # A value for each free row. u and v follow R through its updates.
+    u: Floats  #: It solves R' u = 1.
+    v: Floats  #: It solves R' v = -gradient.
+    step: Floats
+    column: Floats  #: A column that is being added to R, or taken out of it.
+
+
+@kernel(fastmath=VECTOR_SUMS)
 def solve_dual(
-    gram: Floats,
+    gram: Matrix,
     scale: float,
     rows: Indices,
     signs: Floats,
     offsets: Indices,
     C: float,
-    dropped: Floats,
+    dropped: Matrix,
     refactor: bool,
     factors: Floats,
     free: Indices,
     n_free: Indices,
     dual: Floats,
     intercepts: Floats,
-    work: Floats,
 ) -> bool:
     """Solve the two-class problems of a `Problems`, and return whether all converged.
 
     The rows of each class must be consecutive, and `scale` is about the largest entry of `gram`.
     `dual`, `free`, `n_free` and `factors` hold the start and receive the result. `dropped` holds
-    the features that have left `gram` since the factors were made. `work` has five spare rows.
+    the features that have left `gram` since the factors were made.
     """
-    shift, ridge = scale / 16, scale * RIDGE
+    longest = free.shape[1]
+    work = _Workspace(
+        gradient=np.empty(longest),
+        violation=np.empty(longest),
+        last_beta=np.empty(longest),
+        u=np.empty(longest),
+        v=np.empty(longest),
+        step=np.empty(longest),
+        column=np.empty(longest),
+    )
     for problem in range(len(intercepts)):
-        span = slice(offsets[problem], offsets[problem + 1])
-        own, R, members, m = rows[span], factors[problem], free[problem], n_free[problem]
-        usable = not refactor and len(dropped) <= MOST_DOWNDATES
-        for feature in dropped:
-            usable = usable and _downdate(R, m, feature, own, members, ridge, work[0])
-        if not usable:
-            for k in range(m):
-                _append(gram, own, members, k, shift, ridge, R, work[0])
-        n_free[problem], intercepts[problem], converged = _descend(
-            gram, own, signs[span], C, shift, ridge, R, members, m, dual[span], work
+        span, m = slice(offsets[problem], offsets[problem + 1]), n_free[problem]
+        pair = _Pair(
+            gram=gram,
+            rows=rows[span],
+            y=signs[span],
+            n_positive=_count_positive(signs[span]),
+            C=C,
+            shift=scale / 16,
+            ridge=scale * RIDGE,
+            beta=dual[span],
+            free=free[problem],
+            R=factors[problem],
         )
-        # Beyond this, rounding in the Gram matrix could hide a breach of the tolerance.
-        mass = 0.0
-        for value in dual[span]:
-            mass += abs(value)
-        if not (converged and 1e-15 * scale * mass < MARGIN_TOLERANCE):
+        has_factor = not refactor and len(dropped) <= MOST_DOWNDATES
+        for feature in dropped:
+            has_factor = has_factor and _downdate(pair, m, feature, work.column)
+        if not has_factor:
+            for k in range(m):
+                _append(pair, k, work.column)
+        n_free[problem], intercepts[problem], converged = _descend(pair, m, work)
+        # Beyond this, rounding in the Gram matrix could hide a violation of the tolerance.
+        sum_of_alpha = 0.0
+        for value in pair.beta:
+            sum_of_alpha += abs(value)
+        if not (converged and 1e-15 * scale * sum_of_alpha < MARGIN_TOLERANCE):
             return False
     return True
 
 
-@kernel(fastmath=VECTOR_SUMS, _nrt=False)
+@kernel(fastmath=VECTOR_SUMS)
 def recover_weights(
-    columns: Floats, rows: Indices, signs: Floats, offsets: Indices, dual: Floats, planes: Floats
+    columns: Matrix, rows: Indices, signs: Floats, offsets: Indices, dual: Floats, planes: Matrix
 ) -> None:
     """Set w = sum of beta_i x_i in each row of `planes`."""
     for problem in range(len(planes)):
@@ -81,88 +130,92 @@ def recover_weights(
             planes[problem, j] = positive + _dot(dual[split:last], columns[j, rows[split] :])
 
 
-@helper(inline="always")
-def _descend(
-    gram: Floats,
-    rows: Indices,
-    y: Floats,
-    C: float,
-    shift: float,
-    ridge: float,
-    R: Floats,
-    free: Indices,
-    m: int,
-    beta: Floats,
-    work: Floats,
-) -> tuple[int, float, bool]:
+@helper
+def _descend(pair: _Pair, m: int, work: _Workspace) -> tuple[int, float, bool]:
     """Move beta to the optimum. Return the number of free rows, the intercept, and success."""
-    n = len(rows)
-    gradient, breach, u, v, step = work[0], work[1], work[2], work[3], work[4]
+    n = len(pair.rows)
     for i in range(n):
-        gradient[i] = -y[i]
-    for i in range(n):
-        if beta[i] != 0:
-            _add_row(gram, rows, y, i, beta[i], gradient)
-    # u and v solve R' u = 1 and R' v = -gradient, and follow R through its updates.
-    stale, n_idle, intercept = True, 0, 0.0
+        work.gradient[i], work.last_beta[i] = -pair.y[i], 0.0
+    _update_gradient(pair, work)
+    is_stale, n_idle, intercept = True, 0, 0.0
     for _ in range(100 + 20 * n):
-        if stale:
+        if is_stale:  # Rounding has built up in u and v.
             for k in range(m):
-                u[k], v[k] = 1.0, -gradient[free[k]]
-            _solve_lower(R, m, u)
-            _solve_lower(R, m, v)
+                work.u[k], work.v[k] = 1.0, -work.gradient[pair.free[k]]
+            _solve_lower(pair.R, m, work.u)
+            _solve_lower(pair.R, m, work.v)
         for i in range(n):
-            breach[i] = beta[i]
+            work.last_beta[i] = pair.beta[i]
         n_before = m
-        m = _minimise_free(R, free, m, y, C, beta, u, v, step)
-        for i in range(n):
-            if beta[i] != breach[i]:
-                _add_row(gram, rows, y, i, beta[i] - breach[i], gradient)
+        m = _minimise_free(pair, m, work)
+        _update_gradient(pair, work)
 
-        intercept = 0.0
-        for k in range(m):
-            intercept -= gradient[free[k]] / m
-        for i in range(n):
-            excess = y[i] * (gradient[i] + intercept)  # The margin of row i, less 1.
-            breach[i] = excess if beta[i] != 0 else -excess
-        error = 0.0
-        for k in range(m):
-            error, breach[free[k]] = max(error, abs(breach[free[k]])), 0.0
-        stale = error > MARGIN_TOLERANCE / 10
-        n_idle = n_idle + 1 if stale and m == n_before else 0
+        intercept, error = _find_violations(pair, m, work)
+        is_stale = error > MARGIN_TOLERANCE / 10
+        n_idle = n_idle + 1 if is_stale and m == n_before else 0
         if n_idle > 8:  # The ridge swamps the features of small scale.
             break
 
         n_before = m
-        for _ in range(2 + m // 8):
-            worst = _largest(breach, n)
-            if breach[worst] <= MARGIN_TOLERANCE:
-                break
-            breach[worst], free[m] = 0.0, worst
-            _append(gram, rows, free, m, shift, ridge, R, step)
-            u[m] = (1 - _dot(step[:m], u)) / R[m, m]
-            v[m] = (-gradient[worst] - _dot(step[:m], v)) / R[m, m]
-            m += 1
-            if R[m - 1, m - 1] ** 2 < 1e3 * ridge:  # No rank is left: one must leave first.
-                break
+        m = _free_worst_rows(pair, m, work)
         if m == n_before and error <= MARGIN_TOLERANCE:
             return m, intercept, True
     return m, intercept, False
 
 
 @helper
-def _minimise_free(
-    R: Floats,
-    free: Indices,
-    m: int,
-    y: Floats,
-    C: float,
-    beta: Floats,
-    u: Floats,
-    v: Floats,
-    step: Floats,
-) -> int:
+def _update_gradient(pair: _Pair, work: _Workspace) -> None:
+    """Add K (beta - last_beta) to the gradient. A row of K is one slice for each class."""
+    gram, rows, split, gradient = pair.gram, pair.rows, np.uintp(pair.n_positive), work.gradient
+    n, positives, negatives = np.uintp(len(rows)), np.uintp(rows[0]), np.uintp(rows[split])
+    for i in range(len(rows)):
+        if pair.beta[i] != work.last_beta[i]:
+            row, change = rows[i], pair.beta[i] - work.last_beta[i]
+            for j in range(split):
+                gradient[j] += change * gram[row, positives + j]
+            for j in range(n - split):
+                gradient[split + j] += change * gram[row, negatives + j]
+
+
+@helper
+def _find_violations(pair: _Pair, m: int, work: _Workspace) -> tuple[float, float]:
+    """Set the fixed rows' violations. Return the intercept, and the free rows' largest error."""
+    gradient, violation, free = work.gradient, work.violation, pair.free
+    intercept = 0.0
+    for k in range(m):
+        intercept -= gradient[free[k]] / m
+    for i in range(len(pair.rows)):
+        excess = pair.y[i] * (gradient[i] + intercept)  # The margin of row i, less 1.
+        violation[i] = excess if pair.beta[i] != 0 else -excess
+    error = 0.0
+    for k in range(m):
+        error, violation[free[k]] = max(error, abs(violation[free[k]])), 0.0
+    return intercept, error
+
+
+@helper
+def _free_worst_rows(pair: _Pair, m: int, work: _Workspace) -> int:
+    """Free a few of the rows with the largest violations, and return how many rows are free."""
+    R, u, v, column = pair.R, work.u, work.v, work.column
+    for _ in range(2 + m // 8):
+        worst = _largest(work.violation, len(pair.rows))
+        if work.violation[worst] <= MARGIN_TOLERANCE:
+            break
+        work.violation[worst], pair.free[m] = 0.0, worst
+        _append(pair, m, column)
+        u[m] = (1 - _dot(column[:m], u)) / R[m, m]
+        v[m] = (-work.gradient[worst] - _dot(column[:m], v)) / R[m, m]
+        m += 1
+        if R[m - 1, m - 1] ** 2 < 1e3 * pair.ridge:  # No rank is left: one must leave first.
+            break
+    return m
+
+
+@helper
+def _minimise_free(pair: _Pair, m: int, work: _Workspace) -> int:
     """Take Newton steps until one meets no bound, and return how many rows are still free."""
+    R, free, y, C, beta = pair.R, pair.free, pair.y, pair.C, pair.beta
+    u, v, step = work.u, work.v, work.step
     while m > 1:
         intercept = _dot(u[:m], v) / _dot(u[:m], u)
         for k in range(m - 1, -1, -1):
@@ -213,13 +266,8 @@ def _dot(a: Floats, b: Floats) -> float:
 
 
 @helper
-def _add(weight: float, source: Floats, out: Floats) -> None:
-    for i in range(len(source)):
-        out[i] += weight * source[i]
-
-
-@helper
 def _count_positive(y: Floats) -> int:
+    """Return the number of positive signs, which come first, by bisection."""
     low, high = 0, len(y)
     while low < high:
         middle = (low + high) // 2
@@ -228,16 +276,8 @@ def _count_positive(y: Floats) -> int:
 
 
 @helper
-def _add_row(gram: Floats, rows: Indices, y: Floats, i: int, weight: float, out: Floats) -> None:
-    """Add a multiple of row i of the pair's Gram matrix: a slice for each class."""
-    split = _count_positive(y)
-    _add(weight, gram[rows[i], rows[0] : rows[split - 1] + 1], out)
-    _add(weight, gram[rows[i], rows[split] : rows[-1] + 1], out[split:])
-
-
-@helper
-def _solve_lower(R: Floats, m: int, x: Floats) -> None:
-    """Solve R' x = x in place, four rows to a pass."""
+def _solve_lower(R: Matrix, m: int, x: Floats) -> None:
+    """Overwrite x with the solution of R' solution = x, four rows to a pass."""
     for k in range(0, m - 3, 4):
         for j in range(k, k + 4):
             for i in range(k, j):
@@ -253,17 +293,10 @@ def _solve_lower(R: Floats, m: int, x: Floats) -> None:
 
 
 @helper
-def _append(
-    gram: Floats,
-    rows: Indices,
-    free: Indices,
-    m: int,
-    shift: float,
-    ridge: float,
-    R: Floats,
-    column: Floats,
-) -> None:
+def _append(pair: _Pair, m: int, column: Floats) -> None:
     """Extend the factor by row free[m], and leave its new column in `column`."""
+    gram, rows, free, R = pair.gram, pair.rows, pair.free, pair.R
+    shift, ridge = pair.shift, pair.ridge
     row = rows[free[m]]
     for k in range(m):
         column[k] = gram[row, rows[free[k]]] + shift
@@ -274,7 +307,7 @@ def _append(
 
 
 @helper
-def _remove(position: int, R: Floats, free: Indices, m: int, u: Floats, v: Floats) -> None:
+def _remove(position: int, R: Matrix, free: Indices, m: int, u: Floats, v: Floats) -> None:
     """Take a row out of the factor, and restore the triangle by Givens rotations."""
     one = np.uintp(1)
     for k in range(position + 1):
@@ -295,18 +328,17 @@ def _remove(position: int, R: Floats, free: Indices, m: int, u: Floats, v: Float
 
 
 @helper
-def _downdate(
-    R: Floats, m: int, feature: Floats, rows: Indices, free: Indices, ridge: float, x: Floats
-) -> bool:
+def _downdate(pair: _Pair, m: int, feature: Floats, column: Floats) -> bool:
     """Take a feature out of the factor by hyperbolic rotations, unless it loses rank."""
+    R, rows, free, ridge = pair.R, pair.rows, pair.free, pair.ridge
     for k in range(m):
-        x[k] = feature[rows[free[k]]]
+        column[k] = feature[rows[free[k]]]
     for k in range(m):
-        square = R[k, k] ** 2 - x[k] ** 2
+        square = R[k, k] ** 2 - column[k] ** 2
         if square < max(1e-4 * R[k, k] ** 2, ridge / 2):
             return False
-        cos, sin = np.sqrt(square) / R[k, k], x[k] / R[k, k]
-        inverse, row, rest = 1 / cos, R[k, k:m], x[k:m]
+        cos, sin = np.sqrt(square) / R[k, k], column[k] / R[k, k]
+        inverse, row, rest = 1 / cos, R[k, k:m], column[k:m]
         for j in range(len(row)):
             row[j] = (row[j] - sin * rest[j]) * inverse
             rest[j] = cos * rest[j] - sin * row[j]

@@ -9,15 +9,15 @@ It is quadratic while no row changes sides, so the solver repeats:
    If there is none, the optimality conditions hold.
 
 The pinned rows are kept as a QR factorisation, so the scale of the columns hardly matters.
+docs/svm.md lists the symbols.
 """
 
+from typing import NamedTuple
+
 import numpy as np
-from numpy.typing import NDArray
 
+from simbench.arrays import Floats, Indices, Mask, Matrix
 from simbench.jit import VECTOR_SUMS, helper, kernel
-from simbench.selectors.ranking import Floats, Indices
-
-Flags = NDArray[np.bool_]
 
 # Row i aims at a margin of 1 + JITTER * (a fixed number in [0, 1)). Otherwise copies of a row,
 # or a whole class when w = 0, reach the margin together and the method can cycle.
@@ -27,17 +27,42 @@ MULTIPLIER_TOLERANCE = 1e-9
 SUM_TOLERANCE = 1e-8
 RANK_TOLERANCE = 1e-13
 
+#: The side of the margin that a row is on. As floats, they also serve as signs.
 INSIDE, PINNED, OUTSIDE = 1.0, 0.0, -1.0
 
 
+class _Workspace(NamedTuple):
+    """The solver's arrays, which all problems of one call share."""
+
+    # A value for each row.
+    target: Floats  #: The margin that the row aims at.
+    slack: Floats  #: target - a_i z, which is positive inside the margin.
+    side: Floats
+    rate: Floats  #: a_i step: how fast the slack falls along the step.
+    speed: Floats  #: One over the step length at which the row meets the margin.
+    alpha: Floats
+    row_scratch: Floats
+    met: Indices  #: The rows that a step passes, and then the one that stops it.
+    # A value for each entry of z.
+    inside_sum: Floats  #: The sum of a_i over the rows inside the margin.
+    gradient: Floats
+    step: Floats
+    multipliers: Floats  #: Those of the pinned rows at a minimum; scratch space otherwise.
+    # The m pinned rows, with A[:, pinned[:m]] = Q[:m]' R[:m, :m].
+    pinned: Indices
+    Q: Matrix
+    R: Matrix
+
+
+@kernel(fastmath=VECTOR_SUMS)
 def solve_primal(
-    columns: Floats,
+    columns: Matrix,
     rows: Indices,
     signs: Floats,
     offsets: Indices,
     C: float,
-    planes: Floats,
-    on_margin: Flags,
+    planes: Matrix,
+    on_margin: Mask,
     dual: Floats,
 ) -> int:
     """Solve the two-class problems of a `Problems`, and return how many did not converge.
@@ -46,74 +71,80 @@ def solve_primal(
     receive the result; a later fold starts from the plane of its pair in the fold before.
     `dual` receives y_i alpha_i.
     """
-    size, longest = len(columns) + 1, (offsets[1:] - offsets[:-1]).max()
-    matrices = np.empty((size, longest)), np.empty((size, size)), np.empty((size, size))
-    vectors = np.empty((7, longest)), np.empty((6, size)), np.empty((2, longest + size), np.intp)
-    problems = columns, rows, signs, offsets, C
-    return _solve_each(*problems, planes, on_margin, dual, *matrices, *vectors)
-
-
-@kernel(fastmath=VECTOR_SUMS, _nrt=False)
-def _solve_each(
-    columns: Floats,
-    rows: Indices,
-    signs: Floats,
-    offsets: Indices,
-    C: float,
-    planes: Floats,
-    on_margin: Flags,
-    dual: Floats,
-    A: Floats,
-    Q: Floats,
-    R: Floats,
-    per_row: Floats,
-    per_column: Floats,
-    row_lists: Indices,
-) -> int:
-    d, n_pairs, pinned, met = len(columns), len(on_margin), row_lists[0], row_lists[1]
-    target, alpha, centre = per_row[5], per_row[6], per_column[5]
-    for i in range(len(target)):
-        target[i] = 1 + JITTER * (i * i * 0.6180339887498949 % 1)
-
-    failures = 0
+    d, n_pairs, longest = len(columns), len(on_margin), 0
     for problem in range(len(planes)):
-        first, n = offsets[problem], offsets[problem + 1] - offsets[problem]
-        own, sign, z = rows[first:], signs[first:], planes[problem]
-        was_pinned = on_margin[problem % n_pairs]
-        _gather(columns, own, sign, n, A, centre)
+        longest = max(longest, offsets[problem + 1] - offsets[problem])
+    A, centre, work = np.empty((d + 1, longest)), np.empty(d), _allocate(longest, d + 1)
+
+    n_failed = 0
+    for problem in range(len(planes)):
+        span = slice(offsets[problem], offsets[problem + 1])
+        pair_rows, y, beta, z = rows[span], signs[span], dual[span], planes[problem]
+        n, was_pinned = len(y), on_margin[problem % n_pairs]
+        _gather(columns, pair_rows, y, n, A, centre)
         m = np.intp(0)  # For a literal 0, numba would compile the helpers a second time.
         if problem >= n_pairs:
             for j in range(d + 1):
                 z[j] = planes[problem - n_pairs, j]
         else:
-            for i in range(n):
-                if was_pinned[own[i]] and m <= d:
-                    pinned[m] = i
-                    m += 1
+            m = _list_pinned(was_pinned, pair_rows, d + 1, work.pinned)
         for j in range(d):
             z[d] += z[j] * centre[j]
         converged = False
         for _ in range(3):  # A restart clears the rounding errors that have built up.
-            m, converged = _descend(A, n, C, z, Q, R, pinned, m, met, per_row, per_column)
+            m, converged = _descend(A, n, C, z, m, work)
             if converged:
                 break
-        failures += not converged
+        n_failed += not converged
         for j in range(d):
             z[d] -= z[j] * centre[j]
         for i in range(len(was_pinned)):
             was_pinned[i] = False
         for k in range(m):
-            was_pinned[own[pinned[k]]] = True
-        signed_alpha = dual[first:]
+            was_pinned[pair_rows[work.pinned[k]]] = True
         for i in range(n):
-            signed_alpha[i] = sign[i] * alpha[i]
-    return failures
+            beta[i] = y[i] * work.alpha[i]
+    return n_failed
 
 
 @helper
-def _gather(
-    columns: Floats, rows: Indices, sign: Floats, n: int, A: Floats, centre: Floats
-) -> None:
+def _allocate(n: int, size: int) -> _Workspace:
+    """Return the arrays for problems of up to n rows, whose z has `size` entries."""
+    target = np.empty(n)
+    for i in range(n):
+        target[i] = 1 + JITTER * (i * i * 0.6180339887498949 % 1)
+    return _Workspace(
+        target=target,
+        slack=np.empty(n),
+        side=np.empty(n),
+        rate=np.empty(n),
+        speed=np.empty(n),
+        alpha=np.empty(n),
+        row_scratch=np.empty(n),
+        met=np.empty(n + size, np.intp),
+        inside_sum=np.empty(size),
+        gradient=np.empty(size),
+        step=np.empty(size),
+        multipliers=np.empty(size),
+        pinned=np.empty(n + size, np.intp),
+        Q=np.empty((size, size)),
+        R=np.empty((size, size)),
+    )
+
+
+@helper
+def _list_pinned(was_pinned: Mask, rows: Indices, most: int, pinned: Indices) -> int:
+    """List up to `most` of a problem's rows that were on the margin, and return their number."""
+    m = 0
+    for i in range(len(rows)):
+        if was_pinned[rows[i]] and m < most:
+            pinned[m] = i
+            m += 1
+    return m
+
+
+@helper
+def _gather(columns: Matrix, rows: Indices, y: Floats, n: int, A: Matrix, centre: Floats) -> None:
     """Fill column i of A with y_i (x_i - centre, 1). A constant feature becomes exactly 0."""
     d = len(columns)
     for j in range(d):
@@ -124,107 +155,137 @@ def _gather(
         mean = total / n
         centre[j] = origin + mean
         for i in range(n):
-            A[j, i] = (A[j, i] - mean) * sign[i]
+            A[j, i] = (A[j, i] - mean) * y[i]
     for i in range(n):
-        A[d, i] = sign[i]
+        A[d, i] = y[i]
 
 
-@helper(inline="always")
+@helper
 def _descend(
-    A: Floats,
-    n: int,
-    C: float,
-    z: Floats,
-    Q: Floats,
-    R: Floats,
-    pinned: Indices,
-    n_guessed: int,
-    met: Indices,
-    per_row: Floats,
-    per_column: Floats,
+    A: Matrix, n: int, C: float, z: Floats, n_guessed: int, work: _Workspace
 ) -> tuple[int, bool]:
-    """Move z to the optimum. Return the number of pinned rows, and whether it is the optimum."""
+    """Move z to the optimum. Return the number of pinned rows, and whether it is the optimum.
+
+    The first `n_guessed` rows of `work.pinned` are expected on the margin.
+    """
     d = len(z) - 1
-    slack, side, rate, speed = per_row[0], per_row[1], per_row[2], per_row[3]
-    fresh, target, alpha = per_row[4], per_row[5], per_row[6]
-    pull, gradient, step, spare = per_column[0], per_column[1], per_column[2], per_column[3]
-
-    _project(A, n, z, fresh)
-    for i in range(n):
-        slack[i] = target[i] - fresh[i]
-        side[i] = INSIDE if slack[i] > 0 else OUTSIDE
-    for k in range(d + 1):
-        for j in range(d + 1):
-            Q[k, j] = j == k
-    m = np.intp(0)
-    for k in range(n_guessed):
-        if _pin(A, pinned[k], Q, R, pinned, m, spare, step):
-            side[pinned[m]] = PINNED
-            m += 1
-    n_inside = _sum_inside(A, n, side, pull)
-
+    m = _start(A, n, z, n_guessed, work)
+    n_inside = _sum_inside(A, n, work.side, work.inside_sum)
     settled = m == 0  # Guessed rows are off the margin until a full step has been taken.
     at_minimum = optimal = False
     for _ in range(1000 + 50 * (n + d)):
-        for j in range(d + 1):
-            gradient[j] = (z[j] if j < d else 0.0) - C * pull[j]
+        _set_gradient(z, C, work.inside_sum, work.gradient)
         if at_minimum or (settled and m > d):
-            worst = _worst_multiplier(Q, R, m, gradient, C, n_inside, spare)
+            worst = _worst_multiplier(
+                work.Q, work.R, m, work.gradient, C, n_inside, alpha=work.multipliers
+            )
             if worst < 0:
                 optimal = True
                 break
-            row = pinned[worst]
-            side[row], slack[row] = OUTSIDE if spare[worst] < 0 else INSIDE, 0.0
-            if side[row] == INSIDE:
-                n_inside += 1
-                for j in range(d + 1):
-                    pull[j] += A[j, row]
-                    gradient[j] -= C * A[j, row]
-            _release(worst, Q, R, pinned, m)
+            n_inside += _unpin(A, C, worst, m, work)
             m -= 1
 
-        if m == 0 and pull[d] != 0:
+        if m == 0 and work.inside_sum[d] != 0:
             # Nothing holds the intercept, and the objective is linear in it.
-            _clear(step)
-            step[d] = np.sign(pull[d])
-            descent, curvature, limit = abs(pull[d]) - 0.5, 0.0, 1e300
+            _clear(work.step)
+            work.step[d] = np.sign(work.inside_sum[d])
+            descent, curvature, limit = abs(work.inside_sum[d]) - 0.5, 0.0, 1e300
         else:
-            curvature = _newton_step(Q, R, pinned, m, gradient, slack, settled, spare, step) / C
+            curvature = _newton_step(m, settled, work) / C
             descent, limit = curvature, 1.0
-        _project(A, n, step, rate)
-        length, n_passed, stopper = _line_search(
-            n, slack, side, rate, descent, curvature, limit, speed, fresh, met
-        )
-        if stopper >= 0 and _pin(A, stopper, Q, R, pinned, m, spare, gradient):
+        _project(A, n, work.step, work.rate)
+        length, n_passed, stopper = _line_search(n, descent, curvature, limit, work)
+        if stopper >= 0 and _pin(A, stopper, m, work):
             m += 1
         elif not settled:
             length, stopper, settled = 1.0, -1, True
-            n_passed = _collect(n, speed, 1.0, met)
+            n_passed = _collect(n, work.speed, 1.0, work.met)
         elif stopper >= 0:  # It is a combination of pinned rows, so only rounding moved it.
-            met[n_passed], stopper = stopper, -1
+            work.met[n_passed], stopper = stopper, -1
             n_passed += 1
         at_minimum = stopper < 0 and n_passed == 0
 
-        for j in range(d + 1):
-            z[j] += length * step[j]
-        for i in range(n):
-            slack[i] -= length * rate[i]
-        for k in range(n_passed + (stopper >= 0)):
-            row = met[k]
-            new_side = -side[row] if k < n_passed else PINNED
-            change = int(new_side == INSIDE) - int(side[row] == INSIDE)
-            side[row] = new_side
-            n_inside += change
-            for j in range(d + 1):
-                pull[j] += change * A[j, row]
-        if n_inside == 0:
-            _clear(pull)
+        _advance(n, z, length, work)
+        n_inside = _change_sides(A, n_passed, stopper >= 0, n_inside, work)
 
+    _set_alpha(n, C, m, work)
+    return int(m), optimal and _is_optimum(A, n, z, work)
+
+
+@helper
+def _start(A: Matrix, n: int, z: Floats, n_guessed: int, work: _Workspace) -> int:
+    """Find each row's side at z, pin the guessed rows, and return how many could be pinned."""
+    margin = work.row_scratch
+    _project(A, n, z, margin)
     for i in range(n):
-        alpha[i] = C if side[i] == INSIDE else 0.0
+        work.slack[i] = work.target[i] - margin[i]
+        work.side[i] = INSIDE if work.slack[i] > 0 else OUTSIDE
+    for k in range(len(z)):
+        for j in range(len(z)):
+            work.Q[k, j] = j == k
+    m = np.intp(0)
+    for k in range(n_guessed):
+        if _pin(A, work.pinned[k], m, work):
+            work.side[work.pinned[m]] = PINNED
+            m += 1
+    return int(m)
+
+
+@helper
+def _set_gradient(z: Floats, C: float, inside_sum: Floats, gradient: Floats) -> None:
+    """Set the gradient of the objective, without the terms of the pinned rows."""
+    d = len(z) - 1
+    for j in range(d + 1):
+        gradient[j] = (z[j] if j < d else 0.0) - C * inside_sum[j]
+
+
+@helper
+def _unpin(A: Matrix, C: float, position: int, m: int, work: _Workspace) -> bool:
+    """Move pinned[position] to the side that its multiplier asks for. Return whether inside."""
+    row, goes_outside = work.pinned[position], work.multipliers[position] < 0
+    work.side[row], work.slack[row] = OUTSIDE if goes_outside else INSIDE, 0.0
+    if not goes_outside:
+        for j in range(len(A)):
+            work.inside_sum[j] += A[j, row]
+            work.gradient[j] -= C * A[j, row]
+    _remove_from_qr(position, work.Q, work.R, work.pinned, m)
+    return not goes_outside
+
+
+@helper
+def _advance(n: int, z: Floats, length: float, work: _Workspace) -> None:
+    """Move z along the step, and update the slacks."""
+    for j in range(len(z)):
+        z[j] += length * work.step[j]
+    for i in range(n):
+        work.slack[i] -= length * work.rate[i]
+
+
+@helper
+def _change_sides(
+    A: Matrix, n_passed: int, was_stopped: bool, n_inside: int, work: _Workspace
+) -> int:
+    """Flip the rows that a step passed, and pin the one that stopped it. Return n_inside."""
+    for k in range(n_passed + was_stopped):
+        row = work.met[k]
+        new_side = -work.side[row] if k < n_passed else PINNED
+        change = int(new_side == INSIDE) - int(work.side[row] == INSIDE)
+        work.side[row] = new_side
+        n_inside += change
+        for j in range(len(A)):
+            work.inside_sum[j] += change * A[j, row]
+    if n_inside == 0:  # Drop what rounding has left of the sum.
+        _clear(work.inside_sum)
+    return n_inside
+
+
+@helper
+def _set_alpha(n: int, C: float, m: int, work: _Workspace) -> None:
+    """Set each row's multiplier: C inside the margin, 0 outside, and between for a pinned row."""
+    for i in range(n):
+        work.alpha[i] = C if work.side[i] == INSIDE else 0.0
     for k in range(m):
-        alpha[pinned[k]] = min(max(spare[k], 0.0), C)
-    return int(m), optimal and _is_optimum(A, n, z, alpha, side, target, fresh)
+        work.alpha[work.pinned[k]] = min(max(work.multipliers[k], 0.0), C)
 
 
 @helper
@@ -234,10 +295,9 @@ def _clear(values: Floats) -> None:
 
 
 @helper
-def _is_optimum(
-    A: Floats, n: int, z: Floats, alpha: Floats, side: Floats, target: Floats, margin: Floats
-) -> bool:
+def _is_optimum(A: Matrix, n: int, z: Floats, work: _Workspace) -> bool:
     """Check from the data that each row is on its side, and that (w, 0) = sum of alpha_i a_i."""
+    alpha, side, target, margin = work.alpha, work.side, work.target, work.row_scratch
     _project(A, n, z, margin)
     n_right = 0
     for i in range(n):
@@ -254,7 +314,7 @@ def _is_optimum(
 
 
 @helper
-def _project(A: Floats, n: int, z: Floats, out: Floats) -> None:
+def _project(A: Matrix, n: int, z: Floats, out: Floats) -> None:
     """Set out = z A, three features to a pass."""
     d = len(z) - 1
     last = z[d]
@@ -272,13 +332,13 @@ def _project(A: Floats, n: int, z: Floats, out: Floats) -> None:
 
 
 @helper
-def _sum_inside(A: Floats, n: int, side: Floats, pull: Floats) -> int:
-    """Set pull to the sum of a_i over the rows inside the margin, and return their number."""
-    for j in range(len(pull)):
+def _sum_inside(A: Matrix, n: int, side: Floats, inside_sum: Floats) -> int:
+    """Sum a_i over the rows inside the margin, and return their number."""
+    for j in range(len(inside_sum)):
         total = 0.0
         for i in range(n):
             total += A[j, i] * max(side[i], 0.0)
-        pull[j] = total
+        inside_sum[j] = total
     count = 0
     for i in range(n):
         count += side[i] == INSIDE
@@ -286,28 +346,19 @@ def _sum_inside(A: Floats, n: int, side: Floats, pull: Floats) -> int:
 
 
 @helper
-def _newton_step(
-    Q: Floats,
-    R: Floats,
-    pinned: Indices,
-    m: int,
-    gradient: Floats,
-    slack: Floats,
-    settled: bool,
-    weights: Floats,
-    step: Floats,
-) -> float:
+def _newton_step(m: int, settled: bool, work: _Workspace) -> float:
     """Set step to reach the minimum with the pinned rows on the margin; return its |w|^2.
 
     Q[:m] spans the pinned rows and Q[m:] the moves that leave them in place. The Hessian is the
     identity less the intercept's entry, which the Sherman-Morrison formula takes care of.
     """
+    Q, R, gradient, step, weights = work.Q, work.R, work.gradient, work.step, work.multipliers
     d = len(step) - 1
-    held = intercept = 0.0
+    intercept_in_span = intercept = 0.0
     for k in range(m):
-        held += Q[k, d] ** 2
+        intercept_in_span += Q[k, d] ** 2
         if not settled:
-            total = slack[pinned[k]]
+            total = work.slack[work.pinned[k]]
             for j in range(k):
                 total -= R[j, k] * weights[j]
             weights[k] = total / R[k, k]
@@ -318,7 +369,7 @@ def _newton_step(
             total -= Q[k, j] * gradient[j]
         weights[k] = total
         intercept += total * Q[k, d]
-    intercept = intercept / held if m else 0.0
+    intercept = intercept / intercept_in_span if m else 0.0
     _clear(step)
     for k in range(m if settled else 0, d + 1):
         weight = weights[k] + (intercept * Q[k, d] if k >= m else 0.0)
@@ -332,22 +383,15 @@ def _newton_step(
 
 @helper
 def _line_search(
-    n: int,
-    slack: Floats,
-    side: Floats,
-    rate: Floats,
-    descent: float,
-    curvature: float,
-    limit: float,
-    speed: Floats,
-    times: Floats,
-    met: Indices,
+    n: int, descent: float, curvature: float, limit: float, work: _Workspace
 ) -> tuple[float, int, int]:
     """Return the best step length, the number of rows passed, and the row that stops it or -1.
 
-    The slope, in units of C, is t curvature - descent, and rises by |rate| at each row that
-    meets the margin. `met` receives the rows passed and then the one that stops the step.
+    The slope, in units of C, is length * curvature - descent, and rises by |rate| at each row that
+    meets the margin. `work.met` receives the rows passed and then the one that stops the step.
     """
+    slack, side, rate, speed, met = work.slack, work.side, work.rate, work.speed, work.met
+    times = work.row_scratch  # For each row of `met`, the length at which it meets the margin.
     # Positive floats order as their bits do, and a maximum of integers vectorises.
     fastest = np.int64(0)
     for i in range(n):
@@ -394,6 +438,7 @@ def _line_search(
 
 @helper
 def _collect(n: int, speed: Floats, threshold: float, met: Indices) -> int:
+    """List in `met` the rows whose speed exceeds the threshold, and return their number."""
     count = 0
     for i in range(n):
         met[np.uintp(count)] = i
@@ -403,7 +448,7 @@ def _collect(n: int, speed: Floats, threshold: float, met: Indices) -> int:
 
 @helper
 def _worst_multiplier(
-    Q: Floats, R: Floats, m: int, gradient: Floats, C: float, n_inside: int, alpha: Floats
+    Q: Matrix, R: Matrix, m: int, gradient: Floats, C: float, n_inside: int, alpha: Floats
 ) -> int:
     """Set the multipliers of the pinned rows; return the one furthest outside [0, C], or -1."""
     worst, excess, largest = -1, 0.0, 0.0
@@ -421,24 +466,25 @@ def _worst_multiplier(
 
 
 @helper
-def _pin(
-    A: Floats, row: int, Q: Floats, R: Floats, pinned: Indices, m: int, v: Floats, mix: Floats
-) -> bool:
+def _pin(A: Matrix, row: int, m: int, work: _Workspace) -> bool:
     """Add a row to the factorisation by a Householder reflection, unless it adds no rank."""
+    Q, R, pinned = work.Q, work.R, work.pinned
+    # Both are free between a line search and the next gradient. v is the Householder vector.
+    v, scratch = work.multipliers, work.gradient
     size = len(Q)
     for j in range(size):
-        mix[j] = A[j, row]
-    largest, new, whole = m, 0.0, 0.0
+        scratch[j] = A[j, row]
+    largest, new_square, whole_square = m, 0.0, 0.0
     for k in range(size):
         total = 0.0
         for j in range(size):
-            total += Q[k, j] * mix[j]
+            total += Q[k, j] * scratch[j]
         v[k] = total
-        whole += total**2
+        whole_square += total**2
         if k >= m:
-            new += total**2
+            new_square += total**2
             largest = k if abs(total) > abs(v[largest]) else largest
-    if not new > RANK_TOLERANCE**2 * whole:
+    if not new_square > RANK_TOLERANCE**2 * whole_square:
         return False
     pinned[m] = row
     for k in range(m):
@@ -448,23 +494,23 @@ def _pin(
         return True
     v[m], v[largest] = v[largest], v[m]  # Pivoting keeps the features of small scale accurate.
     for j in range(size):
-        Q[m, j], Q[largest, j], mix[j] = Q[largest, j], Q[m, j], 0.0
-    R[m, m] = -np.copysign(np.sqrt(new), v[m])
+        Q[m, j], Q[largest, j], scratch[j] = Q[largest, j], Q[m, j], 0.0
+    R[m, m] = -np.copysign(np.sqrt(new_square), v[m])
     v[m] -= R[m, m]
     scale = 1 / (R[m, m] * v[m])
     for k in range(m, size):
         weight = v[k]
         for j in range(size):
-            mix[j] += weight * Q[k, j]
+            scratch[j] += weight * Q[k, j]
     for k in range(m, size):
         weight = scale * v[k]
         for j in range(size):
-            Q[k, j] += weight * mix[j]
+            Q[k, j] += weight * scratch[j]
     return True
 
 
 @helper
-def _release(position: int, Q: Floats, R: Floats, pinned: Indices, m: int) -> None:
+def _remove_from_qr(position: int, Q: Matrix, R: Matrix, pinned: Indices, m: int) -> None:
     """Take a row out of the factorisation, and restore the triangle by Givens rotations."""
     for k in range(position, m - 1):
         pinned[k] = pinned[k + 1]

@@ -1,4 +1,4 @@
-"""One-vs-one classification as a batch of two-class problems, and back again."""
+"""Split one-vs-one classification into two-class problems, and combine their planes in a vote."""
 
 from collections.abc import Sequence
 from itertools import combinations
@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from simbench.arrays import Codes, Floats, Indices, Matrix
 from simbench.jit import helper, kernel
-from simbench.selectors.ranking import Floats, Indices
 
 
 class Problems(NamedTuple):
@@ -18,7 +18,7 @@ class Problems(NamedTuple):
     offsets: Indices
 
 
-def pair_problems(y: Indices, n_classes: int, training_sets: Sequence[Indices]) -> Problems:
+def pair_problems(y: Codes, n_classes: int, training_sets: Sequence[Indices]) -> Problems:
     """Return a problem per training set and pair of classes, with pairs in libsvm's order."""
     parts = []
     for train in training_sets:
@@ -29,15 +29,15 @@ def pair_problems(y: Indices, n_classes: int, training_sets: Sequence[Indices]) 
     return Problems(np.concatenate(parts), signs, sizes.cumsum()[::2].copy())
 
 
-@kernel(_nrt=False)
+@kernel
 def settle_planes(
-    columns: Floats,
+    columns: Matrix,
     rows: Indices,
     signs: Floats,
     offsets: Indices,
     C: float,
     dual: Floats,
-    planes: Floats,
+    planes: Matrix,
 ) -> None:
     """Give a definite answer in the two degenerate cases, whichever solver ran.
 
@@ -48,33 +48,47 @@ def settle_planes(
     d = len(columns)
     for problem in range(len(planes)):
         span = slice(offsets[problem], offsets[problem + 1])
-        own, y, beta, plane = rows[span], signs[span], dual[span], planes[problem]
+        pair_rows, y, beta, plane = rows[span], signs[span], dual[span], planes[problem]
         for j in range(d):
-            if _is_noise(plane[j], columns, j, own, beta):
-                plane[d] += plane[j] * columns[j, own[0]]
+            if _is_noise(plane[j], columns, j, pair_rows, beta):
+                plane[d] += plane[j] * columns[j, pair_rows[0]]
                 plane[j] = 0.0
-        largest = 0.0
-        for value in beta:
-            largest = max(largest, abs(value))
-        for value in beta:
-            if 1e-9 * largest < abs(value) < (1 - 1e-9) * C:
-                break
-        else:
-            low, high = -np.inf, np.inf
-            for i in range(len(own)):
-                touching = y[i]  # The intercept that puts row i on the margin.
-                for j in range(d):
-                    touching -= plane[j] * columns[j, own[i]]
-                if (abs(beta[i]) > C / 2) == (y[i] > 0):
-                    high = min(high, touching)
-                else:
-                    low = max(low, touching)
-            plane[d] = (low + high) / 2
+        if not _has_free_row(beta, C):
+            plane[d] = _middle_intercept(columns, pair_rows, y, C, beta, plane)
 
 
 @helper(fastmath=False)
-def _is_noise(weight: float, columns: Floats, j: int, rows: Indices, beta: Floats) -> bool:
-    """Whether the weight of feature j moves no decision value, and is a sum that cancelled."""
+def _has_free_row(beta: Floats, C: float) -> bool:
+    """Return whether a coefficient lies strictly between its bounds, which fixes the intercept."""
+    largest = 0.0
+    for i in range(len(beta)):
+        largest = max(largest, abs(beta[i]))
+    n_free = 0
+    for i in range(len(beta)):
+        n_free += 1e-9 * largest < abs(beta[i]) < (1 - 1e-9) * C
+    return n_free > 0
+
+
+@helper(fastmath=False)
+def _middle_intercept(
+    columns: Matrix, rows: Indices, y: Floats, C: float, beta: Floats, plane: Floats
+) -> float:
+    """Return the middle of the intercepts that leave every row on its side of the margin."""
+    low, high = -np.inf, np.inf
+    for i in range(len(rows)):
+        touching = y[i]  # The intercept that puts row i on the margin.
+        for j in range(len(columns)):
+            touching -= plane[j] * columns[j, rows[i]]
+        if (abs(beta[i]) > C / 2) == (y[i] > 0):
+            high = min(high, touching)
+        else:
+            low = max(low, touching)
+    return (low + high) / 2
+
+
+@helper(fastmath=False)
+def _is_noise(weight: float, columns: Matrix, j: int, rows: Indices, beta: Floats) -> bool:
+    """Return whether feature j's weight moves no decision value, and is a sum that cancelled."""
     terms = 0.0
     for i in range(len(rows)):
         offset = columns[j, rows[i]] - columns[j, rows[0]]
@@ -84,29 +98,17 @@ def _is_noise(weight: float, columns: Floats, j: int, rows: Indices, beta: Float
     return abs(weight) <= 1e-6 * terms or terms == 0
 
 
-def vote(columns: Floats, planes: Floats, n_classes: int) -> Indices:
+def vote(columns: Matrix, planes: Matrix, n_classes: int) -> Codes:
     """Return the class that wins most pairs for each row; in a draw the first, as in libsvm."""
     return vote_by_fold(columns, planes[None], np.array([0, columns.shape[1]]), n_classes)
 
 
-def vote_by_fold(columns: Floats, planes: Floats, bounds: Indices, n_classes: int) -> Indices:
-    """Vote with planes[f] on the rows from bounds[f] to bounds[f + 1]."""
-    votes = np.zeros((n_classes, columns.shape[1]), np.intp)
-    winners = np.zeros(columns.shape[1], np.intp)
-    _count_votes(columns, planes, bounds, np.empty(len(winners)), votes, winners)
-    return winners
-
-
-@kernel(fastmath={"contract"}, _nrt=False)
-def _count_votes(
-    columns: Floats,
-    planes: Floats,
-    bounds: Indices,
-    decision: Floats,
-    votes: Indices,
-    winners: Indices,
-) -> None:
-    d, n_classes = len(columns), len(votes)
+@kernel(fastmath={"contract"})
+def vote_by_fold(columns: Matrix, planes: Floats, bounds: Indices, n_classes: int) -> Codes:
+    """Return what `vote` does, with planes[f] for the rows from bounds[f] to bounds[f + 1]."""
+    d, n = columns.shape
+    votes, winners = np.zeros((n_classes, n), np.intp), np.zeros(n, np.intp)
+    decision = np.empty(n)
     for fold in range(len(planes)):
         start, end, pair = np.uintp(bounds[fold]), np.uintp(bounds[fold + 1]), 0
         for first in range(n_classes):
@@ -123,6 +125,7 @@ def _count_votes(
                     votes[second, i] += decision[i] <= 0
                 pair += 1
     for code in range(1, n_classes):  # The first row of `votes` becomes the most so far.
-        for i in range(len(winners)):
+        for i in range(n):
             winners[i] = code if votes[code, i] > votes[0, i] else winners[i]
             votes[0, i] = max(votes[0, i], votes[code, i])
+    return winners

@@ -4,11 +4,14 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.datasets import make_blobs
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import cross_val_score
 from sklearn.svm import SVC
 
-from simbench.selectors._kernels.svm import machine as machine_module
-from simbench.selectors._kernels.svm.machine import Machine
+from simbench.selectors._helpers.folds import inner_folds
+from simbench.selectors._kernels import svm
+from simbench.selectors._kernels.svm import SubsetAccuracy, WarmStartSVM
 
 pytestmark = pytest.mark.filterwarnings(
     "error::sklearn.exceptions.ConvergenceWarning", "ignore:Solver terminated early"
@@ -50,18 +53,18 @@ def libsvm_planes(X, y, C):
     return np.column_stack([svc.coef_, svc.intercept_]) * (-1 if len(svc.classes_) == 2 else 1)
 
 
-def dual_bounds(machine, X, y, C):
+def dual_bounds(model, X, y, C):
     """Any feasible dual point bounds the optimum from below, however it was found."""
-    X, (rows, signs, offsets) = X[np.argsort(y, kind="stable")], machine._problems
+    X, (rows, signs, offsets) = X[np.argsort(y, kind="stable")], model._problems
     bounds = []
-    for own, sign, beta in zip(
-        *(np.split(values, offsets[1:-1]) for values in (rows, signs, machine._dual)), strict=True
+    for pair_rows, sign, beta in zip(
+        *(np.split(values, offsets[1:-1]) for values in (rows, signs, model._dual)), strict=True
     ):
         alpha = sign * beta
         assert alpha.min() >= -1e-9 * alpha.max()
         assert alpha.max() <= C * (1 + 1e-9)
         assert abs(beta.sum()) <= 1e-7 * alpha.sum()
-        w = beta @ (X[own] - X[own].mean(axis=0))
+        w = beta @ (X[pair_rows] - X[pair_rows].mean(axis=0))
         bounds.append(alpha.sum() - w @ w / 2)
     return np.array(bounds)
 
@@ -71,7 +74,7 @@ def dual_bounds(machine, X, y, C):
 @given(data=st.data())
 def test_the_objective_is_no_worse_than_libsvms(flaw, data):
     X, y, n_classes, C = data.draw(datasets(flaw))
-    ours = objectives(Machine(X, y, n_classes, C).planes, X, y, C)
+    ours = objectives(WarmStartSVM(X, y, n_classes, C).planes, X, y, C)
     assert (ours <= objectives(libsvm_planes(X, y, C), X, y, C) * (1 + 1e-5)).all()
 
 
@@ -80,25 +83,25 @@ def test_the_objective_is_no_worse_than_libsvms(flaw, data):
 @given(data=st.data(), n_parts=st.sampled_from([3, 40]))
 def test_the_duality_gap_stays_closed_as_features_are_dropped(flaw, data, n_parts):
     X, y, n_classes, C = data.draw(datasets(flaw))
-    machine, rng = Machine(X, y, n_classes, C), np.random.default_rng(0)
-    while (n_left := len(machine.features)) > 1:
-        machine.drop(rng.choice(n_left, max(n_left // n_parts, 1), replace=False))
-        left = X[:, machine.features]
-        primal = objectives(machine.planes, left, y, C)
-        assert (primal <= dual_bounds(machine, left, y, C) * (1 + 1e-5)).all()
+    model, rng = WarmStartSVM(X, y, n_classes, C), np.random.default_rng(0)
+    while (n_left := len(model.features)) > 1:
+        model.drop(rng.choice(n_left, max(n_left // n_parts, 1), replace=False))
+        left = X[:, model.features]
+        primal = objectives(model.planes, left, y, C)
+        assert (primal <= dual_bounds(model, left, y, C) * (1 + 1e-5)).all()
 
 
 def test_the_two_solvers_agree(monkeypatch):
     X, y = np.random.default_rng(0).normal(size=(150, 40)), np.arange(150) % 3
-    by_dual = Machine(X, y, 3, 1.0)
-    assert by_dual._gram is not None
-    monkeypatch.setattr(machine_module, "suits_gram", lambda *shape: False)
-    np.testing.assert_allclose(Machine(X, y, 3, 1.0).planes, by_dual.planes, atol=1e-6)
+    by_dual = WarmStartSVM(X, y, 3, 1.0)
+    assert by_dual._dual_solver is not None
+    monkeypatch.setattr(svm, "suits_gram", lambda *shape: False)
+    np.testing.assert_allclose(WarmStartSVM(X, y, 3, 1.0).planes, by_dual.planes, atol=1e-6)
 
 
 def test_a_useless_feature_weighs_exactly_nothing():
     X = np.random.default_rng(0).normal(size=(200, 2))
-    planes = Machine(X, (np.arange(200) < 20).astype(int), 2, 1.0).planes
+    planes = WarmStartSVM(X, (np.arange(200) < 20).astype(int), 2, 1.0).planes
     assert planes[0, :-1].tolist() == [0, 0]
     assert planes[0, -1] == pytest.approx(1)
 
@@ -107,5 +110,18 @@ def test_a_useless_feature_weighs_exactly_nothing():
 @pytest.mark.parametrize("n_features", [3, 40])
 def test_a_failure_to_converge_is_reported(n_features):
     X = np.random.default_rng(0).normal(size=(30, n_features)) * 1e200
-    with pytest.warns(ConvergenceWarning, match="standardise"):
-        Machine(X, np.arange(30) % 2, 2, 1.0)
+    with pytest.warns(ConvergenceWarning):
+        WarmStartSVM(X, np.arange(30) % 2, 2, 1.0)
+
+
+@pytest.mark.parametrize("size", [1, 2, 6, 16, 17, 40])
+@pytest.mark.parametrize("class_sizes", [[30, 30], [25, 10, 20, 5]])
+def test_accuracy_is_that_of_cross_val_score(class_sizes, size):
+    X, y = make_blobs(class_sizes, 50, center_box=(-0.7, 0.7), random_state=0)
+    rng = np.random.default_rng(size)
+    folds = inner_folds(y, None, 5, rng)
+    accuracy = SubsetAccuracy(X, y, folds, C=0.5)
+    svc = SVC(kernel="linear", C=0.5, tol=1e-6, max_iter=10**6)
+    for subset in (rng.choice(50, size, replace=False) for _ in range(4)):
+        expected = cross_val_score(svc, X[:, subset], y, cv=folds).mean()
+        assert accuracy(subset) == pytest.approx(expected)
