@@ -7,4 +7,4 @@ from .registry import COMPLEXITY_MEASURES as COMPLEXITY_MEASURES
 from .registry import STABILITY_MEASURES as STABILITY_MEASURES
 from .scoring import stability as stability
 from .scoring import stability_interval as stability_interval
-from .similarity import correlation_similarity as correlation_similarity
+from .similar_sets import correlation_similarity as correlation_similarity

@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import Field
 from scipy.special import ndtr, ndtri
 
-from simbench.measures.runs import Runs, Selections, Undefined, read_runs
+from simbench.measures.inputs import Runs, Selections, Undefined, read_runs
 from simbench.parameters import OpenShare, check_arguments
 
 ROUNDING_NOISE = 1e-12  # A standard error below this is zero.
@@ -30,7 +30,7 @@ def nogueira(runs: Runs) -> float:
 
     A feature is selected in a share f of the m runs, and k is their mean size.
     """
-    runs.require_choice()
+    runs.require_variation()
     m = len(runs)
     shares, k = runs.counts / m, len(runs.indices) / m
     return float(1 - m / (m - 1) * (shares @ (1 - shares)) / (k * (1 - k / runs.n_features)))
@@ -148,7 +148,7 @@ def _estimate(selections: Selections, n_features: int) -> tuple[float, float]:
     m, p = len(runs), runs.n_features
     shares = runs.sizes / p
     share = shares.mean()
-    agreement = np.bincount(runs.owners, runs.counts[runs.codes], minlength=m) / (m * p)
+    agreement = np.bincount(runs.run_of_entry, runs.counts[runs.codes], minlength=m) / (m * p)
     # Terms that are the same for every run are left out: they add no variance.
     influence = agreement - shares * share + value * shares * (share - 0.5)
     variance = float(4 / m * (influence / (share * (1 - share))).var())
@@ -156,6 +156,7 @@ def _estimate(selections: Selections, n_features: int) -> tuple[float, float]:
 
 
 def _standardise(difference: float, variance: float) -> float:
+    """Return the z statistic; NaN, with a warning, if the variance is 0."""
     if variance == 0:
         Undefined("the estimated variance is 0; use more runs").warn("The test")
         return np.nan

@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import metrics
 
-Matrix = NDArray[np.float64]
-Codes = NDArray[np.intp]
+from simbench.arrays import Codes, Floats, Mask, Matrix
 
 
 def confidences(model: Any, X: Matrix) -> Matrix:
@@ -24,12 +23,17 @@ def confidences(model: Any, X: Matrix) -> Matrix:
 
 
 def _over_classes(metric: Callable[..., float], y: Codes, answers: NDArray[Any]) -> float:
+    """Return the mean of a two-class metric over the classes that `answers` has a column for."""
     classes = np.arange(y.max() + 1)[-answers.shape[1] :]
-    return float(np.mean([metric(y == c, own) for c, own in zip(classes, answers.T, strict=True)]))
+    return float(
+        np.mean([metric(y == c, column) for c, column in zip(classes, answers.T, strict=True)])
+    )
 
 
-def _calls(model: Any, X: Matrix, y: Codes) -> NDArray[np.bool_]:
-    return model.predict(X)[:, None] == np.arange(int(y.max() == 1), y.max() + 1)
+def _predicted_masks(model: Any, X: Matrix, y: Codes) -> Mask:
+    """Return, in the columns of `confidences`, whether each row is predicted as that class."""
+    classes = [1] if y.max() == 1 else np.arange(y.max() + 1)
+    return model.predict(X)[:, None] == classes
 
 
 def roc_auc(model: Any, X: Matrix, y: Codes) -> float:
@@ -45,12 +49,16 @@ def mcc(model: Any, X: Matrix, y: Codes) -> float:
 
 
 def sensitivity(model: Any, X: Matrix, y: Codes) -> float:
-    return _over_classes(lambda has, called: called[has].mean(), y, _calls(model, X, y))
+    return _over_classes(
+        lambda actual, predicted: predicted[actual].mean(), y, _predicted_masks(model, X, y)
+    )
 
 
 def specificity(model: Any, X: Matrix, y: Codes) -> float:
-    return _over_classes(lambda has, called: 1 - called[~has].mean(), y, _calls(model, X, y))
+    return _over_classes(
+        lambda actual, predicted: 1 - predicted[~actual].mean(), y, _predicted_masks(model, X, y)
+    )
 
 
-def rmse(model: Any, X: Matrix, y: Matrix) -> float:
+def rmse(model: Any, X: Matrix, y: Floats) -> float:
     return float(np.sqrt(np.mean((y - np.ravel(model.predict(X))) ** 2)))

@@ -3,15 +3,16 @@
 import numpy as np
 from scipy.special import digamma
 
+from simbench.arrays import Floats, Indices
 from simbench.errors import InputError
-from simbench.jit import kernel
-from simbench.measures.overlaps import by_overlap
-from simbench.measures.runs import Floats, Indices, PairScores, Runs, Undefined
+from simbench.jit import helper, kernel
+from simbench.measures.inputs import PairScores, Runs, Undefined
+from simbench.measures.sets import by_overlap
 from simbench.parameters import OpenShare
 
 
 def footrule(runs: Runs) -> PairScores:
-    """One minus Spearman's footrule between two top lists, over its largest value.
+    """Return one minus Spearman's footrule between two top lists, over its largest value.
 
     The unlisted features are ranked in the worst way (the Hausdorff distance), as in equations 5
     and 6 of Moulos, Kanaris and Bontempi (2013).
@@ -28,7 +29,7 @@ def footrule(runs: Runs) -> PairScores:
 
 
 def rank_biased_overlap(runs: Runs, *, persistence: OpenShare = 0.9) -> PairScores:
-    """The mean share of features in common at each depth d, with weight `persistence` ** d.
+    """Return the mean share of features in common at each depth d, with weight `persistence` ** d.
 
     The agreement at depth k is taken to go on below it (the extrapolated form), so that equal
     lists score 1.
@@ -41,7 +42,7 @@ def rank_biased_overlap(runs: Runs, *, persistence: OpenShare = 0.9) -> PairScor
 
 
 def canberra(runs: Runs) -> PairScores:
-    """One minus sum |s - t| / (s + t) over its mean for random lists; unlisted ranks are k + 1."""
+    """Return 1 - sum |s - t| / (s + t) over its mean for random lists; unlisted ranks are k + 1."""
     lists = _top_lists(runs)
     p, k = runs.n_features, lists.shape[1]
     if p == 1:
@@ -55,19 +56,19 @@ def canberra(runs: Runs) -> PairScores:
 
 
 def kendall(runs: Runs) -> PairScores:
-    """Kendall's tau: the share of feature pairs in the same order, less the share reversed."""
+    """Return Kendall's tau: the share of pairs in the same order, less the share reversed."""
     orders = _rankings(runs)
     n_pairs = runs.n_features * (runs.n_features - 1) / 2
     return lambda start, stop: 1 - 2 * _count_reversed(start, stop, orders) / n_pairs
 
 
 def spearman(runs: Runs) -> PairScores:
-    """Pearson's correlation of the ranks."""
+    """Return Pearson's correlation of the ranks."""
     return pearson(_rankings(runs).argsort(axis=1).astype(float))
 
 
 def pearson(weights: Floats) -> PairScores:
-    """Pearson's correlation of the weights."""
+    """Return Pearson's correlation of the weights."""
     spans = np.ptp(weights, axis=1, keepdims=True)
     if not spans.all():
         raise Undefined("a run gives every feature the same weight")
@@ -77,16 +78,18 @@ def pearson(weights: Floats) -> PairScores:
 
 
 def _top_lists(runs: Runs) -> Indices:
+    """Return a row of feature codes for each run. Raise unless all have one length."""
     if runs.sizes.min() != runs.sizes.max():
         raise InputError(
             f"The lists hold from {runs.sizes.min()} to {runs.sizes.max()} features, but a measure "
             "by rank compares lists of one length. Cut them to the shortest, or use nogueira."
         )
-    runs.require_some()
+    runs.require_nonempty()
     return runs.codes.reshape(len(runs), -1)
 
 
 def _rankings(runs: Runs) -> Indices:
+    """Return a row of columns for each run. Raise unless each ranks all features."""
     if runs.sizes.min() < runs.n_features:
         raise InputError(
             f"kendall and spearman need all {runs.n_features} features in each ranking, but a run "
@@ -103,7 +106,7 @@ def _by_depth(lists: Indices, gains: Floats) -> PairScores:
     return lambda start, stop: _sum_gains(start, stop, lists, gains)
 
 
-@kernel
+@helper(fastmath=False)
 def _places(order: Indices, n_codes: int) -> Indices:
     """Return each feature's place in a list, from 0; the list's length if it is not there."""
     places = np.full(n_codes, len(order))
@@ -114,6 +117,7 @@ def _places(order: Indices, n_codes: int) -> Indices:
 
 @kernel
 def _sum_gains(start: int, stop: int, lists: Indices, gains: Floats) -> Floats:
+    """Return the scores of `_by_depth` for the runs from `start` to `stop`."""
     n_runs, k = lists.shape
     n_codes = lists.max() + 1
     padded = np.append(gains, 0.0)
@@ -130,7 +134,10 @@ def _sum_gains(start: int, stop: int, lists: Indices, gains: Floats) -> Floats:
 
 @kernel
 def _canberra_distances(start: int, stop: int, lists: Indices, alone: Floats) -> Floats:
-    """`alone` is the term of a feature that only one list holds, by its place."""
+    """Return the distances of the runs from `start` to `stop` to each later run.
+
+    `alone` is the term of a feature that only one list holds, by its place.
+    """
     n_runs, k = lists.shape
     n_codes = lists.max() + 1
     distances = np.zeros((stop - start, n_runs - start))
@@ -139,10 +146,10 @@ def _canberra_distances(start: int, stop: int, lists: Indices, alone: Floats) ->
         for other in range(run + 1, n_runs):
             total = 0.0
             for place in range(k):
-                rival = places[lists[other, place]]
+                first_place = places[lists[other, place]]
                 # Count the first list's features as alone, and take back those that are not.
-                total += abs(place - rival) / (place + rival + 2)
-                total += alone[place] - (alone[rival] if rival < k else 0.0)
+                total += abs(place - first_place) / (place + first_place + 2)
+                total += alone[place] - (alone[first_place] if first_place < k else 0.0)
             distances[run - start, other - start] = total
     return distances
 

@@ -10,21 +10,24 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from simbench.arrays import Floats, Indices, Mask
 from simbench.errors import InputError
 
 
 class _Groups(NamedTuple):
-    members: NDArray[np.intp]  # The columns of all groups, group after group.
-    starts: NDArray[np.intp]
-    is_false: NDArray[np.bool_]
+    """The groups of relevant features, and which columns are false discoveries."""
+
+    members: Indices  # The columns of all groups, group after group.
+    starts: Indices
+    is_false: Mask
     n_false: int
 
 
 def recovery(
     orders: ArrayLike, k: int, roles: Sequence[str], stands_for: Sequence[str]
-) -> dict[str, NDArray[np.float64]]:
+) -> dict[str, Floats]:
     """Score the top `k` of each run against the truth.
 
     Parameters
@@ -84,6 +87,7 @@ def recovery(
 
 @lru_cache(maxsize=64)
 def _groups(roles: tuple[str, ...], stands_for: tuple[str, ...]) -> _Groups:
+    """Group each relevant column with its redundant copies."""
     if len(roles) != len(stands_for):
         raise InputError(
             f"There are {len(roles)} roles but {len(stands_for)} values of stands_for. "

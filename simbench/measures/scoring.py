@@ -1,4 +1,4 @@
-"""The front door to every stability measure: its value, and its interval."""
+"""Compute any stability measure by its name: its value, and its interval."""
 
 from inspect import signature
 from typing import Any
@@ -6,18 +6,19 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
+from simbench.arrays import Floats
 from simbench.errors import InputError, suggest
-from simbench.measures.measure import Measure
-from simbench.measures.nogueira import ROUNDING_NOISE, nogueira_interval
-from simbench.measures.registry import STABILITY_MEASURES
-from simbench.measures.runs import (
-    Floats,
+from simbench.measures.inputs import (
     PairScores,
+    Runs,
     Selections,
     Undefined,
     read_runs,
     read_weights,
 )
+from simbench.measures.measure import Measure
+from simbench.measures.nogueira import ROUNDING_NOISE, nogueira_interval
+from simbench.measures.registry import STABILITY_MEASURES
 from simbench.parameters import check_arguments
 
 RUNS_PER_BLOCK = 64
@@ -192,6 +193,7 @@ def stability_interval(
 
 
 def _look_up(name: str, options: dict[str, Any]) -> Measure:
+    """Return the measure of this name. Raise if it is unknown, or lacks one of the options."""
     if not isinstance(name, str) or name not in STABILITY_MEASURES:
         raise InputError(f"{name!r} is no stability measure. {suggest(name, STABILITY_MEASURES)}")
     known = list(signature(STABILITY_MEASURES[name].load()).parameters)[1:]
@@ -204,12 +206,13 @@ def _look_up(name: str, options: dict[str, Any]) -> Measure:
 def _evaluate(
     selections: Selections, n_features: int, measure: Measure, options: dict[str, Any]
 ) -> tuple[float | PairScores, int]:
+    """Return a measure's value or its scores of pairs, and the number of runs."""
     function = measure.load()
-    runs = (
-        read_weights(selections, n_features)
-        if measure.input == "weights"
-        else read_runs(selections, n_features, ordered=measure.input in ("top lists", "rankings"))
-    )
+    runs: Runs | Floats
+    if measure.input == "weights":
+        runs = read_weights(selections, n_features)
+    else:
+        runs = read_runs(selections, n_features, ordered=measure.input in ("top lists", "rankings"))
     return function(runs, **check_arguments(function, options)), len(runs)
 
 

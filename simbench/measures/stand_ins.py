@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from simbench.jit import kernel
-from simbench.measures.runs import Floats, Indices
+from simbench.arrays import Floats, Indices
+from simbench.jit import helper, kernel
 
 COUNT, GREEDY, MATCHING, MEAN, YU, ZUCKNICK = range(6)
-FIRST, SECOND, BOTH = 1, 2, 3
+FIRST, SECOND = 1, 2  # In `held_by`. A feature of both sets has their sum.
 
 
 class Graph(NamedTuple):
@@ -55,10 +55,8 @@ def score_runs(
         for other in range(run + 1, n_runs):
             second = indices[starts[other] : starts[other + 1]]
             shared, gain = _compare(rule, graph, first, second)
-            union = len(first) + len(second) - shared
-            scores[run - start, other - start] = (shared + gain) / (
-                union if rule == ZUCKNICK else 1
-            )
+            divisor = len(first) + len(second) - shared if rule == ZUCKNICK else 1
+            scores[run - start, other - start] = (shared + gain) / divisor
     return scores
 
 
@@ -85,15 +83,16 @@ def mean_gain_at_random(
     return total / n_draws
 
 
-@kernel
+@helper(fastmath=False)
 def _draw(features: Indices, size: int, rng: np.random.Generator) -> Indices:
+    """Return a random set of this size, by shuffling the front of `features` in place."""
     for place in range(size):
         other = place + int(rng.random() * (len(features) - place))
         features[place], features[other] = features[other], features[place]
     return features[:size]
 
 
-@kernel
+@helper(fastmath=False)
 def _compare(rule: int, graph: Graph, first: Indices, second: Indices) -> tuple[int, float]:
     """Return the plain overlap, and what the rule adds to it."""
     starts, neighbours, similarities, held_by, places, links = graph
@@ -139,7 +138,7 @@ def _compare(rule: int, graph: Graph, first: Indices, second: Indices) -> tuple[
     return shared, (one + other) / 2 if rule == YU else min(one, other)
 
 
-@kernel
+@helper(fastmath=False)
 def _linked(links: Indices, side: int, size: int, similarities: Floats, weigh: bool) -> float:
     """Count one side's linked features, each as 1 or as the mean similarity of its links."""
     degrees = np.zeros(size)
@@ -151,7 +150,7 @@ def _linked(links: Indices, side: int, size: int, similarities: Floats, weigh: b
     return total
 
 
-@kernel
+@helper(fastmath=False)
 def _greedy_matching(links: Indices, similarities: Floats, a: int, b: int) -> float:
     """Count the links taken, most similar first, whose two ends are both still free."""
     # Equal similarities go in column order, whatever the order within the sets.
@@ -165,7 +164,7 @@ def _greedy_matching(links: Indices, similarities: Floats, a: int, b: int) -> fl
     return first_taken.sum()
 
 
-@kernel
+@helper(fastmath=False)
 def _largest_matching(links: Indices, a: int, b: int) -> float:
     """Return the size of a maximum matching, by breadth-first search for augmenting paths."""
     starts = np.zeros(a + 1, np.intp)

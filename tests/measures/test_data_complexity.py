@@ -16,7 +16,7 @@ from sklearn.preprocessing import minmax_scale
 from simbench.errors import InputError, SimbenchWarning
 from simbench.measures import COMPLEXITY_MEASURES, complexity
 from simbench.measures.data_complexity import problem
-from simbench.measures.data_complexity.distances import distances
+from simbench.measures.data_complexity.problem import distances
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -112,21 +112,6 @@ def test_distances_in_blocks_give_the_same_values(monkeypatch):
     assert_same(complexity(X.round(), y), expected)
 
 
-@pytest.mark.parametrize("n_features", [1, 9, 200])
-@pytest.mark.parametrize("kind", ["plain", "tied", "squeezed by an outlier"])
-def test_screening_loses_no_nearest_row(kind, n_features, monkeypatch):
-    rng = np.random.default_rng(0)
-    X, y = rng.normal(size=(300, n_features)), rng.integers(3, size=300)
-    X = X.round() if kind == "tied" else X
-    X[0] += 300 * kind.startswith("squeezed")
-    expected = complexity(X, y, ["N3", "N4"])
-    monkeypatch.setattr(problem, "MAX_ROWS_HELD", 10)
-    monkeypatch.setattr(problem, "CELLS_PER_BLOCK", 70 * 300)
-    monkeypatch.setattr(problem, "MAX_SHARE_LEFT", 1)
-    monkeypatch.setattr(problem, "distances", None)
-    assert complexity(X, y, ["N3", "N4"]).equals(expected)
-
-
 def test_distances_between_rows_are_computed_once(monkeypatch):
     calls = []
     monkeypatch.setattr(problem, "distances", lambda *a: calls.append(a) or distances(*a))
@@ -190,7 +175,7 @@ def test_far_more_features_than_rows():
 
 def test_missing_cells_take_the_median_with_a_warning():
     X = pd.DataFrame({"a": pd.array([1, None, 3, 9], dtype="Int64"), "b": np.nan})
-    with pytest.warns(SimbenchWarning, match="missing cells"):
+    with pytest.warns(SimbenchWarning, match="median"):
         found = complexity(X, [0, 0, 1, 1])
     assert_same(found, complexity([[1, 0], [3, 0], [3, 0], [9, 0]], [0, 0, 1, 1]))
 
@@ -198,15 +183,15 @@ def test_missing_cells_take_the_median_with_a_warning():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"measures": ["Hub"]}, "Did you mean 'hubs'"),
-        ({"metric": "cosine"}, "metric is 'cosine'"),
-        ({"X": [1, 2, 3, 4]}, r"shape \(4,\)"),
-        ({"X": pd.DataFrame({"id": list("abcd")})}, "text columns"),
-        ({"X": [[1], [2], [np.inf], [4]]}, "infinite in row 2"),
-        ({"y": [0, 1]}, "X has 4 rows"),
-        ({"y": ["a", "a", np.nan, "b"]}, "no label in row 2"),
-        ({"y": list("aaaa")}, "only the class 'a'"),
-        ({"y": list("aaab")}, "class 'b' has one row"),
+        ({"measures": ["Hub"]}, "'hubs'"),
+        ({"metric": "cosine"}, r"metric.*'cosine'"),
+        ({"X": [1, 2, 3, 4]}, r"\(4,\)"),
+        ({"X": pd.DataFrame({"id": list("abcd")})}, r"X.*'a'"),
+        ({"X": [[1], [2], [np.inf], [4]]}, r"X\b.* 2\b.* 0\b"),
+        ({"y": [0, 1]}, r"\(2,\).* 4\b"),
+        ({"y": ["a", "a", np.nan, "b"]}, r"y\b.* 2\b"),
+        ({"y": list("aaaa")}, r"y\b.*'a'"),
+        ({"y": list("aaab")}, "'b'"),
     ],
 )
 def test_bad_input_is_refused(change, message):
@@ -215,5 +200,5 @@ def test_bad_input_is_refused(change, message):
 
 
 def test_too_many_rows_for_the_graph_are_refused_at_once():
-    with pytest.raises(InputError, match="at most 40,000 rows"):
+    with pytest.raises(InputError, match=r"40,000.*500,000"):
         complexity(*blobs(500_000, 1))

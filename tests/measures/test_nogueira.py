@@ -42,7 +42,7 @@ def test_the_comparison_equals_the_authors_code(expected):
 
 
 def test_a_test_without_variance_gives_no_verdict():
-    with pytest.warns(SimbenchWarning, match="variance is 0"):
+    with pytest.warns(SimbenchWarning, match="variance"):
         assert np.isnan(nogueira_test([[0, 1], [1, 2]], 9, 0.1).p_value)
 
 
@@ -50,5 +50,5 @@ def test_confidence_sets_the_width():
     sets, p = CASES["thirty_runs"]["sets"], CASES["thirty_runs"]["p"]
     one_sigma = nogueira_interval(sets, p, confidence=0.682689492)
     assert np.ptp(one_sigma) == pytest.approx(2 * np.sqrt(nogueira_variance(sets, p)))
-    with pytest.raises(InputError, match="confidence is 95"):
+    with pytest.raises(InputError, match=r"confidence.*95"):
         nogueira_interval(sets, p, confidence=95)

@@ -64,10 +64,10 @@ def test_a_score_that_the_truth_cannot_give_is_nan():
 @pytest.mark.parametrize(
     ("order", "k", "message"),
     [
-        ([0, 1], 1, "all 6 columns"),
-        ([0, 0, 1, 2, 3, 4], 1, "every index"),
-        ([6, 0, 1, 2, 3, 4], 1, "every index"),
-        (range(6), 7, "k is 7, but there are 6"),
+        ([0, 1], 1, r"\(1, 2\).* 6\b"),
+        ([0, 0, 1, 2, 3, 4], 1, r"orders.* 5\b"),
+        ([6, 0, 1, 2, 3, 4], 1, r"orders.* 5\b"),
+        (range(6), 7, r"k\b.* 7\b.* 6\b"),
     ],
 )
 def test_bad_input_is_refused(order, k, message):

@@ -119,43 +119,43 @@ def test_a_vast_number_of_features_costs_no_memory():
 @pytest.mark.parametrize(
     ("selections", "name", "reason"),
     [
-        ([[], [], []], "nogueira", "every run selected nothing"),
-        ([[0, 1, 2]] * 2, "nogueira", "every run selected all"),
-        ([[], [], [1]], "dice", "selected nothing"),
-        ([[0], [0, 1]], "kuncheva", "from 1 to 2"),
-        ([[0], []], "somol", "neither more nor less"),
-        ([[1, 1, 1], [1, 2, 3]], "pearson", "same weight"),
+        ([[], [], []], "nogueira", "nothing"),
+        ([[0, 1, 2]] * 2, "nogueira", r"\ball\b"),
+        ([[], [], [1]], "dice", "0 / 0"),
+        ([[0], [0, 1]], "kuncheva", r"\b1\b.*\b2\b"),
+        ([[0], []], "somol", "sizes"),
+        ([[1, 1, 1], [1, 2, 3]], "pearson", "weight"),
     ],
 )
 def test_an_undefined_measure_is_nan_with_the_reason(selections, name, reason):
-    with pytest.warns(SimbenchWarning, match=reason):
+    with pytest.warns(SimbenchWarning, match=f"{name}.*{reason}"):
         assert np.isnan(stability(selections, 3, name))
-    with pytest.warns(SimbenchWarning, match=reason):
+    with pytest.warns(SimbenchWarning, match=f"{name}.*{reason}"):
         assert np.isnan(stability_interval([*selections, selections[1]], 3, name)).all()
 
 
 @pytest.mark.parametrize(
     ("arguments", "options", "message"),
     [
-        (([[0]], 3), {}, "holds 1"),
-        ((5, 3), {}, "one list per run"),
-        (([0, 1], 3), {}, "Run 0 is 0"),
-        (([[0], [3]], 3), {}, "Run 1 selects index 3"),
-        (([[0], [-1]], 3), {}, "index -1"),
-        (([[0], [2, 1, 2]], 3), {}, "Run 1 selects index 2 more than once"),
-        (([[0.5], [1]], 3), {}, "whole-number"),
-        (([["TP53"], ["MYC"]], 3), {}, "column indices"),
+        (([[0]], 3), {}, r"selections.* 1\b"),
+        ((5, 3), {}, r"selections.* 5\b"),
+        (([0, 1], 3), {}, r" 0\b.* 0\b"),
+        (([[0], [3]], 3), {}, r" 1\b.* 3\b"),
+        (([[0], [-1]], 3), {}, " -1"),
+        (([[0], [2, 1, 2]], 3), {}, r" 1\b.* 2\b"),
+        (([[0.5], [1]], 3), {}, r"\[0.5\]"),
+        (([["TP53"], ["MYC"]], 3), {}, "TP53"),
         ((np.eye(2, dtype=bool), 2), {}, "flatnonzero"),
-        (([[0], [1]], 2.5), {}, "n_features is 2.5"),
-        (([[0], [1]], 3, "jacard"), {}, "Did you mean 'jaccard'"),
-        (([[0], [1]], 3, "davis"), {"penalti": 1}, "Did you mean 'penalty'"),
-        (([[0], [1]], 3, "davis"), {"penalty": -1}, "penalty is -1"),
-        (([[0], [1]], 3), {"threshold": 0.5}, "no option 'threshold'"),
-        (([{0}, {1}], 3, "footrule"), {}, "no order"),
-        (([[0], [1, 2]], 3, "footrule"), {}, "one length"),
-        (([[0], [1]], 3, "kendall"), {}, "need all 3 features"),
-        (([[0, 1], [1, 2]], 3, "pearson"), {}, r"shape \(2, 2\)"),
-        (([[0, 1], [1, np.nan]], 2, "pearson"), {}, "Run 1 gives feature 1 nan"),
+        (([[0], [1]], 2.5), {}, r"n_features.*2.5"),
+        (([[0], [1]], 3, "jacard"), {}, "'jaccard'"),
+        (([[0], [1]], 3, "davis"), {"penalti": 1}, "'penalty'"),
+        (([[0], [1]], 3, "davis"), {"penalty": -1}, r"penalty.*-1"),
+        (([[0], [1]], 3), {"threshold": 0.5}, "'threshold'"),
+        (([{0}, {1}], 3, "footrule"), {}, r" 0\b.*\bset\b"),
+        (([[0], [1, 2]], 3, "footrule"), {}, r" 1\b.* 2\b"),
+        (([[0], [1]], 3, "kendall"), {}, r"kendall.* 3\b.* 1\b"),
+        (([[0, 1], [1, 2]], 3, "pearson"), {}, r"\(2, 2\)"),
+        (([[0, 1], [1, np.nan]], 2, "pearson"), {}, r" 1\b.* 1\b.*nan"),
     ],
 )
 @pytest.mark.parametrize("function", [stability, stability_interval])

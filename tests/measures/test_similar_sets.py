@@ -6,7 +6,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
 from simbench.errors import InputError, SimbenchWarning
-from simbench.measures import correlation_similarity, similarity, stability
+from simbench.measures import correlation_similarity, similar_sets, stability
 
 CORRECTED = [f"intersection_{rule}" for rule in ("count", "greedy", "mbm", "mean")] + ["yu"]
 
@@ -54,19 +54,19 @@ def test_swapping_features_for_their_copies_is_perfectly_stable(name):
 
 
 def test_a_missing_similarity_is_reported():
-    with pytest.warns(SimbenchWarning, match="No similarity"):
+    with pytest.warns(SimbenchWarning, match="correlation_similarity"):
         assert stability([[0, 1], [1, 2]], 9, "zucknick") == pytest.approx(1 / 3)
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"similarity": np.eye(3)}, r"shape \(3, 3\)"),
-        ({"similarity": -np.eye(40)}, "from -1"),
-        ({"similarity": np.full((40, 40), np.nan)}, "from nan"),
+        ({"similarity": np.eye(3)}, r"\(3, 3\)"),
+        ({"similarity": -np.eye(40)}, r"similarity.* -1"),
+        ({"similarity": np.full((40, 40), np.nan)}, r"similarity.* nan"),
         ({"similarity": np.tri(40)}, "transpose"),
-        ({"similarity": "pearson"}, "similarity is 'pearson'"),
-        ({"similarity": np.eye(40), "threshold": 2}, "threshold is 2"),
+        ({"similarity": "pearson"}, r"similarity.*'pearson'"),
+        ({"similarity": np.eye(40), "threshold": 2}, r"threshold.* 2\b"),
         ({"similarity": random_similarity(40), "correction": "exact"}, "correction='estimate'"),
     ],
 )
@@ -77,7 +77,7 @@ def test_bad_options_are_refused(options, message):
 
 @pytest.mark.parametrize("threshold", [0, 0.5])
 def test_correlation_similarity_in_blocks_equals_numpys(monkeypatch, threshold):
-    monkeypatch.setattr(similarity, "CELLS_PER_BLOCK", 100)
+    monkeypatch.setattr(similar_sets, "CELLS_PER_BLOCK", 100)
     X = np.random.default_rng(0).normal(size=(8, 25))
     expected = np.abs(np.corrcoef(X.T))
     expected[3] = expected[:, 3] = np.arange(25) == 3
@@ -87,6 +87,6 @@ def test_correlation_similarity_in_blocks_equals_numpys(monkeypatch, threshold):
 
 
 def test_too_many_similar_pairs_are_refused(monkeypatch):
-    monkeypatch.setattr(similarity, "MAX_SIMILAR_PAIRS", 10)
-    with pytest.raises(InputError, match="Raise the threshold"):
+    monkeypatch.setattr(similar_sets, "MAX_SIMILAR_PAIRS", 10)
+    with pytest.raises(InputError, match="threshold"):
         correlation_similarity(np.arange(30).reshape(3, 10))

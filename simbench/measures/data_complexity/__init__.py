@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from simbench.arrays import Indices
 from simbench.errors import InputError, suggest
 from simbench.measures.data_complexity.problem import Metric, Problem
-from simbench.measures.matrix import read_matrix
+from simbench.measures.inputs import Undefined, read_matrix
 from simbench.measures.registry import COMPLEXITY_MEASURES
-from simbench.measures.runs import Indices, Undefined
 from simbench.parameters import check_arguments
 
 HOLD_A_BIT_PER_PAIR = ("T1", "density", "clustering", "hubs")

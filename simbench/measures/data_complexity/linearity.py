@@ -3,28 +3,29 @@
 import numpy as np
 from sklearn.svm import SVC
 
+from simbench.arrays import Floats, Indices
 from simbench.measures.data_complexity.problem import MAX_ROWS_HELD, Problem, interpolate, shared
-from simbench.measures.runs import Floats, Indices
 from simbench.seeds import stream
 
 
 def l1(problem: Problem) -> float:
-    """s / (1 + s), where s is the summed |decision value| of a linear SVM's errors, per row."""
+    """Return s / (1 + s), where s is the summed |decision value| of the SVM's errors, per row."""
     return float(_scores(problem)[0])
 
 
 def l2(problem: Problem) -> float:
-    """The linear SVM's training error."""
+    """Return the linear SVM's training error."""
     return float(_scores(problem)[1])
 
 
 def l3(problem: Problem) -> float:
-    """The linear SVM's error on points between two rows of one class."""
+    """Return the linear SVM's error on points between two rows of one class."""
     return float(_scores(problem)[2])
 
 
 @shared
 def _scores(problem: Problem) -> Floats:
+    """Return L1, L2 and L3, each as a mean over the pairs of classes."""
     rng = stream(problem.random_state, "L3")
     scores = []
     for first, second in problem.class_pairs():
@@ -40,6 +41,7 @@ def _scores(problem: Problem) -> Floats:
 
 
 def _fit(X: Floats, y: Indices) -> tuple[Floats, float]:
+    """Return the SVM's weights and intercept. A Gram matrix is quicker, where it fits in memory."""
     if len(X) <= MAX_ROWS_HELD:
         svm = SVC(kernel="precomputed", random_state=0).fit(X @ X.T, y)
     else:

@@ -1,4 +1,4 @@
-"""Complexity from each row's neighbours. An enemy is a row of another class."""
+"""Complexity from each row's neighbours. A friend is of the same class, an enemy of another."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -7,62 +7,65 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from simbench.arrays import Floats, Indices
 from simbench.jit import kernel
 from simbench.measures.data_complexity.problem import JUST_BELOW, Problem, interpolate, shared
-from simbench.measures.runs import Floats, Indices, Undefined
+from simbench.measures.inputs import Undefined
 from simbench.seeds import stream
 
 
 class _Nearest(NamedTuple):
+    """Each row's distances to its nearest friend and enemy, and which row that enemy is."""
+
     to_friend: Floats
     to_enemy: Floats
     enemy: Indices
 
 
 def n1(problem: Problem) -> float:
-    """The share of rows at an edge of the minimum spanning tree that joins two classes."""
+    """Return the share of rows at an edge of the minimum spanning tree that joins two classes."""
     edges = _spanning_tree(problem)
     borders = edges[:, problem.y[edges[0]] != problem.y[edges[1]]]
     return len(np.unique(borders)) / len(problem)
 
 
 def n2(problem: Problem) -> float:
-    """The summed distance to the nearest friend, over that to the nearest friend and enemy."""
+    """Return the summed distance to the nearest friend, over that to nearest friend and enemy."""
     nearest = _nearest(problem)
     total = nearest.to_friend.sum() + nearest.to_enemy.sum()
     if total == 0:
-        raise Undefined("every row has an exact copy in its own class and in another")
+        raise Undefined("every row has an exact copy in its block_parts class and in another")
     return nearest.to_friend.sum() / total
 
 
 def n3(problem: Problem) -> float:
-    """The leave-one-out error of the nearest neighbour."""
+    """Return the leave-one-out error of the nearest neighbour."""
     return _error(problem, problem.nearest_rows())
 
 
 def n4(problem: Problem) -> float:
-    """The error of the nearest neighbour on points between two rows of one class."""
+    """Return the error of the nearest neighbour on points between two rows of one class."""
     points = interpolate(problem.points, problem.y, stream(problem.random_state, "N4"))
     return _error(problem, problem.nearest_rows(points))
 
 
 def lsc(problem: Problem) -> float:
-    """One minus the mean share of rows nearer than the nearest enemy, the row itself included."""
+    """Return one minus the mean share of rows nearer than the nearest enemy, itself included."""
     reach = _nearest(problem).to_enemy * JUST_BELOW
     nearer = sum(np.count_nonzero(block < reach[rows, None]) for rows, block in problem.distances())
     return 1 - (nearer + len(problem)) / len(problem) ** 2
 
 
 def t1(problem: Problem) -> float:
-    """The spheres needed, per row, to cover the rows with spheres that each hold one class."""
+    """Return the number of one-class spheres needed to cover the rows, per row."""
     radii = _radii(_nearest(problem)) * JUST_BELOW
     covers = problem.relation(lambda rows, block: block < radii[rows, None])
     covered_by = problem.relation(lambda rows, block: block < radii)
     n_covered = np.bitwise_count(covers).sum(axis=1, dtype=np.intp)
     left = np.ones(len(problem), dtype=bool)
     n_spheres = 0
-    while (worth := n_covered * left).any():
-        centre = worth.argmax()
+    while (n_absorbed := n_covered * left).any():
+        centre = n_absorbed.argmax()
         absorbed = [centre, *np.flatnonzero(problem.unpack(covers[centre]) & left)]
         left[absorbed] = False
         for row in absorbed:
@@ -72,7 +75,7 @@ def t1(problem: Problem) -> float:
 
 
 def _error(problem: Problem, blocks: Iterator[tuple[slice, Indices, Indices]]) -> float:
-    """Rows that are equally near share the vote, so that their order decides nothing."""
+    """Return the error of the nearest rows' vote, which they share so that order never decides."""
     errors = np.empty(len(problem))
     for rows, points, voters in blocks:
         wrong = problem.y[rows][points] != problem.y[voters]
@@ -82,6 +85,7 @@ def _error(problem: Problem, blocks: Iterator[tuple[slice, Indices, Indices]]) -
 
 @shared
 def _nearest(problem: Problem) -> _Nearest:
+    """Find each row's nearest friend and nearest enemy."""
     parts = []
     for rows, block in problem.distances():
         friends = problem.same_class(rows)
@@ -128,7 +132,7 @@ def _spanning_tree(problem: Problem) -> Indices:
 @kernel
 def _nearest_outside(
     block: Floats,
-    own: Indices,
+    block_parts: Indices,
     parts: Indices,
     tie_breakers: Indices,
     nearest: Indices,
@@ -138,7 +142,7 @@ def _nearest_outside(
     for row, distances in enumerate(block):
         best, length = 0, np.inf
         for other, distance in enumerate(distances):
-            if distance > length or parts[other] == own[row]:
+            if distance > length or parts[other] == block_parts[row]:
                 continue
             if distance < length or tie_breakers[other] < tie_breakers[best]:
                 best, length = other, distance

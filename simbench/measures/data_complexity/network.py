@@ -8,20 +8,20 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, eigsh
 
+from simbench.arrays import Floats, Indices
 from simbench.measures.data_complexity.problem import JUST_ABOVE, Bits, Problem, shared
-from simbench.measures.runs import Floats, Indices
 
 NEIGHBOURS_PER_100_ROWS = 15
 ROWS_PER_BLOCK = 128
 
 
 def density(problem: Problem) -> float:
-    """One minus the share of the possible edges that the graph of near friends has."""
+    """Return one minus the share of the possible edges that the graph of near friends has."""
     return 1 - int(np.bitwise_count(_graph(problem)).sum()) / (len(problem) * (len(problem) - 1))
 
 
 def clustering(problem: Problem) -> float:
-    """One minus the mean share of a row's pairs of neighbours that are joined themselves."""
+    """Return one minus the mean share of a row's pairs of neighbours that are joined themselves."""
     graph = _graph(problem)
     total = 0.0
     for bits in graph:
@@ -32,7 +32,7 @@ def clustering(problem: Problem) -> float:
 
 
 def hubs(problem: Problem) -> float:
-    """One minus the mean hub score: the graph's leading eigenvector, with a largest entry of 1."""
+    """Return one minus the mean of the graph's leading eigenvector, scaled to a maximum of 1."""
     strengths, scores = np.zeros(len(problem)), np.zeros(len(problem))
     for rows in _components(problem):
         strengths[rows], vector = _leading_eigenpair(problem, rows)
@@ -47,7 +47,7 @@ def hubs(problem: Problem) -> float:
 
 @shared
 def _graph(problem: Problem) -> Bits:
-    """Rows that tie with the last of the nearest are all joined."""
+    """Return the graph's adjacency matrix. Rows that tie with the last neighbour are all joined."""
     last = max(1, len(problem) * NEIGHBOURS_PER_100_ROWS // 100) - 1
     reach = np.empty(len(problem))
     for rows, block in problem.distances():
@@ -73,6 +73,7 @@ def _components(problem: Problem) -> Iterator[Indices]:
 
 
 def _leading_eigenpair(problem: Problem, rows: Indices) -> tuple[float, Floats]:
+    """Return the largest eigenvalue of one component's adjacency matrix, and its vector."""
     graph = _graph(problem)[rows]
     if len(rows) <= ROWS_PER_BLOCK:
         values, vectors = np.linalg.eigh(problem.unpack(graph)[:, rows].astype(float))

@@ -1,5 +1,6 @@
-"""One dataset, with the work that several measures share done at most once."""
+"""A dataset and the distances between its rows, with shared work done at most once."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, wraps
@@ -9,9 +10,8 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from simbench.measures.data_complexity.distances import distances
-from simbench.measures.data_complexity.screening import MAX_FEATURES, Screen
-from simbench.measures.runs import Floats, Indices
+from simbench.arrays import Floats, Indices, Mask
+from simbench.jit import helper, kernel
 
 Metric = Literal["gower", "euclidean", "scaled_euclidean"]
 Bits = NDArray[np.uint64]
@@ -19,7 +19,8 @@ T = TypeVar("T")
 
 MAX_ROWS_HELD = 3000  # Up to here the distances are kept (72 MB); past it, each pass redoes them.
 CELLS_PER_BLOCK = 1_000_000
-MAX_SHARE_LEFT = 0.02  # If screening leaves more of the pairs, all at once are quicker.
+# A tile of this many features and rows stays in the processor's nearest cache.
+TILE_FEATURES, TILE_ROWS = 16, 256
 
 # Equal distances reached by different arithmetic differ in their last digits.
 JUST_ABOVE, JUST_BELOW = 1 + 1e-10, 1 - 1e-10
@@ -27,7 +28,7 @@ JUST_ABOVE, JUST_BELOW = 1 + 1e-10, 1 - 1e-10
 
 @dataclass(eq=False)
 class Problem:
-    """Finite features, and class codes from 0."""
+    """A classification problem: finite features, and class codes from 0."""
 
     X: Floats
     y: Indices
@@ -66,40 +67,36 @@ class Problem:
         """Yield blocks of `points`, with each pair of a place in the block and a nearest row.
 
         There is a point for each row. Without `points` it is the row itself, and others are sought.
+        A search tree would not help: at 50 features it visits nearly every row, and takes ten times
+        as long as comparing all pairs.
         """
-        is_large = len(self) > MAX_ROWS_HELD and self.X.shape[1] <= MAX_FEATURES
-        screen = Screen(self.points) if is_large and self.metric == "gower" else None
         for rows in self._blocks():
-            block = (self.points if points is None else points)[rows]
-            if screen is not None:
-                places, found = screen.candidates(block, rows if points is None else None)
-                if len(places) <= MAX_SHARE_LEFT * len(block) * len(self):
-                    lengths = np.abs(block[places] - self.points[found]).sum(axis=1)
-                    least = np.minimum.reduceat(lengths, places.searchsorted(range(len(block))))
-                    is_nearest = lengths <= least[places] * JUST_ABOVE
-                    yield rows, places[is_nearest], found[is_nearest]
-                    continue
-            lengths = self._distances_of(rows) if points is None else self._distances_from(block)
+            if points is None:
+                lengths = self._distances_of(rows)
+            else:
+                lengths = self._distances_from(points[rows])
             is_nearest = lengths <= lengths.min(axis=1, keepdims=True) * JUST_ABOVE
             yield rows, *np.divmod(np.flatnonzero(is_nearest), len(self))
 
-    def same_class(self, rows: slice) -> NDArray[np.bool_]:
+    def same_class(self, rows: slice) -> Mask:
         """Return which rows share the class of each row of a block."""
         return self.y[rows, None] == self.y
 
-    def relation(self, holds: Callable[[slice, Floats], NDArray[np.bool_]]) -> Bits:
+    def relation(self, holds: Callable[[slice, Floats], Mask]) -> Bits:
         """Return `holds(rows, distances)` for all pairs of rows, at one bit each."""
-        packed = np.zeros((len(self), -(-len(self) // 64) * 8), np.uint8)
+        n_bytes, n_words = math.ceil(len(self) / 8), math.ceil(len(self) / 64)
+        packed = np.zeros((len(self), 8 * n_words), np.uint8)
         for rows, block in self.distances():
-            packed[rows, : -(-len(self) // 8)] = np.packbits(holds(rows, block), axis=1)
+            packed[rows, :n_bytes] = np.packbits(holds(rows, block), axis=1)
         return packed.view(np.uint64)
 
-    def unpack(self, bits: Bits) -> NDArray[np.bool_]:
+    def unpack(self, bits: Bits) -> Mask:
         """Return rows of a relation as flags."""
         return np.unpackbits(bits.view(np.uint8), axis=-1, count=len(self)).view(bool)
 
     @cached_property
-    def _held(self) -> Floats:
+    def _distance_matrix(self) -> Floats:
+        """The distances between all rows."""
         matrix = distances(self.points, None, self.metric != "gower")
         np.fill_diagonal(matrix, np.inf)
         matrix.flags.writeable = False
@@ -107,7 +104,7 @@ class Problem:
 
     def _distances_of(self, rows: slice) -> Floats:
         if len(self) <= MAX_ROWS_HELD:
-            return self._held[rows]
+            return self._distance_matrix[rows]
         block = self._distances_from(self.points[rows])
         np.fill_diagonal(block[:, rows], np.inf)
         return block
@@ -121,7 +118,7 @@ class Problem:
 
 
 def shared(work: Callable[[Problem], T]) -> Callable[[Problem], T]:
-    """Do this work once per problem, however many measures ask for it."""
+    """Decorate a function so that it runs once per problem, however many measures ask for it."""
 
     @wraps(work)
     def once(problem: Problem) -> T:
@@ -143,3 +140,56 @@ def interpolate(X: Floats, y: Indices, rng: np.random.Generator) -> Floats:
     points *= rng.random((len(y), 1))
     points += origins
     return points
+
+
+def distances(points: Floats, rows: Floats | None, euclidean: bool) -> Floats:
+    """Return the distance from each point to each row; between the points if `rows` is None.
+
+    It is Manhattan or Euclidean, and several times quicker than SciPy's `cdist`. Every pair is
+    summed in the same order, so the result is exactly symmetric and the same however the rows are
+    split into blocks. The minimum spanning tree and the spheres of T1 rely on that.
+    """
+    others = points if rows is None else rows
+    sums = _sum_differences(points, others, squared=euclidean, symmetric=rows is None)
+    return np.sqrt(sums, out=sums) if euclidean else sums
+
+
+@kernel
+def _sum_differences(points: Floats, rows: Floats, squared: bool, symmetric: bool) -> Floats:
+    """Return each pair's sum of absolute or squared differences, tile by tile."""
+    n_rows, n_features = rows.shape
+    sums = np.zeros((len(points), n_rows))
+    tile, point = np.zeros((TILE_FEATURES, TILE_ROWS)), np.zeros(TILE_FEATURES)
+    for start in range(0, n_rows, TILE_ROWS):
+        width = min(TILE_ROWS, n_rows - start)
+        for first in range(0, n_features, TILE_FEATURES):
+            depth = min(TILE_FEATURES, n_features - first)
+            if depth < TILE_FEATURES:
+                tile[:] = point[:] = 0
+            for row in range(width):
+                for feature in range(depth):
+                    tile[feature, row] = rows[start + row, first + feature]
+            for index in range(start + width if symmetric else len(points)):
+                for feature in range(depth):
+                    point[feature] = points[index, first + feature]
+                _add_tile(sums[index, start : start + width], point, tile, depth, squared)
+    if symmetric:
+        for index in range(n_rows):
+            for row in range(index - index % TILE_ROWS):
+                sums[index, row] = sums[row, index]
+    return sums
+
+
+@helper(inline="always")
+def _add_tile(sums: Floats, point: Floats, tile: Floats, depth: int, squared: bool) -> None:
+    """Add to `sums` the differences between a point and each row, in one tile's features."""
+    # Four features at a time: the loop over rows is vectorised, and each sum is stored less often.
+    for f in range(0, depth, 4):
+        p0, p1, p2, p3 = point[f], point[f + 1], point[f + 2], point[f + 3]
+        t0, t1, t2, t3 = tile[f], tile[f + 1], tile[f + 2], tile[f + 3]
+        for row in range(len(sums)):
+            a, b, c, d = p0 - t0[row], p1 - t1[row], p2 - t2[row], p3 - t3[row]
+            if squared:
+                sums[row] += (a * a + b * b) + (c * c + d * d)
+            else:
+                sums[row] += (abs(a) + abs(b)) + (abs(c) + abs(d))

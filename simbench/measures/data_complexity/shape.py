@@ -8,28 +8,28 @@ VARIANCE_KEPT = 0.95
 
 
 def t2(problem: Problem) -> float:
-    """Features per row."""
+    """Return features per row."""
     return problem.X.shape[1] / len(problem)
 
 
 def t3(problem: Problem) -> float:
-    """Principal components per row."""
+    """Return principal components per row."""
     return _n_components(problem) / len(problem)
 
 
 def t4(problem: Problem) -> float:
-    """Principal components per feature."""
+    """Return principal components per feature."""
     return _n_components(problem) / problem.X.shape[1]
 
 
 def c1(problem: Problem) -> float:
-    """One minus the entropy of the classes over its largest value."""
+    """Return one minus the entropy of the classes over its largest value."""
     shares = np.bincount(problem.y) / len(problem)
     return max(0.0, 1 + shares @ np.log(shares) / np.log(len(shares)))
 
 
 def c2(problem: Problem) -> float:
-    """One minus the inverse of the imbalance ratio, `(c - 1) / c * sum n_c / (n - n_c)`."""
+    """Return one minus the inverse of the imbalance ratio, `(c - 1) / c * sum n_c / (n - n_c)`."""
     sizes = np.bincount(problem.y)
     return max(0.0, 1 - 1 / ((len(sizes) - 1) * np.mean(sizes / (len(problem) - sizes))))
 

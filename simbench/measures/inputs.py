@@ -1,4 +1,4 @@
-"""The selections of several runs, checked once and held in the form that the measures share."""
+"""Check what users give the measures, and hold it in the form that the measures share."""
 
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Set
@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from simbench.arrays import Floats, Indices, Matrix
 from simbench.errors import InputError, SimbenchWarning
 
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
 Selections = Iterable[Iterable[Any]]
 
 #: What a pairwise measure returns. Called with (start, stop), it scores the runs from start to
@@ -25,7 +24,7 @@ class Undefined(Exception):
     """A measure has no value for these selections. The message is the reason."""
 
     def warn(self, measure: str) -> None:
-        """Give the reason to the caller of the public function."""
+        """Warn the caller of the public function that `measure` is NaN, and why."""
         warnings.warn(f"{measure} is undefined (NaN): {self}.", SimbenchWarning, stacklevel=3)
 
 
@@ -46,7 +45,7 @@ class Runs:
         return np.concatenate([[0], self.sizes.cumsum()])
 
     @cached_property
-    def owners(self) -> Indices:
+    def run_of_entry(self) -> Indices:
         """The run of each entry of `indices`."""
         return np.arange(len(self)).repeat(self.sizes)
 
@@ -62,34 +61,34 @@ class Runs:
         """Per code, the number of runs that selected the feature."""
         return np.bincount(self.codes)
 
-    def require_some(self) -> None:
-        """Rule out runs that all select nothing."""
+    def require_nonempty(self) -> None:
+        """Raise `Undefined` if every run selected nothing."""
         if not len(self.indices):
             raise Undefined("every run selected nothing")
 
-    def require_choice(self) -> None:
-        """Rule out the cases in which chance allows no variation either."""
-        self.require_some()
+    def require_variation(self) -> None:
+        """Raise `Undefined` if the runs select nothing or all, where chance allows no variation."""
+        self.require_nonempty()
         if len(self.indices) == len(self) * self.n_features:
             raise Undefined("every run selected all features")
 
 
 def read_runs(selections: Selections, n_features: int, *, ordered: bool = False) -> Runs:
-    """Check index lists. If `ordered`, their order must mean something."""
-    rows = _rows(selections, n_features)
+    """Check lists of column indices, and return them as `Runs`. If `ordered`, refuse sets."""
+    rows = _read_rows(selections, n_features)
     if isinstance(rows, np.ndarray) and rows.dtype.kind in "iu":
         indices, sizes = rows.ravel().astype(np.intp), np.full(len(rows), rows.shape[1])
     else:
-        arrays = [_indices(row, number, ordered) for number, row in enumerate(rows)]
+        arrays = [_read_indices(row, number, ordered) for number, row in enumerate(rows)]
         indices, sizes = np.concatenate(arrays), np.array([len(array) for array in arrays])
     runs = Runs(indices, sizes, int(n_features))
 
     if (outside := (indices < 0) | (indices >= n_features)).any():
         raise InputError(
-            f"Run {runs.owners[outside][0]} selects index {indices[outside][0]}, but n_features is "
-            f"{n_features}. Indices go from 0 to n_features - 1."
+            f"Run {runs.run_of_entry[outside][0]} selects index {indices[outside][0]}, but "
+            f"n_features is {n_features}. Indices go from 0 to n_features - 1."
         )
-    keys = np.sort(runs.owners * len(runs.counts) + runs.codes)
+    keys = np.sort(runs.run_of_entry * len(runs.counts) + runs.codes)
     if len(repeats := keys[1:][keys[1:] == keys[:-1]]):
         run, code = divmod(repeats[0], len(runs.counts))
         raise InputError(
@@ -100,8 +99,8 @@ def read_runs(selections: Selections, n_features: int, *, ordered: bool = False)
 
 
 def read_weights(selections: Selections, n_features: int) -> Floats:
-    """Check one weight vector per run."""
-    rows = _rows(selections, n_features)
+    """Check one weight vector per run, and return them as rows."""
+    rows = _read_rows(selections, n_features)
     cure = f"Give each run one finite weight for each of the {n_features} features."
     try:
         weights = np.asarray(rows, dtype=float)
@@ -115,7 +114,8 @@ def read_weights(selections: Selections, n_features: int) -> Floats:
     return weights
 
 
-def _rows(selections: Any, n_features: int) -> list[Any] | NDArray[Any]:
+def _read_rows(selections: Any, n_features: int) -> list[Any] | NDArray[Any]:
+    """Return a row for each run. Raise if there are under two, or `n_features` is no count."""
     if isinstance(n_features, bool) or not isinstance(n_features, Integral) or n_features < 1:
         raise InputError(
             f"n_features is {n_features!r}. Give the number of features that the runs chose from, "
@@ -134,7 +134,8 @@ def _rows(selections: Any, n_features: int) -> list[Any] | NDArray[Any]:
     return rows
 
 
-def _indices(row: Any, number: int, ordered: bool) -> Indices:
+def _read_indices(row: Any, number: int, ordered: bool) -> Indices:
+    """Return the selection of run `number` as an array of indices, or raise `InputError`."""
     if ordered and isinstance(row, Set):
         raise InputError(f"Run {number} is a set, which has no order. Give a list, best first.")
     try:
@@ -147,3 +148,33 @@ def _indices(row: Any, number: int, ordered: bool) -> Indices:
         f"Run {number} is {row!r:.60}. Give each run as a list of whole-number column indices; "
         "turn a mask into indices with numpy.flatnonzero."
     )
+
+
+def read_matrix(X: Any) -> Matrix:
+    """Return X as floats, with each missing cell set to its column's median. X is not changed."""
+    try:
+        if hasattr(X, "toarray"):
+            X = X.toarray()
+        elif hasattr(X, "iloc"):
+            X = X.to_numpy(dtype=float, na_value=np.nan)
+        matrix = np.asarray(X, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"X is not a table of numbers ({error}). Drop or encode its text columns."
+        ) from None
+    if matrix.ndim != 2 or not matrix.size:
+        raise InputError(f"X has shape {matrix.shape}. Give rows of samples, columns of features.")
+    if np.isfinite(matrix).all():
+        return matrix
+
+    if np.isinf(matrix).any():
+        row, column = np.argwhere(np.isinf(matrix))[0]
+        raise InputError(f"X is infinite in row {row}, column {column}. Use NaN for missing cells.")
+    missing = np.isnan(matrix)
+    warnings.warn(
+        "X has missing cells, which were set to the median of their column.",
+        SimbenchWarning,
+        stacklevel=3,
+    )
+    medians = np.nanmedian(np.where(missing.all(axis=0), 0.0, matrix), axis=0)
+    return np.where(missing, medians, matrix)
