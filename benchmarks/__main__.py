@@ -6,6 +6,7 @@ It exits with 1 if any answer disagrees. docs/performance.md has the latest figu
 import importlib
 import sys
 from collections import defaultdict
+from itertools import chain
 
 from threadpoolctl import threadpool_limits
 
@@ -25,10 +26,11 @@ MODULES = (
 
 
 def main(modules: list[str]) -> int:
+    """Print each comparison of these modules, and then a table. Return 1 if any disagrees."""
     by_work: dict[str, list[Record]] = defaultdict(list)
     comparisons = [importlib.import_module(f"benchmarks.{name}").compare for name in modules]
     with threadpool_limits(1):  # After the imports, so that it finds every library.
-        for record in (record for compare in comparisons for record in compare()):
+        for record in chain.from_iterable(compare() for compare in comparisons):
             by_work[record.work].append(record)
             estimate = f" (estimated from {record.estimated_from})" if record.estimated_from else ""
             print(
@@ -39,7 +41,7 @@ def main(modules: list[str]) -> int:
             )
 
     print("\n| Work | Ours (s) | Peer (s) | Ratio | Worst case | Cases that agree |")
-    print("| --- " * 6 + "|")
+    print("| --- | --- | --- | --- | --- | --- |")
     for work, records in by_work.items():
         ours = sum(record.our_seconds for record in records)
         peer = sum(record.peer_seconds for record in records)

@@ -42,7 +42,7 @@ class Run:
 
 
 class Checkout:
-    """It starts as after an install: with bytecode, and with no compiled kernel."""
+    """A copy of the code to time. It starts as after an install: with bytecode, but no kernels."""
 
     def __init__(self, name: str, source: Path, scratch: Path) -> None:
         self.name, self._source, self._scratch = name, source.resolve(), scratch / name
@@ -62,7 +62,8 @@ class Checkout:
         """Run `simbench LINE`. Commands share the kernels that go by the same name."""
         words = [*shlex.split(line), *([f"output={output}"] if output else [])]
         out, err = self._scratch / "stdout", self._scratch / "stderr"
-        started, peaks, first = time.perf_counter(), [0.0, 0.0], None
+        started, peaks = time.perf_counter(), {"parent": 0.0, "worker": 0.0}
+        first = None  # The first estimate of the seconds left, and when it was printed.
         with out.open("wb") as stdout, err.open("wb") as stderr:
             process = psutil.Popen(
                 [sys.executable, "-m", "simbench", *words],
@@ -79,8 +80,8 @@ class Checkout:
                 if tick % 10 == 0:  # Listing them reads all processes, which would slow it.
                     children = process.children()
                 for each in (process, *children):
-                    is_worker = each is not process
-                    peaks[is_worker] = max(peaks[is_worker], each.memory_info().rss / 1e6)
+                    role = "parent" if each is process else "worker"
+                    peaks[role] = max(peaks[role], each.memory_info().rss / 1e6)
             if first is None and (found := ESTIMATE.search(err.read_text(errors="replace"))):
                 hours, minutes, seconds = map(int, found.groups())
                 first = 3600 * hours + 60 * minutes + seconds, time.perf_counter()
@@ -88,9 +89,13 @@ class Checkout:
         ended = time.perf_counter()
         if process.returncode:
             raise SystemExit(f"{self.name}: simbench {line} failed.\n{err.read_text()}")
-        estimate = first and (first[0], ended - first[1])
         run = Run(
-            ended - started, peaks[0], peaks[1], out.read_text(), estimate, self._scratch / output
+            seconds=ended - started,
+            parent_mb=peaks["parent"],
+            worker_mb=peaks["worker"],
+            printed=out.read_text(),
+            estimate=None if first is None else (first[0], ended - first[1]),
+            output=self._scratch / output,
         )
         print(f"{self.name}: {shlex.join(['simbench', *words])}: {run}", flush=True)
         return run

@@ -40,6 +40,8 @@ print(json.dumps([min(seconds), values]))
 
 
 class Row(NamedTuple):
+    """One line of the table: a figure of this checkout beside the release's."""
+
     work: str
     ours: float
     #: None where the release is not run.
@@ -49,7 +51,7 @@ class Row(NamedTuple):
 
 
 def bare(ours: Checkout, released: Checkout) -> Iterator[Row]:
-    """The bare command: after an install, with its kernels compiled, and with nothing left."""
+    """Time the bare command: after an install, with its kernels compiled, and with nothing left."""
     cold = [each.run("", "cold") for each in (ours, released)]
     warm = [each.run("", "bare") for each in (ours, released)]
     yield Row("The bare command (s)", warm[0].seconds, warm[1].seconds, _differences(*warm))
@@ -61,6 +63,7 @@ def bare(ours: Checkout, released: Checkout) -> Iterator[Row]:
 
 
 def genomics(ours: Checkout, released: Checkout) -> Iterator[Row]:
+    """Time the genomics study, and then again with nothing left to do. Weigh its store."""
     for each in (ours, released):
         each.run(f"{GENOMICS} resampling.n=2 shuffles.n=0", "compiling")
     runs = [each.run(GENOMICS, "genomics") for each in (ours, released)]
@@ -72,7 +75,7 @@ def genomics(ours: Checkout, released: Checkout) -> Iterator[Row]:
 
 
 def weights(ours: Checkout, released: Checkout) -> Iterator[Row]:
-    """A measure of weights that is asked for later, when our store has kept no scores."""
+    """Time a measure of weights that is asked for later, when our store has kept no scores."""
     runs = []
     for each in (ours, released):
         each.run(GENOMICS, "genomics")
@@ -82,13 +85,14 @@ def weights(ours: Checkout, released: Checkout) -> Iterator[Row]:
 
 
 def replicates(ours: Checkout, released: Checkout) -> Iterator[Row]:
+    """Time five replicates of the bare command, as the first command after an install."""
     run = ours.run("replicates=5", "replicates", kernels="replicates")
     lacking = "" if run.table("summary")["recall_low"].notna().all() else "intervals are missing"
     yield Row("`replicates=5` after an install (s)", run.seconds, None, lacking)
 
 
 def complexity(ours: Checkout, released: Checkout) -> Iterator[Row]:
-    """The default measures as a study takes them: on all 50 features, and on the 6 relevant."""
+    """Time the default measures as a study takes them: on all 50 features, and on 6 relevant."""
     for n_rows in (100, 1000, 10_000):
         script = COMPLEXITY.format(n_rows=n_rows)
         (now, values), (then, expected) = (json.loads(e.python(script)) for e in (ours, released))
@@ -97,13 +101,14 @@ def complexity(ours: Checkout, released: Checkout) -> Iterator[Row]:
 
 
 def short(ours: Checkout, released: Checkout) -> Iterator[Row]:
+    """Time the commands that should answer quickly."""
     ours.run("experiment=quick", "compiling_quick")
     for line, output in (("--help", ""), ("list", ""), ("experiment=quick", "quick")):
         yield Row(f"`{line}` (s)", ours.run(line, output).seconds, None, "")
 
 
 def tasks(ours: Checkout, released: Checkout) -> Iterator[Row]:
-    """The runner's own cost: all of a command's time, on one worker, that is not fitting."""
+    """Time the runner's overhead: all of a command's time, on one worker, that is not fitting."""
     ours.run(TINY, "tiny")
     for n in (10_000, 100_000):
         line = f"{TINY} resampling=bootstrap resampling.n=100 replicates={n // 100} workers=1"
@@ -114,7 +119,7 @@ def tasks(ours: Checkout, released: Checkout) -> Iterator[Row]:
 
 
 def sizes(ours: Checkout, released: Checkout) -> Iterator[Row]:
-    """Ten times the usual rows, and ten times the usual features."""
+    """Time the selectors on ten times the usual rows, and on ten times the usual features."""
     for n_samples, n_features in ((1000, 50), (10_000, 50), (1000, 1000), (1000, 10_000)):
         line = (
             f"experiment=overlap_fair data.n_samples={n_samples} data.n_features={n_features} "
@@ -157,6 +162,7 @@ CASES = {case.__name__: case for case in (*USUAL, weights, short, tasks, sizes)}
 
 
 def main() -> int:
+    """Run the chosen cases and print their table. Return 1 if any answer disagrees."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("release", type=Path)
     parser.add_argument("cases", nargs="*", default=[case.__name__ for case in USUAL])
@@ -173,7 +179,7 @@ def main() -> int:
         rows = [row for case in chosen for row in case(ours, released)]
 
     print("\n| Work | Ours | Released | Ratio | Disagreement |")
-    print("| --- " * 5 + "|")
+    print("| --- | --- | --- | --- | --- |")
     for work, now, then, disagreement in rows:
         beside = " | " if then is None else f"{then:.3g} | {then / now:.1f}x"
         print(f"| {work} | {now:.3g} | {beside} | {disagreement or 'none'} |")

@@ -1,4 +1,4 @@
-"""The liberties that the command may take with its process, and a library may not."""
+"""Process-wide speed-ups, which apply only where simbench is the program and not a library."""
 
 import atexit
 import gc
@@ -9,10 +9,14 @@ _is_claimed = False
 
 
 def claim() -> None:
-    """Say that this process runs simbench and nothing else."""
+    """Declare that this process runs simbench and nothing else, and skip its last collection.
+
+    The system frees the memory anyway. Python's collection at exit takes an eighth of a short
+    command: 0.17 of 1.4 s with nothing left to do, and 0.8 of 7.8 s for `inspect`.
+    """
     global _is_claimed
     _is_claimed = True
-    atexit.register(gc.freeze)  # The system frees the memory sooner than Python does.
+    atexit.register(gc.freeze)
 
 
 def is_claimed() -> bool:
@@ -21,7 +25,11 @@ def is_claimed() -> bool:
 
 @contextmanager
 def importing() -> Iterator[None]:
-    """Seek no garbage among what the libraries make as they load, which takes a fifth longer."""
+    """Pause the garbage collector during imports, and exempt what they made from later runs.
+
+    Collecting among the libraries' objects takes 0.5 s, a tenth of a small study without a report.
+    In a process that is not claimed, this does nothing.
+    """
     if not _is_claimed:
         yield
         return

@@ -11,16 +11,16 @@ from typing import IO, Any, NoReturn
 import psutil
 
 from simbench import own_process
-from simbench.execution import family
+from simbench.execution import process_tree
 
 
 def serve() -> None:
     """Reply with None when ready, and then with each result and each change of the clock."""
     own_process.claim()
     with own_process.importing():
-        from simbench.execution.clock import Clock
         from simbench.execution.task_runner import task_runner
         from simbench.execution.work import GREETING, WorkerContext
+        from simbench.jit import Clock
 
     requests, replies = _private_pipes()
 
@@ -45,14 +45,18 @@ def _private_pipes() -> tuple[IO[bytes], IO[bytes]]:
     os.dup2(2, 1)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
+
+    def close_pipes() -> None:
+        os.dup2(nowhere, requests)
+        os.dup2(nowhere, replies)
+
     if hasattr(os, "register_at_fork"):
-        os.register_at_fork(
-            after_in_child=lambda: [os.dup2(nowhere, n) for n in (requests, replies)]
-        )
+        os.register_at_fork(after_in_child=close_pipes)
     return os.fdopen(requests, "rb"), os.fdopen(replies, "wb")
 
 
 def main() -> NoReturn:
+    """Serve until the parent closes the pipe, and then end with all that a plug-in started."""
     worker = psutil.Process()
     try:
         with suppress(EOFError, BrokenPipeError):
@@ -61,7 +65,7 @@ def main() -> NoReturn:
         traceback.print_exc()
         os._exit(1)  # A plug-in's threads would hold up a normal exit.
     if os.getpid() == worker.pid:  # Not so in a plug-in's fork that came back to us.
-        family.end_family(worker)
+        process_tree.kill_tree(worker)
     os._exit(0)
 
 

@@ -34,12 +34,11 @@ class WorkerContext:
     scratch: str | None = None
     #: Whether to open the debugger at a failure, which only the calling process can.
     pdb: bool = False
-    #: Whether the back end takes an item back that would have to wait for another's compiling.
-    may_postpone: bool = False
+    may_postpone: bool = False  # FORWARD
 
     @property
-    def is_all_ours(self) -> bool:
-        return not (self.plugin_dirs or self.snapshot.sources or self.libraries)
+    def has_plugins(self) -> bool:
+        return bool(self.plugin_dirs or self.snapshot.sources or self.libraries)
 
 
 @dataclass(slots=True)
@@ -65,4 +64,5 @@ def failure(item: WorkItem, status: str, reason: str) -> WorkResult:
 
 
 def key_of(item: WorkItem) -> str:
+    """Return the key under which an item's result is stored."""
     return item.key if isinstance(item, DescriptionItem) else item.task.key

@@ -22,7 +22,7 @@ import cloudpickle
 import psutil
 
 from simbench.errors import InputError
-from simbench.execution import family
+from simbench.execution import process_tree
 from simbench.execution.forking import Fork
 from simbench.execution.work import GREETING, THREAD_LIMITS, WorkerContext, WorkItem, failure
 from simbench.store.records import WorkResult
@@ -36,7 +36,7 @@ class Worker:
 
     def __init__(self, context: WorkerContext, fork: Fork | None = None) -> None:
         self._context, self._fork = context, fork
-        self._child: _Child | None = None
+        self._child: _ChildProcess | None = None
         self._lock = threading.Lock()
         self._closed = False
 
@@ -52,14 +52,14 @@ class Worker:
                     if isinstance(message, WorkResult):
                         done += 1
                         yield message
-                    elif message is not None and limit:
+                    elif message is not None and limit:  # The clock runs, and shows these seconds.
                         seconds_left = min(max(0, limit - message), threading.TIMEOUT_MAX)
                 return
             except queue.Empty:
                 child.end()
                 status, reason = "timeout", f"It ran past timeout={limit:g} seconds."
             except EOFError:
-                status, reason = "failed", f"Its process died ({_cause(child.end())})."
+                status, reason = "failed", f"Its process died ({_describe_exit(child.end())})."
             if not self._closed:
                 yield failure(chunk[done], status, reason)
                 done += 1
@@ -77,7 +77,8 @@ class Worker:
             if self._child is not None:
                 self._child.end()
 
-    def _ready_child(self) -> "_Child | None":
+    def _ready_child(self) -> "_ChildProcess | None":
+        """Return a child that has the context, starting one if need be; None once closed."""
         for _ in range(MAX_STARTS):
             try:
                 with self._lock:
@@ -86,12 +87,13 @@ class Worker:
                     if self._child is not None and self._child.is_alive():
                         return self._child
                     fork, self._fork = self._fork, None
-                    child = self._child = _Child(fork) if fork else _warm_child() or _Child()
+                    warm = None if fork else _take_warm_child()
+                    child = self._child = warm or _ChildProcess(fork)
                 child.send(self._context)
                 child.receive()
                 return child
             except EOFError:
-                cause = _cause(child.end())
+                cause = _describe_exit(child.end())
             except OSError as error:
                 cause = str(error)
                 time.sleep(0.5)  # The system may be short of processes for a moment.
@@ -101,11 +103,11 @@ class Worker:
         )
 
 
-class _Child:
+class _ChildProcess:
     """One process. Its end is seen by waiting for it, since others may hold its pipes open."""
 
     def __init__(self, fork: Fork | None = None) -> None:
-        self.surroundings = _surroundings()
+        self.inherited = _inherited_state()
         environment = (
             os.environ
             | dict.fromkeys(THREAD_LIMITS, "1")
@@ -116,7 +118,7 @@ class _Child:
         )
         self._leader = psutil.Process(self._process.pid)
         try:
-            self._guard = _start([family.__file__, str(self._process.pid)], environment, None)
+            self._guard = _start([process_tree.__file__, str(self._process.pid)], environment, None)
         except OSError:
             _discard(self._process)
             raise
@@ -146,25 +148,27 @@ class _Child:
     def end(self) -> int:
         """End the process and all that it started, and return its exit code."""
         if self.is_alive():
-            family.end_family(self._leader)
+            process_tree.kill_tree(self._leader)
         self._watcher.join()
         return self._process.returncode or 0
 
     def _read(self) -> None:
+        """Queue the child's messages until its pipe closes, and then make sure that it ends."""
         replies = self._process.stdout
         assert replies is not None
         with replies, suppress(Exception):  # Half a message can raise nearly anything.
-            if any(line.endswith(GREETING) for line in replies):
+            if any(line.endswith(GREETING) for line in replies):  # It reads up to that line.
                 while True:
                     self._messages.put(pickle.load(replies))
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(1)  # Its own exit code says more than that of our kill.
             return
-        family.end_family(self._leader)
+        process_tree.kill_tree(self._leader)
 
     def _watch(self) -> None:
+        """Wait for the child's end, clean up after it, and queue EOFError for `receive`."""
         self._process.wait()
-        family.end_family(self._leader)
+        process_tree.kill_tree(self._leader)
         with self._guard:
             self._guard.kill()
         with suppress(OSError):
@@ -173,7 +177,8 @@ class _Child:
         self._messages.put(EOFError)
 
 
-_warm: dict[_Child, threading.Timer] = {}
+#: The idle children, each with the timer that will end it.
+_warm: dict[_ChildProcess, threading.Timer] = {}
 
 
 def _discard(process: "Fork | subprocess.Popen[bytes]") -> None:
@@ -185,22 +190,27 @@ def _discard(process: "Fork | subprocess.Popen[bytes]") -> None:
         pipe.close()
 
 
-def _surroundings() -> Any:
+def _inherited_state() -> Any:
     """Return what a child inherits, and so must still be true when it is used again."""
     return os.getpid(), Path.cwd(), dict(os.environ), list(sys.path)
 
 
-def _keep_warm(child: _Child) -> None:
-    timer = _warm[child] = threading.Timer(
-        WARM_SECONDS, lambda: _warm.pop(child, None) and child.end()
-    )
+def _keep_warm(child: _ChildProcess) -> None:
+    """Let an idle child wait for another run, and end it if none takes it in time."""
+
+    def expire() -> None:
+        if _warm.pop(child, None) is not None:
+            child.end()
+
+    timer = _warm[child] = threading.Timer(WARM_SECONDS, expire)
     timer.daemon = True
     timer.start()
 
 
-def _warm_child() -> _Child | None:
+def _take_warm_child() -> _ChildProcess | None:
+    """Return an idle child that was started in the same state as this process is in, if any."""
     for child in list(_warm):
-        if child.surroundings == _surroundings() and (timer := _warm.pop(child, None)):
+        if child.inherited == _inherited_state() and (timer := _warm.pop(child, None)):
             timer.cancel()
             return child
     return None
@@ -209,6 +219,7 @@ def _warm_child() -> _Child | None:
 def _start(
     arguments: list[str], environment: dict[str, str], stdout: int | None
 ) -> "subprocess.Popen[bytes]":
+    """Start Python with these arguments, in a session of its own and with a pipe as its input."""
     return subprocess.Popen(
         [sys.executable, "-P", *arguments],
         stdin=subprocess.PIPE,
@@ -230,7 +241,8 @@ def dumps(message: Any) -> bytes:
         ) from error
 
 
-def _cause(code: int) -> str:
+def _describe_exit(code: int) -> str:
+    """Return an exit code in words."""
     if code >= 0:
         return f"exit code {code}"
     hint = "; it may have run out of memory" if code == -9 else ""

@@ -17,12 +17,18 @@ from simbench.data.dataset import Dataset
 from simbench.errors import InputError
 from simbench.store import merging, migrations
 from simbench.store.faults import PATIENCE_MID_RUN, explain, when_unlocked
-from simbench.store.records import Description, Fit, WorkResult, table_from_bytes, table_to_bytes
+from simbench.store.records import (
+    FIT_COLUMNS,
+    Description,
+    Fit,
+    WorkResult,
+    table_from_bytes,
+    table_to_bytes,
+)
 from simbench.study.model import Study
 
 FILE_NAME = "results.sqlite"
 APPLICATION_ID = int.from_bytes(b"SBFS")
-FIT_COLUMNS = "task, status, message, seconds, ranking, scores, n_by_lot, natural_subset"
 PART_BYTES = 2**27  # SQLite refuses a value past 1 GB.
 # Format 1. A new store takes the same migrations as an old one, so the two cannot differ.
 SCHEMA = (
@@ -39,12 +45,10 @@ SCHEMA = (
     f"PRAGMA application_id = {APPLICATION_ID}",
     "PRAGMA user_version = 1",
 )
-# Who added accuracies to a stored fit. These two are made when first needed.
+# These two tables are made when first needed. The first says which study added accuracies to a fit.
 LATER_WORK = (
     "CREATE TABLE IF NOT EXISTS later_work (task TEXT, study INTEGER, UNIQUE (task, study))"
 )
-
-
 TRACEBACKS = "CREATE TABLE IF NOT EXISTS tracebacks (key TEXT PRIMARY KEY, text TEXT NOT NULL)"
 
 
@@ -70,19 +74,19 @@ class Store:
             )
             weakref.finalize(self, self._db.close)
             if create and not self._value("SELECT count(*) FROM sqlite_master"):
-                with self._transaction():
+                with self._transaction():  # Another process may have been quicker.
                     if not self._value("SELECT count(*) FROM sqlite_master"):
                         for statement in SCHEMA:
                             self._db.execute(statement)
             self._check_format()
             found = self._value("PRAGMA user_version")
-            if found < migrations.current_format() and (
-                create or not migrations.is_readable(found)
-            ):
+            is_older = found < migrations.current_format()
+            if is_older and (create or not migrations.is_readable(found)):
                 with self._transaction():
                     migrations.migrate(self._db)
 
     def _check_format(self) -> None:
+        """Raise unless the file is an undamaged store, in a format that this version reads."""
         if self._value("PRAGMA application_id") != APPLICATION_ID:
             raise sqlite3.DatabaseError("it was not written by simbench")
         if (found := self._value("PRAGMA user_version")) > migrations.current_format():
@@ -110,12 +114,14 @@ class Store:
             yield
 
     def _rows(self, query: str, *arguments: Any, patience: float | None = None) -> list[Any]:
+        """Return a query's rows, waiting while another process holds the file."""
         with self.guard():
             return when_unlocked(
                 lambda: self._db.execute(query, arguments).fetchall(), self.path, patience
             )
 
     def _value(self, query: str, *arguments: Any) -> Any:
+        """Return the first column of a query's first row, or None."""
         rows = self._rows(query, *arguments)
         return rows[0][0] if rows else None
 
@@ -129,44 +135,48 @@ class Store:
         """Add results, all or none. A fit that is ok is never replaced."""
         with self._transaction(PATIENCE_MID_RUN):
             for result in results:
-                key = result.key
-                if result.fit is not None:
-                    self._db.execute("DELETE FROM fits WHERE task = ? AND status != 'ok'", [key])
-                    self._db.execute(
-                        f"INSERT OR IGNORE INTO fits ({FIT_COLUMNS}, study) "
-                        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                        [key, *result.fit, study_id],
-                    )
-                if result.description is not None:
-                    self._db.execute(
-                        "INSERT OR IGNORE INTO descriptions (key, description) VALUES (?, ?)",
-                        [key, result.description],
-                    )
-                self._db.executemany(
-                    "INSERT OR IGNORE INTO accuracies (task, classifier, k, value) "
-                    "VALUES (?, ?, ?, ?)",
-                    [(key, *accuracy) for accuracy in result.accuracies],
-                )
-                if result.fit is None and result.accuracies:
-                    self._db.execute(LATER_WORK)
-                    self._db.execute(
-                        "INSERT OR IGNORE INTO later_work (task, study) VALUES (?, ?)",
-                        [key, study_id],
-                    )
-                self._db.execute("DELETE FROM errors WHERE key = ?", [key])
-                # Another command on this folder may have succeeded where this one failed.
-                is_moot = (
-                    result.error and result.fit and result.fit.status != "ok" and self.fitted([key])
-                )
-                if result.error is not None and not is_moot:
-                    self._db.execute(
-                        "INSERT INTO errors (key, message) VALUES (?, ?)", [key, result.error]
-                    )
-                    self._db.execute(TRACEBACKS)
-                    self._db.execute(
-                        "INSERT OR REPLACE INTO tracebacks (key, text) VALUES (?, ?)",
-                        [key, result.traceback or ""],
-                    )
+                self._save_values(result, study_id)
+                self._save_error(result)
+
+    def _save_values(self, result: WorkResult, study_id: int) -> None:
+        """Add a result's fit, description and accuracies. The caller holds the transaction."""
+        key = result.key
+        if result.fit is not None:
+            self._db.execute("DELETE FROM fits WHERE task = ? AND status != 'ok'", [key])
+            self._db.execute(
+                f"INSERT OR IGNORE INTO fits ({FIT_COLUMNS}, study) "
+                "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                [key, *result.fit, study_id],
+            )
+        if result.description is not None:
+            self._db.execute(
+                "INSERT OR IGNORE INTO descriptions (key, description) VALUES (?, ?)",
+                [key, result.description],
+            )
+        self._db.executemany(
+            "INSERT OR IGNORE INTO accuracies (task, classifier, k, value) VALUES (?, ?, ?, ?)",
+            [(key, *accuracy) for accuracy in result.accuracies],
+        )
+        if result.fit is None and result.accuracies:
+            self._db.execute(LATER_WORK)
+            self._db.execute(
+                "INSERT OR IGNORE INTO later_work (task, study) VALUES (?, ?)", [key, study_id]
+            )
+
+    def _save_error(self, result: WorkResult) -> None:
+        """Replace the error of an item's last try with this result's, if it has one."""
+        key = result.key
+        self._db.execute("DELETE FROM errors WHERE key = ?", [key])
+        if result.error is None:
+            return
+        if result.fit and result.fit.status != "ok" and self.fitted([key]):
+            return  # Another command on this folder succeeded where this one failed.
+        self._db.execute("INSERT INTO errors (key, message) VALUES (?, ?)", [key, result.error])
+        self._db.execute(TRACEBACKS)
+        self._db.execute(
+            "INSERT OR REPLACE INTO tracebacks (key, text) VALUES (?, ?)",
+            [key, result.traceback or ""],
+        )
 
     def fitted(self, keys: Iterable[str]) -> set[str]:
         """Return those of the tasks whose fit is stored and ok."""
@@ -296,6 +306,7 @@ class Store:
             yield self._study_fields(number)["versions"]
 
     def _study_fields(self, number: int) -> Any:
+        """Return a stored study as plain JSON values."""
         with self.guard():
             return json.loads(
                 zlib.decompress(self._value("SELECT study FROM studies WHERE id = ?", number))

@@ -25,39 +25,45 @@ T = TypeVar("T")
 
 
 def when_unlocked(attempt: Callable[[], T], path: Path | None, patience: float | None = None) -> T:
-    """Try until no lock is in the way. SQLite's own wait would be silent and deaf to Ctrl-C."""
-    started, is_told = time.monotonic(), False
+    """Call `attempt` until the store is not locked, for at most `patience` seconds.
+
+    SQLite's own wait would print nothing, and could not be interrupted by Ctrl-C.
+    """
+    started, has_warned = time.monotonic(), False
     patience = patience or PATIENCE
     while True:
         try:
             return attempt()
         except sqlite3.OperationalError as error:
             waited = time.monotonic() - started
-            if not _name(error).startswith("SQLITE_BUSY") or waited > patience:
+            if not _error_name(error).startswith("SQLITE_BUSY") or waited > patience:
                 raise
-            if waited > QUIET_SECONDS and not is_told and path is not None:
+            if waited > QUIET_SECONDS and not has_warned and path is not None:
                 if not _has_locks(path.parent):
                     raise InputError(f"{path} {NO_LOCKS}. {LOCAL_DISK}.") from error
-                is_told = True
+                has_warned = True
                 message = f"{path} {HELD}. Waiting up to {patience:g} seconds for it to let go."
                 warnings.warn(message, SimbenchWarning, stacklevel=1)
             time.sleep(0.02)
 
 
 def _has_locks(folder: Path) -> bool:
-    """SQLite calls a file busy when its disk cannot lock. A new file tells the two apart."""
+    """Return whether file locks work in a folder, by locking a new file.
+
+    SQLite reports a disk that cannot lock just as it does a file that is busy.
+    """
     with suppress(OSError), TemporaryDirectory(dir=folder, prefix=".") as scratch:
         try:
             with closing(sqlite3.connect(Path(scratch, "test.sqlite"), timeout=0)) as db:
                 db.execute("BEGIN EXCLUSIVE")
         except sqlite3.OperationalError as error:
-            return _name(error) not in ("SQLITE_BUSY", *_LOCK_ERRORS)
+            return _error_name(error) not in ("SQLITE_BUSY", *_LOCK_ERRORS)
     return True
 
 
 def explain(error: Exception, path: Path | None) -> InputError:
     """Return a fault of the disk or of the file's contents as one message."""
-    name = _name(error)
+    name = _error_name(error)
     if name in _LOCK_ERRORS:
         problem, cure = NO_LOCKS, LOCAL_DISK
     elif name in _WRITE_ERRORS:
@@ -78,5 +84,5 @@ def explain(error: Exception, path: Path | None) -> InputError:
     return InputError(f"{path} {problem} ({error}). {cure}.")
 
 
-def _name(error: Exception) -> str:
+def _error_name(error: Exception) -> str:
     return getattr(error, "sqlite_errorname", None) or ""

@@ -8,9 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from simbench.store.faults import explain, when_unlocked
-from simbench.store.records import Description, unpack
+from simbench.store.records import FIT_COLUMNS, Description, unpack
 
-_FIT = "task, status, message, seconds, ranking, scores, n_by_lot, natural_subset"
 # Scores may differ in their last digits between machines. What was chosen may not.
 _CONFLICTS = """CREATE TEMP TABLE conflicts AS
     SELECT task AS key FROM main.fits AS a JOIN other.fits AS b USING (task)
@@ -26,24 +25,24 @@ _STEPS = (
     "INSERT OR IGNORE INTO main.studies (study) SELECT study FROM other.studies ORDER BY id",
     """CREATE TEMP TABLE ids AS SELECT b.id AS study, a.id AS new
         FROM other.studies AS b JOIN main.studies AS a ON a.study = b.study""",
-    # A failure gives way to the other store's success, and never the other way round.
-    """CREATE TEMP TABLE had AS SELECT task AS key FROM main.fits WHERE status = 'ok'
+    # The other store's success replaces a failure, and never the other way round.
+    """CREATE TEMP TABLE succeeded AS SELECT task AS key FROM main.fits WHERE status = 'ok'
         UNION SELECT key FROM main.descriptions""",
-    """DELETE FROM main.errors WHERE key NOT IN (SELECT key FROM had) AND key IN
+    """DELETE FROM main.errors WHERE key NOT IN (SELECT key FROM succeeded) AND key IN
         (SELECT task FROM other.fits WHERE status = 'ok'
         UNION SELECT key FROM other.descriptions)""",
     """DELETE FROM main.fits WHERE status != 'ok'
         AND task IN (SELECT task FROM other.fits WHERE status = 'ok')""",
     "DELETE FROM main.tracebacks WHERE key NOT IN (SELECT key FROM main.errors)",
-    f"INSERT OR IGNORE INTO main.fits ({_FIT}, study) SELECT {_FIT}, new FROM other.fits JOIN ids "
-    "USING (study)",
+    f"INSERT OR IGNORE INTO main.fits ({FIT_COLUMNS}, study) "
+    f"SELECT {FIT_COLUMNS}, new FROM other.fits JOIN ids USING (study)",
     """INSERT OR IGNORE INTO main.accuracies SELECT task, classifier, k, value FROM other.accuracies
         WHERE task NOT IN (SELECT key FROM conflicts)""",
     "INSERT OR IGNORE INTO main.later_work SELECT task, new FROM other.later_work JOIN ids USING "
     "(study)",
     "INSERT OR IGNORE INTO main.descriptions SELECT key, description FROM other.descriptions",
     "INSERT OR IGNORE INTO main.errors SELECT key, message FROM other.errors WHERE key NOT IN "
-    "(SELECT key FROM had)",
+    "(SELECT key FROM succeeded)",
     "INSERT OR IGNORE INTO main.tracebacks SELECT key, text FROM other.tracebacks",
     """INSERT INTO main.tables SELECT hash, part, bytes FROM other.tables
         WHERE hash NOT IN (SELECT hash FROM main.tables)""",
@@ -60,20 +59,20 @@ def absorb(db: sqlite3.Connection) -> list[str]:
     for statement in (_CONFLICTS, *_STEPS):
         db.execute(statement)
     conflicts = [key for (key,) in db.execute("SELECT key FROM conflicts")]
-    for table in ("conflicts", "ids", "had"):
+    for table in ("conflicts", "ids", "succeeded"):
         db.execute(f"DROP TABLE temp.{table}")
     return conflicts
 
 
 def _differ(first: bytes | None, second: bytes | None) -> bool:
-    """Two builds of zlib may pack one array in different ways."""
+    """Return whether two packed arrays differ. Two builds of zlib may pack one in two ways."""
     if first is None or second is None or first == second:
         return first != second
     return not np.array_equal(unpack(first), unpack(second))
 
 
 def copy_store(path: Path, copy: Path) -> None:
-    """Copy a store as it is at one moment, without the least change to it."""
+    """Copy a consistent snapshot of a store, without changing the original."""
     try:
         with (
             closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as source,

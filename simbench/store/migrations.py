@@ -10,7 +10,7 @@ from simbench.store.records import Fit, unpack
 
 
 def _keep_rows(db: sqlite3.Connection) -> None:
-    """The next format only allows more. Its number keeps out the releases that would misread it."""
+    """Change nothing: the next format only allows more. Its number keeps older releases out."""
 
 
 #: The step from each format to the next. All steps run in one transaction when a store is opened.
@@ -23,7 +23,7 @@ def current_format() -> int:
 
 
 def is_readable(found: int) -> bool:
-    """Whether a store of this format can be read as it is, with no migration."""
+    """Return whether a store of this format can be read as it is, with no migration."""
     return all(MIGRATIONS[older] is _keep_rows for older in range(found, current_format()))
 
 
@@ -36,11 +36,15 @@ def migrate(db: sqlite3.Connection) -> None:
 
 
 def is_of_0_1(fields: dict[str, Any]) -> bool:
+    """Return whether version 0.1 stored the study with these fields."""
     return "libraries" not in fields
 
 
 def lost_its_subset(fit: Fit) -> bool:
-    """Version 0.1 took a function's mask for scores. No key could tell which functions give one."""
+    """Return whether version 0.1 may have taken a function's mask for scores in this fit.
+
+    The scores must tell, since a task's key does not say whether its function returns a mask.
+    """
     scores = unpack(fit.scores or b"")
     return fit.natural is None and bool(np.isin(scores[~np.isnan(scores)], (0, 1)).all())
 
@@ -53,7 +57,7 @@ def complete_study(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def _sections_of_0_1(fields: dict[str, Any]) -> list[Any]:
-    """Version 0.1 listed no sections, and showed whichever of these had something to say."""
+    """Return the sections that version 0.1, which stored no list of them, tried to show."""
     sources = [cell["source"] for cell in fields["cells"]]
     middle = ["recovery", "stability", "accuracy", "features", "remedies", "resampling_bias"]
     if all(source["generator"] and source["table"] for source in sources):

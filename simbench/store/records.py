@@ -1,4 +1,4 @@
-"""What items produce, in the compact form that travels from a worker and rests in the store."""
+"""The results of work items, in the compact form that workers send and the store keeps."""
 
 import io
 import json
@@ -15,7 +15,9 @@ from simbench.outcomes import OUTCOMES
 from simbench.study.keys import arrays_of
 
 LONG = 256  # A shorter list of whole numbers gains nothing from being split into its bytes.
-SAMPLE_BYTES = 2**18
+SAMPLE_BYTES = 2**18  # How much of a table is compressed to see whether that pays.
+#: The table `fits` holds a task's key and then the fields of `Fit`, under these names.
+FIT_COLUMNS = "task, status, message, seconds, ranking, scores, n_by_lot, natural_subset"
 
 
 def pack(values: NDArray[Any]) -> bytes:
@@ -24,7 +26,7 @@ def pack(values: NDArray[Any]) -> bytes:
     The header is one byte for the type: `H`, `I` or `f`, for little-endian uint16, uint32 or
     float32. From `LONG` whole numbers on, the type follows a `b`, and the data holds all first
     bytes, then all second bytes, and so on. After a `d` the same is done to the differences of
-    neighbours, which wrap around. The forms `b` and `d` are new in format 2.
+    neighbours, which wrap around. Format 1 lacks the forms `b` and `d`.
     """
     if values.dtype.kind == "f":
         with np.errstate(over="ignore"):
@@ -72,7 +74,7 @@ class Fit(NamedTuple):
 
 @dataclass(frozen=True)
 class Description:
-    """One replicate's dataset, less its numbers.
+    """What is kept of one replicate's dataset: all but its values.
 
     `names`, `roles` and `stands_for` are sorted by name for simulated data, so that replicates
     have them in common; `places[j]` says where column j stands in them.
@@ -116,8 +118,7 @@ class WorkResult:
     #: How long the item took in all, and how much of that was compiling. Neither is stored.
     seconds: float = 0.0
     compiling_seconds: float = 0.0
-    #: Nothing was done, since another worker is compiling a kernel that the item needs.
-    is_postponed: bool = False
+    is_postponed: bool = False  # FORWARD
 
 
 def table_to_bytes(dataset: Dataset) -> bytes:

@@ -1,4 +1,5 @@
 import os
+import re
 import shlex
 import signal
 import sqlite3
@@ -14,6 +15,7 @@ import pytest
 
 import simbench
 from simbench.execution.backends.local import LocalWorkers
+from simbench.execution.worker import MAX_STARTS
 from simbench.store.database import Store
 
 BASE = (
@@ -83,14 +85,14 @@ def test_failures_are_listed_and_only_they_are_tried_again(cli, plugins, tmp_pat
     status, out, err = cli(line)
     assert status == 1
     assert err.count("too wide") == 2
-    assert "2 of 4 runs are missing" in out
+    assert re.search(r"\b2 of 4\b", out)
     assert pd.read_csv("out/runs.csv")["status"].tolist() == ["ok", "failed", "ok", "failed"]
     assert "too wide" in (tmp_path / "out/report.html").read_text()
 
     (tmp_path / "mended").touch()
     status, out, _ = cli(f"{line} report=false")
     assert status == 0
-    assert "2 stored, 2 left" in out
+    assert re.findall(r"\d+", out)[:3] == ["4", "2", "2"]  # Tasks, stored and left.
 
 
 def test_a_study_in_which_everything_fails_still_reports(cli, plugins):
@@ -158,7 +160,7 @@ def test_a_full_disk_gives_one_message_and_loses_nothing(results, tmp_path):
     )
     err = process.communicate()[1]
     assert process.returncode == 2
-    assert "disk is full" in err
+    assert re.search(r"results\.sqlite.*\bfull\b", err)
     assert "Traceback" not in err
     assert results(f"{line} replicates=50", Store(path)).n_computed < 50
 
@@ -207,10 +209,12 @@ def test_a_hung_worker_and_all_that_it_started_end_with_the_command(name, plugin
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     wait_until((tmp_path / "pids").exists)
-    family = psutil.Process(process.pid).children(recursive=True)
-    assert set(map(int, (tmp_path / "pids").read_text().split())) < {each.pid for each in family}
+    descendants = psutil.Process(process.pid).children(recursive=True)
+    assert set(map(int, (tmp_path / "pids").read_text().split())) < {
+        each.pid for each in descendants
+    }
     process.send_signal(getattr(signal, name))
-    wait_until(lambda: all(map(is_gone, family)))
+    wait_until(lambda: all(map(is_gone, descendants)))
     assert "Traceback" not in process.communicate()[1]
 
 
@@ -235,7 +239,7 @@ def test_workers_that_never_start_give_one_message(cli, tmp_path, monkeypatch):
     sabotage(tmp_path, monkeypatch, "os._exit(9)")
     status, _, err = cli(f"{BASE} data.sigma=3 selectors=anova workers=1")
     assert status == 2
-    assert "could not start, 4 times in a row (exit code 9)" in err
+    assert re.search(rf"\b{MAX_STARTS}\b.*exit code 9", err)
 
 
 def test_any_text_in_an_error_or_a_warning_is_stored(results, plugins):

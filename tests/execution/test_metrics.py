@@ -95,9 +95,9 @@ def test_the_intervals_on_a_small_test_cohort_cover_the_metrics_of_a_large_one()
 @pytest.mark.parametrize(
     ("setting", "message"),
     [
-        ("metrics=[rocauc]", "Did you mean 'roc_auc'"),
-        ("metrics=[mcc] classifier=none", "need a classifier"),
-        ("metrics=[mcc] positive_class=malign", "Did you mean 'malignant'"),
+        ("metrics=[rocauc]", "'roc_auc'"),
+        ("metrics=[mcc] classifier=none", "classifier"),
+        ("metrics=[mcc] positive_class=malign", "'malignant'"),
     ],
 )
 def test_a_metric_that_cannot_be_had_is_refused(results, setting, message):

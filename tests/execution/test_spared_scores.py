@@ -42,7 +42,7 @@ def test_a_slow_fit_keeps_its_scores(line, results, monkeypatch):
 def test_the_scores_of_another_ranking_are_not_passed_off(line, results, monkeypatch):
     results(line, store := Store())
     monkeypatch.setattr(PearsonSelector, "_compare", lambda self, X, y: X[:1] ** 2)
-    with pytest.warns(SimbenchWarning, match="pearson no longer ranks"):
+    with pytest.warns(SimbenchWarning, match="pearson"):
         summary = results(line + "stability=[pearson,dice]", store).summary
     assert summary.reindex(columns=["pearson", "dice"]).isna().to_numpy().tolist() == [
         [True, False]

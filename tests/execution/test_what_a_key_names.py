@@ -1,6 +1,7 @@
 """A result is computed by the code and files that were hashed, and credited to what computed it."""
 
 import json
+import re
 import shlex
 import sqlite3
 import sys
@@ -16,7 +17,7 @@ from simbench.analysis.results import tables_of
 from simbench.api.running import run_config
 from simbench.config.build import build_config
 from simbench.config.command import parse_command
-from simbench.execution.backends.in_process import InProcess
+from simbench.execution.backends.local import InProcess
 from simbench.report.methods_text import methods_paragraph
 from simbench.store.database import Store
 from simbench.study import versions
@@ -140,7 +141,7 @@ def test_a_plugin_s_library_is_credited_as_it_was_at_the_fit(cli, plugins, elsew
         elsewhere("site-packages", library(version))
         status, out, _ = cli(f"{line} output=out sections=[]")
     assert status == 0
-    assert "computed with far-away 1.0 (this command has 2.0)" in out
+    assert re.search(r"far-away 1\.0.*2\.0", out)
     assert (
         json.loads((tmp_path / "out/provenance.json").read_text())["versions"]["far-away"] == "1.0"
     )

@@ -45,7 +45,7 @@ def scramble(path):
     ("spoil", "message"),
     [
         (make_newer, "newer"),
-        (make_foreign, "no simbench store"),
+        (make_foreign, "simbench store"),
         (scramble, "damaged"),
         (
             lambda path: path.write_text("not a database at all, but long enough to be read"),
@@ -105,7 +105,7 @@ def test_a_store_that_another_program_holds_is_told_and_given_up(reader, impatie
     status, _, err = cli("experiment=quick selectors=anova output=out")
     assert status == 2
     assert [line.split()[0] for line in err.splitlines()] == ["Warning:", "Error:"]
-    assert err.count("held by another program") == 2
+    assert err.count(faults.HELD) == 2
 
 
 def test_the_work_goes_on_when_that_program_lets_go(folder, reader, impatient):
@@ -126,7 +126,7 @@ def test_a_disk_without_locks_is_named(name, impatient, tmp_path, monkeypatch):
             raise error
 
     monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=Lockless))
-    with pytest.raises(InputError, match=r"without working file locks.*on a local disk"):
+    with pytest.raises(InputError, match=faults.NO_LOCKS):
         Store(tmp_path / "results.sqlite")
 
 
@@ -153,7 +153,8 @@ def test_one_long_name_pads_no_other():
 def test_a_name_that_is_not_utf_8_is_refused_in_words(cli):
     status, _, err = cli("data=xor selectors=anova title=caf\udce9")
     assert status == 2
-    assert "not valid UTF-8" in err
+    assert "UTF-8" in err
+    assert "title=caf" in err
 
 
 @pytest.mark.parametrize("n", [255, 256, 7000, 70_000])

@@ -11,7 +11,7 @@ import threading
 import time
 import uuid
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -21,7 +21,7 @@ from typing import Any
 
 from simbench.errors import InputError, SimbenchWarning
 from simbench.execution.backends import Arrivals
-from simbench.execution.backends.chunks import ChunkQueue
+from simbench.execution.scheduling import ChunkQueue
 from simbench.execution.work import WorkerContext, WorkItem, failure
 from simbench.execution.worker import Worker, dumps
 from simbench.store.records import WorkResult
@@ -29,6 +29,7 @@ from simbench.store.records import WorkResult
 CHUNK_SECONDS = 1.0  # dask spends about 11 ms on each of its tasks.
 CONNECT_SECONDS = 15
 IDLE_SECONDS = 30  # A remote worker process ends after this long unused, as its client may be gone.
+CHECK_SECONDS = 1.0  # How often a running chunk asks the scheduler whether it is still wanted.
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class DaskCluster:
                     # Asked anew each time, since a batch system adds and ends workers.
                     had_threads, n_threads = n_threads, sum(client.nthreads().values())
                     if not n_threads and had_threads != 0:
-                        _tell_of_no_workers(had_threads is None, n_left)
+                        _warn_of_no_workers(had_threads is None, n_left)
                     while len(running) < 2 * max(1, n_threads) and (chunk := chunks.take()):
                         future = client.submit(
                             _run_chunk, run_id, payload, dumps(chunk), pure=False
@@ -72,16 +73,14 @@ class DaskCluster:
                         running[future] = chunk
                     with suppress(TimeoutError):
                         distributed.wait(list(running), timeout=2, return_when="FIRST_COMPLETED")
-                    results = [
-                        result
-                        for future in [future for future in running if future.done()]
-                        for result in _collect(future, running.pop(future), chunks)
-                    ]
+                    results = []
+                    for future in [future for future in running if future.done()]:
+                        results += _collect(future, running.pop(future), chunks)
                 n_left -= len(results)
                 yield results
 
 
-def _tell_of_no_workers(at_start: bool, n_left: int) -> None:
+def _warn_of_no_workers(at_start: bool, n_left: int) -> None:
     news = "The cluster has no workers yet" if at_start else "All dask workers have ended"
     warnings.warn(
         f"{news}, with {n_left:,} items of work left. Waiting for workers to join. You may also "
@@ -93,6 +92,7 @@ def _tell_of_no_workers(at_start: bool, n_left: int) -> None:
 
 @contextmanager
 def _scheduler_errors(client: Any) -> Iterator[None]:
+    """Turn the loss of the scheduler into one message."""
     try:
         yield
     except Exception as error:
@@ -106,7 +106,7 @@ def _scheduler_errors(client: Any) -> Iterator[None]:
 
 
 def _end_remote_run(client: Any, run_id: str) -> None:
-    """Where this fails or a worker does not answer, the idle timers do the same."""
+    """Ask the cluster to end this run's worker processes. If that fails, their idle timers do."""
 
     def ask() -> None:
         with suppress(Exception):
@@ -118,6 +118,7 @@ def _end_remote_run(client: Any, run_id: str) -> None:
 
 
 def _connect(stack: ExitStack, address: str | None, n_workers: int) -> Any:
+    """Return a client of the cluster at `address`, or of a new one. `stack` closes both."""
     from distributed import Client, LocalCluster
 
     if address is None:
@@ -145,6 +146,7 @@ def _connect(stack: ExitStack, address: str | None, n_workers: int) -> Any:
 
 
 def _collect(future: Any, chunk: list[WorkItem], chunks: ChunkQueue) -> list[WorkResult]:
+    """Return the results of a finished chunk, which all fail if its dask worker died."""
     from distributed import KilledWorker
 
     try:
@@ -165,7 +167,7 @@ def _collect(future: Any, chunk: list[WorkItem], chunks: ChunkQueue) -> list[Wor
     return list(results)
 
 
-class _Slot:
+class _ThreadWorker:
     """One dask thread's worker process, with the plug-ins unpacked for it."""
 
     def __init__(self, payload: bytes) -> None:
@@ -188,49 +190,66 @@ class _Slot:
         self._folder.cleanup()
 
 
-_slots: dict[tuple[str, int], _Slot] = {}
-_slots_lock = threading.Lock()
+#: On a dask worker: the worker processes that wait for a chunk, by run and thread.
+_idle: dict[tuple[str, int], _ThreadWorker] = {}
+_idle_lock = threading.Lock()
 
 
 def _run_chunk(run_id: str, payload: bytes, packed: bytes) -> tuple[list[WorkResult], float]:
-    from distributed import get_worker
-
-    key = run_id, threading.get_ident()
-    with _slots_lock:  # Only idle slots are listed, so no timer can close this one in use.
-        slot = _slots.pop(key, None)
-    slot = slot or _Slot(payload)
+    """Do a chunk as a dask task, and return its results and its seconds."""
+    thread = threading.get_ident()
+    with _idle_lock:  # Once it is off the list, no timer can close it.
+        slot = _idle.pop((run_id, thread), None)
+    slot = slot or _ThreadWorker(payload)
     if slot.idle_timer is not None:
         slot.idle_timer.cancel()
 
-    dask_worker = get_worker()
-    task = dask_worker.state.tasks[dask_worker.get_current_task()]
-    finished = threading.Event()
-
-    def end_if_abandoned() -> None:
-        # dask cannot stop a running task; it only marks it when no client wants it any more.
-        while not finished.wait(0.5):
-            if task.state == "cancelled":
-                slot.close()
-
-    threading.Thread(target=end_if_abandoned, daemon=True).start()
     started, chunk = time.perf_counter(), pickle.loads(packed)
-    try:
+    with _when_abandoned(slot.close):
         results = list(slot.worker.run(chunk))
-    finally:
-        finished.set()
     if len(results) < len(chunk):
         from distributed import Reschedule
 
         raise Reschedule  # Should the client want the chunk after all, it must be whole.
-    slot.idle_timer = threading.Timer(IDLE_SECONDS, _end_run, [run_id, key[1]])
+    slot.idle_timer = threading.Timer(IDLE_SECONDS, _end_run, [run_id, thread])
     slot.idle_timer.daemon = True
-    with _slots_lock:
-        _slots[key] = slot
+    with _idle_lock:
+        _idle[run_id, thread] = slot
     slot.idle_timer.start()
     return results, time.perf_counter() - started
 
 
+@contextmanager
+def _when_abandoned(stop: Callable[[], None]) -> Iterator[None]:
+    """Call `stop` if the current dask task is no longer wanted, as when its client was killed.
+
+    dask cannot stop a running task. Its scheduler only ceases to list it as processing.
+    """
+    from distributed import get_client, get_worker
+
+    client, dask_worker, finished = get_client(), get_worker(), threading.Event()
+    task, address = dask_worker.get_current_task(), dask_worker.address
+
+    def is_wanted() -> bool:
+        try:
+            return task in client.processing([address])[address]
+        except Exception:  # What a closed client or a lost scheduler raises differs by version.
+            return False
+
+    def watch() -> None:
+        while not finished.wait(CHECK_SECONDS):
+            if not is_wanted() and not finished.is_set():
+                stop()
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    finally:
+        finished.set()
+
+
 def _end_run(run_id: str, thread: int | None = None) -> None:
-    with _slots_lock:
-        for key in [key for key in _slots if key[0] == run_id and thread in (None, key[1])]:
-            _slots.pop(key).close()
+    """Close a run's idle worker processes on this dask worker: one thread's, or all."""
+    with _idle_lock:
+        for key in [key for key in _idle if key[0] == run_id and thread in (None, key[1])]:
+            _idle.pop(key).close()

@@ -43,6 +43,8 @@ _LINES = TypeAdapter(
 
 
 class LaunchedJob(NamedTuple):
+    """One job of a sweep: its overrides, its composed config, and the cells that it asks for."""
+
     overrides: tuple[str, ...]
     config: dict[str, Any]
     cells: list[Cell]
@@ -50,7 +52,7 @@ class LaunchedJob(NamedTuple):
 
 @dataclass(frozen=True)
 class Launcher:
-    """`hydra` names the launcher, and `folder` must be on a disk that its jobs can see."""
+    """The jobs of a Hydra launcher. `hydra` names it, and `folder` must be visible to the jobs."""
 
     hydra: DictConfig
     jobs: list[LaunchedJob]
@@ -63,14 +65,7 @@ class Launcher:
         exchange = self.folder.absolute() / ".exchange"
         exchange.mkdir(parents=True, exist_ok=True)
         waiting = {key_of(item): item for item in items}
-        for path in exchange.glob("*.results"):
-            yield [
-                result
-                for result in _Tail(path).read()
-                if not result.error and _settles(result, waiting)
-            ]
-            if time.time() - path.stat().st_mtime > SILENCE_SECONDS:
-                path.unlink(missing_ok=True)
+        yield from _leftover_results(exchange, waiting)
         if not waiting:
             return
 
@@ -81,19 +76,8 @@ class Launcher:
             for number, path in paths.items():
                 path.write_bytes(dumps((shares[number], context)))
             with _globals_restored():
-                launch, heard = self._launch(paths), time.monotonic()
-                while True:
-                    # One job's crash ends some launchers, while the others work on.
-                    is_silent = time.monotonic() - heard > SILENCE_SECONDS
-                    is_over = launch.done() and (
-                        not waiting or is_silent or launch.result() is None
-                    )
-                    before = sum(tail.position for tail in tails)
-                    yield [r for tail in tails for r in tail.read() if _settles(r, waiting)]
-                    if is_over:
-                        break
-                    heard = time.monotonic() if sum(t.position for t in tails) > before else heard
-                    time.sleep(0.2)
+                launch = self._launch(paths)
+                yield from _follow_jobs(launch, tails, waiting)
             reason = (
                 f"Its job ended early ({launch.result() or 'no reason given'}). See {self.folder}."
             )
@@ -106,25 +90,28 @@ class Launcher:
 
     def _shares(self, items: list[WorkItem]) -> dict[int, list[WorkItem]]:
         """Give each item to the first job that has its cell and its replicate."""
-        owners: dict[str, list[tuple[int, Sequence[int]]]] = defaultdict(list)
+        jobs_with = self._jobs_by_key()
+        shares: dict[int, list[WorkItem]] = defaultdict(list)
+        for item in items:
+            if isinstance(item, FitItem):
+                jobs, replicate = jobs_with[item.task.cell.key], item.task.replicate
+            else:
+                jobs, replicate = jobs_with[item.cell.data_key], item.replicate
+            # No job has the replicates of tuning, so those are dealt out in turn.
+            in_turn, _ = jobs[replicate % len(jobs)]
+            number = next((job for job, replicates in jobs if replicate in replicates), in_turn)
+            shares[number].append(item)
+        return dict(sorted(shares.items()))
+
+    def _jobs_by_key(self) -> dict[str, list[tuple[int, Sequence[int]]]]:
+        """Return, for the key of each cell and dataset, the jobs with it and their replicates."""
+        jobs: dict[str, list[tuple[int, Sequence[int]]]] = defaultdict(list)
         for number, job in enumerate(self.jobs):
             for cell in job.cells:
                 for each in filter(None, (cell, cell.reference_cell, cell.shuffled_cell)):
                     for key in (each.key, each.data_key):
-                        owners[key].append((number, each.numbers))
-        shares: dict[int, list[WorkItem]] = defaultdict(list)
-        for item in items:
-            key, replicate = (
-                (item.task.cell.key, item.task.replicate)
-                if isinstance(item, FitItem)
-                else (item.cell.data_key, item.replicate)
-            )
-            # The replicates of tuning are no job's own.
-            spare = owners[key][replicate % len(owners[key])][0]
-            shares[next((n for n, numbers in owners[key] if replicate in numbers), spare)].append(
-                item
-            )
-        return dict(sorted(shares.items()))
+                        jobs[key].append((number, each.numbers))
+        return jobs
 
     def _launch(self, paths: dict[int, Path]) -> "Future[str | None]":
         """Start the jobs in a thread. The future gives the first fault, if any."""
@@ -152,6 +139,33 @@ class Launcher:
         return outcome
 
 
+def _leftover_results(exchange: Path, waiting: dict[str, WorkItem]) -> Arrivals:
+    """Yield the good results in the files of earlier jobs, and delete the files of dead ones."""
+    for path in exchange.glob("*.results"):
+        results = [result for result in _Tail(path).read() if not result.error]
+        yield [result for result in results if _settle(result, waiting)]
+        if time.time() - path.stat().st_mtime > SILENCE_SECONDS:
+            path.unlink(missing_ok=True)
+
+
+def _follow_jobs(
+    launch: "Future[str | None]", tails: list["_Tail"], waiting: dict[str, WorkItem]
+) -> Arrivals:
+    """Yield the jobs' results as their files grow, until the jobs have ended."""
+    last_heard, n_bytes = time.monotonic(), 0
+    while True:
+        # One job's crash ends some launchers, while the other jobs work on.
+        is_silent = time.monotonic() - last_heard > SILENCE_SECONDS
+        is_over = launch.done() and (not waiting or is_silent or launch.result() is None)
+        results = [result for tail in tails for result in tail.read()]
+        yield [result for result in results if _settle(result, waiting)]
+        if is_over:
+            return
+        if (n_read := sum(tail.position for tail in tails)) > n_bytes:
+            last_heard, n_bytes = time.monotonic(), n_read
+        time.sleep(0.2)
+
+
 @dataclass(frozen=True)
 class _JobConfigs:
     """Stands in for Hydra's config loader, since the jobs are composed and checked already."""
@@ -167,27 +181,28 @@ class _JobConfigs:
 
 
 def _do_job(config: DictConfig) -> None:
+    """Do the items in a job's work file, and append their results to the file beside it."""
     path = Path(config.work)
     if not path.exists():  # The command was interrupted while this job was queued.
         return
     items, context = pickle.loads(path.read_bytes())
     tail, waiting = _Tail(path.with_suffix(".results")), {key_of(item): item for item in items}
     for result in tail.read():  # Slurm may have queued this job again.
-        _settles(result, waiting)
+        _settle(result, waiting)
     with TemporaryDirectory() as scratch, tail.path.open("ab", buffering=0) as lines:
         arrivals = LocalWorkers(config.workers).run(
             list(waiting.values()), replace(context, scratch=scratch)
         )
         with closing(arrivals):
-            lines.write(b"\n")
+            lines.write(b"\n")  # It ends any half line of a job that was killed.
             for results in arrivals:
                 lines.write(_LINES.dump_json(results) + b"\n")
                 if not path.exists():
                     return
 
 
-def _settles(result: WorkResult, waiting: dict[str, WorkItem]) -> bool:
-    """Take the item off the list if this result is all that it asked for."""
+def _settle(result: WorkResult, waiting: dict[str, WorkItem]) -> bool:
+    """Remove a result's item from `waiting` if the result completes it. Return whether it did."""
     item = waiting.get(result.key)
     if isinstance(item, FitItem) and not result.error:
         needed = {(key, k) for classifier, k in item.accuracies for key in classifier.score_keys}
@@ -215,11 +230,11 @@ class _Tail:
 
 @contextmanager
 def _globals_restored() -> Iterator[None]:
-    """A launcher sets up logging and Hydra's global config for the whole process."""
+    """Restore logging and Hydra's global config, which a launcher sets for the whole process."""
     root, holder = logging.getLogger(), HydraConfig.instance()
-    before = root.handlers[:], root.level, holder.cfg
+    handlers, level, config = root.handlers[:], root.level, holder.cfg
     try:
         yield
     finally:
-        root.handlers, holder.cfg = before[0], before[2]
-        root.setLevel(before[1])
+        root.handlers, holder.cfg = handlers, config
+        root.setLevel(level)

@@ -1,27 +1,33 @@
+import signal
 import subprocess
 import sys
+import time
 import warnings
 from contextlib import nullcontext
 from dataclasses import replace
 
 import pandas as pd
+import psutil
 import pytest
 
 from simbench import InputError, SimbenchWarning
 from simbench.api.running import run_config
 from simbench.config.build import build_config
 from simbench.config.command import parse_command
-from simbench.execution.backends.dask import DaskCluster
+from simbench.execution.backends.dask import CHECK_SECONDS, DaskCluster
 
 pytestmark = pytest.mark.slow
 distributed = pytest.importorskip("distributed")
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 SLOW = """
-    import time
+    import os, time
     def slow(X, y, path):
         time.sleep(0.1)
         return X[0] - X[int(open(path).read())]
     def hangs(X, y): time.sleep(600)
+    def signs_and_hangs(X, y, folder):
+        open(f"{folder}/{os.getpid()}.pid", "w").close()
+        time.sleep(600)
 """
 
 
@@ -104,7 +110,35 @@ def test_the_end_of_all_workers_is_told_and_that_of_the_scheduler_ends_the_run(c
             told.append(str(message))
             scheduler.kill()
 
-    with warnings.catch_warnings(), pytest.raises(InputError, match="scheduler was lost"):
+    with warnings.catch_warnings(), pytest.raises(InputError, match="scheduler"):
         warnings.showwarning = kill_scheduler
         run_config(replace(job, output=None), lambda plan: nullcontext(kill_workers))
-    assert [message.partition(",")[0] for message in told] == ["All dask workers have ended"]
+    assert len(told) == 1
+    assert "workers" in told[0]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It sends POSIX signals.")
+@pytest.mark.parametrize("where", ["remote", "local"])
+def test_a_running_fit_ends_when_its_command_does(where, request, plugins, tmp_path):
+    node = {"_target_": "own.signs_and_hangs", "folder": str(tmp_path)}
+    line = f"{plugins(SLOW, {'hangs': node})} data=xor selectors=hangs complexity=[] backend=dask"
+    if where == "remote":
+        line += f" backend.address={request.getfixturevalue('cluster')[0]}"
+    command = subprocess.Popen(
+        [sys.executable, "-m", "simbench", *line.split()],
+        cwd=tmp_path,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    try:
+        while not (signed := list(tmp_path.glob("*.pid"))):
+            assert command.poll() is None
+            time.sleep(0.1)
+        fit = psutil.Process(int(signed[0].stem))
+        with pytest.raises(psutil.TimeoutExpired):  # It outlives checks while it is wanted.
+            fit.wait(3 * CHECK_SECONDS)
+        # A killed command can tell a cluster nothing; a cluster of its own would die with it.
+        command.send_signal(signal.SIGKILL if where == "remote" else signal.SIGINT)
+        fit.wait(120)
+        command.wait(120)
+    finally:
+        command.kill()

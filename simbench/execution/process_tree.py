@@ -1,7 +1,7 @@
 """End a worker together with every process that a plug-in started within it.
 
 Run as a script, this is the worker's guard, which does so when the command is gone, even by
-kill -9. A thread of the worker could not, as long as a plug-in holds the interpreter's lock.
+kill -9. A thread of the worker could not, as long as a plug-in holds the GIL.
 It imports nothing of ours, so that it starts at once.
 """
 
@@ -13,12 +13,14 @@ from contextlib import suppress
 import psutil
 
 
-def end_family(leader: psutil.Process) -> None:
+def kill_tree(leader: psutil.Process) -> None:
     """Kill a process, its descendants, and its process group, which still holds its orphans."""
-    descendants = []
+    processes = []
     with suppress(psutil.Error):
-        descendants = leader.children(recursive=True)
-    for process in (*descendants, *([] if leader.pid == os.getpid() else [leader])):
+        processes = leader.children(recursive=True)
+    if leader.pid != os.getpid():  # A process that kills its own tree goes last, with its group.
+        processes.append(leader)
+    for process in processes:
         with suppress(psutil.Error):
             process.kill()
     if hasattr(os, "killpg"):
@@ -30,4 +32,4 @@ if __name__ == "__main__":
     with suppress(psutil.Error):
         worker = psutil.Process(int(sys.argv[1]))
         sys.stdin.buffer.read()  # Nothing is written to it. It closes when the command ends.
-        end_family(worker)
+        kill_tree(worker)
