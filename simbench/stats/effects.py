@@ -86,10 +86,12 @@ class VarianceShares:
         for a, b in combinations(axes, 2):
             parts[a, b] = mean_keeping(a, b) - parts[a,] - parts[b,] - grand
         total = _variance(values - grand)
-        self._parts = {
-            " × ".join(factors[axis - 1] for axis in term): _variance(part)  # noqa: RUF001
-            for term, part in parts.items()
-        }
+        self._parts: dict[str, Floats] = {}
+        self._factors_of: dict[str, tuple[str, ...]] = {}
+        for term_axes, part in parts.items():
+            names = tuple(factors[axis - 1] for axis in term_axes)
+            term = " × ".join(names)  # noqa: RUF001
+            self._parts[term], self._factors_of[term] = _variance(part), names
         #: The factors, then their pairs.
         self.terms = list(self._parts)
         if SELECTOR in factors and len(factors) > 1:
@@ -113,6 +115,10 @@ class VarianceShares:
 
     def has(self, term: str) -> bool:
         return term in self._parts
+
+    def factors_of(self, term: str) -> tuple[str, ...]:
+        """Return the one or two factors of a term. `DATA` and `BOTH` stand for themselves."""
+        return self._factors_of.get(term, (term,))
 
     def share(self, term: str) -> Estimate:
         """Return a term's share of the variance among cells."""

@@ -4,16 +4,17 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from simbench.data.dataset import Dataset
 from simbench.data.io.assemble import assemble
-from simbench.data.io.frames import dense, frame_sheet, series_text
 from simbench.data.io.labels import looks_continuous
 from simbench.data.io.outcome_columns import with_outcome_named
 from simbench.data.io.request import Request
 from simbench.data.io.sample_rows import SampleRows
+from simbench.data.io.sheet import dense, frame_sheet, series_text
 from simbench.errors import InputError
-from simbench.outcomes import CLASSES, OutcomeName
+from simbench.outcomes import OutcomeName
 from simbench.outcomes.survival import as_survival, has_event_and_time
 from simbench.phrases import quoted_list
 
@@ -30,48 +31,60 @@ def from_arrays(X: Any, y: Any, groups: Any = None, outcome: OutcomeName | None 
     outcome : str, optional
         By default, events and times are survival, and many numbers with fractions are continuous.
     """
-    import pandas as pd
-
     request = Request(label="y", group=None if groups is None else "groups", is_file=False)
     samples = _samples(X)
     index = X.index if isinstance(X, pd.DataFrame) else None
     if outcome == "survival" or (outcome is None and has_event_and_time(y)):
-        checked = pd.DataFrame(as_survival(y), getattr(y, "index", None)).astype({"event": int})
-        named = isinstance(y, pd.DataFrame)
-        parts = {name: column if named else column.to_numpy() for name, column in checked.items()}
+        parts = _event_and_time(y)
         request = with_outcome_named(replace(request, label=None, outcome="survival"))
     else:
-        parts, request.outcome = {"y": y}, outcome
+        parts, request = {"y": y}, replace(request, outcome=outcome)
     given = {
         name: _aligned(each, name, len(samples), index, request) for name, each in parts.items()
     }
     label = next(iter(given.values()))
-    if request.outcome is None and label.dtype.kind == "f" and (label % 1).any():
-        known = label.dropna()
-        request.outcome = "continuous" if looks_continuous(known.tolist(), known.unique()) else None
+    if request.outcome is None and _is_response(label):
+        request = replace(request, outcome="continuous")
     if groups is not None:
         given["groups"] = _aligned(groups, "groups", len(samples), index, request)
-    for name, series in given.items():
-        samples.annotations[name] = cells = series_text(series)
-        for column in samples.find(series.name) if isinstance(series.name, str) else []:
-            if series_text(pd.Series(pd.DataFrame(X).iloc[:, column])) == cells:
-                samples.reserved[column] = f"it is {name} itself"
-    samples.apply(request)
+    samples = _annotated(samples, given, X).with_settings(request)
     dataset = assemble(samples, request, "arrays").dataset
     request.warn()
     dataset = replace(dataset, obs=None, sample_names=None)  # Arrays bring neither.
-    if (
-        dataset.outcome is CLASSES
-        and label.dtype.kind in "iuf"
-        and all(value.lstrip("-").isdecimal() for value in set(dataset.y))
-    ):
+    has_numeric_classes = dataset.outcome.has_classes and label.dtype.kind in "iuf"
+    if has_numeric_classes and all(value.lstrip("-").isdecimal() for value in set(dataset.y)):
         return replace(dataset, y=dataset.y.astype(np.int64))
     return dataset
 
 
-def _samples(X: Any) -> SampleRows:
-    import pandas as pd
+def _event_and_time(y: Any) -> dict[str, Any]:
+    """Return a survival outcome's two columns. Only those of a DataFrame keep an index."""
+    checked = pd.DataFrame(as_survival(y), getattr(y, "index", None)).astype({"event": int})
+    if isinstance(y, pd.DataFrame):
+        return {str(name): column for name, column in checked.items()}
+    return {str(name): column.to_numpy() for name, column in checked.items()}
 
+
+def _is_response(label: pd.Series) -> bool:
+    """Tell whether y has many numbers with fractions, and so is continuous."""
+    if label.dtype.kind != "f" or not (label % 1).any():
+        return False
+    known = label.dropna()
+    return looks_continuous(known.tolist(), known.unique())
+
+
+def _annotated(samples: SampleRows, given: dict[str, pd.Series], X: Any) -> SampleRows:
+    """Attach y and the groups. A column of X with the same name and values is no feature."""
+    annotations = {name: series_text(series) for name, series in given.items()}
+    for name, series in given.items():
+        for column in samples.find(series.name) if isinstance(series.name, str) else []:
+            if series_text(pd.Series(pd.DataFrame(X).iloc[:, column])) == annotations[name]:
+                samples = samples.reserving([column], f"it is {name} itself")
+    return replace(samples, annotations=annotations)
+
+
+def _samples(X: Any) -> SampleRows:
+    """Return an array, a sparse matrix or a DataFrame as sample rows."""
     if not isinstance(X, pd.DataFrame):
         try:
             if isinstance(X, np.ma.MaskedArray):
@@ -89,13 +102,13 @@ def _samples(X: Any) -> SampleRows:
     if isinstance(X, np.ndarray):
         frame = frame.add_prefix("x")
     table = frame_sheet(frame, "X")
-    return SampleRows(table.row(0), table.take(slice(1, None)), why="", ids="named", verbatim=True)
+    return SampleRows(
+        table.row(0), table.take(slice(1, None)), why="", id_search="named", verbatim=True
+    )
 
 
 def _aligned(values: Any, name: str, n_samples: int, index: Any, request: Request) -> Any:
     """Return one value per row of X, as a Series."""
-    import pandas as pd
-
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         values = values.iloc[:, 0]
     if not isinstance(values, pd.Series):

@@ -1,4 +1,4 @@
-"""Test a file's annotations, but not its IDs, against its outcome by shuffling."""
+"""Advice on a file that has been read: possible confounders, and suitable preprocessing."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,7 +15,6 @@ from simbench.data.io.request import setting
 from simbench.data.io.spelling import as_label, as_text, folded
 from simbench.data.io.study_design import annotation, as_numbers_if_all_are
 from simbench.linear import indicators, outcome_columns, with_intercept
-from simbench.outcomes import CLASSES
 
 SIGNIFICANCE = 0.05
 N_PERMUTATIONS = 999
@@ -41,12 +40,13 @@ def association(y: NDArray[Any], design: Floats) -> tuple[float, float]:
 def confounders(
     dataset: Dataset, skipped: Iterable[str], batch: str | None, covariates: Sequence[str]
 ) -> Iterator[str]:
-    """Yield a warning for each annotation that goes with the outcome, but for those `skipped`.
+    """Yield a warning for each annotation that goes with the outcome, by a permutation test.
 
-    Its cure keeps the `batch` and `covariates` that are already named.
+    IDs and the annotations `skipped` are not tested. The advised settings keep the `batch` and
+    `covariates` that are already named.
     """
     dataset, names = dataset.training_rows(), set(map(folded, skipped))
-    numeric, has_classes = dataset.outcome.numeric(dataset.y), dataset.outcome is CLASSES
+    numeric, has_classes = dataset.outcome.numeric(dataset.y), dataset.outcome.has_classes
     # A group's further samples of one class are no new evidence.
     is_first = ~pd.DataFrame({"unit": dataset.units(), "y": numeric}).duplicated().to_numpy()
     for name, values in _annotations(dataset).items():
@@ -70,6 +70,7 @@ def confounders(
 def _cure(
     name: str, share: float, is_batch: bool, batch: str | None, covariates: Sequence[str]
 ) -> str:
+    """Return the advice on an annotation that explains this `share` of the outcome."""
     if share > LEAK:
         return (
             "If it is the label in other words, it is a leak and must be no feature. If it is the "

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from itertools import pairwise
 from typing import Any
@@ -10,17 +10,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from simbench.arrays import Floats, Indices, Matrix
 from simbench.data.io.guessing import headings
-from simbench.data.io.guessing.ids import SAMPLE_NAMES
+from simbench.data.io.guessing.headings import SAMPLE_NAMES
 from simbench.data.io.outcome_columns import OutcomeColumns
 from simbench.data.io.request import Request, setting
-from simbench.data.io.sample_rows import SampleRows
+from simbench.data.io.sample_rows import HEADER, SampleRows
 from simbench.data.io.spelling import MISSING_CODES, NUMBER, TEXT, as_numbers, folded
 from simbench.errors import InputError
-from simbench.outcomes import CLASSES
 from simbench.phrases import counted, quoted, quoted_list
-
-Matrix = NDArray[np.float64]
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|sept|oct|nov|dec)"
 _DATE = re.compile(rf"(?i)\d\d?-{_MONTH}(-\d+)?|{_MONTH}-\d\d|\d{{4}}-\d\d-\d\d|\d\d?/\d\d?/\d+")
@@ -28,11 +26,14 @@ _NOT_NUMBERS = "text, not numbers"
 _UNMATCHED = "data.features does not match it"
 
 
-def measure(
+def extract_features(
     samples: SampleRows, used: set[int], request: Request
 ) -> tuple[Matrix, tuple[str, ...], dict[int, str]]:
-    """Return the features' numbers and names, and why each other column is none."""
-    aside = {c: why for c, why in _no_features(samples, request).items() if c not in used}
+    """Return the features' values and names, and the columns set aside, each with the reason.
+
+    The columns `used` hold the outcome and the group, and are in neither.
+    """
+    aside = {c: why for c, why in _non_features(samples, request).items() if c not in used}
     columns = [i for i in range(len(samples.names)) if i not in aside and i not in used]
     if not columns:
         raise InputError(
@@ -41,20 +42,32 @@ def measure(
             "numbers, and write numbers without units."
         )
     X = numbers_in(samples, columns, request)
-    may_be_total = samples.guessed and request.features is None and len(columns) > 2
-    if may_be_total and headings.SUMMARY.fullmatch(folded(samples.names[columns[-1]])):
-        total = np.nansum(X[:, :-1], axis=1)
-        if any(np.allclose(X[:, -1], total / n, rtol=1e-3) for n in (1, len(columns) - 1)):
-            aside[columns.pop()] = "the total of the other columns"
-            X = X[:, :-1].copy()
+    if (
+        samples.guessed
+        and request.features is None
+        and _ends_in_total(X, samples.names[columns[-1]])
+    ):
+        aside[columns.pop()] = "the total of the other columns"
+        X = X[:, :-1].copy()
+    aside = {column: why for column, why in sorted(aside.items()) if why != HEADER}
     return X, _unique_names(samples, columns, request), aside
 
 
-def _no_features(samples: SampleRows, request: Request) -> dict[int, str]:
-    ids, texts = samples.id_columns, samples.text_columns
+def _ends_in_total(X: Matrix, last_name: str) -> bool:
+    """Tell whether the last column is, by its name and values, the sum or mean of the others."""
+    if X.shape[1] <= 2 or not headings.SUMMARY.fullmatch(folded(last_name)):
+        return False
+    total = np.nansum(X[:, :-1], axis=1)
+    return any(np.allclose(X[:, -1], total / n, rtol=1e-3) for n in (1, X.shape[1] - 1))
+
+
+def _non_features(samples: SampleRows, request: Request) -> dict[int, str]:
+    """Return the columns that are no features, each with the reason."""
+    ids, texts = samples.id_columns, samples.body.text_columns
     aside = {column: _NOT_NUMBERS for column in texts if not _is_measured(samples, column)}
     for column in ids.keys() & aside.keys():
-        # Later text that never repeats may be values with their units.
+        # Text that never repeats names the samples only if it comes first or is headed like IDs.
+        # Elsewhere it may be values with their units.
         first = column == min(ids) and all(
             i in aside or i in samples.reserved for i in range(column)
         )
@@ -71,7 +84,7 @@ def _no_features(samples: SampleRows, request: Request) -> dict[int, str]:
 
 
 def _is_measured(samples: SampleRows, column: int) -> bool:
-    """Tell a marker that is mostly "< LOD" from a column of text."""
+    """Tell whether a column that is mostly text is a measurement, such as one with "< LOD"."""
     kinds, body = samples.body.kinds[:, column], samples.body
     if not (numbers := body.take(kinds == NUMBER, [column]).column(0)):
         return False
@@ -83,6 +96,7 @@ def _is_measured(samples: SampleRows, column: int) -> bool:
 
 
 def _unmatched(names: list[str], pattern: str) -> list[int]:
+    """Return the columns that `data.features` does not match, as a wildcard or else a regex."""
     hits = [fnmatchcase(name, pattern) for name in names]
     # As a regular expression, a wildcard such as g* would match everything.
     if not any(hits) and not re.search(r"(^|(?<!\\)\w)\*", pattern):
@@ -99,21 +113,12 @@ def _unmatched(names: list[str], pattern: str) -> list[int]:
 
 
 def numbers_in(samples: SampleRows, columns: list[int], request: Request) -> Matrix:
-    """Return these columns as finite numbers and NaN, or name the first cell that is neither."""
+    """Return these columns as finite numbers and NaN. Raise at the first cell that is neither."""
     body = samples.body.take(columns=np.array(columns))
     faulty, fault = body.kinds == TEXT, "is not a number"
     if not faulty.any():
         X = body.numbers(request.decimal)
-        codes = [
-            number[0] for word in request.missing if (number := as_numbers([word])) is not None
-        ]
-        if codes and (coded := np.isin(X, codes)).any():
-            X[coded] = np.nan
-            cure = "If it was meant for the labels only, use data.classes in its place."
-            count = counted(int(coded.sum()), "measurement")
-            low, high = np.fmin.reduce(X, axis=None), np.fmax.reduce(X, axis=None)
-            in_range = any(low - 1 <= code <= high + 1 for code in codes)
-            request.note(f"data.missing makes {count} missing.", warn=in_range, cure=cure)
+        _blank_missing_codes(X, request)
         faulty, fault = np.isinf(X), "is infinite"
     if faulty.any():
         row, column = divmod(int(faulty.argmax()), faulty.shape[1])
@@ -133,7 +138,20 @@ def numbers_in(samples: SampleRows, columns: list[int], request: Request) -> Mat
     return X
 
 
+def _blank_missing_codes(X: Matrix, request: Request) -> None:
+    """Overwrite with NaN, in place, the numbers that `data.missing` lists."""
+    codes = [number[0] for word in request.missing if (number := as_numbers([word])) is not None]
+    if codes and (coded := np.isin(X, codes)).any():
+        X[coded] = np.nan
+        cure = "If it was meant for the labels only, use data.classes in its place."
+        count = counted(int(coded.sum()), "measurement")
+        low, high = np.fmin.reduce(X, axis=None), np.fmax.reduce(X, axis=None)
+        in_range = any(low - 1 <= code <= high + 1 for code in codes)
+        request.note(f"data.missing makes {count} missing.", warn=in_range, cure=cure)
+
+
 def _unique_names(samples: SampleRows, columns: list[int], request: Request) -> tuple[str, ...]:
+    """Return the features' names, with repeats numbered. Note those that are odd."""
     names = [samples.title(column) for column in columns]
     if unnamed := [samples.title(column) for column in columns if not samples.names[column]]:
         request.note(f"Unnamed features are named by place: {quoted_list(unnamed)}.", warn=True)
@@ -157,7 +175,7 @@ def _unique_names(samples: SampleRows, columns: list[int], request: Request) -> 
 
 
 def note_set_aside(samples: SampleRows, aside: dict[int, str], request: Request) -> str:
-    """Say which columns are no features, with a warning if that is a guess."""
+    """Note the columns that are no features, with a warning if guessed, and return their list."""
     by_reason: dict[str, list[str]] = {}
     for column, why in aside.items():
         by_reason.setdefault(why, []).append(samples.title(column))
@@ -173,63 +191,84 @@ def note_set_aside(samples: SampleRows, aside: dict[int, str], request: Request)
     return text
 
 
-def point_out(
+def warn_of_suspects(
     X: Matrix, names: Sequence[str], outcome: OutcomeColumns, request: Request, guessed: bool
 ) -> None:
-    """Name the features that may be none, and the values that may stand for missing ones."""
+    """Warn of features that may leak the outcome or be IDs, and of values that may mean missing."""
 
-    def suspect(columns: NDArray[np.intp], sentence: str) -> None:
-        if found := [names[column] for column in columns.tolist()]:
+    def suspect(columns: Iterable[int], sentence: str) -> None:
+        if found := [names[column] for column in columns]:
             cure = f"To leave out, set {setting('ignore', [*request.ignore, *found[:8]])}."
             request.note(sentence.format(quoted_list(found)), warn=True, cure=cure)
 
     y, low, high = outcome.y, np.fmin.reduce(X), np.fmax.reduce(X)
-    if empty := [names[column] for column in np.flatnonzero(np.isnan(low)).tolist()]:
+    if empty := [names[column] for column in np.flatnonzero(np.isnan(low))]:
         request.note(
             f"No value at all in {counted(len(empty), 'feature')}: {quoted_list(empty, 3)}."
         )
-    # Among fewer samples, real features do this by chance.
-    if len(y) >= 12 and outcome.kind is not CLASSES:
-        for part in [y[name] for name in y.dtype.names] if y.dtype.names else [y]:
-            suspect(_in_other_units(X, part), "The values of {} follow the outcome exactly.")
-    elif len(y) >= 12:
-        _, first, codes = np.unique(y, return_index=True, return_inverse=True)
-        columns = np.flatnonzero(low < high)
-        for row in range(len(X)):
-            columns = columns[X[row, columns] == X[first[codes[row]], columns]]
-        suspect(columns, "Each class has a single value of {}, as if it were the label recoded.")
+    for columns, sentence in _recoded_outcomes(X, outcome, np.flatnonzero(low < high)):
+        suspect(columns, sentence)
     follow_up = [
         i for i, name in enumerate(names) if len(name) < 30 and headings.is_follow_up(name)
     ]
-    suspect(
-        np.array(follow_up), "Kept as features, but named like a follow-up, which would leak: {}."
-    )
-    if request.is_file and request.features is None:
-        odd = np.zeros(len(names), dtype=bool)
-        odd[headings.bookkeeping(names)] = True
+    suspect(follow_up, "Kept as features, but named like a follow-up, which would leak: {}.")
+    if not request.is_file:
+        return
+    if request.features is None:
+        odd = set(headings.bookkeeping(names))
         if guessed and len(y) >= 8:
             constant = (high == X).all(axis=0) & (high != 0)  # Count tables are full of zeros.
             suspect(np.flatnonzero(constant), "All samples have the same value of {}.")
-            for column in np.flatnonzero((high - low == len(y) - 1) & (low == 1)).tolist():
-                odd[column] |= set(X[:, column]) == set(range(1, len(y) + 1))
-            for column in [i for i, name in enumerate(names) if name.lower().endswith("id")]:
-                is_id = headings.is_id_name(names[column])
-                odd[column] |= is_id and low[column] >= 0 and not (X[:, column] % 1).any()
-        suspect(np.flatnonzero(odd), "Kept as features, but like IDs or bookkeeping: {}.")
-    least = np.nanmin(low)
-    if request.is_file and least in (0, *MISSING_CODES):
-        following = np.min(X, where=least < X, initial=np.inf)
-        if (0 if least else 1000) <= following < np.inf:
-            code, count = f"{least:g}", counted(int((least == X).sum()), "value")
-            request.note(
-                f"Far below all others, which start at {following:g}: {count} of {code}"
-                f"{'' if least else ' (zeros)'}.",
-                warn=True,
-                cure=f"If they are missing, set {setting('missing', [*request.missing, code])}.",
-            )
+            odd.update(_like_ids(X, names, low, high))
+        suspect(sorted(odd), "Kept as features, but like IDs or bookkeeping: {}.")
+    _warn_of_missing_code(X, np.nanmin(low), request)
 
 
-def _in_other_units(X: Matrix, values: NDArray[Any]) -> NDArray[np.intp]:
+def _recoded_outcomes(
+    X: Matrix, outcome: OutcomeColumns, varying: Indices
+) -> Iterator[tuple[Indices, str]]:
+    """Yield the columns that may be the outcome in another form, with the sentence for them."""
+    y = outcome.y
+    if len(y) < 12:  # Among fewer samples, real features do this by chance.
+        return
+    if not outcome.kind.has_classes:
+        for part in [y[name] for name in y.dtype.names] if y.dtype.names else [y]:
+            yield _monotone_in(X, part), "The values of {} follow the outcome exactly."
+        return
+    _, first, codes = np.unique(y, return_index=True, return_inverse=True)
+    columns = varying
+    for row in range(len(X)):
+        columns = columns[X[row, columns] == X[first[codes[row]], columns]]
+    yield columns, "Each class has a single value of {}, as if it were the label recoded."
+
+
+def _like_ids(X: Matrix, names: Sequence[str], low: Floats, high: Floats) -> Iterator[int]:
+    """Yield the columns that hold 1 to n in any order, or whole numbers headed like an ID."""
+    for column in np.flatnonzero((high - low == len(X) - 1) & (low == 1)).tolist():
+        if set(X[:, column]) == set(range(1, len(X) + 1)):
+            yield column
+    for column, name in enumerate(names):
+        is_headed = name.lower().endswith("id") and headings.is_id_name(name)
+        if is_headed and low[column] >= 0 and not (X[:, column] % 1).any():
+            yield column
+
+
+def _warn_of_missing_code(X: Matrix, least: float, request: Request) -> None:
+    """Warn if the `least` value is 0 or a code such as -999, and lies far below all others."""
+    if least not in (0, *MISSING_CODES):
+        return
+    following = np.min(X, where=least < X, initial=np.inf)
+    if (0 if least else 1000) <= following < np.inf:
+        code, count = f"{least:g}", counted(int((least == X).sum()), "value")
+        request.note(
+            f"Far below all others, which start at {following:g}: {count} of {code}"
+            f"{'' if least else ' (zeros)'}.",
+            warn=True,
+            cure=f"If they are missing, set {setting('missing', [*request.missing, code])}.",
+        )
+
+
+def _monotone_in(X: Matrix, values: NDArray[Any]) -> Indices:
     """Return the columns that only rise, or only fall, as the values do."""
     order = np.argsort(values)
     columns, rises, falls = np.arange(X.shape[1]), *np.zeros((2, X.shape[1]), np.intp)
@@ -240,6 +279,5 @@ def _in_other_units(X: Matrix, values: NDArray[Any]) -> NDArray[np.intp]:
         falls[columns] += (step < 0) | (is_tied & (step != 0)) | np.isnan(step)
         columns = columns[(rises[columns] == 0) | (falls[columns] == 0)]
     # A feature that is constant but for one extreme sample does this by chance.
-    return columns[
-        2 * (rises + falls)[columns] >= len(np.unique(values)) - 1 + (np.ptp(values * 1.0) == 0)
-    ]
+    n_steps = len(np.unique(values)) - 1 + (np.ptp(values * 1.0) == 0)
+    return columns[2 * (rises + falls)[columns] >= n_steps]

@@ -1,12 +1,13 @@
 """Tables with a row for each sample and feature: notice them, and make them wide."""
 
 from collections.abc import Set
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from simbench.arrays import Indices
 from simbench.data.io.features import numbers_in
 from simbench.data.io.guessing.headings import SAMPLE_ID, words
 from simbench.data.io.labels import look_up
@@ -16,16 +17,20 @@ from simbench.data.io.sheet import check_size
 from simbench.data.io.spelling import folded
 from simbench.errors import InputError
 
-_WIDEST, _FIRST_ROWS = 60, 50_000  # A long table has few columns, and its start shows it.
+_MAX_COLUMNS, _FIRST_ROWS = 60, 50_000  # A long table has few columns, and its start shows it.
 
 
-def _codes(cells: list[str]) -> tuple[NDArray[np.intp], list[str]]:
+def _codes(cells: list[str]) -> tuple[Indices, list[str]]:
     codes, names = pd.factorize(np.array(cells, object))
     return codes, list(names)
 
 
 def _crossing(codes: pd.DataFrame, named: set[int]) -> tuple[int, int, int] | None:
-    """Return two columns whose values cross, and the one of the few that vary with both."""
+    """Return two columns that could name the samples and the features, and the column of values.
+
+    The two cross: nearly every row has another pair of their values. The values are in one of the
+    few columns that vary with both. `named` are the columns of text or IDs.
+    """
     levels, found = codes.nunique(), []
     repeating = [column for column in codes if 2 <= levels[column] <= len(codes) / 2]
     for a, b in (pair for pair in combinations(repeating, 2) if named & set(pair)):
@@ -41,19 +46,22 @@ def _crossing(codes: pd.DataFrame, named: set[int]) -> tuple[int, int, int] | No
     return max(found, key=lambda c: (len(named & set(c)), -c[0], c[1]), default=None)
 
 
+def may_be_long(table: SampleRows, request: Request) -> bool:
+    """Tell whether a table is narrow enough to be checked, and no setting says that it is wide."""
+    return len(table.names) <= _MAX_COLUMNS and request.features is None
+
+
 def refuse_if_long(table: SampleRows, known: Set[str], request: Request) -> None:
-    """Refuse a table whose rows look like pairs of a sample and a feature."""
-    if len(table.names) > _WIDEST or request.features is not None:
-        return
+    """Raise if the rows look like pairs of a sample and a feature. With `data.group`, only warn."""
     label, body = table.find(request.label or ""), table.body.take(slice(_FIRST_ROWS))
-    if not (named := {*table.text_columns, *table.id_columns} - set(label)):
+    if not (named := {*table.body.text_columns, *table.id_columns} - set(label)):
         return
     codes = pd.DataFrame({i: _codes(body.column(i))[0] for i in range(len(table.names))})
     if (found := _crossing(codes.drop(columns=label), named)) is None:
         return
 
     def likeness(column: int) -> tuple[bool, ...]:
-        """A sample has one label, or is in the sample sheet, or is headed as one."""
+        """Rate a column as the samples: by one label each, the sample sheet, its heading."""
         return (
             bool(label) and codes.groupby(column)[label[0]].nunique().max() == 1,
             folded(body.column(column)[0]) in known,
@@ -77,19 +85,18 @@ def widen(table: SampleRows, request: Request) -> SampleRows:
     if len(set(request.long)) != 3:
         raise InputError("data.long needs three columns: 'data.long=[SAMPLE,FEATURE,VALUE]'.")
     samples, features, _ = (look_up(table, name, "long")[1] for name in request.long)
-    own, body = [column for name in request.long for column in table.find(name)], table.body
+    used, body = [column for name in request.long for column in table.find(name)], table.body
     if "" in samples or "" in features:
         place = body.row_place((samples if "" in samples else features).index(""))
         raise InputError(f"In {body.source}, {place} names no sample or no feature. Name both.")
-    values = numbers_in(table, own[-1:], request)[:, 0]
+    values = numbers_in(table, used[-1:], request)[:, 0]
     (rows, row_names), (columns, names) = _codes(samples), _codes(features)
     check_size(len(row_names) * len(names), body.source)
     X = np.full((len(row_names), len(names)), np.nan)
     present = ~np.isnan(values)
     X[rows[present], columns[present]] = values[present]
     wide = SampleRows.of_matrix(X, names, body.source, "data.long says so")
-    wide.sample_names, wide.verbatim = row_names, table.verbatim
-    wide.apply(request)
+    wide = replace(wide, sample_names=row_names, verbatim=table.verbatim).with_settings(request)
     clash = present & (X[rows, columns] != values)
     ignored = [row for row, why in wide.left_out.items() if why == IGNORED]
     clash &= ~np.isin(rows, ignored) & ~np.isin(columns, list(wide.reserved))
@@ -101,6 +108,5 @@ def widen(table: SampleRows, request: Request) -> SampleRows:
             f"apart in data.long, or set {setting('ignore', [*request.ignore, features[row]])}."
         )
     places = [group.tolist() for _, group in sorted(pd.Series(rows).groupby(rows).indices.items())]
-    for column in sorted(set(range(len(table.names))) - set(own[1:])):
-        wide.annotate(table.title(column), body.column(column), places, body)
-    return wide
+    others = sorted(set(range(len(table.names))) - set(used[1:]))
+    return wide.with_annotations(((table.title(j), body.column(j)) for j in others), places, body)

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from simbench.arrays import Floats, Mask
 from simbench.data.io import labels, spelling
 from simbench.data.io.guessing import headings, label_column
 from simbench.data.io.request import Request, setting
@@ -23,7 +24,7 @@ _CENSORED = {"0", "false", "f", "no", "n", "censored", "no event", "alive", "liv
 
 @dataclass(frozen=True)
 class OutcomeColumns:
-    """`y` holds the values of the `rows` that have one."""
+    """An outcome as read: the `names` of its columns, and `y` for the `rows` that have one."""
 
     kind: Outcome
     names: list[str]
@@ -34,7 +35,10 @@ class OutcomeColumns:
 
 
 def with_outcome_named(request: Request) -> Request:
-    """Settle the kind of outcome. A survival time takes the label's part in finding the samples."""
+    """Return the request with its kind of outcome settled. Raise if settings conflict.
+
+    For survival, the time column becomes the `label`, by which the later steps find the samples.
+    """
     outcome, time, event = request.outcome, request.time, request.event
     if outcome is None and request.label is None and (time or event):
         outcome = "survival"
@@ -46,24 +50,32 @@ def with_outcome_named(request: Request) -> Request:
         time, event = time or "time", event or "event"
         if folded(time) == folded(_event_parts(event)[0]):
             raise InputError(f"Both data.time and data.event name '{time}'. They are two columns.")
-    named = {name: key for key, name in (("time", time), ("event", _event_parts(event)[0])) if name}
-    for name in (n for n in request.annotations if folded(n) in map(folded, named)):
-        raise InputError(f"data.{request.annotations[name]} names '{name}', which is the outcome.")
+    annotations = _with_time_and_event(request.annotations, time, _event_parts(event)[0])
     label = time if outcome == "survival" else request.label
-    annotations = named | request.annotations
     return replace(
         request, outcome=outcome, label=label, time=time, event=event, annotations=annotations
     )
 
 
+def _with_time_and_event(
+    annotations: dict[str, str], time: str | None, event: str
+) -> dict[str, str]:
+    """Add the time and event columns to the annotations. Raise if another setting names one."""
+    named = {name: key for key, name in (("time", time), ("event", event)) if name}
+    for name, key in annotations.items():
+        if folded(name) in map(folded, named):
+            raise InputError(f"data.{key} names '{name}', which is the outcome.")
+    return named | annotations
+
+
 def _event_parts(event: str | None) -> tuple[str, str]:
-    """Part `status=dead` into the column and the value that marks an event."""
+    """Split `status=dead` into the column and the value that marks an event."""
     name, sign, value = (event or "").rpartition("=")
     return (name.rstrip("= "), value.strip()) if sign else (value, "")
 
 
 def read_outcome(samples: SampleRows, request: Request) -> OutcomeColumns:
-    """Return the outcome. Where none is needed, a column that is no such outcome will do too."""
+    """Return the outcome. If none is needed and none can be read, all samples get one class."""
     reader = {"continuous": _continuous, "survival": _survival}.get(str(request.outcome), _classes)
     try:
         return reader(samples, request)
@@ -75,6 +87,7 @@ def read_outcome(samples: SampleRows, request: Request) -> OutcomeColumns:
 
 
 def _classes(samples: SampleRows, request: Request) -> OutcomeColumns:
+    """Read the classes, from the column that `data.label` names or else from the likeliest one."""
     label, reason = request.label, ""
     # A test cohort's own label file may call the classes something else.
     is_absent = label is not None and not (
@@ -89,6 +102,7 @@ def _classes(samples: SampleRows, request: Request) -> OutcomeColumns:
 
 
 def _continuous(samples: SampleRows, request: Request) -> OutcomeColumns:
+    """Read a continuous response."""
     label, reason = request.label or samples.label, ""
     if label is None:
         names = dict.fromkeys((*samples.annotations, *samples.names))
@@ -104,6 +118,7 @@ def _continuous(samples: SampleRows, request: Request) -> OutcomeColumns:
 
 
 def _survival(samples: SampleRows, request: Request) -> OutcomeColumns:
+    """Read survival times and their events."""
     time_name, times = _numbers(samples, str(request.time), "time", request)
     if len(negative := np.flatnonzero(times < 0)):
         names = [samples.row_names()[row] for row in negative]
@@ -124,41 +139,36 @@ def _survival(samples: SampleRows, request: Request) -> OutcomeColumns:
     return OutcomeColumns(SURVIVAL, [time_name, event_name], rows, y)
 
 
-def _known_rows(
-    samples: SampleRows, is_known: NDArray[np.bool_], what: str, request: Request
-) -> list[int]:
+def _known_rows(samples: SampleRows, is_known: Mask, what: str, request: Request) -> list[int]:
+    """Return the rows that have a value of `what`, and note the others. Raise if too few do."""
     if is_known.sum() < 4:
         raise InputError(
             f"Only {is_known.sum()} samples have a value of {what}. Check that column."
         )
     if lacking := np.array(samples.row_names())[~is_known].tolist():
-        count = counted(len(lacking), samples.orientation[:-1])
+        count = counted(len(lacking), samples.row_noun)
         request.note(
             f"Left out for no value of {what}: {count} ({quoted_list(lacking)}).", warn=True
         )
     return np.flatnonzero(is_known).tolist()
 
 
-def _is_declared_missing(cell: str, request: Request) -> bool:
-    """`data.missing=[0]` can only be meant for the measurements."""
-    return folded(cell) in set(map(folded, request.missing)) - {"0"}
-
-
-def _numbers(
-    samples: SampleRows, asked: str, key: str, request: Request
-) -> tuple[str, NDArray[np.float64]]:
+def _numbers(samples: SampleRows, asked: str, key: str, request: Request) -> tuple[str, Floats]:
     """Return a column's name and its numbers, with NaN where it has none."""
     name, cells = labels.look_up(samples, asked, key)
-    texts = pa.array(["" if _is_declared_missing(c, request) else c for c in cells], pa.string())
+    texts = pa.array(["" if request.is_declared_missing(c) else c for c in cells], pa.string())
     kinds, values = spelling.kinds_of(texts), np.full(len(cells), np.nan)
     if (is_number := kinds == spelling.NUMBER).any():
         texts = texts.filter(is_number)
         values[is_number] = spelling.to_floats(texts, _decimal_mark(texts, name, samples, request))
-    for row in np.flatnonzero((kinds == spelling.TEXT) | np.isinf(values))[:1]:
-        cure = f", or count it as missing with {setting('missing', [*request.missing, cells[row]])}"
+    if (is_faulty := (kinds == spelling.TEXT) | np.isinf(values)).any():
+        row, cure = int(is_faulty.argmax()), "Write one, without a unit and not as a date"
+        if request.is_file:
+            as_missing = setting("missing", [*request.missing, cells[row]])
+            cure += f", or count it as missing with {as_missing}"
         raise InputError(
             f"'{name}' is {quoted(cells[row])} for {quoted(samples.row_names()[row])}, which is no "
-            f"finite number. Write one, without a unit and not as a date{cure * request.is_file}."
+            f"finite number. {cure}."
         )
     # Unlike a class, a response can truly be -9. So such a code must stand apart from the rest.
     is_code = np.isin(values, spelling.MISSING_CODES) & request.is_file
@@ -168,6 +178,7 @@ def _numbers(
 
 
 def _decimal_mark(texts: pa.Array, name: str, samples: SampleRows, request: Request) -> str:
+    """Return the decimal mark of an outcome's numbers. Raise if it cannot be told."""
     marks = [mark for mark in ".," if spelling.fits(texts, mark).all()]
     if not marks:
         raise InputError(f"'{name}' mixes decimal points and commas. Write its numbers in one way.")
@@ -176,13 +187,8 @@ def _decimal_mark(texts: pa.Array, name: str, samples: SampleRows, request: Requ
     if request.decimal:
         return {"point": ".", "comma": ","}[request.decimal]
     marked = [cell for cell in texts.to_pylist() if "." in cell or "," in cell]
-    if name not in samples.annotations:  # The measurements beside it may tell.
-        beside = pa.array(
-            [cell for row in range(min(5, len(samples))) for cell in samples.body.row(row)]
-        )
-        point, comma = (spelling.fits(beside, mark) for mark in marks)
-        if (point > comma).any() != (comma > point).any():
-            return "." if (point > comma).any() else ","
+    if name not in samples.annotations and (mark := _mark_of_measurements(samples)):
+        return mark
     if not marked or (len(marked) == len(texts) and "." in marked[0]):
         return "."
     raise InputError(
@@ -191,12 +197,24 @@ def _decimal_mark(texts: pa.Array, name: str, samples: SampleRows, request: Requ
     )
 
 
-def _events(samples: SampleRows, request: Request) -> tuple[str, NDArray[np.float64]]:
+def _mark_of_measurements(samples: SampleRows) -> str | None:
+    """Return the decimal mark that the first rows of the body show, if they show just one."""
+    cells = pa.array(
+        [cell for row in range(min(5, len(samples))) for cell in samples.body.row(row)]
+    )
+    point, comma = spelling.fits(cells, "."), spelling.fits(cells, ",")
+    needs_point, needs_comma = (point & ~comma).any(), (comma & ~point).any()
+    if needs_point == needs_comma:
+        return None
+    return "." if needs_point else ","
+
+
+def _events(samples: SampleRows, request: Request) -> tuple[str, Floats]:
     """Return the event column's name, and 1, 0 or NaN for each sample."""
     asked, marker = _event_parts(request.event)
     name, cells = labels.look_up(samples, asked, "event")
     words = [
-        "" if spelling.is_no_label(c) or _is_declared_missing(c, request) else as_label(c)
+        "" if spelling.is_no_label(c) or request.is_declared_missing(c) else as_label(c)
         for c in cells
     ]
     present = sorted(set(words) - {""})

@@ -7,15 +7,14 @@ from typing import Any, Literal
 
 from simbench.data.dataset import Dataset
 from simbench.data.io import formats, long_table
-from simbench.data.io.assemble import Reading, assemble
-from simbench.data.io.cohorts import with_test_cohort
-from simbench.data.io.guessing import label_column, layout, sample_sheet, workbook_sheets
+from simbench.data.io.assemble import DescribedDataset, assemble
+from simbench.data.io.guessing import label_column, layout, sample_sheet
 from simbench.data.io.outcome_columns import with_outcome_named
 from simbench.data.io.request import Request
 from simbench.data.io.sample_rows import SampleRows
 from simbench.data.io.sheet import Sheet
 from simbench.data.io.spelling import as_text
-from simbench.data.io.study_design import StudyDesign
+from simbench.data.io.study_design import named_annotations, with_annotations, with_test_cohort
 from simbench.data.traits import Traits, declares
 from simbench.errors import InputError
 from simbench.outcomes import OutcomeName
@@ -198,71 +197,95 @@ def read_dataset(
     return read_file(**locals()).dataset
 
 
-def read_file(path: str | Path, *, needs_labels: bool = True, **settings: Any) -> Reading:
+def read_file(path: str | Path, *, needs_labels: bool = True, **settings: Any) -> DescribedDataset:
     """Read a file as `read_dataset` does, and keep an account of how it was understood."""
     check_arguments(read_dataset, {"path": path, **settings}, prefix="data.")
-    design = StudyDesign.of(
-        *(settings.pop(key, None) for key in ("batch", "covariates", "categorical"))
+    annotations = named_annotations(
+        {key: settings.pop(key, None) for key in ("batch", "covariates", "categorical")}
     )
     test_path, test_labels = settings.pop("test_path", None), settings.pop("test_label_file", None)
     if test_path is None and test_labels is not None:
         raise InputError(
             "data.test_label_file labels a test cohort. Name that with data.test_path."
         )
-    reading = _read_one(
-        path, settings | {"annotations": design.names, "needs_labels": needs_labels}
-    )
-    dataset = reading.dataset
+    main = _read_one(path, settings | {"annotations": annotations, "needs_labels": needs_labels})
+    dataset = main.dataset
     if test_path is not None:
-        group = settings.get("group")
-        own = {
-            "group": None,
-            "label_file": test_labels or settings.get("label_file"),
-            "is_test_cohort": True,
-        }
-        names = design.names | ({group: "group"} if group else {})
-        try:
-            test = _read_one(test_path, settings | own | {"annotations": names}).dataset
-        except InputError as error:
-            raise InputError(
-                f"The test cohort cannot be read. {error} Its own sample sheet or CLS file is "
-                "data.test_label_file."
-            ) from None
-        dataset = with_test_cohort(dataset, test, Path(test_path).name, group)
-    dataset = design.applied_to(dataset, Path(path).name)
-    more = [("Note", note) for note in dataset.notes[len(reading.dataset.notes) :]]
-    return Reading(dataset, (*reading.describe(), *more))
+        test = _read_test_cohort(test_path, test_labels, settings, annotations)
+        dataset = with_test_cohort(dataset, test, Path(test_path).name, settings.get("group"))
+    dataset = with_annotations(dataset, annotations, Path(path).name)
+    more = [("Note", note) for note in dataset.notes[len(main.dataset.notes) :]]
+    return DescribedDataset(dataset, (*main.describe(), *more))
 
 
-def _read_one(path: str | Path, settings: dict[str, Any]) -> Reading:
-    label_file = settings.pop("label_file", None)
-    for key in ("ignore", "classes", "missing", "long"):
-        given = settings.get(key)
-        listed = given if isinstance(given, list | tuple) else [] if given is None else [given]
-        settings[key] = list(map(as_text, listed))
-    request = with_outcome_named(Request(**settings))
+def _read_test_cohort(
+    path: str | Path,
+    label_file: str | Path | None,
+    settings: dict[str, Any],
+    annotations: dict[str, str],
+) -> Dataset:
+    """Read a test cohort with the training file's settings. Its groups are only an annotation."""
+    group = settings.get("group")
+    changes = {
+        "group": None,
+        "label_file": label_file or settings.get("label_file"),
+        "is_test_cohort": True,
+        "annotations": annotations | ({group: "group"} if group else {}),
+    }
+    try:
+        return _read_one(path, settings | changes).dataset
+    except InputError as error:
+        raise InputError(
+            f"The test cohort cannot be read. {error} Its own sample sheet or CLS file is "
+            "data.test_label_file."
+        ) from None
+
+
+def _read_one(path: str | Path, settings: dict[str, Any]) -> DescribedDataset:
+    """Read one file of measurements, with its sample sheet if it has one."""
+    label_file = settings.get("label_file")
+    request = _request(settings)
     format, data, others = formats.read_measurements(path, request)
     sheets = others if label_file is None else formats.read_sample_sheets(label_file, request)
-    ways = _ways(data, sheets, request)
-    ways = [workbook_sheets.name_from_other_sheet(way, others, request) for way in ways]
-    for way in ways:
-        way.apply(request)
+    ways = [
+        layout.named_from_other_sheet(way, others, request).with_settings(request)
+        for way in _ways(data, sheets, request)
+    ]
+    samples = ways[0]  # What an error describes, until a way is chosen.
     try:
-        joined = None
-        if label_file is not None or (sheets and not label_column.holds_all(ways, request)):
-            joined = sample_sheet.join(ways, sheets, request, required=label_file is not None)
-        if not (joined or request.needs_labels):
-            joined = label_column.way_without_label(ways, request)
-        ways = [joined or label_column.way_with_label(ways, request.label)]
-        reading = assemble(ways[0], request, format)
+        samples = _choose_way(ways, sheets, request, has_label_file=label_file is not None)
+        described = assemble(samples, request, format)
     except InputError as error:
-        raise InputError(f"{error} {_understood(format, ways[0])}") from None
+        raise InputError(f"{error} {_understood(format, samples)}") from None
     request.warn()
-    return reading
+    return described
+
+
+def _request(settings: dict[str, Any]) -> Request:
+    """Return the settings as a Request, in which every list is a list of text."""
+    fields = {key: value for key, value in settings.items() if key != "label_file"}
+    for key in ("ignore", "classes", "missing", "long"):
+        given = fields.get(key)
+        if not isinstance(given, list | tuple):
+            given = [] if given is None else [given]
+        fields[key] = list(map(as_text, given))
+    return with_outcome_named(Request(**fields))
+
+
+def _choose_way(
+    ways: list[SampleRows], sheets: list[Sheet], request: Request, has_label_file: bool
+) -> SampleRows:
+    """Return the way that a sample sheet fits, joined to it, or else the way with the label."""
+    chosen = None
+    if has_label_file or (sheets and not label_column.has_label_and_group(ways, request)):
+        chosen = sample_sheet.join(ways, sheets, request, required=has_label_file)
+    if not (chosen or request.needs_labels):
+        chosen = label_column.way_without_label(ways, request)
+    return chosen or label_column.way_with_label(ways, request.label)
 
 
 def _ways(data: Sheet | SampleRows, sheets: list[Sheet], request: Request) -> list[SampleRows]:
-    """Return the readings that the format and the settings leave open."""
+    """Return the ways to read the data that its format and the settings leave open."""
     if isinstance(data, SampleRows):
         if request.orientation not in (None, data.orientation):
             raise InputError(
@@ -275,13 +298,16 @@ def _ways(data: Sheet | SampleRows, sheets: list[Sheet], request: Request) -> li
     ways = layout.both_ways(data.with_missing(request.missing), known, request)
     if request.long:
         return [long_table.widen(ways["rows"], request)]
-    long_table.refuse_if_long(ways["rows"], known, request)
+    if long_table.may_be_long(ways["rows"], request):
+        ways["rows"] = ways["rows"].with_ids_fixed()
+        long_table.refuse_if_long(ways["rows"], known, request)
     if request.orientation is None:
         return list(ways.values())
-    return [replace(ways[request.orientation], why="data.orientation says so")]
+    return [replace(ways[request.orientation], why="data.orientation says so", fixed_ids=None)]
 
 
 def _understood(format: str, samples: SampleRows) -> str:
+    """Return the sentence that ends an error: what was understood of the file before it."""
     if samples.why:
         shape = f"{counted(len(samples), 'sample')} in {samples.orientation} ({samples.why})"
     else:

@@ -1,4 +1,4 @@
-"""What the user asked of a reading, and the notes that it gives back."""
+"""The settings of one read, and the notes that it leaves for the user."""
 
 import re
 import shlex
@@ -7,13 +7,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from simbench.data.io.spelling import folded
 from simbench.errors import SimbenchWarning
 from simbench.outcomes import OutcomeName
 
 Orientation = Literal["rows", "columns"]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Request:
     """The settings of `read_dataset`, with every list as text. Arrays have no settings."""
 
@@ -39,18 +40,25 @@ class Request:
     #: A test cohort need not have all that the settings name.
     is_test_cohort: bool = False
     needs_labels: bool = True
+    #: The log of the read, which only `note` appends to. Copies made by `replace` share it.
     notes: list[str] = field(default_factory=list)
+    #: Those of the notes that are also warned of.
     surprises: list[str] = field(default_factory=list)
 
     def note(self, line: str, *, warn: bool = False, cure: str = "") -> None:
-        """Keep a sentence for the report. A `cure` by some setting is of use only for a file."""
+        """Log a sentence for the report. A `cure` names a setting, so only files get it."""
         self.notes.append(f"{line} {cure}" if cure and self.is_file else line)
         if warn:
             self.surprises.append(self.notes[-1])
 
     def warn(self) -> None:
+        """Issue all surprising notes as one warning."""
         if self.surprises:
             warnings.warn(" ".join(self.surprises), SimbenchWarning, stacklevel=3)
+
+    def is_declared_missing(self, cell: str) -> bool:
+        """Tell whether `data.missing` names a label or group. Its 0 is for measurements."""
+        return folded(cell) in set(map(folded, self.missing)) - {"0"}
 
 
 def setting(key: str, value: str | Iterable[str]) -> str:

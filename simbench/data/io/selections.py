@@ -4,6 +4,7 @@ import csv
 import re
 import warnings
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 from simbench.data.io.formats.delimited import split
@@ -71,7 +72,7 @@ def read_selections(path: str | Path, encoding: str | None = None) -> list[list[
 
 
 def _plain(line: str) -> str:
-    """Rewrite single quotes, and the brackets of a printed list."""
+    """Return a line without the brackets of a printed list, and with double quotes."""
     line = line.strip(" \n")
     if listed := re.fullmatch(r"\[([^\[\]]*)\]|\{(.*)\}|c?\((['\"].*)\)|character\(0\)", line):
         line = "".join(listed.groups(""))
@@ -79,6 +80,7 @@ def _plain(line: str) -> str:
 
 
 def _separator(lines: dict[int, str], source: str) -> str:
+    """Return the one separator of all lines. Raise if a line uses another."""
     bare = {number: _QUOTED.sub("x", line) for number, line in lines.items()}
     present = [mark for mark in _SEPARATORS if any(mark in line.strip() for line in bare.values())]
     if not present:
@@ -90,11 +92,7 @@ def _separator(lines: dict[int, str], source: str) -> str:
         # A comma within a name, as in 1,6-anhydroglucose, is safe only among tabs or semicolons.
         if separator in line and not (separator == ";" and re.search(r"\D,|,\D", line)):
             continue
-        name_elsewhere = any(
-            line in map(str.strip, other.split(separator))
-            for other in bare.values()
-            if other != line
-        )
+        name_elsewhere = _is_name_in(line, bare.values(), separator)
         if rivals or (" " in line and not name_elsewhere):
             raise InputError(
                 f"{source} separates names by {_SEPARATORS[separator]}, but line {number} has "
@@ -104,44 +102,66 @@ def _separator(lines: dict[int, str], source: str) -> str:
     return separator
 
 
+def _is_name_in(line: str, lines: Iterable[str], separator: str) -> bool:
+    """Tell whether a whole line is one of the names of another line."""
+    return any(line in map(str.strip, other.split(separator)) for other in lines if other != line)
+
+
 def _check_layout(rows: list[list[str]], source: str) -> None:
-    """Refuse a table whose header, row names or scores would pass for features."""
+    """Raise if a header, row names or scores would pass for features, and warn if they might."""
     counts = Counter(name for row in rows for name in row if name)
-    head, columns = rows[0], [list(cells) for cells in zip(*filter(any, rows), strict=False)]
-    # Headings and row names never recur.
-    head_apart = len(rows) > 2 and any(head) and all(counts[name] <= 1 for name in head)
-    first_apart = len(columns) > 1 and len(rows) > 2 and all(counts[n] <= 1 for n in columns[0])
-    headed = head_apart and (_is_numbered(head) or any(map(_HEADING.fullmatch, head)))
-    of_runs = any(
-        all(map(_RUN_NAME.fullmatch, cells)) for cells in (head, *columns) if len(set(cells)) > 1
-    )
-    numeric = {as_numbers(column[1:]) is not None for column in columns}
-    faults = {
-        "a list within a cell": any(map(_LIST.search, counts)),
-        f"a header ({quoted_list(head, 4)})": headed or (any(head) and not head[0]),
-        "names of runs": of_runs,
-        "row names": first_apart and _is_numbered(columns[0]),
-        "a column of numbers among the names": len(rows) > 3 and len(numeric) == 2,
-    }
-    if fault := next(filter(faults.get, faults), None):
+    columns = [list(cells) for cells in zip(*filter(any, rows), strict=False)]
+    may_have_header = len(rows) > 2 and any(rows[0]) and _are_unique(rows[0], counts)
+    may_have_row_names = len(columns) > 1 and len(rows) > 2 and _are_unique(columns[0], counts)
+    if fault := _layout_fault(rows, columns, may_have_header, may_have_row_names):
         raise InputError(
             f"{source} has {fault}. Write a line for each run that holds only the names of its "
             "features: no header, no row names, and not a row for each feature."
         )
     recur = 2 * sum(count for count in counts.values() if count > 1) > counts.total()
-    doubts = {
-        "a first line whose names never recur": recur and head_apart,
-        "a first column whose names never recur": recur and first_apart,
-        "NA at the end of a line": any(row[-1:] == ["NA"] for row in rows),
-        "a line of separators, which counts as a run": any(row and not any(row) for row in rows),
-    }
-    for doubt in filter(doubts.get, doubts):
+    for doubt in _layout_doubts(rows, recur and may_have_header, recur and may_have_row_names):
         message = f"{source} has {doubt}. If that is no selection, remove it."
         warnings.warn(message, SimbenchWarning, stacklevel=3)
 
 
+def _are_unique(names: list[str], counts: Counter[str]) -> bool:
+    """Tell whether no name recurs in the file, as is true of headings and row names."""
+    return all(counts[name] <= 1 for name in names)
+
+
+def _layout_fault(
+    rows: list[list[str]], columns: list[list[str]], may_have_header: bool, may_have_row_names: bool
+) -> str | None:
+    """Return what shows the file to be a table and not a line of names per run, or None."""
+    head = rows[0]
+    is_header = may_have_header and (_is_numbered(head) or any(map(_HEADING.fullmatch, head)))
+    has_run_names = any(
+        all(map(_RUN_NAME.fullmatch, cells)) for cells in (head, *columns) if len(set(cells)) > 1
+    )
+    numeric = {as_numbers(column[1:]) is not None for column in columns}
+    faults = {
+        "a list within a cell": any(_LIST.search(name) for row in rows for name in row),
+        f"a header ({quoted_list(head, 4)})": is_header or (any(head) and not head[0]),
+        "names of runs": has_run_names,
+        "row names": may_have_row_names and _is_numbered(columns[0]),
+        "a column of numbers among the names": len(rows) > 3 and len(numeric) == 2,
+    }
+    return next(filter(faults.get, faults), None)
+
+
+def _layout_doubts(rows: list[list[str]], odd_line: bool, odd_column: bool) -> list[str]:
+    """Return what may be no selection. The flags are for the first line and the first column."""
+    doubts = {
+        "a first line whose names never recur": odd_line,
+        "a first column whose names never recur": odd_column,
+        "NA at the end of a line": any(row[-1:] == ["NA"] for row in rows),
+        "a line of separators, which counts as a run": any(row and not any(row) for row in rows),
+    }
+    return [doubt for doubt, is_found in doubts.items() if is_found]
+
+
 def _is_numbered(names: list[str]) -> bool:
-    """Tell 0, 1, 2 or V1, V2, V3."""
+    """Tell whether names are a numbering, such as 0, 1, 2 or V1, V2, V3."""
     stems = {re.sub(r"\d+", "", name) for name in names}
     return len(stems) == 1 and is_counter([re.sub(r"\D", "", name) for name in names])
 

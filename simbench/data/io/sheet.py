@@ -1,6 +1,8 @@
 """A rectangle of cells, which can be cut and transposed without copying them."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -10,17 +12,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from simbench.arrays import Floats, Indices, Mask
 from simbench.data.dataset import MAX_CELLS
 from simbench.data.io import spelling
-from simbench.data.io.spelling import EMPTY, MISSING, NUMBER, TEXT
+from simbench.data.io.spelling import EMPTY, MISSING, NUMBER, TEXT, as_text
 from simbench.errors import InputError
 from simbench.phrases import quoted
 
-Indices = NDArray[np.intp]
 _BLOCK_CELLS = 200_000
 
 
 def check_size(n_cells: int, source: str) -> None:
+    """Raise if a source has more cells than the limit. Call it before allocating them."""
     if n_cells > MAX_CELLS:
         raise InputError(
             f"{source} holds at least {n_cells:,} cells, and the limit is {MAX_CELLS:,}. "
@@ -54,7 +57,7 @@ class TextCells:
             flat: list[str] = []
             for row in block:
                 flat += row
-                flat += [""] * (width + 1 - len(row))  # The spare cell stands for all beyond.
+                flat += [""] * (width + 1 - len(row))  # One more, for columns past the end.
             cells = pc.utf8_trim_whitespace(pa.array(flat, pa.string()))
             self._blocks.append((start, len(lengths), width + 1, cells))
         self.lengths = np.array(lengths, dtype=np.intp)
@@ -63,52 +66,46 @@ class TextCells:
             kinds = spelling.kinds_of(cells).reshape(-1, stride)
             self.kinds[start:stop, : stride - 1] = kinds[:, :-1]
 
-    def _pieces(self, rows: Indices, columns: Indices) -> Iterator[tuple[Indices, pa.Array]]:
+    def _select(self, rows: Indices, columns: Indices) -> Iterator[tuple[Indices, pa.Array]]:
+        """Yield, block by block, the positions within `rows` and the chosen cells there."""
         for start, stop, stride, cells in self._blocks:
             inside = np.flatnonzero((rows >= start) & (rows < stop))
             if len(inside):
                 places = (rows[inside, None] - start) * stride + np.minimum(columns, stride - 1)
                 yield inside, cells.take(places.ravel())
 
-    def worded(self) -> Iterator[tuple[Any, pa.Array]]:
+    def text_blocks(self) -> Iterator[tuple[Any, pa.Array]]:
+        """Yield each block's slice of `kinds`, with its cells."""
         return ((np.s_[a:b, : stride - 1], cells) for a, b, stride, cells in self._blocks)
 
     def text(self, rows: Indices, columns: Indices) -> list[str]:
-        return [text for _, cells in self._pieces(rows, columns) for text in cells.to_pylist()]
+        """Return these cells as text, row by row."""
+        return [text for _, cells in self._select(rows, columns) for text in cells.to_pylist()]
 
     def fill(self, out: NDArray[Any], rows: Indices, columns: Indices, mark: str | None) -> None:
         """Write the numbers into `out`, and NaN for the other cells."""
         mark = self._decimal_mark(rows, columns, mark)
-        for inside, cells in self._pieces(rows, columns):
+        for inside, cells in self._select(rows, columns):
             is_number = self.kinds[np.ix_(rows[inside], columns)] == NUMBER
             values = np.full(is_number.shape, np.nan)
             values[is_number] = spelling.to_floats(cells.filter(is_number.ravel()), mark)
             out[inside] = values
 
     def _decimal_mark(self, rows: Indices, columns: Indices, given: str | None) -> str:
-        """Return the one mark that fits all numbers. 1,234 and 1.234 fit both, so prove nothing."""
-        pieces = self._pieces(rows, columns)
+        """Return the decimal mark that fits all numbers. 1,234 and 1.234 fit both marks."""
+        pieces = self._select(rows, columns)
         commas = any(pc.any(pc.match_substring(cells, ",")).as_py() for _, cells in pieces)
-        if not commas and (given == "." or (given is None and self._points != "doubtful")):
+        is_point_expected = given == "." if given else self._points != "doubtful"
+        if is_point_expected and not commas:
             return "."
-        examples: dict[str, str] = {}
-        for inside, cells in self._pieces(rows, columns):
-            point, comma = spelling.fits(cells, "."), spelling.fits(cells, ",")
-            either = point & comma & np.asarray(pc.match_substring_regex(cells, "[.,]"))
-            if self._points == "decimal":
-                comma &= ~(either & np.asarray(pc.match_substring(cells, ".")))
-            for proof, found in {".": point & ~comma, ",": comma & ~point, "?": either}.items():
-                if proof not in examples and found.any():
-                    row, column = divmod(first := int(found.argmax()), len(columns))
-                    place = f"row {rows[inside[row]] + 1}, column {columns[column] + 1}"
-                    examples[proof] = f"{quoted(cells[first].as_py())} ({place})"
+        examples = self._mark_examples(rows, columns)
         proven = [mark for mark in ".," if mark in examples]
         if len(proven) == 2:
             raise InputError(
                 f"{self.source} mixes decimal points, as in {examples['.']}, with decimal "
                 f"commas, as in {examples[',']}. Write all numbers in one way."
             )
-        if given and proven and proven != [given]:
+        if given and proven not in ([], [given]):
             raise InputError(
                 f"data.decimal does not fit {examples[proven[0]]} in {self.source}. "
                 "Correct the cell, or leave the setting out."
@@ -120,8 +117,24 @@ class TextCells:
             )
         return given or (proven[0] if proven else ".")
 
+    def _mark_examples(self, rows: Indices, columns: Indices) -> dict[str, str]:
+        """Return the first cell, with its place, that needs ".", needs ",", or fits both ("?")."""
+        examples: dict[str, str] = {}
+        for inside, cells in self._select(rows, columns):
+            point, comma = spelling.fits(cells, "."), spelling.fits(cells, ",")
+            either = point & comma & np.asarray(pc.match_substring_regex(cells, "[.,]"))
+            if self._points == "decimal":
+                comma &= ~(either & np.asarray(pc.match_substring(cells, ".")))
+            for proof, found in {".": point & ~comma, ",": comma & ~point, "?": either}.items():
+                if proof not in examples and found.any():
+                    row, column = divmod(first := int(found.argmax()), len(columns))
+                    place = f"row {rows[inside[row]] + 1}, column {columns[column] + 1}"
+                    examples[proof] = f"{quoted(cells[first].as_py())} ({place})"
+        return examples
+
 
 def _in_blocks(rows: Iterable[list[str]]) -> Iterator[list[list[str]]]:
+    """Group rows into blocks of about `_BLOCK_CELLS` cells, to bound the memory of parsing."""
     block: list[list[str]] = []
     width = 1
     for row in rows:
@@ -135,7 +148,11 @@ def _in_blocks(rows: Iterable[list[str]]) -> Iterator[list[list[str]]]:
 
 
 class TypedCells:
-    """A matrix of numbers under a row of names. `words` holds the columns that are text."""
+    """A matrix of numbers under a row of names.
+
+    `words` holds the columns that are text. Their cells that spell a number are written into
+    `matrix`.
+    """
 
     def __init__(
         self,
@@ -156,10 +173,12 @@ class TypedCells:
             self.kinds[1:, column] = kinds
             matrix[is_number, column] = spelling.to_floats(cells.filter(is_number), ".")
 
-    def worded(self) -> Iterator[tuple[Any, pa.Array]]:
+    def text_blocks(self) -> Iterator[tuple[Any, pa.Array]]:
+        """Yield each text column's slice of `kinds`, with its cells."""
         return ((np.s_[1:, i : i + 1], pa.array(w, pa.string())) for i, w in self._words.items())
 
     def text(self, rows: Indices, columns: Indices) -> list[str]:
+        """Return these cells as text, row by row."""
         return [self._cell(row, column) for row in rows.tolist() for column in columns.tolist()]
 
     def _cell(self, row: int, column: int) -> str:
@@ -170,6 +189,7 @@ class TypedCells:
         return spelling.as_text(self._matrix[row - 1, column])
 
     def fill(self, out: NDArray[Any], rows: Indices, columns: Indices, mark: str | None) -> None:
+        """Write the numbers into `out`, and NaN for the other cells."""
         for position, row in enumerate(rows.tolist()):
             out[position] = self._matrix[row - 1, columns] if row else np.nan
 
@@ -198,9 +218,22 @@ class Sheet:
 
     @cached_property
     def kinds(self) -> NDArray[np.uint8]:
+        """The kind of each cell: `EMPTY`, `MISSING`, `TEXT` or `NUMBER`."""
         if self.transposed:
             return self.T.kinds.T
         return self.cells.kinds.take(self.rows, axis=0).take(self.columns, axis=1)
+
+    @cached_property
+    def data_rows(self) -> Mask:
+        """False for rows that hold few numbers, such as units or gene descriptions."""
+        counts = (self.kinds == NUMBER).sum(axis=1)
+        return np.asarray(2 * counts >= counts.max(initial=0))
+
+    @cached_property
+    def text_columns(self) -> list[int]:
+        """The columns that have more text than numbers in the `data_rows`."""
+        kinds = self.kinds[self.data_rows]
+        return np.flatnonzero((kinds == TEXT).sum(axis=0) > (kinds == NUMBER).sum(axis=0)).tolist()
 
     def take(self, rows: Any = slice(None), columns: Any = slice(None)) -> Self:
         return replace(self, rows=self.rows[rows], columns=self.columns[columns])
@@ -210,13 +243,16 @@ class Sheet:
         return self.take(filled.any(axis=1), filled.any(axis=0))
 
     def with_missing(self, words: Sequence[str]) -> Self:
-        """Count these words as missing values from now on, in any letter case."""
-        kinds, lower = self.cells.kinds, pa.array([word.lower() for word in words], pa.string())
-        for where, cells in self.cells.worded() if words else ():
+        """Return a sheet in which these words, in any letter case, are missing values."""
+        if not words:
+            return self
+        marked, lower = copy(self.cells), pa.array([word.lower() for word in words], pa.string())
+        marked.kinds = marked.kinds.copy()
+        for where, cells in marked.text_blocks():
             hits = np.asarray(pc.is_in(pc.utf8_lower(cells), lower))
-            part = kinds[where]  # A view, so the cells' own kinds change.
+            part = marked.kinds[where]  # A view.
             part[hits.reshape(len(part), -1)[:, : part.shape[1]] & (part == TEXT)] = MISSING
-        return replace(self)
+        return replace(self, cells=marked)
 
     def row(self, position: int) -> list[str]:
         one = self.rows[[position]]
@@ -225,7 +261,8 @@ class Sheet:
     def column(self, position: int) -> list[str]:
         return self.T.row(position)
 
-    def numbers(self, decimal: str | None) -> NDArray[np.float64]:
+    def numbers(self, decimal: str | None) -> Floats:
+        """Return the cells as floats, with NaN for the others. `decimal` is `data.decimal`."""
         mark = {"point": ".", "comma": ",", None: None}[decimal]
         out = np.empty((len(self.rows), len(self.columns)))
         if self.transposed:
@@ -234,18 +271,24 @@ class Sheet:
             self.cells.fill(out, self.rows, self.columns, mark)
         return out
 
-    def row_place(self, position: int) -> str:
-        """Say where a row is in the source, counting from 1."""
-        # A typed source's names are no row to its user.
+    def row_place(self, position: int, separator: str = " ") -> str:
+        """Return where a row is in the source, counting from 1, such as "row 3" or "column 3"."""
+        # The names of a typed source are not a row to its user.
         header = isinstance(self.cells, TypedCells) and not self.transposed
-        return f"{'column' if self.transposed else 'row'} {self.rows[position] + 1 - header}"
+        number = self.rows[position] + 1 - header
+        return f"{'column' if self.transposed else 'row'}{separator}{number}"
 
     def place(self, row: int, column: int) -> str:
-        places = sorted([self.row_place(row), self.T.row_place(column)], reverse=True)
-        return f"{', '.join(places)} of {self.source}"
+        """Return where a cell is, such as "row 3, column 2 of data.csv"."""
+        if self.transposed:
+            return self.T.place(column, row)
+        return f"{self.row_place(row)}, {self.T.row_place(column)} of {self.source}"
 
     def check_row_lengths(self, named: bool = True) -> None:
-        """Refuse rows whose cells cannot be matched to the columns of the first row."""
+        """Raise if a row's cells cannot be matched to the columns of the first row.
+
+        `named` says that the first row is a header.
+        """
         if not isinstance(self.cells, TextCells):
             return
         filled, lengths = self.kinds != EMPTY, self.cells.lengths[self.rows]
@@ -266,3 +309,28 @@ class Sheet:
                 "too far left, as when a spreadsheet opens a table from R. Move the header one "
                 "cell to the right, or name the last column."
             )
+
+
+def series_text(series: Any) -> list[str]:
+    """Return a pandas Series as text, with "" for its missing values."""
+    return [
+        "" if absent else as_text(value)
+        for value, absent in zip(series, series.isna(), strict=True)
+    ]
+
+
+def frame_sheet(frame: Any, source: str) -> Sheet:
+    """Return a data frame's column names and cells, without its index."""
+    check_size(frame.size, source)
+    is_number = np.array([dtype.kind in "biuf" for dtype in frame.dtypes], dtype=bool)
+    matrix = np.full(frame.shape, np.nan)
+    for columns in np.array_split(np.flatnonzero(is_number), 16):
+        matrix[:, columns] = frame.iloc[:, columns].to_numpy(dtype=float, na_value=np.nan)
+    words = {int(i): series_text(frame.iloc[:, i]) for i in np.flatnonzero(~is_number)}
+    return Sheet.of(TypedCells(matrix, list(map(as_text, frame.columns)), source, words))
+
+
+def dense(matrix: Any, source: str) -> NDArray[Any]:
+    """Return a dense or sparse matrix as an array, if it is within the size limit."""
+    check_size(math.prod(matrix.shape), source)
+    return np.asarray(matrix.toarray() if hasattr(matrix, "toarray") else matrix)

@@ -9,6 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from simbench.arrays import Floats, Mask
+
 EMPTY, MISSING, TEXT, NUMBER = range(4)
 
 NOT_AVAILABLE = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "?"})
@@ -26,6 +28,7 @@ _WHOLE = re.compile(r"(-?\d+)[.,]0+")
 
 
 def _number_pattern(mark: str, thousands: str) -> str:
+    """Return the regular expression of a number with this decimal and thousands mark."""
     whole = rf"(\d+|[1-9]\d{{0,2}}([{thousands}{_GAPS}]\d{{3}})+)"
     digits = rf"({whole}([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?"
     return rf"^[-+{_MINUS}]?({digits}|(?i:inf|infinity))$"
@@ -34,7 +37,7 @@ def _number_pattern(mark: str, thousands: str) -> str:
 _PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 
 
-def fits(cells: pa.Array, decimal: str) -> NDArray[np.bool_]:
+def fits(cells: pa.Array, decimal: str) -> Mask:
     """Tell which cells are numbers when `decimal` is the decimal mark."""
     return np.array(pc.match_substring_regex(cells, _PATTERNS[decimal]), dtype=bool)
 
@@ -56,7 +59,7 @@ def kinds_of(cells: pa.Array) -> NDArray[np.uint8]:
     return kinds
 
 
-def to_floats(cells: pa.Array, decimal: str) -> NDArray[np.float64]:
+def to_floats(cells: pa.Array, decimal: str) -> Floats:
     """Convert cells that all fit `decimal`."""
     if decimal == ",":
         cells = pc.replace_substring(pc.replace_substring(cells, ".", ""), ",", ".")
@@ -76,7 +79,7 @@ def as_text(value: object) -> str:
     return "" if value is None else str(value).strip()
 
 
-def as_numbers(texts: Iterable[str]) -> NDArray[np.float64] | None:
+def as_numbers(texts: Iterable[str]) -> Floats | None:
     """Return the numbers that these texts spell, or None if any of them is not one."""
     cells = pa.array(list(texts), pa.string())
     for decimal in ".,":
@@ -86,6 +89,7 @@ def as_numbers(texts: Iterable[str]) -> NDArray[np.float64] | None:
 
 
 def is_no_label(cell: str) -> bool:
+    """Tell whether a cell is a word or a code for a missing label."""
     return bool(_NO_LABEL.fullmatch(cell.casefold()))
 
 
@@ -95,7 +99,8 @@ def is_counter(texts: list[str]) -> bool:
     return values is not None and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
 
-def distinct_integers(texts: list[str]) -> NDArray[np.float64] | None:
+def distinct_integers(texts: list[str]) -> Floats | None:
+    """Return the numbers if all are whole and none repeats, or else None."""
     values = as_numbers(texts)
     if values is None or len(set(texts)) < len(texts) or not np.isfinite(values).all():
         return None
@@ -103,11 +108,16 @@ def distinct_integers(texts: list[str]) -> NDArray[np.float64] | None:
 
 
 def folded(text: str) -> str:
-    """Return what is left of a name without its letter case, spacing and a needless ".0"."""
+    """Return a name in the form for comparison: without letter case, extra spaces or ".0"."""
     text = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
     return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
 
 
 def as_label(cell: str) -> str:
-    """Return what all spellings of one label share."""
+    """Return the form that all spellings of one label share."""
     return folded(cell).rstrip(".") or cell
+
+
+def without_r_mangling(name: str) -> str:
+    """Return a form that a name shares with what R's `make.names` makes of it, as 1-a and X1.a."""
+    return re.sub(r"^x(?=\d)", "", re.sub(r"\W", ".", folded(name)))

@@ -1,22 +1,24 @@
-"""From the annotations that the settings name to batches, covariates and further features."""
+"""Add the study's design to a dataset: batches, covariates, categories and a test cohort."""
 
 import warnings
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from simbench.data.dataset import Dataset, check_separable
+from simbench.arrays import Matrix
+from simbench.data.dataset import Dataset, check_separable, training_mask
 from simbench.data.io.request import setting
-from simbench.data.io.spelling import as_label, as_numbers, folded, is_no_label
+from simbench.data.io.spelling import as_label, as_numbers, folded, is_no_label, without_r_mangling
 from simbench.errors import InputError, SimbenchWarning
-from simbench.linear import Matrix, indicators
+from simbench.linear import indicators
 from simbench.phrases import counted, quoted_list
 
 Names = Sequence[str] | str | None
 TEST_BATCH = "the test cohort"
+LEAST_SHARED = 0.5
 
 
 def annotation(dataset: Dataset, name: str) -> pd.Series:
@@ -33,66 +35,50 @@ def annotation(dataset: Dataset, name: str) -> pd.Series:
 
 
 def as_numbers_if_all_are(values: pd.Series) -> pd.Series:
+    """Return an annotation as floats if all its known values are numbers, or else unchanged."""
     known = values.dropna()
     numbers = as_numbers(known)
     return values if numbers is None else pd.Series(numbers, known.index).reindex(values.index)
 
 
-@dataclass(frozen=True)
-class StudyDesign:
-    #: The setting that names each annotation: "batch", "covariates" or "categorical".
-    names: dict[str, str]
-
-    @classmethod
-    def of(cls, batch: str | None, covariates: Names, categorical: Names) -> "StudyDesign":
-        names: dict[str, str] = {}
-        for key, given in (
-            ("batch", batch),
-            ("covariates", covariates),
-            ("categorical", categorical),
-        ):
-            for name in [given] if isinstance(given, str) else given or ():
-                if names.setdefault(name, key) != key:
-                    raise InputError(
-                        f"Both data.{names[name]} and data.{key} name '{name}'. Choose one."
-                    )
-        return cls(names)
-
-    def applied_to(self, dataset: Dataset, source: str) -> Dataset:
-        is_training = (
-            np.ones(len(dataset.y), bool) if dataset.held_out is None else ~dataset.held_out
-        )
-        for name, key in self.names.items():
-            values = annotation(dataset, name)
-            if values[is_training].isna().all():
+def named_annotations(settings: dict[str, Names]) -> dict[str, str]:
+    """Return the setting that names each annotation. Raise if two settings name the same."""
+    names: dict[str, str] = {}
+    for key, given in settings.items():
+        for name in [given] if isinstance(given, str) else given or ():
+            if names.setdefault(name, key) != key:
                 raise InputError(
-                    f"data.{key} names '{name}', which is the label, the group or empty. "
-                    "Name another column."
+                    f"Both data.{names[name]} and data.{key} name '{name}'. Choose one."
                 )
-            if key == "categorical":
-                dataset = _with_categories(dataset, name, values, is_training)
-            elif key == "batch":
-                dataset = _with_batch(
-                    dataset,
-                    name,
-                    values.mask(values.isna() & ~is_training, TEST_BATCH),
-                    is_training,
-                )
-            else:
-                columns = _covariate(dataset, name, values, is_training)
-                before = [] if dataset.covariates is None else [dataset.covariates]
-                dataset = replace(dataset, covariates=np.hstack([*before, columns]))
-        if len(np.unique(dataset.y)) > 1:
-            check_separable(dataset.training_rows(), source)
-        return dataset
+    return names
 
 
-def _missing(dataset: Dataset, values: pd.Series) -> list[str]:
-    return np.array(dataset.sample_names)[values.isna()].tolist()
+def with_annotations(dataset: Dataset, names: dict[str, str], source: str) -> Dataset:
+    """Make each of the `named_annotations` the batch, a covariate or categorical features."""
+    is_training = training_mask(dataset)
+    for name, key in names.items():
+        values = annotation(dataset, name)
+        if values[is_training].isna().all():
+            raise InputError(
+                f"data.{key} names '{name}', which is the label, the group or empty. "
+                "Name another column."
+            )
+        if key == "categorical":
+            dataset = _with_categories(dataset, name, values, is_training)
+        elif key == "batch":
+            dataset = _with_batch(dataset, name, values, is_training)
+        else:
+            columns = _covariate(dataset, name, values, is_training)
+            before = [] if dataset.covariates is None else [dataset.covariates]
+            dataset = replace(dataset, covariates=np.hstack([*before, columns]))
+    if len(np.unique(dataset.y)) > 1:
+        check_separable(dataset.training_rows(), source)
+    return dataset
 
 
 def _require_all(dataset: Dataset, name: str, values: pd.Series) -> None:
-    if lacking := _missing(dataset, values):
+    """Raise if any sample lacks a value of this annotation."""
+    if lacking := np.array(dataset.sample_names)[values.isna()].tolist():
         cure = f", or leave them out with {setting('ignore', lacking)}" if len(lacking) <= 8 else ""
         raise InputError(
             f"'{name}' is missing for {quoted_list(lacking)}. Give every sample a value{cure}."
@@ -100,6 +86,7 @@ def _require_all(dataset: Dataset, name: str, values: pd.Series) -> None:
 
 
 def _levels(name: str, values: pd.Series) -> np.ndarray:
+    """Return an annotation's distinct values. Raise if they are too few or too many to compare."""
     levels = np.unique(values.dropna().to_numpy(str))
     if len(levels) < 2 or len(levels) > max(2, len(values) / 2):
         raise InputError(
@@ -116,6 +103,8 @@ def _noted(dataset: Dataset, note: str, *, warn: bool = False) -> Dataset:
 
 
 def _with_batch(dataset: Dataset, name: str, values: pd.Series, is_training: np.ndarray) -> Dataset:
+    """Set the batches. Test samples without one form a batch of their own."""
+    values = values.mask(values.isna() & ~is_training, TEST_BATCH)
     _require_all(dataset, name, values)
     known = set(values[is_training])
     dataset = _noted(
@@ -131,10 +120,11 @@ def _with_batch(dataset: Dataset, name: str, values: pd.Series, is_training: np.
 
 
 def _covariate(dataset: Dataset, name: str, values: pd.Series, is_training: np.ndarray) -> Matrix:
+    """Return a covariate's columns: its numbers, or indicators of all its values but the first."""
     _require_all(dataset, name, values)
     # Each cohort's file has its own decimal mark.
-    cohorts = [as_numbers_if_all_are(own) for _, own in values.groupby(is_training)]
-    if all(own.dtype.kind == "f" for own in cohorts):
+    cohorts = [as_numbers_if_all_are(cohort) for _, cohort in values.groupby(is_training)]
+    if all(cohort.dtype.kind == "f" for cohort in cohorts):
         numbers = pd.concat(cohorts).sort_index().to_numpy()
         if infinite := np.array(dataset.sample_names)[np.isinf(numbers)].tolist():
             raise InputError(f"'{name}' is infinite for {quoted_list(infinite)}. Correct it.")
@@ -153,7 +143,7 @@ def _covariate(dataset: Dataset, name: str, values: pd.Series, is_training: np.n
 def _with_categories(
     dataset: Dataset, name: str, values: pd.Series, is_training: np.ndarray
 ) -> Dataset:
-    """Add an indicator for each value; of two, one says it all."""
+    """Add an indicator feature for each value. Of two values, only the second gets one."""
     levels = _levels(name, values[is_training])
     levels = levels[1:] if len(levels) == 2 else levels
     columns = np.where(
@@ -169,3 +159,109 @@ def _with_categories(
         dataset, X=np.hstack([dataset.X, columns]), feature_names=dataset.feature_names + names
     )
     return _noted(dataset, f"'{name}' gives the features {quoted_list(names)}.")
+
+
+def with_test_cohort(train: Dataset, test: Dataset, source: str, group: str | None) -> Dataset:
+    """Return both as one dataset on the features that they share, with the test rows held out."""
+    pairs = _matching_features(train.feature_names, test.feature_names)
+    lost = [name for column, name in enumerate(train.feature_names) if column not in pairs]
+    if len(pairs) < LEAST_SHARED * min(train.X.shape[1], test.X.shape[1]):
+        raise InputError(
+            f"{source} shares only {counted(len(pairs), 'feature')} with the training data, which "
+            f"has {quoted_list(lost, 3)} where it has {quoted_list(test.feature_names, 3)}. Name "
+            "the features of both in the same way."
+        )
+    spare = np.delete(np.array(test.feature_names, object), [*pairs.values()]).tolist()
+    train = train.take_columns(np.array([*pairs]))
+    test = test.take_columns(np.array([*pairs.values()]))
+
+    seen = {row.tobytes() for row in train.X}
+    is_copy = np.array([row.tobytes() in seen for row in test.X]) & (len(seen) == len(train.y))
+    copies = np.array(test.sample_names)[is_copy].tolist()
+    if is_copy.all():
+        raise InputError(
+            f"Every sample of {source} is a training sample. Give an independent cohort."
+        )
+    test = test.take_rows(np.flatnonzero(~is_copy))
+    surprises = [
+        f"{what}: {counted(len(names), noun)} ({quoted_list(names, 4)})."
+        for names, noun, what in (
+            (lost, "feature", f"Left out of the study, since {source} lacks them"),
+            (spare, "feature", f"Only in {source}, and so not used"),
+            (copies, "sample", f"Left out of {source} as copies of training samples"),
+        )
+        if names
+    ]
+    if surprises:
+        warnings.warn(" ".join(surprises), SimbenchWarning, stacklevel=1)
+    note = f"The test cohort {source} has {counted(len(test.y), 'sample')}."
+    notes = (*train.notes, note, *surprises, *(f"{source}: {each}" for each in test.notes))
+    return replace(_stacked(train, test, source, str(group)), notes=notes)
+
+
+def _stacked(train: Dataset, test: Dataset, source: str, group: str) -> Dataset:
+    """Return the training rows and then the test rows, which are held out."""
+    test_y = _in_training_spelling(train, test, source) if train.outcome.has_classes else test.y
+    groups = train.groups
+    if groups is not None:
+        groups = np.append(groups, _test_groups(train, test, source, group))
+    # Annotations are matched in any letter case, and keep the training file's headings.
+    frames = [each.obs.rename(columns=folded) for each in (train, test) if each.obs is not None]
+    obs = pd.concat(frame.loc[:, ~frame.columns.duplicated()] for frame in frames)
+    headings = {folded(name): name for name in (() if train.obs is None else train.obs)}
+    return replace(
+        train,
+        X=np.vstack([train.X, test.X]),
+        y=np.append(train.y, test_y),
+        groups=groups,
+        held_out=np.arange(len(train.y) + len(test.y)) >= len(train.y),
+        sample_names=(*(train.sample_names or ()), *(test.sample_names or ())),
+        obs=obs.rename(columns=headings),
+    )
+
+
+def _matching_features(ours: tuple[str, ...], theirs: tuple[str, ...]) -> dict[int, int]:
+    """Return the test column of each training column that has one.
+
+    Names match exactly, or else if they are the only two that differ just as R rewrites names.
+    """
+
+    def loose(name: str) -> str:
+        return without_r_mangling(name).replace("_", ".")
+
+    exact = {name: column for column, name in enumerate(theirs)}
+    near = {loose(name): column for column, name in enumerate(theirs)}
+    counts = Counter(map(loose, (*ours, *theirs)))
+    return {
+        column: exact[name] if name in exact else near[loose(name)]
+        for column, name in enumerate(ours)
+        if name in exact or (loose(name) in near and counts[loose(name)] == 2)
+    }
+
+
+def _in_training_spelling(train: Dataset, test: Dataset, source: str) -> list[str]:
+    """Return the test labels as the training data spells them. Raise if the classes differ."""
+    classes = np.unique(train.y).tolist()
+    spellings = {as_label(label): label for label in classes}
+    y = [
+        label if label in classes else spellings.get(as_label(label), label)
+        for label in test.y.tolist()
+    ]
+    if set(y) != set(classes):
+        raise InputError(
+            f"{source} has the classes {quoted_list(sorted(set(y)))}, but the training data has "
+            f"{quoted_list(classes)}. Name them alike, or keep those of both with data.classes."
+        )
+    return y
+
+
+def _test_groups(train: Dataset, test: Dataset, source: str, name: str) -> list[str]:
+    """Return the test groups, making any that are missing. Raise if one is in both files."""
+    given = annotation(test, name)
+    known = set(map(as_label, () if train.groups is None else train.groups.tolist()))
+    if shared := [value for value in given.dropna().unique() if as_label(value) in known]:
+        raise InputError(
+            f"'{name}' has {quoted_list(shared)} in both cohorts, so {source} is not independent. "
+            "Remove these from one file, or rename them if they are different patients."
+        )
+    return [f"test sample {row}" if pd.isna(value) else value for row, value in enumerate(given)]

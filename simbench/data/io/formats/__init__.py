@@ -6,22 +6,17 @@ from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
-from simbench.data.io.formats.arff import read_arff
+from simbench.data.io.formats.binary import read_h5ad, read_mat, read_parquet, read_workbook
 from simbench.data.io.formats.delimited import read_delimited
-from simbench.data.io.formats.gct import read_cls, read_gct
-from simbench.data.io.formats.geo import read_geo
-from simbench.data.io.formats.h5ad import read_h5ad
-from simbench.data.io.formats.libsvm import read_libsvm
-from simbench.data.io.formats.matlab import read_mat
+from simbench.data.io.formats.expression import read_cls, read_gct, read_geo
 from simbench.data.io.formats.opening import check_text, first_lines, opened
-from simbench.data.io.formats.orange import read_orange
-from simbench.data.io.formats.parquet import read_parquet
-from simbench.data.io.formats.workbook import read_workbook
-from simbench.data.io.guessing.workbook_sheets import choose_sheet
+from simbench.data.io.formats.toolkits import read_arff, read_libsvm, read_orange
 from simbench.data.io.request import Request
 from simbench.data.io.sample_rows import SampleRows
 from simbench.data.io.sheet import Sheet
+from simbench.data.io.spelling import NUMBER
 from simbench.errors import InputError
+from simbench.phrases import quoted_list
 
 
 @dataclass(frozen=True)
@@ -72,6 +67,7 @@ def _ending_of(path: Path) -> str:
 
 
 def _format_of(path: Path, request: Request) -> Format:
+    """Return a file's format, by its ending or else its first lines. Check text against limits."""
     by_ending = next((each for each in FORMATS if _ending_of(path) in each.endings), None)
     if by_ending is None or by_ending.is_text:
         check_text(path, request.encoding)
@@ -99,13 +95,14 @@ def read_measurements(
         if not isinstance(data, dict):
             plain = isinstance(data, Sheet) and format.is_text  # As a .tab file may be.
             return (DELIMITED if plain else format).name, data, []
-        name = choose_sheet(data, path.name) if request.sheet is None else next(iter(data))
+        name = _choose_sheet(data, path.name) if request.sheet is None else next(iter(data))
         if len(data) > 1:
             request.note(f"The measurements are those of sheet '{name}'.")
         return f"{format.name}, sheet '{name}'", data.pop(name), list(data.values())
 
 
 def read_sample_sheets(typed: str | PathLike[str], request: Request) -> list[Sheet]:
+    """Return the tables of a label file: one, or each sheet of a workbook."""
     with opened(typed, request.encoding) as path:
         read = _format_of(path, request).read
         if read is read_workbook:
@@ -113,3 +110,16 @@ def read_sample_sheets(typed: str | PathLike[str], request: Request) -> list[She
         if read is read_parquet:
             return [read_parquet(path, request)]
         return [(read_cls if _ending_of(path) == ".cls" else read_delimited)(path, request)]
+
+
+def _choose_sheet(tables: dict[str, Sheet], source: str) -> str:
+    """Return the sheet that holds most of the numbers. Raise if another comes close."""
+    counts = {name: int((table.kinds == NUMBER).sum()) for name, table in tables.items()}
+    largest = max(counts, key=counts.__getitem__)
+    rivals = [name for name in counts if 3 * counts[name] > counts[largest]]
+    if len(rivals) > 1:
+        raise InputError(
+            f"{source} has tables of numbers on the sheets {quoted_list(rivals)}. "
+            "Choose the measurements with data.sheet=NAME."
+        )
+    return largest

@@ -16,11 +16,12 @@ from simbench.errors import InputError
 _SEPARATORS = "\t;|, "  # On a tie the earlier wins: the later ones also occur within cells.
 
 
-class _StrayQuote(InputError):
-    pass
+class _StrayQuoteError(InputError):
+    """A quotation mark keeps a row from being split into cells."""
 
 
 def split(lines: Iterable[str], separator: str, *, strict: bool = True) -> Any:
+    """Return a `csv.reader` of the lines that ignores spaces around separators."""
     return csv.reader(
         (line.rstrip(" \n") + "\n" for line in lines),
         delimiter=separator,
@@ -30,6 +31,7 @@ def split(lines: Iterable[str], separator: str, *, strict: bool = True) -> Any:
 
 
 def _quoted_rows(path: Path, separator: str, request: Request) -> Iterator[list[str]]:
+    """Yield the rows by CSV's rules of quoting. Raise if a quote is not closed."""
     with open_text(path, request.encoding) as text:
         reader, done = split(text, separator), 0
         try:
@@ -42,7 +44,7 @@ def _quoted_rows(path: Path, separator: str, request: Request) -> Iterator[list[
                 done = reader.line_num
                 yield row
         except csv.Error as error:
-            raise _StrayQuote(
+            raise _StrayQuoteError(
                 f"Row {done + 1} of {path.name} cannot be split into cells ({error}). "
                 "Look there for a quotation mark that is not closed, or that ends mid-cell."
             ) from error
@@ -61,20 +63,21 @@ def _unquoted(cell: str) -> str:
 
 
 def read_delimited(path: Path, request: Request) -> Sheet:
+    """Read a table with the separator that fits best. Stray quotes are allowed among tabs."""
     lines = first_lines(path, request.encoding)
     separator = max(_SEPARATORS, key=lambda separator: _agreement(lines, separator))
     try:
         rows = _align_header(_quoted_rows(path, separator, request))
         # Semicolons come from places where 1.234 is a thousand and more.
         return Sheet.of(TextCells(rows, path.name, "doubtful" if separator == ";" else "likely"))
-    except _StrayQuote:
+    except _StrayQuoteError:
         if separator != "\t":
             raise
     return Sheet.of(TextCells(_align_header(tabbed_rows(path, request)), path.name))
 
 
 def _agreement(lines: list[str], separator: str) -> float:
-    """Count the lines that this separator splits into the usual number of cells."""
+    """Score a separator by how many lines it splits into the usual number of cells."""
     lines = [line for line in lines if not line.startswith("#")] or lines
     try:
         widths = [len(next(split([line], separator, strict=False))) for line in lines]
@@ -101,12 +104,15 @@ def _align_header(rows: Iterator[list[str]]) -> Iterator[list[str]]:
         start = [len(row) for row in filled].index(width)
         header, body = filled[start - 1], [row for row in filled if len(row) == width]
         if start and len(header) == width - 1:
-            names = [row[0] for row in body]
-            numbers = as_numbers(names)
-            are_names = len(set(names)) == len(names) and (
-                numbers is None or all(number.is_integer() for number in numbers)
-            )
             only_trailing = header[-1] and not any(row[-1] for row in body)
-            if are_names and not only_trailing:
+            if _are_row_names([row[0] for row in body]) and not only_trailing:
                 header.insert(0, "")
     return chain(head, rows)
+
+
+def _are_row_names(cells: list[str]) -> bool:
+    """Tell whether cells never repeat, and are text or whole numbers."""
+    numbers = as_numbers(cells)
+    return len(set(cells)) == len(cells) and (
+        numbers is None or all(number.is_integer() for number in numbers)
+    )

@@ -20,7 +20,7 @@ _SAMPLE_LINES, _SAMPLE_CHARACTERS = 100, 300_000
 
 @contextmanager
 def opened(typed: str | PathLike[str], encoding: str | None) -> Iterator[Path]:
-    """Check a path, and report any failure to read it as the user's to mend."""
+    """Check a path and an encoding, and turn any failure within the block into an InputError."""
     try:
         "".encode("utf-8" if encoding is None else encoding)
     except (LookupError, ValueError):
@@ -61,6 +61,7 @@ def opened(typed: str | PathLike[str], encoding: str | None) -> Iterator[Path]:
 
 
 def open_text(path: Path, encoding: str | None) -> TextIO:
+    """Open a text file, which may be gzipped. A UTF-8 byte-order mark is skipped."""
     if encoding is None or codecs.lookup(encoding).name == "utf-8":
         encoding = "utf-8-sig"
     if path.suffix.lower() == ".gz":
@@ -69,7 +70,10 @@ def open_text(path: Path, encoding: str | None) -> TextIO:
 
 
 def check_text(path: Path, encoding: str | None) -> None:
-    """Count lines and separators, which takes a small part of the time that parsing would."""
+    """Raise if a file is binary or past a size limit.
+
+    It only counts lines and separators, which takes a small part of the time that parsing would.
+    """
     length = size = 0
     counts = dict.fromkeys("\n \t,;", 0)
     largest = max(100_000_000, MAX_EXPANSION * path.stat().st_size)
@@ -80,7 +84,8 @@ def check_text(path: Path, encoding: str | None) -> None:
             counts = {mark: count + chunk.count(mark) for mark, count in counts.items()}
             size += len(chunk)
             length = len(chunk) - chunk.rfind("\n") - 1 if "\n" in chunk else length + len(chunk)
-            blank = counts["\n"] - (size - sum(counts.values()))  # At least: a line needs a letter.
+            # A lower bound, since each line that is not blank has at least one other character.
+            blank = counts["\n"] - (size - sum(counts.values()))
             limits = {
                 f"{MAX_BLANK_LINES:,} blank lines": blank > MAX_BLANK_LINES,
                 f"{MAX_LINES:,} lines": counts["\n"] > MAX_LINES,

@@ -1,7 +1,8 @@
-"""Find the column of classes, and the reading of a table that has it."""
+"""Find the column of classes, and the way to read a table that has it."""
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,10 +19,13 @@ from simbench.errors import InputError
 from simbench.phrases import quoted, quoted_list
 
 MANY_CLASSES = 20
-ASK = "Set data.orientation=rows if each row is a sample, or else data.orientation=columns."
+ASK_ORIENTATION = (
+    "Set data.orientation=rows if each row is a sample, or else data.orientation=columns."
+)
 
 
 def looks_like_classes(cells: list[str]) -> bool:
+    """Tell whether most cells have a label, and these are a few labels that repeat."""
     counts = Counter(cell.lower() for cell in cells if not is_no_label(cell))
     few = 2 <= len(counts) <= min(5 * MANY_CLASSES, (counts.total() + 1) // 2)
     return few and 2 * counts.total() >= len(cells)
@@ -30,7 +34,7 @@ def looks_like_classes(cells: list[str]) -> bool:
 def candidates(samples: SampleRows) -> dict[str, list[str]]:
     """Return the annotations, text columns and usually named columns that could be classes."""
     usual = [column for column, name in enumerate(samples.names) if name.lower() in USUAL_LABELS]
-    columns = sorted({*samples.text_columns[:200], *samples.reserved, *usual})
+    columns = sorted({*samples.body.text_columns[:200], *samples.reserved, *usual})
     inner = {samples.title(column): samples.body.column(column) for column in columns}
     found = samples.annotations | {
         name: cells for name, cells in inner.items() if name not in samples.annotations
@@ -42,7 +46,7 @@ def candidates(samples: SampleRows) -> dict[str, list[str]]:
 
 def coded_columns(samples: SampleRows) -> dict[str, list[str]]:
     """Return the columns of a few whole numbers, unless the features are like that too."""
-    if samples.ids == "none" or samples.sheet_columns:
+    if samples.id_search == "none" or samples.sheet_columns:
         return {}
     numeric = np.flatnonzero(2 * (samples.body.kinds == NUMBER).sum(axis=0) > len(samples)).tolist()
     found = {}
@@ -55,30 +59,39 @@ def coded_columns(samples: SampleRows) -> dict[str, list[str]]:
 
 
 def choose(samples: SampleRows, taken: Iterable[str] = ()) -> tuple[str, str]:
-    """Return the label column and the reason for it, if only one column can be meant."""
+    """Return the label column and the reason for it. Raise unless only one can be meant.
+
+    The columns `taken` are named by other settings.
+    """
     others = set(map(folded, taken))
     if samples.label is not None and folded(samples.label) not in others:
         return samples.label, "by the format's rule"
-    found, coded = (
-        {name: cells for name, cells in each.items() if folded(name) not in others}
-        for each in (candidates(samples), coded_columns(samples))
-    )
+
+    def unused(columns: dict[str, list[str]]) -> dict[str, list[str]]:
+        return {name: cells for name, cells in columns.items() if folded(name) not in others}
+
+    found, coded = unused(candidates(samples)), unused(coded_columns(samples))
     usual = [name for name in found if folded(name) in USUAL_LABELS]
     if len(usual) == 1:
         return usual[0], "by its name"
     found = {name: cells for name, cells in found.items() if not is_id_name(name)} or found
     groupings = {_grouping(cells) for cells in (found | coded).values()}
     # A table of genes has text columns too, such as the chromosome.
-    of_genes = not (samples.annotations or samples.body.transposed) and (
-        any(names_features(samples.names[column]) for column in samples.id_columns)
-        or len(samples) > max(1000, 20 * len(samples.names))
-    )
-    if found and len(groupings) == 1 and not of_genes:
+    if found and len(groupings) == 1 and not _may_have_features_in_rows(samples):
         return next(iter(found)), "no other column groups the samples in another way"
     raise _undecided(found | coded, samples.body.source)
 
 
+def _may_have_features_in_rows(samples: SampleRows) -> bool:
+    """Tell whether the rows of a plain table are headed like features, or are very many."""
+    if samples.annotations or samples.body.transposed:
+        return False
+    is_headed = any(names_features(samples.names[column]) for column in samples.id_columns)
+    return is_headed or len(samples) > max(1000, 20 * len(samples.names))
+
+
 def _undecided(found: dict[str, list[str]], source: str) -> InputError:
+    """Return the error for a table in which no column, or several, could be the label."""
     if not found:
         return InputError(
             f"Nothing in {source} looks like classes. Name their column or row with "
@@ -89,7 +102,8 @@ def _undecided(found: dict[str, list[str]], source: str) -> InputError:
         f"{quoted(name)} ({quoted_list(dict.fromkeys(filter(None, cells)), 3)})"
         for name, cells in list(found.items())[:12]
     ]
-    survival = " For survival, name data.time and data.event." * any(map(is_follow_up, found))
+    has_follow_up = any(map(is_follow_up, found))
+    survival = " For survival, name data.time and data.event." if has_follow_up else ""
     return InputError(
         f"The classes of {source} could be {' or '.join(options)}. Choose with data.label=NAME, "
         f"such as {setting('label', next(iter(found)))}, or give a data.label_file.{survival}"
@@ -97,28 +111,29 @@ def _undecided(found: dict[str, list[str]], source: str) -> InputError:
 
 
 def _grouping(cells: list[str]) -> tuple[int, ...]:
+    """Return the partition that a column makes of the samples, whatever it calls the parts."""
     codes: dict[str, int] = {}
     return tuple(codes.setdefault(folded(cell), len(codes)) for cell in cells)
 
 
-def holds_all(ways: list[SampleRows], request: Request) -> bool:
+def has_label_and_group(ways: list[SampleRows], request: Request) -> bool:
     """Tell whether the measurements' own sheet has the label and the group."""
-    if request.label is None and not any(map(_has_usual, ways)):
+    if request.label is None and not any(map(_has_usual_label, ways)):
         return False
     names = [name for name in (request.label, request.group) if name is not None]
     return any(all(map(way.find, names)) for way in ways)
 
 
-def _has_usual(way: SampleRows) -> bool:
+def _has_usual_label(way: SampleRows) -> bool:
     return any(folded(name) in USUAL_LABELS for name in candidates(way))
 
 
 def way_with_label(ways: list[SampleRows], label: str | None) -> SampleRows:
-    """Return the reading in which the label is a column."""
+    """Return the way in which the label is a column. Raise if both ways fit equally."""
     if len(ways) == 1:
         return ways[0]
     if label is None:
-        fitting = list(filter(_has_usual, ways)) or list(filter(candidates, ways))
+        fitting = list(filter(_has_usual_label, ways)) or list(filter(candidates, ways))
         if len(fitting) == 2:
             found = candidates(ways[0]) | candidates(ways[1])
             if len(found) > 1:
@@ -130,18 +145,25 @@ def way_with_label(ways: list[SampleRows], label: str | None) -> SampleRows:
             columns = {way: way.body.column(way.find(label)[0]) for way in ways}
             fitting = [way for way in ways if looks_like_classes(columns[way])] or ways[:1]
         if len(fitting) == 2:
-            raise InputError(f"'{label}' heads both a row and a column of classes. {ASK}")
-    if not fitting:  # The next step says what is lacking, and offers the likelier reading's names.
+            raise InputError(
+                f"'{label}' heads both a row and a column of classes. {ASK_ORIENTATION}"
+            )
+    if not fitting:  # The next step says what is lacking, and offers the likelier way's names.
         return next(filter(candidates, ways), ways[0])
-    fitting[0].why = f"the labels are in a {'row' if fitting[0].body.transposed else 'column'}"
-    return fitting[0]
+    way = fitting[0]
+    return replace(way, why=f"the labels are in a {'row' if way.body.transposed else 'column'}")
 
 
 def way_without_label(ways: list[SampleRows], request: Request) -> SampleRows:
-    """Return the likelier reading of a table whose classes do not matter."""
+    """Return the likelier way to read a table whose classes do not matter."""
     if len(ways) == 1 or request.label is not None or any(map(candidates, ways)):
         return way_with_label(ways, request.label)
-    way = ways[any(names_features(ways[0].names[column]) for column in ways[0].id_columns)]
-    way.why = "the first heading suggests it" if way is ways[1] else "nothing says otherwise"
-    request.note(f"The samples are taken to be the {way.orientation}.", warn=True, cure=ASK)
+    by_rows, by_columns = ways
+    if any(names_features(by_rows.names[column]) for column in by_rows.id_columns):
+        way = replace(by_columns, why="the first heading suggests it")
+    else:
+        way = replace(by_rows, why="nothing says otherwise")
+    request.note(
+        f"The samples are taken to be the {way.orientation}.", warn=True, cure=ASK_ORIENTATION
+    )
     return way

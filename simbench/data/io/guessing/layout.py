@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Set
-from itertools import takewhile
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from simbench.data.io.guessing.headings import SUMMARY, USUAL_LABELS, is_id_name
-from simbench.data.io.guessing.ids import SAMPLE_NAMES
+from simbench.arrays import Mask
+from simbench.data.io.guessing.headings import SAMPLE_NAMES, SUMMARY, USUAL_LABELS, is_id_name
 from simbench.data.io.request import Orientation, Request
 from simbench.data.io.sample_rows import HEADER, SampleRows
 from simbench.data.io.sheet import Sheet, TextCells, TypedCells
@@ -28,20 +27,39 @@ _HEAD_ROWS = 200  # Titles and headers are looked for this far down.
 
 
 def both_ways(table: Sheet, known: Set[str], request: Request) -> dict[Orientation, SampleRows]:
-    """Return the two readings of a table. `known` holds the words of the sample sheets, folded."""
+    """Return a table read with samples in rows, and in columns.
+
+    `known` holds the words of the sample sheets, folded.
+    """
     wanted = {folded(name) for name in (request.label, request.group) if name is not None}
-    typed = isinstance(table.cells, TypedCells)
+    table, header_row = _without_remarks(table, wanted, request)
+    has_header = (
+        isinstance(table.cells, TypedCells) or header_row > 0 or _is_header(table, wanted, known)
+    )
+    if not has_header:
+        request.note("The table has no header, so its columns are named by their places.")
+    table.take(slice(header_row, None)).check_row_lengths(has_header)
+    header = header_row if has_header else None
+    by_rows = _by_rows(table, header, known - wanted)
+    chosen = by_rows.find(request.id_column) if request.id_column is not None else []
+    name_column = chosen[0] if chosen else _feature_name_column(table, header, wanted, known)
+    return {"rows": by_rows, "columns": _by_columns(table, header, name_column)}
+
+
+def _without_remarks(table: Sheet, wanted: Set[str], request: Request) -> tuple[Sheet, int]:
+    """Return the table without blanks, titles, totals and footnotes, and the row of its header."""
     table = table.without_blanks()
     if not len(table.rows):
         raise InputError(f"{table.source} is empty. Give a file with a table of measurements.")
-    top, header = (0, 0) if typed else _head(table, wanted)
+    top, header = (0, 0) if isinstance(table.cells, TypedCells) else _top_and_header(table, wanted)
     keep = np.arange(len(table.rows)) >= top
     keep[header + 1 :] = ~_remarks(table.take(slice(header + 1, None)))
     if not keep.all():
         skipped = {
             row: next(filter(None, table.row(row))) for row in np.flatnonzero(~keep).tolist()
         }
-        # Under the header, a single word may name a sample or feature. A total has gaps.
+        # A line under the header that starts with a single word may be a sample or a feature,
+        # unless the word is "total" and the line has gaps.
         doubtful = any(
             re.fullmatch(r"\w\S*", word) and ("total" not in word.lower() or all(table.row(row)))
             for row, word in skipped.items()
@@ -58,39 +76,42 @@ def both_ways(table: Sheet, known: Set[str], request: Request) -> dict[Orientati
             f"{table.source} has no rows of data under {quoted_list(table.row(header), 3)}. "
             "Give a table with a header and then the measurements."
         )
-    named = typed or header > 0 or _is_header(table, wanted, known)
-    if not named:
-        request.note("The table has no header, so its columns are named by their places.")
-    table.take(slice(header, None)).check_row_lengths(named)
-    names = table.row(header) if named else [f"column_{column + 1}" for column in table.columns]
-    body = table.take(slice(header + named, None))
-    across = SampleRows(names, body, why="", ids="guess", guessed=True, verbatim=typed)
-    # Whole numbers under a heading that the sample sheet has too are what joins the two.
-    if names[0] and folded(names[0]) in known - wanted and 0 not in across.id_columns:
-        first = across.body.column(0)
-        if distinct_integers(first) is not None:
-            across.sample_names, across.reserved[0] = first, SAMPLE_NAMES
-    chosen = across.find(request.id_column) if request.id_column is not None else []
-    top_row = header if named else None
-    source = chosen[0] if chosen else _feature_name_column(table, top_row, wanted, known)
-    return {"rows": across, "columns": _transposed(table, top_row, source)}
+    return table, header
 
 
-def _head(table: Sheet, wanted: Set[str]) -> tuple[int, int]:
+def _by_rows(table: Sheet, header: int | None, sheet_words: Set[str]) -> SampleRows:
+    """Read the rows under the header as samples."""
+    if header is None:
+        names, body = [f"column_{column + 1}" for column in table.columns], table
+    else:
+        names, body = table.row(header), table.take(slice(header + 1, None))
+    is_typed = isinstance(table.cells, TypedCells)
+    samples = SampleRows(names, body, why="", id_search="guess", guessed=True, verbatim=is_typed)
+    # A first column of distinct integers names the samples if the sample sheet has its heading.
+    if names[0] and folded(names[0]) in sheet_words:
+        samples, first = samples.with_ids_fixed(), body.column(0)
+        if 0 not in samples.id_columns and distinct_integers(first) is not None:
+            return replace(samples, sample_names=first, reserved={0: SAMPLE_NAMES})
+    return samples
+
+
+def _top_and_header(table: Sheet, wanted: Set[str]) -> tuple[int, int]:
     """Return the table's first row, and the row that names its columns."""
     filled = (table.kinds != EMPTY).sum(axis=1)
     numbers = (table.kinds == NUMBER).sum(axis=1)
     width = np.quantile(filled[numbers > 0] if numbers.any() else filled, 0.75, method="higher")
     first = int(np.argmax(2 * filled > width))
     below = range(first + 1, min(len(filled), first + _HEAD_ROWS))
-    # Lines such as "Version, 2" can be as wide as a narrow table, but a header is wider still.
-    wordy = (numbers == 0) | ((filled <= 2) & (width > 2))
+    # A short line such as "Version, 2" counts as text, unless the table is as narrow as that.
+    is_text = (numbers == 0) | ((filled <= 2) & (width > 2))
     # Rows that describe the samples, such as their injection order, leave the corner empty.
     corner = np.logical_and.accumulate((table.kinds[first:, :2] == EMPTY).all(axis=1))
-    head = [
-        first,
-        *(r for r in takewhile(lambda r: wordy[r] or corner[r - first], below) if wordy[r]),
-    ]
+    head = [first]
+    for row in below:
+        if is_text[row]:
+            head.append(row)
+        elif not corner[row - first]:
+            break
     header = max(head, key=lambda row: len(set(table.row(row)) - {""}))
     for row in range(header):
         heading = next(filter(None, table.row(row)))
@@ -101,26 +122,26 @@ def _head(table: Sheet, wanted: Set[str]) -> tuple[int, int]:
     return header, header
 
 
-def _remarks(body: Sheet) -> NDArray[np.bool_]:
+def _remarks(body: Sheet) -> Mask:
     """Mark the comments within a table, and the totals and footnotes under it."""
     kinds, width = body.kinds, len(body.columns)
-    wordy = ~(kinds == NUMBER).any(axis=1) & (kinds == TEXT).any(axis=1)
-    wordy &= (kinds != EMPTY).sum(axis=1) <= max(1, width // 2)
+    is_text = ~(kinds == NUMBER).any(axis=1) & (kinds == TEXT).any(axis=1)
+    is_text &= (kinds != EMPTY).sum(axis=1) <= max(1, width // 2)
     remarks = np.zeros(len(kinds), dtype=bool)
     if isinstance(body.cells, TextCells):
-        remarks = wordy & (2 * body.cells.lengths[body.rows] <= width)
+        remarks = is_text & (2 * body.cells.lengths[body.rows] <= width)
     for row in reversed(range(len(kinds))):
         column = int((kinds[row] != EMPTY).argmax())
         *above, heading = body.take(slice(row + 1)).column(column)
         # A word that also stands above, such as the grade "average", is a class.
-        if not (wordy[row] or SUMMARY.fullmatch(folded(heading))) or heading in above:
+        if not (is_text[row] or SUMMARY.fullmatch(folded(heading))) or heading in above:
             break
         remarks[row] = True
     return remarks
 
 
 def _is_header(table: Sheet, wanted: Set[str], known: Set[str]) -> bool:
-    """Tell a first row of names, which may be numbers, from a first row of data."""
+    """Tell whether the first row holds names, which may be numbers, as against data."""
     first, kinds = table.row(0), table.kinds[0]
     is_number = kinds == NUMBER
     over_numbers = (table.kinds[1:] == NUMBER).any(axis=0)
@@ -147,23 +168,32 @@ def _is_axis(texts: list[str]) -> bool:
     )
 
 
-def _transposed(table: Sheet, header: int | None, source: int | None) -> SampleRows:
-    """Read the columns as samples, and the `source` column as the features' names."""
-    if source is None:
+def _by_columns(table: Sheet, header: int | None, name_column: int | None) -> SampleRows:
+    """Read the columns as samples, and `name_column` as the features' names."""
+    if name_column is None:
         names, body = [f"row_{row + 1}" for row in table.rows], table.T
     else:
-        names, body = table.column(source), table.T.take(np.arange(len(table.columns)) != source)
-    samples = SampleRows(names, body, why="", ids="named", guessed=True)
-    for row in range(header or 0):
-        names[row] = names[row] or next(filter(None, table.row(row)))
-        samples.reserved[row] = "above the header"
+        names = table.column(name_column)
+        body = table.T.take(np.arange(len(table.columns)) != name_column)
+    reserved, sample_names = {}, None
     if header is not None:
-        headings = body.column(header)
-        samples.reserved[header] = HEADER
-        own = body.take(samples.data_rows).column(header)
-        if 2 * len(set(own)) > len(own):
-            samples.sample_names = headings
-    return samples
+        for row in range(header):
+            names[row] = names[row] or next(filter(None, table.row(row)))
+            reserved[row] = "above the header"
+        reserved[header] = HEADER
+        over_data = body.take(body.data_rows).column(header)
+        if 2 * len(set(over_data)) > len(over_data):
+            sample_names = body.column(header)
+    return SampleRows(
+        names,
+        body,
+        why="",
+        sample_names=sample_names,
+        reserved=reserved,
+        id_search="named",
+        guessed=True,
+        has_unnamed_rows=name_column is None,
+    )
 
 
 def _feature_name_column(
@@ -177,16 +207,45 @@ def _feature_name_column(
         if wanted and not wanted.isdisjoint(map(folded, texts[max(below, 1) :])):
             return column
     heading, values = "" if header is None else columns[0][header], columns[0][below:]
-    numbers_are_names = (
-        (header is not None and is_id_name(heading))
-        or folded(heading) in wanted | USUAL_LABELS
-        or (folded(heading) not in known and len(values) > 5 and _is_axis(values))
-        or (bool(known) and folded(heading) not in known and distinct_integers(values) is not None)
-    )
-    # Row numbers give way to text, but under a heading such as "ID" only if it names every row.
+    is_headed = header is not None and is_id_name(heading)
+    numbers_are_names = is_headed or _are_names(folded(heading), values, wanted, known)
+    # A column of text is preferred to row numbers. If those have a heading such as "ID", the text
+    # must name every row for that.
     is_text = table.kinds[below:] == TEXT
     gaps = not is_text[:, is_text.any(axis=0).argmax()].all()
     announced = bool(heading) and is_id_name(heading) and gaps
     if numbers_are_names and (announced or not (worded and is_counter(values))):
         return 0
     return next(iter(worded), None)
+
+
+def _are_names(heading: str, values: list[str], wanted: Set[str], known: Set[str]) -> bool:
+    """Tell whether a first column names the features, even if it holds numbers."""
+    if heading in wanted | USUAL_LABELS:
+        return True
+    if heading in known:  # It is a sample of the sample sheet.
+        return False
+    is_axis = len(values) > 5 and _is_axis(values)
+    return is_axis or (bool(known) and distinct_integers(values) is not None)
+
+
+def named_from_other_sheet(
+    samples: SampleRows, sheets: list[Sheet], request: Request
+) -> SampleRows:
+    """Name the unnamed rows of a matrix from a sheet that has a name beside each of them."""
+    body = samples.body
+    if not samples.has_unnamed_rows:
+        return samples
+    for sheet in sheets:
+        rows = np.flatnonzero((sheet.kinds != EMPTY).any(axis=1))
+        if not len(rows) or rows[0] != body.columns[0] or len(sheet.rows) != len(body.cells.kinds):
+            continue
+        sheet = sheet.take(slice(rows[0], None))
+        for column in np.flatnonzero((sheet.kinds[1:] != NUMBER).mean(axis=0) > 0.5).tolist():
+            heading, *names = sheet.column(column)
+            if all(names) and 2 * len(set(names)) > len(names):
+                request.note(f"Features are named row by row from '{heading}' in {sheet.source}.")
+                # A row of error values looks empty, but its name shows it to be a feature.
+                whole = Sheet(body.cells, body.rows, sheet.rows, transposed=True)
+                return replace(samples, names=["", *names], body=whole, has_unnamed_rows=False)
+    return samples

@@ -7,30 +7,32 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from itertools import product
+from typing import NamedTuple
 
 from simbench.data.io.guessing.headings import is_id_name
 from simbench.data.io.request import Request, setting
 from simbench.data.io.sample_rows import SampleRows
 from simbench.data.io.sheet import Sheet
-from simbench.data.io.spelling import TEXT, as_numbers, folded, is_counter
+from simbench.data.io.spelling import TEXT, as_numbers, folded, is_counter, without_r_mangling
 from simbench.phrases import quoted, quoted_list
 
 KEY_COLUMNS = 100  # Names are looked for this far into a sheet.
 
 
 @dataclass(frozen=True)
-class Match:
+class SheetMatch:
     """A column of a sheet that names the samples. A higher `strength` is better evidence."""
 
     samples: SampleRows
     sheet: Sheet
-    heading: str  # That of the samples' own names.
+    heading: str  # That of the samples' names among the measurements.
     column: int
     rows: list[list[int]]  # Each sample's rows in the sheet.
     strength: tuple[int, ...]
 
 
 def _rows(names: list[str], cells: Iterable[str]) -> list[list[int]]:
+    """Return, for each name, the rows whose cell equals it."""
     places: dict[str, list[int]] = {}
     for row, cell in enumerate(cells):
         places.setdefault(cell, []).append(row)
@@ -38,8 +40,8 @@ def _rows(names: list[str], cells: Iterable[str]) -> list[list[int]]:
 
 
 def _loose(name: str) -> str:
-    """Return a name as it is whether or not R (1-a as X1.a) or a spreadsheet (007 as 7) saw it."""
-    return re.sub(r"^x?0*(?=\d)", "", re.sub(r"\W", ".", folded(name)))
+    """Return a form of a name that survives R, and a spreadsheet that turns 007 into 7."""
+    return re.sub(r"^0*(?=\d)", "", without_r_mangling(name))
 
 
 def has_names(sheet: Sheet) -> bool:
@@ -49,14 +51,17 @@ def has_names(sheet: Sheet) -> bool:
     return any(len(set(cells)) > max(3, 0.8 * len(cells)) for cells in columns)
 
 
-def mere_numbering(heading: str, names: list[str]) -> bool:
-    """Tell 1, 2, 3 under no heading, or one such as "X", from 1, 2, 3 under "patient"."""
+def is_mere_numbering(heading: str, names: list[str]) -> bool:
+    """Tell whether names are 1, 2, 3, ... under no heading such as "patient"."""
     unheaded = not heading or heading.lower().startswith("unnamed")
     return (unheaded or not is_id_name(heading)) and is_counter(list(filter(None, names)))
 
 
-def own_names(samples: SampleRows, request: Request) -> list[tuple[str, list[str]]]:
-    """Return the samples' names. Row numbers count only where there is nothing else."""
+def sample_namings(samples: SampleRows, request: Request) -> list[tuple[str, list[str]]]:
+    """Return each heading under which the samples are named, with those names.
+
+    Rows that are left out get "". Row numbers count only where there is nothing else.
+    """
     chosen = request.id_column is not None and samples.find(request.id_column)
     ways = []
     for heading, names in samples.name_columns()[:10]:
@@ -75,48 +80,79 @@ def key_columns(views: list[Sheet], request: Request) -> list[tuple[Sheet, int, 
     return chosen or found
 
 
-def whole_matches(samples: SampleRows, views: list[Sheet], request: Request) -> Iterator[Match]:
+def whole_matches(
+    samples: SampleRows, views: list[Sheet], request: Request
+) -> Iterator[SheetMatch]:
+    """Yield each column of a sample sheet that holds the samples' names, exactly or loosely."""
     columns = key_columns(views, request)
-    for heading, names in own_names(samples, request):
-        distinct, numbering = set(names) - {""}, mere_numbering(heading, names)
-        numeric = as_numbers(filter(None, names[-50:])) is not None
-        # Numbers also coincide by chance, so most of them must match.
-        needed = max(2, 0.8 * len(distinct) if numeric else 0)
+    for heading, names in sample_namings(samples, request):
+        naming = _Naming(
+            heading,
+            n_distinct=len(set(names) - {""}),
+            is_numeric=as_numbers(filter(None, names[-50:])) is not None,
+            is_numbering=is_mere_numbering(heading, names),
+            is_header=samples.body.transposed,
+        )
         for key in (str, _loose):
             keys = list(map(key, names))
-            if len(wanted := set(keys) - {""}) < len(distinct):
+            if len(wanted := set(keys) - {""}) < naming.n_distinct:  # The key merges some names.
                 continue
             for sheet, column, cells in columns:
                 hits = [cell for cell in map(key, cells) if cell in wanted]
-                if (count := len(set(hits))) < needed:
-                    continue
-                counter, headed = is_counter(cells[1:]), cells[0] and is_id_name(cells[0])
-                # Values that repeat are no names, unless a sample has a row for each lane.
-                lanes = headed or (not numeric and 2 * count > len(distinct))
-                # A mere numbering tells something only of a sheet that has just these numbers,
-                # shuffled, or if it is a header that the sheet takes for IDs.
-                shuffled = not counter and count >= max(len(wanted), len(cells) - 1)
-                header = headed and samples.body.transposed and "0" not in wanted
-                if (len(hits) > 1.5 * count and not lanes) or (
-                    numbering and not (shuffled or (header and count == len(wanted)))
-                ):
-                    continue
-                if not (counter and not cells[0] and has_names(sheet)):
-                    alike = folded(cells[0]) == folded(heading) != ""
-                    strength = (not numeric, count, alike, not counter, bool(headed))
+                if strength := _strength(naming, wanted, hits, cells, sheet):
                     rows = _rows(keys, map(key, cells))
-                    yield Match(samples, sheet, heading, column, rows, strength)
+                    yield SheetMatch(samples, sheet, heading, column, rows, strength)
+
+
+class _Naming(NamedTuple):
+    """What is known of one set of names for the samples."""
+
+    heading: str
+    n_distinct: int
+    is_numeric: bool
+    is_numbering: bool
+    #: True if the names are the table's header, since its samples are columns.
+    is_header: bool
+
+
+def _strength(
+    naming: _Naming, wanted: set[str], hits: list[str], cells: list[str], sheet: Sheet
+) -> tuple[int, ...] | None:
+    """Return the evidence that a sheet's `cells` name the samples, or None if they do not.
+
+    `hits` are those of the cells that are among the `wanted` names.
+    """
+    count = len(set(hits))
+    # Numbers also coincide by chance, so most of them must match.
+    if count < max(2, 0.8 * naming.n_distinct if naming.is_numeric else 0):
+        return None
+    counter, headed = is_counter(cells[1:]), bool(cells[0]) and is_id_name(cells[0])
+    # Values that repeat are no names, unless a sample has a row for each lane.
+    may_repeat = headed or (not naming.is_numeric and 2 * count > naming.n_distinct)
+    if len(hits) > 1.5 * count and not may_repeat:
+        return None
+    if naming.is_numbering:
+        # Row numbers match only a column that has just these numbers, shuffled. A header of 1, 2, 3
+        # also matches a column that is headed like IDs and has them all.
+        is_shuffled = not counter and count >= max(len(wanted), len(cells) - 1)
+        is_listed = all([headed, naming.is_header, "0" not in wanted, count == len(wanted)])
+        if not (is_shuffled or is_listed):
+            return None
+    if counter and not cells[0] and has_names(sheet):  # These are the sheet's row numbers.
+        return None
+    same_heading = folded(cells[0]) == folded(naming.heading) != ""
+    return not naming.is_numeric, count, same_heading, not counter, headed
 
 
 @lru_cache(maxsize=2**14)  # Each name meets every column of the sheet.
 def _parts(name: str) -> tuple[str, ...]:
-    """Split a name at its punctuation, and as in S01Aligned."""
+    """Split a name at its punctuation, and before a capitalised word as in S01Aligned."""
     spaced = re.sub(r"(?<=[\da-z])(?=[A-Z][a-z])", " ", name)
     return tuple(re.findall(r"[^\W_]+", spaced.casefold())[-30:])
 
 
 def _within(short: list[str], long: list[str]) -> Iterator[tuple[str, str]]:
-    """Yield each short name with a long one that holds it, but not as part of another."""
+    """Yield each short name with a long one that contains it, unless within a longer short name."""
     known: dict[tuple[str, ...], set[str]] = {}
     for name in short:
         known.setdefault(_parts(name), set()).add(name)
@@ -136,33 +172,29 @@ def _within(short: list[str], long: list[str]) -> Iterator[tuple[str, str]]:
 
 def partial_match(
     ways: list[SampleRows], views: list[Sheet], request: Request
-) -> tuple[Match | None, str]:
-    """Return the one-to-one match of names that hold each other, or else the near matches."""
-    best: tuple[list[tuple[str, str]], Match] | None = None
-    sides = [(way, *names) for way in ways for names in own_names(way, request)]
+) -> tuple[SheetMatch | None, str]:
+    """Match names that contain each other, such as S01 and S01.bam.
+
+    Return the match if it is one to one. Otherwise return None, with a sentence on the near
+    matches.
+    """
+    best: tuple[list[tuple[str, str]], SheetMatch] | None = None
+    sides = [(way, *names) for way in ways for names in sample_namings(way, request)]
     for (sheet, column, cells), (samples, heading, names) in product(
         key_columns(views, request), sides
     ):
         if len(names) > 100 * len(cells):  # These are the features.
             continue
-        # A bare number is part of many names by chance, and so is a heading.
-        headed = cells[0] and is_id_name(cells[0])
-        listed = [
-            c for c in cells if not is_id_name(c) and c[0] != "#" and (headed or not c.isdecimal())
-        ]
-        worded = [name for name in names if name and not name.isdecimal()]
-        reverse = ((cell, name) for name, cell in _within(worded, listed))
-        pairs = list(dict.fromkeys([*_within(listed, worded), *reverse]))
-        count = min(len(set(side)) for side in zip(*pairs, strict=True)) if pairs else 0
-        if count > max(1, min(len(listed), len(worded)) / 4, best[1].strength[0] if best else 0):
+        pairs, count = _partial_pairs(names, cells)
+        if count > (best[1].strength[0] if best else 0):
             partner = {name: cell for cell, name in pairs}
             rows = _rows([partner.get(name, "") for name in names], cells)
-            best = pairs, Match(samples, sheet, heading, column, rows, (count,))
+            best = pairs, SheetMatch(samples, sheet, heading, column, rows, (count,))
     if best is None:
-        return None, _nearest(ways, views[0])
+        return None, _nearest_hint(ways, views[0])
     pairs, match = best
     if len(pairs) > match.strength[0]:
-        return None, _rivals(pairs, request)
+        return None, _ambiguity_hint(pairs, request)
     affixes = {frozenset(_parts(cell)) ^ frozenset(_parts(name)) for cell, name in pairs}
     cell, name = map(quoted, pairs[0])
     request.note(
@@ -173,8 +205,25 @@ def partial_match(
     return match, ""
 
 
-def _rivals(pairs: list[tuple[str, str]], request: Request) -> str:
-    """Show a name that fits several, and how to leave out all but one kind of them."""
+def _partial_pairs(names: list[str], cells: list[str]) -> tuple[list[tuple[str, str]], int]:
+    """Return the pairs of a cell and a name of which one contains the other, and how many match.
+
+    The count is 0 if too few match for it to be more than chance.
+    """
+    # A bare number is part of many names by chance, and so is a heading.
+    headed = cells[0] and is_id_name(cells[0])
+    listed = [
+        c for c in cells if not is_id_name(c) and c[0] != "#" and (headed or not c.isdecimal())
+    ]
+    worded = [name for name in names if name and not name.isdecimal()]
+    reverse = ((cell, name) for name, cell in _within(worded, listed))
+    pairs = list(dict.fromkeys([*_within(listed, worded), *reverse]))
+    count = min((len(set(side)) for side in zip(*pairs, strict=True)), default=0)
+    return pairs, count if count > max(1, min(len(listed), len(worded)) / 4) else 0
+
+
+def _ambiguity_hint(pairs: list[tuple[str, str]], request: Request) -> str:
+    """Return sentences that show a name which fits several, and how to keep one kind of them."""
     by_cell: dict[str, list[str]] = {}
     by_name: dict[str, list[str]] = {}
     for cell, name in pairs:
@@ -192,7 +241,8 @@ def _rivals(pairs: list[tuple[str, str]], request: Request) -> str:
     return text + (f"To keep one kind, set {' or '.join(options[:4])}. " if options else "")
 
 
-def _nearest(ways: list[SampleRows], sheet: Sheet) -> str:
+def _nearest_hint(ways: list[SampleRows], sheet: Sheet) -> str:
+    """Return a sentence that pairs the sheet's last names with the most similar samples."""
     names = [name for way in ways for name in way.row_names()[:2000]]
     pairs = [
         f"{quoted(cell)} and {quoted(near)}"

@@ -1,6 +1,7 @@
-"""GenePattern's GCT files, and the CLS files that label them."""
+"""The text formats of gene expression: GenePattern's GCT and CLS, and GEO series matrices."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from simbench.errors import InputError
 from simbench.phrases import quoted_list
 
 
-def features_in_rows(table: Sheet, n_notes: int, why: str) -> SampleRows:
+def _features_in_rows(table: Sheet, n_notes: int, why: str) -> SampleRows:
     """Read a header of sample names over rows that start with a name and `n_notes` notes."""
     table.check_row_lengths()
     values = table.take(slice(1, None), slice(1 + n_notes, None))
@@ -23,6 +24,7 @@ def features_in_rows(table: Sheet, n_notes: int, why: str) -> SampleRows:
 
 
 def read_gct(path: Path, request: Request) -> SampleRows:
+    """Read a GCT file of version 1.2, or of 1.3 with its annotations of the samples."""
     whole = Sheet.of(TextCells(tabbed_rows(path, request), path.name)).without_blanks()
     sizes = " ".join(whole.row(1)).split() if len(whole.rows) > 3 else []
     if len(sizes) not in (2, 4) or not all(map(str.isdecimal, sizes)):
@@ -40,10 +42,9 @@ def read_gct(path: Path, request: Request) -> SampleRows:
             "complete copy."
         )
     genes = table.take(np.r_[0, 1 + n_facts : len(table.rows)])
-    samples = features_in_rows(genes, n_notes, "GCT files are laid out so")
+    samples = _features_in_rows(genes, n_notes, "GCT files are laid out so")
     facts = map(table.row, range(1, 1 + n_facts))
-    samples.annotations = {fact[0]: fact[1 + n_notes :] for fact in facts}
-    return samples
+    return replace(samples, annotations={fact[0]: fact[1 + n_notes :] for fact in facts})
 
 
 def read_cls(path: Path, request: Request) -> Sheet:
@@ -91,3 +92,54 @@ def _class_names(used: list[str], names: list[str]) -> tuple[dict[str, str], boo
         return in_order, used == sorted(used, key=int)
     numbered = {code: names[int(code)] for code in used}
     return numbered, numbered == in_order
+
+
+def read_geo(path: Path, request: Request) -> SampleRows:
+    """Read a GEO series matrix, with its samples' characteristics as annotations."""
+    facts: list[list[str]] = []
+    ended = False
+
+    def blank_if_metadata(row: list[str]) -> list[str]:
+        nonlocal ended
+        if not row or not row[0].startswith("!"):
+            return row
+        ended = ended or row[0].lower() == "!series_matrix_table_end"
+        if row[0].startswith("!Sample_"):
+            facts.append(row)
+        return []
+
+    rows = map(blank_if_metadata, tabbed_rows(path, request))
+    table = Sheet.of(TextCells(rows, path.name)).without_blanks()
+    if not ended:
+        raise InputError(f"{path.name} ends before !series_matrix_table_end. Download it again.")
+    if len(table.rows) < 2:
+        raise InputError(
+            f"{path.name} describes samples but holds no values, as is usual for sequencing "
+            "series. Give the series' table of counts as data.path, with a data.label_file."
+        )
+    samples = _features_in_rows(table, 0, "GEO series matrices are laid out so")
+    return replace(samples, annotations=_geo_annotations(facts, len(samples)))
+
+
+def _geo_annotations(facts: list[list[str]], n: int) -> dict[str, list[str]]:
+    """Return the annotations of `n` samples from the lines that start with !Sample_."""
+    characteristics: dict[str, list[str]] = {}
+    others: dict[str, list[str]] = {}
+    for heading, *cells in facts:
+        heading, cells = heading.removeprefix("!Sample_"), [*cells, *[""] * n][:n]
+        if not heading.startswith("characteristics"):
+            others.setdefault(heading, [cell.strip() for cell in cells])
+            continue
+        channel = "" if heading.endswith("ch1") else heading.removeprefix("characteristics")
+        for sample, cell in enumerate(cells):  # One line may hold another key for each sample.
+            key, colon, value = cell.partition(":")
+            if cell.strip():
+                name, value = (key.strip() + channel, value) if colon else (heading, cell)
+                column = characteristics.setdefault(name, [""] * n)
+                column[sample] = "; ".join(filter(None, [column[sample], value.strip()]))
+    # Dates and protocols can split the samples too, but are no classes.
+    telling = ("title", "source_name", "description", "organism", "platform")
+    others = {name: cells for name, cells in others.items() if name.startswith(telling)}
+    return characteristics | {
+        name: cells for name, cells in others.items() if name not in characteristics
+    }
