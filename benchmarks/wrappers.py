@@ -15,10 +15,9 @@ from sklearn.model_selection import cross_validate
 from sklearn.svm import SVC
 
 from benchmarks.harness import CASES, N_CLASSES, N_RELEVANT, Case, Record, timed
-from simbench.selectors._helpers.folds import Fold, inner_folds
-from simbench.selectors._kernels.svm.machine import Machine
-from simbench.selectors._kernels.svm.validation import SubsetAccuracy
-from simbench.selectors.base import Codes, Matrix
+from simbench.arrays import Codes, Matrix
+from simbench.selectors._kernels.svm import SubsetAccuracy, WarmStartSVM
+from simbench.selectors._rows import Fold, inner_folds
 from simbench.selectors.ga import GASelector
 from simbench.selectors.rfecv import RFECVSelector
 from simbench.selectors.svm import LinearSVM
@@ -74,7 +73,7 @@ def compare_sampled_rfecv(case: Case) -> Record:
     _, our_seconds = timed(partial(_rfecv().fit, X, y))
     folds = _folds(y)
     train, test = folds[0]
-    machine = Machine(X[train], y[train], N_CLASSES, 1.0)
+    machine = WarmStartSVM(X[train], y[train], N_CLASSES, 1.0)
     parts = list(pairwise(round(share * case.n_features) for share in PATH_PARTS))
     peer_seconds, excess, tie = 0.0, -np.inf, 0.0
     for low, high in reversed(parts):

@@ -1,16 +1,14 @@
-"""Design matrices, and what is left of data when they are taken out."""
+"""Design matrices, their orthonormal bases, and the residuals of data on them."""
 
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from simbench.arrays import Labels, Matrix
 from simbench.errors import InputError
 
-Matrix = NDArray[np.float64]
 
-
-def indicators(values: NDArray[Any], levels: NDArray[Any] | None = None) -> Matrix:
+def indicators(values: Labels, levels: Labels | None = None) -> Matrix:
     """Return a column of zeros and ones for each level."""
     return (values[:, None] == (np.unique(values) if levels is None else levels)).astype(np.float64)
 
@@ -52,7 +50,7 @@ def without(values: Matrix, basis: Matrix) -> Matrix:
     return np.subtract(values, fitted, out=fitted)  # Saves a copy of the data.
 
 
-def outcome_columns(numeric: NDArray[Any]) -> Matrix:
+def outcome_columns(numeric: Labels) -> Matrix:
     """Return the columns that stand for an outcome: a response itself, or its classes' indicators.
 
     Any axes before the last hold separate outcomes.

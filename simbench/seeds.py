@@ -28,7 +28,7 @@ def seed_globals(seed: int) -> None:
 
 @contextmanager
 def globals_restored() -> Iterator[None]:
-    """Put the global generators back afterwards, where the process is the user's own."""
+    """Restore the global generators on exit, for work that runs in the user's process."""
     states = random.getstate(), np.random.get_state()  # noqa: NPY002
     try:
         yield
@@ -37,8 +37,21 @@ def globals_restored() -> Iterator[None]:
         np.random.set_state(states[1])  # noqa: NPY002
 
 
-def seeded(estimator: Any, seed: int) -> Any:
+def seed_parameters(estimator: Any, *, with_prefixed: bool = False) -> dict[str, Any]:
+    """Return the value of each `random_state` within an estimator, by its name in `set_params`.
+
+    `with_prefixed` includes parameters such as `base_random_state`.
+    """
+    parameters = estimator.get_params() if hasattr(estimator, "get_params") else {}
+    suffix = "random_state" if with_prefixed else "__random_state"
+    return {
+        name: value
+        for name, value in parameters.items()
+        if name == "random_state" or name.endswith(suffix)
+    }
+
+
+def seeded(estimator: Any, seed: int, *, with_prefixed: bool = True) -> Any:
     """Set every `random_state` within an estimator, and return it."""
-    names = estimator.get_params() if hasattr(estimator, "get_params") else ()
-    seeds = {name: seed for name in names if name.endswith("random_state")}
-    return estimator.set_params(**seeds) if seeds else estimator
+    names = seed_parameters(estimator, with_prefixed=with_prefixed)
+    return estimator.set_params(**dict.fromkeys(names, seed)) if names else estimator

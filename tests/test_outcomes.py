@@ -73,9 +73,9 @@ def test_scikit_survival_s_own_field_names_are_understood():
 @pytest.mark.parametrize(
     ("columns", "message"),
     [
-        ({"event": [1, 2], "time": [1, 2]}, "1 or true"),
-        ({"event": [0, 1], "time": [-1, 2]}, "from 0 up"),
-        ({"event": [0, 1], "time": [np.nan, 2]}, "from 0 up"),
+        ({"event": [1, 2], "time": [1, 2]}, "events"),
+        ({"event": [0, 1], "time": [-1, 2]}, "times"),
+        ({"event": [0, 1], "time": [np.nan, 2]}, "times"),
         ({"a": [0, 1], "b": [1, 2]}, "'event'"),
     ],
 )

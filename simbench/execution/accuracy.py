@@ -6,12 +6,12 @@ from copy import deepcopy
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import clone
 
+from simbench.arrays import Codes, Indices, Labels, Matrix
 from simbench.execution.task_data import TaskData
 from simbench.measures.registry import MEASURES
-from simbench.preprocessing.steps import Matrix, standardise
+from simbench.preprocessing.steps import standardise
 from simbench.seeds import seed_globals, seeded
 from simbench.study.model import Metric
 from simbench.study.nodes import build
@@ -21,7 +21,7 @@ def scores_on_test_rows(
     classifier: Any,
     metrics: Sequence[Metric],
     data: TaskData,
-    order: NDArray[Any],
+    order: Indices,
     ks: Sequence[int],
     seed: int,
 ) -> Iterator[list[float]]:
@@ -47,14 +47,14 @@ def scores_on_test_rows(
         ]
 
 
-def top_columns(data: TaskData, order: NDArray[Any], k: int) -> tuple[Matrix, Matrix]:
+def top_columns(data: TaskData, order: Indices, k: int) -> tuple[Matrix, Matrix]:
     """Return the top k of the training and the test rows, standardised; fewer if fewer are left."""
     top = order[: min(k, data.train.X.shape[1])]
     columns = top if data.kept is None else np.searchsorted(data.kept, top)
     return standardise(data.train.X[:, columns], data.test_X[:, columns])
 
 
-def numbered(data: TaskData, positive: str | None) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def numbered(data: TaskData, positive: str | None) -> tuple[Codes, Codes]:
     """Number the training and the test labels, the positive class last; -1 for a new class."""
     classes = sorted(np.unique(data.train.y).tolist(), key=lambda label: str(label) == positive)
     numbers = {label: number for number, label in enumerate(classes)}
@@ -65,7 +65,12 @@ def numbered(data: TaskData, positive: str | None) -> tuple[NDArray[np.intp], ND
     return y, test_y
 
 
-def scorer_of(metric: Metric) -> Callable[[Any, Matrix, NDArray[Any]], float]:
+def scorer_of(metric: Metric) -> Callable[[Any, Matrix, Labels], float]:
+    """Return a metric as a function `scorer(model, X, y)`.
+
+    A user's function with two required arguments is taken for `f(y_true, y_pred)`, and any other
+    for a scorer already.
+    """
     from sklearn.metrics import get_scorer, make_scorer
 
     if isinstance(name := metric.scorer, str):
@@ -80,9 +85,9 @@ def scorer_of(metric: Metric) -> Callable[[Any, Matrix, NDArray[Any]], float]:
     ]
     if len(names) != 2:
         return function
-    # scikit-learn's own metrics say by this name whether they take scores or classes.
-    takes_scores = "score" in names[1] or "prob" in names[1]
-    methods = ("predict_proba",) if "prob" in names[1] else ("decision_function", "predict_proba")
-    if not takes_scores:
-        return lambda model, X, y: function(y, model.predict(X))
-    return make_scorer(function, response_method=methods)
+    # scikit-learn's metrics say by the name of their second argument what they take.
+    if "prob" in names[1]:
+        return make_scorer(function, response_method=("predict_proba",))
+    if "score" in names[1]:
+        return make_scorer(function, response_method=("decision_function", "predict_proba"))
+    return lambda model, X, y: function(y, model.predict(X))

@@ -1,4 +1,4 @@
-"""Scores that the store does without, since it holds all that it takes to compute them again.
+"""Compute again the scores that were left out of the store to keep it small.
 
 On wide data they would be two thirds of the file, and only the measures of weights read them.
 """
@@ -16,11 +16,11 @@ from simbench.study.model import Cell
 from simbench.study.nodes import is_all_ours
 from simbench.study.tasks import Task
 
-WIDE = 1000
+WIDE = 1000  # Features.
 
 
 def can_spare_scores(cell: Cell) -> bool:
-    """Whether a cell's data is wide, and its fits need only the store's table and our own code."""
+    """Say whether a cell's data is wide, and its fits need only the store's table and our code."""
     return (
         cell.source.is_real
         and cell.source.shape[1] >= WIDE
@@ -30,11 +30,11 @@ def can_spare_scores(cell: Cell) -> bool:
 
 
 def with_scores(tasks: Sequence[Task], fits: Sequence[Fit], store: Store) -> list[Fit]:
-    """Return one cell's fits with the scores that were left out; NaN if a fit now differs."""
+    """Return one cell's fits with the scores that were left out; NaN where a refit differs."""
     lacking = [n for n, fit in enumerate(fits) if fit.status == "ok" and fit.scores is None]
     if not lacking:
         return list(fits)
-    from simbench.execution.backends.in_process import InProcess
+    from simbench.execution.backends.local import InProcess
 
     cell, whole = tasks[0].cell, list(fits)
     table = str(cell.source.table)

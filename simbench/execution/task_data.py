@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
+from simbench.arrays import Indices, Labels, Matrix
 from simbench.data.dataset import Dataset
+from simbench.data.traits import traits_of
 from simbench.resampling import Resampler, shuffled_labels
 from simbench.study import keys
 from simbench.study.drawing import RealData, draw_dataset, preprocessed
@@ -17,11 +18,11 @@ class TaskData:
     """What a selector sees, and the unseen rows that its selection is tested on."""
 
     train: Dataset
-    test_X: NDArray[np.float64]
-    test_y: NDArray[np.generic]
+    test_X: Matrix
+    test_y: Labels
     n_features: int
     #: The dataset's columns that passed the filters, or None if all did.
-    kept: NDArray[np.intp] | None
+    kept: Indices | None
 
 
 class TaskDataCache:
@@ -44,7 +45,7 @@ class TaskDataCache:
             train = draw_dataset(
                 cell.source, self.real_data, cell.seed, 0 if is_shuffled else replicate
             )
-            train, held_out = _part_held_out(train)
+            train, held_out = _split_held_out(train)
             if is_shuffled:
                 rng = keys.label_shuffle_stream(cell, replicate)
                 train = replace(train, y=shuffled_labels(train.y, train.groups, rng, train.batch))
@@ -55,65 +56,77 @@ class TaskDataCache:
         """Return one resample, preprocessed; with test rows if it is to be `tested`."""
         key = cell.resample_key, replicate, resample, tested
         if key not in self._task_data:
-            train, test = self._rows(cell, replicate, resample, tested)
+            train, test = self._train_and_test(cell, replicate, resample, tested)
             n_features = train.X.shape[1]
             rng = keys.prefilter_stream(cell, replicate, resample)
             train, test_X, kept = preprocessed(cell.preprocessing, train, test, rng)
             self._task_data = {key: TaskData(train, test_X, test.y, n_features, kept)}
         return self._task_data[key]
 
-    def _rows(
+    def _train_and_test(
         self, cell: Cell, replicate: int, resample: int, tested: bool
     ) -> tuple[Dataset, Dataset]:
+        """Return a task's training rows, and its test rows; none of those unless `tested`.
+
+        The test rows are the held-out ones if there are any. Else they are a new sample where the
+        training rows are a whole one, or the rows that the resample left out.
+        """
         dataset, test = self.split(cell, replicate)
         method, unseen = cell.resampling.method, np.arange(0)
         if method == "none":
             train = dataset
-        elif method == "fresh":
+        elif method == "fresh":  # Draw 0 is the replicate's dataset, and draw 1 its test sample.
             drawn = draw_dataset(cell.source, self.real_data, cell.seed, replicate, resample + 2)
-            train, test = _part_held_out(drawn)
+            train, test = _split_held_out(drawn)
         else:
-            key = cell.resample_key, replicate
-            if key not in self._resampler:
-                self._resampler = {
-                    key: Resampler(
-                        cell.resampling,
-                        dataset.outcome.strata(dataset.y, dataset.groups),
-                        dataset.groups,
-                    )
-                }
-            seed = keys.resampling_seed(cell, replicate)
-            rows = self._resampler[key].rows(resample, seed)
+            rows = self._resampled_rows(cell, replicate, resample, dataset)
             train = dataset.take_rows(rows)
             if cell.resampling.scheme.repeats_rows and train.groups is None:
-                train = replace(train, groups=rows)
+                train = replace(train, groups=rows)  # The copies of a row form a group.
             unseen = np.flatnonzero(np.bincount(rows, minlength=len(dataset.y)) == 0)
 
         if not tested:
             return train, dataset.take_rows(unseen[:0])
         if test is None and method in ("none", "fresh") and cell.source.has_new_samples:
-            source = _without_label_noise(cell.source)
+            source = _source_of_test_rows(cell.source)
             test = draw_dataset(source, self.real_data, cell.seed, replicate, draw=1)
         if test is None:
-            test = self._truly_labelled(cell, replicate).take_rows(unseen)
+            test = self._rows_as_for_testing(cell, replicate).take_rows(unseen)
         return train, test
 
-    def _truly_labelled(self, cell: Cell, replicate: int) -> Dataset:
-        if "label_noise" not in cell.source.perturb or cell.purpose == "shuffled":
+    def _resampled_rows(
+        self, cell: Cell, replicate: int, resample: int, dataset: Dataset
+    ) -> Indices:
+        """Return the row numbers of one resample of a replicate's dataset."""
+        key = cell.resample_key, replicate
+        if key not in self._resampler:
+            strata = dataset.outcome.strata(dataset.y, dataset.groups)
+            self._resampler = {key: Resampler(cell.resampling, strata, dataset.groups)}
+        return self._resampler[key].rows(resample, keys.resampling_seed(cell, replicate))
+
+    def _rows_as_for_testing(self, cell: Cell, replicate: int) -> Dataset:
+        """Return a replicate's training rows, without the perturbations that test rows lack."""
+        source = _source_of_test_rows(cell.source)
+        if source.perturb == cell.source.perturb or cell.purpose == "shuffled":
             return self.split(cell, replicate)[0]
         self._clean = self._clean or TaskDataCache(self.real_data)
-        return self._clean.split(
-            replace(cell, source=_without_label_noise(cell.source)), replicate
-        )[0]
+        return self._clean.split(replace(cell, source=source), replicate)[0]
 
 
-def _part_held_out(dataset: Dataset) -> tuple[Dataset, Dataset | None]:
+def _split_held_out(dataset: Dataset) -> tuple[Dataset, Dataset | None]:
+    """Return the training rows, and the held-out rows if there are any."""
     marks, dataset = dataset.held_out, replace(dataset, held_out=None)
     if marks is None or not marks.any():
         return dataset, None
     return dataset.take_rows(np.flatnonzero(~marks)), dataset.take_rows(np.flatnonzero(marks))
 
 
-def _without_label_noise(source: Source) -> Source:
-    """Test rows are judged by their true labels, wherever they come from."""
-    return replace(source, perturb={n: v for n, v in source.perturb.items() if n != "label_noise"})
+def _source_of_test_rows(source: Source) -> Source:
+    """Return the source without the perturbations that are for training rows alone."""
+    if not source.perturb:
+        return source
+    from simbench.data.perturb import perturb
+
+    left_out = traits_of(perturb).training_only
+    kept = {name: value for name, value in source.perturb.items() if name not in left_out}
+    return replace(source, perturb=kept)

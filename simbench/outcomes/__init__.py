@@ -1,4 +1,4 @@
-"""What is predicted. Code that depends on the kind of `y` asks its outcome, and never assumes."""
+"""The kinds of `y`. Code that depends on the kind asks its `Outcome`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from simbench.outcomes.base import Codes, Labels, Outcome, OutcomeName, by_appearance
+from simbench.arrays import Codes, Labels
+from simbench.outcomes.base import Outcome, OutcomeName, by_appearance, unit_strata, units_of
 from simbench.outcomes.classes import Classes
 from simbench.outcomes.continuous import Continuous
 from simbench.outcomes.survival import Survival, has_event_and_time
@@ -23,6 +24,8 @@ __all__ = [
     "outcome_of",
     "strata_of",
     "taken_as",
+    "unit_strata",
+    "units_of",
 ]
 
 CLASSES: Outcome = Classes()
@@ -66,4 +69,5 @@ def strata_of(encoded: Labels, groups: Codes | None) -> Codes:
     """Return the strata of a `y` as `Outcome.encode` gives it."""
     if encoded.dtype.kind == "i":
         return encoded
-    return (SURVIVAL if encoded.dtype.names else CONTINUOUS).strata(encoded, groups)
+    outcome = SURVIVAL if encoded.dtype.names else CONTINUOUS
+    return outcome.strata(encoded, groups)

@@ -1,13 +1,12 @@
-"""What each kind of outcome must be able to say of its `y`."""
+"""The questions that every kind of outcome answers, and the numbering of levels and units."""
 
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-Labels = NDArray[Any]
-Codes = NDArray[np.intp]
+from simbench.arrays import Codes, Labels, Matrix
+
 OutcomeName = Literal["classes", "continuous", "survival"]
 
 
@@ -33,7 +32,7 @@ class Outcome:
     model_noun: ClassVar[str] = "model"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """There is one instance of each kind, in a worker or a copy too."""
+        """Pickle by name, so that each kind has one instance, in a worker or a copy too."""
         return resolve_name, (f"simbench.outcomes:{self.name.upper()}",)
 
     def encode(self, y: Labels) -> tuple[Labels | None, Labels]:
@@ -57,7 +56,7 @@ class Outcome:
         raise NotImplementedError
 
     def tested_sizes(self, y: Labels, units: Codes) -> list[int]:
-        """Return the counts of independent units on which a metric's precision rests."""
+        """Return the counts of independent units that decide a metric's precision."""
         raise NotImplementedError
 
     def smallest_side(self, y: Labels, units: Codes) -> int:
@@ -68,19 +67,17 @@ class Outcome:
         """Return the first metric of a model that knows nothing."""
         raise NotImplementedError
 
-    def test_score(
-        self, model: Any, X: NDArray[Any], y: Labels, test_X: NDArray[Any], test_y: Labels
-    ) -> float:
+    def test_score(self, model: Any, X: Matrix, y: Labels, test_X: Matrix, test_y: Labels) -> float:
         """Fit a model, and return the first metric on the test rows; NaN if they give none."""
         raise NotImplementedError
 
     def sides(self, y: Labels) -> Codes:
-        """Return levels of which the odd and the even ones differ in their outcome."""
+        """Return a level per row, such that odd and even levels differ in their outcome."""
         response = self.numeric(y)
         return (response > np.median(response)).astype(np.intp)
 
     def smallest_share(self, y: Labels) -> float:
-        """Return the least share of the rows that a feature could mark, and be worth keeping."""
+        """Return the least share of the rows in which a feature worth keeping is present."""
         return 0.2
 
     def with_noise(self, y: Labels, rate: float, rng: np.random.Generator) -> Labels:
@@ -89,13 +86,29 @@ class Outcome:
         return y[(np.arange(len(y)) + steps) % len(y)]
 
 
-def levels_by_appearance(values: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
+def levels_by_appearance(values: Labels) -> tuple[Labels, Codes]:
     """Return the distinct values in order of first appearance, and each value's place in them."""
     distinct, first, codes = np.unique(values, return_index=True, return_inverse=True)
     order = np.argsort(first)
     return distinct[order], np.argsort(order)[codes]
 
 
-def by_appearance(values: NDArray[Any]) -> Codes:
+def by_appearance(values: Labels) -> Codes:
     """Number distinct values in order of first appearance, so that their names cannot matter."""
     return levels_by_appearance(values)[1]
+
+
+def units_of(groups: Labels | None, n_rows: int) -> Codes:
+    """Number each row by its group, or by itself where there are no groups."""
+    return np.arange(n_rows) if groups is None else by_appearance(groups)
+
+
+def unit_strata(levels: Codes, units: Codes) -> Codes:
+    """Return each unit's stratum, given each row's level and unit.
+
+    Units that hold the same set of levels share a stratum. So a patient who was sampled both before
+    and after treatment can be drawn whole.
+    """
+    has_level = np.zeros((units.max() + 1, levels.max() + 1), dtype=bool)
+    has_level[units, levels] = True
+    return np.unique(has_level, axis=0, return_inverse=True)[1].ravel()

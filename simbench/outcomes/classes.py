@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from simbench.arrays import Codes, Labels, Matrix
 from simbench.errors import InputError, suggest
-from simbench.outcomes.base import Codes, Labels, Outcome, by_appearance, levels_by_appearance
+from simbench.outcomes.base import Outcome, by_appearance, levels_by_appearance
 
 LABEL_KINDS = "biuU"  # Arrays of these kinds are always valid class labels.
-_NEGATIVE = {"0", "-1", "false", "no", "negative", "control", "healthy", "normal", "benign"}
+_CONTROL_NAMES = {"0", "-1", "false", "no", "negative", "control", "healthy", "normal", "benign"}
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Classes(Outcome):
     model_noun = "classifier"
 
     def encode(self, y: Labels) -> tuple[Labels, Labels]:
+        """Return the classes in order of first appearance, and each row's class number."""
         if y.dtype.kind not in LABEL_KINDS:
             from sklearn.utils.multiclass import check_classification_targets
 
@@ -70,16 +71,18 @@ class Classes(Outcome):
         return min(self.summarise(y).values()) / len(y)
 
     def with_noise(self, y: Labels, rate: float, rng: np.random.Generator) -> Labels:
+        """Return `y` with about this share of the labels changed to another class."""
         classes, codes = np.unique(y, return_inverse=True)
         if len(classes) < 2:
             raise InputError(f"label_noise needs two classes, but all rows are '{classes[0]}'.")
         steps = rng.integers(1, len(classes), len(codes)) * (rng.random(len(codes)) < rate)
         return classes[(codes + steps) % len(classes)]
 
-    def test_score(
-        self, model: Any, X: NDArray[Any], y: Labels, test_X: NDArray[Any], test_y: Labels
-    ) -> float:
-        """Return the balanced accuracy. Without one of the classes, chance would lie elsewhere."""
+    def test_score(self, model: Any, X: Matrix, y: Labels, test_X: Matrix, test_y: Labels) -> float:
+        """Return the balanced accuracy.
+
+        It is NaN if the test rows lack a class, since that would change the level of chance.
+        """
         classes, codes = levels_by_appearance(y)
         is_class = test_y[:, None] == classes
         if not is_class.any(axis=0).all():
@@ -90,10 +93,15 @@ class Classes(Outcome):
 
 
 def positive_class(sizes: dict[str, int], asked: Any, dataset: str) -> str | None:
-    """Of two classes, take the one asked for; else the one that is no control; else the rarer."""
+    """Return the class to be detected, or None unless there are exactly two.
+
+    It is the one asked for; else the one whose name is not that of a control; else the rarer.
+    """
     if asked is not None and (len(sizes) != 2 or str(asked) not in sizes):
         cure = suggest(asked, sizes) if len(sizes) == 2 else "Leave it out: it is for two classes."
         raise InputError(f"positive_class is '{asked}', which does not fit {dataset}. {cure}")
     if len(sizes) != 2:
         return None
-    return max(sizes, key=lambda c: (c == str(asked), c.casefold() not in _NEGATIVE, -sizes[c], c))
+    if asked is not None:
+        return str(asked)
+    return max(sizes, key=lambda name: (name.casefold() not in _CONTROL_NAMES, -sizes[name], name))

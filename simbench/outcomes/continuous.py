@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from simbench.arrays import Codes, Floats, Labels, Matrix
 from simbench.errors import InputError
-from simbench.outcomes.base import Codes, Labels, Outcome, by_appearance
+from simbench.outcomes.base import Outcome, units_of
 
 MAX_STRATA = 5
 FEWEST_PER_STRATUM = 8
@@ -25,6 +25,7 @@ class Continuous(Outcome):
     sizes_heading = "samples"
 
     def encode(self, y: Labels) -> tuple[None, Labels]:
+        """Return `y` as floats. Raise unless they are finite and vary."""
         try:
             values = np.asarray(y, dtype=np.float64)
         except (TypeError, ValueError):
@@ -42,7 +43,7 @@ class Continuous(Outcome):
 
     def strata(self, y: Labels, groups: Labels | None = None) -> Codes:
         """Cut at quantiles. A group lies in one stratum, by its mean."""
-        units = np.arange(len(y)) if groups is None else by_appearance(groups)
+        units = units_of(groups, len(y))
         means = np.bincount(units, y) / np.bincount(units)
         return quantile_bins(means, min(MAX_STRATA, len(means) // FEWEST_PER_STRATUM))[units]
 
@@ -61,9 +62,7 @@ class Continuous(Outcome):
     def chance(self, y: Labels) -> float:
         return 0.0
 
-    def test_score(
-        self, model: Any, X: NDArray[Any], y: Labels, test_X: NDArray[Any], test_y: Labels
-    ) -> float:
+    def test_score(self, model: Any, X: Matrix, y: Labels, test_X: Matrix, test_y: Labels) -> float:
         """Return R squared, as scikit-learn defines it."""
         if len(test_y) < 2 or not np.ptp(test_y):
             return np.nan
@@ -71,7 +70,7 @@ class Continuous(Outcome):
         return float(1 - np.mean(errors**2) / test_y.var())
 
 
-def quantile_bins(values: NDArray[np.float64], n_bins: int) -> Codes:
+def quantile_bins(values: Floats, n_bins: int) -> Codes:
     """Number bins of about equal size from the lowest. Equal values share one."""
     ordered = np.sort(values)
     middle_ranks = (

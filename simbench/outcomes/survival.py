@@ -1,16 +1,19 @@
-"""A survival outcome: the time until an event, or until the last contact without one."""
+"""A survival outcome: the time until an event, or until the last contact without one.
+
+It comes with Harrell's C, the Kaplan-Meier curve and Cox's partial likelihood.
+"""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from simbench.arrays import Codes, Floats, Labels, Matrix
 from simbench.errors import InputError
-from simbench.outcomes.base import Codes, Labels, Outcome, by_appearance
-from simbench.outcomes.risk_sets import RiskSets
+from simbench.outcomes.base import Outcome, units_of
 
 FIELDS = np.dtype([("event", np.bool_), ("time", np.float64)])
+MAX_NEWTON_STEPS = 50
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Survival(Outcome):
     has_events = True
 
     def encode(self, y: Labels) -> tuple[None, Labels]:
+        """Return `y` under our field names. Raise if no two rows can be compared."""
         y = as_survival(y)
         if not (y["event"] & (y["time"] < y["time"].max())).any():
             raise InputError(
@@ -39,8 +43,8 @@ class Survival(Outcome):
         return y["event"] - RiskSets(y).expected_events(np.zeros(len(y)))
 
     def strata(self, y: Labels, groups: Labels | None = None) -> Codes:
-        """Part the rows with an event from the rest. A group counts as its first row."""
-        units = np.arange(len(y)) if groups is None else by_appearance(groups)
+        """Separate the rows with an event from the rest. A group counts as its first row."""
+        units = units_of(groups, len(y))
         first_rows = np.unique(units, return_index=True)[1]
         return np.unique(y["event"][first_rows], return_inverse=True)[1][units]
 
@@ -60,9 +64,7 @@ class Survival(Outcome):
     def chance(self, y: Labels) -> float:
         return 0.5
 
-    def test_score(
-        self, model: Any, X: NDArray[Any], y: Labels, test_X: NDArray[Any], test_y: Labels
-    ) -> float:
+    def test_score(self, model: Any, X: Matrix, y: Labels, test_X: Matrix, test_y: Labels) -> float:
         """Return Harrell's C. The model predicts a risk, which is higher for an earlier event."""
         if not test_y["event"].any():
             return np.nan
@@ -70,6 +72,7 @@ class Survival(Outcome):
 
 
 def survival_array(event: Any, time: Any) -> Labels:
+    """Return events and times as the structured array that stands for a survival `y`."""
     y = np.empty(len(time), FIELDS)
     y["event"], y["time"] = event, time
     return y
@@ -82,7 +85,7 @@ def _field_names(y: Any) -> tuple[Any, ...]:
 
 
 def has_event_and_time(y: Any) -> bool:
-    """Whether it is a structured array or a DataFrame, of two columns."""
+    """Say whether `y` is a structured array or a DataFrame with two columns."""
     return len(_field_names(y)) == 2
 
 
@@ -95,7 +98,8 @@ def as_survival(y: Any) -> Labels:
             "A survival y is a structured array or a DataFrame with the two columns 'event' (true "
             "or false) and 'time', as in numpy.rec.fromarrays([event, time], names='event,time')."
         )
-    event, time = np.asarray(y[flags[0]]), np.asarray(y[names[names[0] == flags[0]]])
+    event_name, time_name = names if names[0] == flags[0] else reversed(names)
+    event, time = np.asarray(y[event_name]), np.asarray(y[time_name])
     if event.dtype.kind not in "biuf" or not np.isin(event, (0, 1)).all():
         raise InputError("The events in y must be 1 or true if seen, and 0 or false if censored.")
     if time.dtype.kind not in "iuf" or not (np.isfinite(time) & (time >= 0)).all():
@@ -105,7 +109,7 @@ def as_survival(y: Any) -> Labels:
     return survival_array(event, time)
 
 
-def concordance(y: Labels, risks: NDArray[np.float64]) -> float:
+def concordance(y: Labels, risks: Floats) -> float:
     """Return the share of comparable pairs in which the earlier event has the higher risk.
 
     As in R's survival, equal risks count half, two events at one time are not comparable, and a
@@ -122,8 +126,96 @@ def concordance(y: Labels, risks: NDArray[np.float64]) -> float:
     return float(0.5 + lead / n_pairs / 2) if n_pairs else np.nan
 
 
-def kaplan_meier(y: Labels) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def kaplan_meier(y: Labels) -> tuple[Floats, Floats]:
     """Return time 0 and each distinct time, and the share that is free of the event just after."""
     times, place, leaving = np.unique(y["time"], return_inverse=True, return_counts=True)
     hazards = np.bincount(place, y["event"]) / leaving[::-1].cumsum()[::-1]
     return np.append(0, times), np.append(1, np.cumprod(1 - hazards))
+
+
+class CoxFit(NamedTuple):
+    """The coefficients of each model, and the information matrix there."""
+
+    coefs: Floats
+    information: Floats
+
+
+class RiskSets:
+    """The rows at risk at each event, for Cox's partial likelihood with Efron's rule for ties.
+
+    `logs` are log hazards, with the rows on their last axis. A design has them on its last but one.
+    Any axes before that hold separate models, which are all fitted at once.
+    """
+
+    def __init__(self, y: Labels) -> None:
+        self.events = y["event"].astype(np.float64)
+        # With the latest time first, every risk set is a prefix of the rows that ends in the tied
+        # events. By Efron's rule, each of those leaves `share_gone` of the tied rows out.
+        self.order = np.lexsort((y["event"], -y["time"]))
+        places = np.flatnonzero(y["event"][self.order])
+        times = -y["time"][self.order][places]
+        first, end = np.searchsorted(times, times), np.searchsorted(times, times, side="right")
+        self.before_ties, self.after_ties = places[first], places[end - 1] + 1
+        self.share_gone = ((np.arange(len(places)) - first) / (end - first))[:, None]
+
+    def sums(self, values: Floats) -> Floats:
+        """Sum each column over the risk set of each event."""
+        running = np.zeros((*values.shape[:-2], values.shape[-2] + 1, values.shape[-1]))
+        np.cumsum(values[..., self.order, :], axis=-2, out=running[..., 1:, :])
+        whole, without_ties = (running[..., end, :] for end in (self.after_ties, self.before_ties))
+        return whole - self.share_gone * (whole - without_ties)
+
+    def _hazards(self, logs: Floats) -> tuple[Floats, Floats]:
+        """Return each row's relative hazard and each event's total, both as a column."""
+        hazards = np.exp(np.maximum(logs - logs.max(axis=-1, keepdims=True), -600))[..., None]
+        return hazards, self.sums(hazards)
+
+    def expected_events(self, logs: Floats) -> Floats:
+        """Return each row's cumulative hazard up to its own time."""
+        hazards, totals = self._hazards(logs)
+        steps = np.zeros((len(self.events) + 1, *logs.shape[:-1]))
+        for end, share in (
+            (self.after_ties, 1 - self.share_gone),
+            (self.before_ties, self.share_gone),
+        ):
+            np.add.at(steps, end, np.moveaxis((share / totals)[..., 0], -1, 0))
+        baseline = steps[:0:-1].cumsum(axis=0)[::-1][np.argsort(self.order)]
+        return hazards[..., 0] * np.moveaxis(baseline, 0, -1)
+
+    def means(self, X: Floats, logs: Floats) -> Floats:
+        """Return each column's mean over the risk set of each event, weighted by the hazards."""
+        hazards, totals = self._hazards(logs)
+        return self.sums(hazards * X) / totals
+
+    def log_likelihood(self, logs: Floats) -> Floats:
+        """Return each model's partial log likelihood."""
+        of_events = (logs - logs.max(axis=-1, keepdims=True)) @ self.events
+        return of_events - np.log(self._hazards(logs)[1]).sum(axis=(-2, -1))
+
+    def fit(self, X: Floats, penalty: float = 0.0) -> CoxFit:
+        """Maximise the log likelihood less `penalty` |b|^2 / 2, for standardised columns."""
+        # A tiny penalty keeps the system solvable with constant or collinear columns.
+        ridge = max(penalty, 1e-10)
+
+        def objective(coefs: Floats) -> Floats:
+            logs = np.einsum("...ij,...j", X, coefs)
+            return self.log_likelihood(logs) - ridge / 2 * (coefs**2).sum(axis=-1)
+
+        coefs = np.zeros((*X.shape[:-2], X.shape[-1]))
+        reached, transposed = objective(coefs), X.swapaxes(-1, -2)
+        for _ in range(MAX_NEWTON_STEPS):
+            logs = np.einsum("...ij,...j", X, coefs)
+            expected, means = self.expected_events(logs), self.means(X, logs)
+            information = transposed @ (expected[..., None] * X) - means.swapaxes(-1, -2) @ means
+            information += ridge * np.eye(X.shape[-1])
+            gradient = np.einsum("...ij,...i", X, self.events - expected) - ridge * coefs
+            step = np.linalg.solve(information, gradient[..., None])[..., 0]
+            if ((step * gradient).sum(axis=-1) < 1e-18).all():
+                break
+            for _ in range(30):  # Halve the steps that lower the objective.
+                tried = objective(coefs + step)
+                if not (is_worse := ~(tried >= reached - 1e-9)).any():
+                    break
+                step = np.where(is_worse[..., None], step / 2, step)
+            coefs, reached = coefs + step, tried
+        return CoxFit(coefs, information)

@@ -12,7 +12,11 @@ from sklearn.base import BaseEstimator, clone, is_classifier
 
 from simbench.arrays import Codes, Floats, Matrix
 from simbench.errors import InputError
+from simbench.seeds import seed_parameters
 from simbench.selectors._rows import Fold
+
+# When less than this share of the features is left, starting afresh on smaller arrays is quicker.
+_LEAST_SHARE = 0.5
 
 
 def seeded_copy(estimator: Any, rng: np.random.Generator) -> Any:
@@ -24,26 +28,25 @@ def seeded_copy(estimator: Any, rng: np.random.Generator) -> Any:
             f"estimator is {estimator!r}, but it should be a scikit-learn estimator with `fit` "
             "and `score`, such as LogisticRegression(), or None for the linear SVM."
         )
-    unset = [
-        name
-        for name, value in estimator.get_params().items()
-        if name.rpartition("__")[2] == "random_state" and value is None
-    ]
+    unset = [name for name, seed in seed_parameters(estimator).items() if seed is None]
     return clone(estimator).set_params(**{name: int(rng.integers(2**31)) for name in unset})
 
 
 def fits_outcome(estimator: Any, outcome: str) -> bool:
-    """A classifier takes only classes. A regressor also takes classes that are numbers."""
+    """Say whether an estimator suits an outcome.
+
+    A classifier takes only classes. A regressor also takes classes that are numbers.
+    """
     return outcome == "classes" or not (
         isinstance(estimator, BaseEstimator) and is_classifier(estimator)
     )
 
 
-_LEAST_SHARE = 0.5  # Of the features at the last start. Below it, smaller arrays repay a new one.
-
-
 def standardised(response: Floats) -> Floats:
-    """On this scale, 1 less the mean squared error is an R squared that tiny folds have too."""
+    """Return the response with mean 0 and variance 1.
+
+    On this scale, 1 less the mean squared error is an R squared that is defined for tiny folds too.
+    """
     return (response - response.mean()) / response.std()
 
 
@@ -56,12 +59,12 @@ class ShrinkingRidge:
 
     def __init__(self, X: Matrix, y: Floats, penalty: float) -> None:
         self.features: Codes = np.arange(X.shape[1])
-        self._means, self._level, self._penalty = X.mean(axis=0), y.mean(), penalty
-        self._columns, self._y = (X - self._means).T.copy(), y - self._level
+        self._means, self._y_mean, self._penalty = X.mean(axis=0), y.mean(), penalty
+        self._columns, self._y = (X - self._means).T.copy(), y - self._y_mean
         self._places = self.features
-        self._start()
+        self._refit()
 
-    def _start(self) -> None:
+    def _refit(self) -> None:
         """Compute the inverse afresh, for the features that are left."""
         self._columns = columns = self._columns[self._places]
         self._places = np.arange(len(columns))
@@ -72,9 +75,9 @@ class ShrinkingRidge:
         self._inverse = np.linalg.inv(gram)
         #: A coefficient for each row or each feature.
         self._solution = self._inverse @ (self._y if self._is_wide else columns @ self._y)
-        self._weigh()
+        self._update_weights()
 
-    def _weigh(self) -> None:
+    def _update_weights(self) -> None:
         weights = self._columns @ self._solution if self._is_wide else self._solution
         self._weights = weights[self._places]
 
@@ -82,22 +85,24 @@ class ShrinkingRidge:
         return self._weights**2
 
     def score(self, columns: Matrix, y: Floats) -> float:
-        intercept = self._level - self._weights @ self._means[self.features]
+        """Return 1 less the mean squared error. `columns` has a row for each original feature."""
+        intercept = self._y_mean - self._weights @ self._means[self.features]
         errors = self._weights @ columns.take(self.features, axis=0) + intercept - y
         return float(1 - errors @ errors / len(y))
 
     def drop(self, positions: Codes) -> None:
+        """Remove the features at these positions in `features`, and update the fit."""
         gone, stays = self._places[positions], np.ones(len(self._places), dtype=bool)
         stays[positions] = False
         self.features, self._places = self.features[stays], self._places[stays]
         is_small = len(self._places) < _LEAST_SHARE * len(self._columns)
-        if is_small or not all(map(self._correct, gone)):
-            self._start()
+        if is_small or not all(map(self._downdate, gone)):
+            self._refit()
         else:
-            self._weigh()
+            self._update_weights()
 
-    def _correct(self, place: int) -> bool:
-        """Take one feature out of the inverse, unless that would cost too many digits."""
+    def _downdate(self, place: int) -> bool:
+        """Take one feature out of the inverse. Return False if that would cost too many digits."""
         if self._is_wide:  # By Sherman and Morrison's formula.
             column = self._columns[place]
             row = self._inverse @ column
@@ -124,6 +129,7 @@ class SubsetRidge:
             self._trains[number, train], self._tests[number, test] = 1, 1 / len(test)
 
     def __call__(self, subset: tuple[int, ...]) -> float:
+        """Return 1 less the mean squared error on the test rows, averaged over the folds."""
         # The intercept is a last column, without a penalty. All folds are solved at once.
         design = np.ones((len(subset) + 1, len(self._y)))
         design[:-1] = self._columns[list(subset)]

@@ -38,8 +38,8 @@ class OneVsRestFilter(RankingSelector):
         self._n_rows, self._comparisons = len(y), self._compare(X, y)
         return self._comparisons.max(axis=0)
 
-    def _two_sided(self, t: Matrix, degrees: Matrix | int) -> Floats:
-        """Return each feature's least p-value, with Bonferroni's correction for the comparisons."""
+    def _least_p_values(self, t: Matrix, degrees: Matrix | int) -> Floats:
+        """Return each feature's least two-sided p-value, Bonferroni-corrected over comparisons."""
         return np.minimum(1, 2 * len(t) * stdtr(degrees, -t).min(axis=0))
 
     def _rank(self, rng: np.random.Generator) -> Ranking:

@@ -2,16 +2,17 @@
 
 import warnings
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from simbench.arrays import Codes, Indices, Matrix
 from simbench.errors import InputError, SimbenchWarning
-from simbench.outcomes import strata_of
+from simbench.outcomes import strata_of, unit_strata
 from simbench.selectors.base import Target
 
+Fold = tuple[Indices, Indices]
+_NEVER_TESTED = -1
 _BLOCK_CELLS = 2**21  # 16 MB of distances or correlations at a time.
 
 
@@ -49,13 +50,10 @@ class GroupSampler:
     """Draw whole groups, in strata of the groups that hold the same classes."""
 
     def __init__(self, y: Target, groups: Codes | None) -> None:
-        y = strata_of(y, groups)
         self.groups = np.arange(len(y)) if groups is None else groups
-        holds = np.zeros((self.groups.max() + 1, y.max() + 1), dtype=bool)
-        holds[self.groups, y] = True
-        self._stratum = np.unique(holds, axis=0, return_inverse=True)[1].ravel()
+        self._stratum = unit_strata(strata_of(y, groups), self.groups)
 
-    def bootstrap(self, rng: np.random.Generator) -> Codes:
+    def bootstrap(self, rng: np.random.Generator) -> Indices:
         """Return the rows of as many groups as there are, drawn with replacement."""
         sizes = np.bincount(self._stratum)
         places = (sizes.cumsum() - sizes)[self._stratum] + rng.integers(sizes[self._stratum])
@@ -63,14 +61,14 @@ class GroupSampler:
         times = np.bincount(drawn, minlength=len(drawn))
         return np.repeat(np.arange(len(self.groups)), times[self.groups])
 
-    def halves(self, rng: np.random.Generator) -> tuple[Codes, Codes]:
+    def halves(self, rng: np.random.Generator) -> tuple[Indices, Indices]:
         """Return the rows of two halves that share no group."""
         order = np.lexsort((rng.random(len(self._stratum)), self._stratum))
         side = (order.argsort() % 2)[self.groups]
         return np.flatnonzero(side == 0), np.flatnonzero(side == 1)
 
 
-def independent_rows(X: Matrix, y: Target, groups: Codes | None) -> tuple[Codes, bool]:
+def independent_rows(X: Matrix, y: Target, groups: Codes | None) -> tuple[Indices, bool]:
     """Return one row for each set of copies, and whether these all lie in different groups."""
     sample = merge_copies(X, y, groups)
     rows = np.unique(sample.inverse, return_index=True)[1]
@@ -78,21 +76,17 @@ def independent_rows(X: Matrix, y: Target, groups: Codes | None) -> tuple[Codes,
 
 
 def warn_of_groups(method: str) -> None:
+    """Warn that a method's false discovery rate assumes independent rows."""
     warnings.warn(
         f"{method} takes the rows as independent, but some share a group. So its false discovery "
         "rate may be above q. moderated_t's p-values allow for groups, and bh can use those.",
         SimbenchWarning,
-        stacklevel=4,
+        stacklevel=6,
     )
 
 
-Fold = tuple[Indices, Indices]
-
-_NEVER_TESTED = -1
-
-
 def inner_folds(
-    y: NDArray[Any], groups: Indices | None, n_folds: int, rng: np.random.Generator
+    y: Target, groups: Codes | None, n_folds: int, rng: np.random.Generator
 ) -> list[Fold]:
     """Return shuffled, stratified (train, test) rows, with each group on one side.
 
@@ -117,8 +111,8 @@ def inner_folds(
     return [(np.flatnonzero(fold != each), np.flatnonzero(fold == each)) for each in tested]
 
 
-def _deal_groups(y: Indices, group: Indices, n_folds: int, rng: np.random.Generator) -> Indices:
-    """Deal the groups to the folds like cards: class by class, and large groups first."""
+def _deal_groups(y: Codes, group: Codes, n_folds: int, rng: np.random.Generator) -> Codes:
+    """Return each group's fold, assigned in rotation: class by class, and large groups first."""
     sizes = np.bincount(group)
     rarity = np.bincount(y).argsort(kind="stable").argsort()
     stratum = np.full(len(sizes), len(rarity))

@@ -13,7 +13,10 @@ from simbench.outcomes.classes import LABEL_KINDS
 def take_as_is(
     estimator: BaseEstimator, X: ArrayLike, y: ArrayLike
 ) -> tuple[Floats, NDArray[Any]] | None:
-    """Return plain X and y, recording their columns as `validate_data` would; else None."""
+    """Return X and y if they need no conversion, or else None.
+
+    It sets `n_features_in_` and forgets any feature names, as `validate_data` would.
+    """
     if not (is_plain(X) and len(X) >= 2 and type(y) is np.ndarray):
         return None
     is_valid = y.dtype.kind in LABEL_KINDS or (y.dtype == np.float64 and np.isfinite(y).all())
@@ -25,6 +28,7 @@ def take_as_is(
 
 
 def is_plain(X: ArrayLike) -> TypeGuard[Floats]:
+    """Say whether X is a finite, non-empty, two-dimensional NumPy array of float64."""
     return (
         type(X) is np.ndarray
         and X.dtype == np.float64
@@ -35,5 +39,6 @@ def is_plain(X: ArrayLike) -> TypeGuard[Floats]:
 
 
 def has_finite_squares(X: Floats) -> bool:
+    """Say whether the sum of all squares is finite, which also rules out NaN and infinity."""
     with np.errstate(over="ignore", invalid="ignore"):
         return bool(np.isfinite(np.vdot(X, X)))

@@ -1,4 +1,4 @@
-"""Give any selector, pipeline, estimator or score function the contract of our own."""
+"""Give any selector, pipeline, estimator or score function the contract of `RankingSelector`."""
 
 import inspect
 import re
@@ -73,24 +73,27 @@ def own_k(candidate: Any) -> int | None:
 
 def transforming_part(candidate: Any) -> Any:
     """Return the pipeline or search whose steps change what a selector sees, if it has one."""
-    members = _members_of(candidate)
+    members = _stabiliser_members(candidate)
     if len(members) == 1:
         return transforming_part(members[0])
     return candidate if transforms_columns(candidate) else None
 
 
 def reading_version(candidate: Any) -> int:
-    """Return the version of our understanding of a plug-in, which enters its keys from 2 on."""
-    return max([1 + was_misread(candidate), *map(reading_version, _members_of(candidate))])
+    """Return the version of the rules by which a plug-in is read. From 2 on it enters the keys."""
+    if was_misread(candidate):
+        return 2
+    return max(map(reading_version, _stabiliser_members(candidate)), default=1)
 
 
-def _members_of(candidate: Any) -> list[Any]:
+def _stabiliser_members(candidate: Any) -> list[Any]:
+    """Return what a stabiliser wraps, and nothing for any other selector."""
     is_wrapper = isinstance(candidate, RankingSelector) and hasattr(candidate, "_members")
     return candidate._members() if is_wrapper else []
 
 
 class ForeignSelector(TakesCovariates):
-    """Rank features by what someone else's estimator or `score(X, y)` function says of them.
+    """Rank features by the results of a plug-in: an estimator or a function `score(X, y)`.
 
     Its `k` and every `random_state` within it are set here, as for our own selectors.
     """
@@ -100,12 +103,12 @@ class ForeignSelector(TakesCovariates):
     def __init__(self, method: Any, k: Count | None = None, *, random_state: Seed = None) -> None:
         super().__init__(k, random_state=random_state)
         self.method = method
-        #: Marks the end of the method's own work, for whoever times it. Our checks follow.
+        #: Called when the plug-in returns, so that a timer can leave out our checks of its result.
         self.on_method_done: Callable[[], None] | None = None
 
     @property
     def depends_on_k(self) -> bool:
-        """Assume so of an estimator, unless it says otherwise. A function never learns k."""
+        """True for an estimator, unless it says otherwise. A function is never given k."""
         return bool(getattr(self.method, "depends_on_k", hasattr(self.method, "fit")))
 
     @property
@@ -114,7 +117,7 @@ class ForeignSelector(TakesCovariates):
 
     @property
     def pvalues_(self) -> Floats | None:
-        """In full precision, if the method gives any."""
+        """The plug-in's p-values in full precision, if it gives any."""
         return self._reading.p_values
 
     @property
@@ -139,24 +142,28 @@ class ForeignSelector(TakesCovariates):
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
     ) -> Floats:
+        """Return the plug-in's scores. If it fails on two text labels, retry with 0 and 1."""
         labels, seed = self._decoded(y), int(rng.integers(2**31))
         try:
-            self._reading = self._apply(X, labels, groups, seed)
+            # Users' pickles hold `_reading` under this name.
+            self._reading = self._call_plugin(X, labels, groups, seed)
         except (TypeError, ValueError) as error:
-            is_text = labels.dtype.kind in "OSU" and not isinstance(error, InputError)
-            if not (is_text and _NEEDS_NUMBERS.search(str(error))):
+            if not _failed_on_text(error, labels):
                 raise
             if len(self.labels_) > 2:
                 raise InputError(
                     f"{name_of(self.method)} seems to need numbers for y ({error}), but "
                     f"{len(self.labels_)} classes have no order. Use a classifier, or two classes."
                 ) from error
-            self._reading = self._apply(X, np.unique(labels, return_inverse=True)[1], groups, seed)
+            sorted_codes = np.unique(labels, return_inverse=True)[1]
+            self._reading = self._call_plugin(X, sorted_codes, groups, seed)
         if self._reading.kept is not None and not size_parameter(self.method):
             self.natural_support_ = self._reading.kept
         return self._reading.scores
 
-    def _apply(self, X: Matrix, labels: Labels, groups: Codes | None, seed: int) -> PluginResult:
+    def _call_plugin(
+        self, X: Matrix, labels: Labels, groups: Codes | None, seed: int
+    ) -> PluginResult:
         """Call the plug-in with as much of the context as it asks for, and read its result."""
         # Other tasks share the arrays, and a plug-in may write to its input.
         arguments, extras = (X.copy(), labels.copy()), _groups_argument(self.method, groups)
@@ -183,14 +190,21 @@ class ForeignSelector(TakesCovariates):
         from scipy.stats import rankdata
 
         ranks = rankdata(np.where(np.isnan(self.scores_), -np.inf, self.scores_), method="min")
-        # Where the scores explain its choice they decide alone: it settled ties by position.
+        # If the scores agree with its subset, use them alone, since it broke ties by position.
         if ranks[kept].min(initial=len(ranks)) >= ranks[~kept].max(initial=0):
             return super()._rank(rng)
         return rank_by_score(ranks + len(ranks) * kept.astype(np.float64), rng)
 
 
+def _failed_on_text(error: Exception, labels: Labels) -> bool:
+    """Say whether a plug-in's error seems to come from labels that are text."""
+    if labels.dtype.kind not in "OSU" or isinstance(error, InputError):
+        return False
+    return bool(_NEEDS_NUMBERS.search(str(error)))
+
+
 def _is_plain_test(method: Any) -> bool:
-    """Whether it is one of scikit-learn's filters, with a statistic that splits no rows."""
+    """Say whether it is one of scikit-learn's filters, with a statistic that splits no rows."""
     from sklearn.feature_selection import chi2, f_classif, f_regression, r_regression
 
     is_filter = type(method).__module__.startswith("sklearn.") and hasattr(method, "score_func")
@@ -198,6 +212,7 @@ def _is_plain_test(method: Any) -> bool:
 
 
 def _groups_argument(method: Any, groups: Codes | None) -> dict[str, Any]:
+    """Return the keyword that gives a plug-in its groups. Warn if it may need them but has none."""
     if groups is None:
         return {}
     if isinstance(method, Pipeline):

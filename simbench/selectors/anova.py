@@ -42,11 +42,12 @@ class AnovaSelector(TakesResponse):
 
     @property
     def pvalues_(self) -> Floats:
-        """Of each feature by itself, with the rows taken as independent."""
+        """The p-value of each feature by itself, with the rows taken as independent."""
         return fdtrc(*self._degrees, self.scores_)
 
 
 def f_degrees(y: Target) -> tuple[int, int]:
+    """Return the degrees of freedom of F's numerator and denominator."""
     n_contrasts = 1 if is_response(y) else int(y.max())
     return n_contrasts, len(y) - n_contrasts - 1
 

@@ -233,6 +233,7 @@ class RankingSelector(SelectorMixin, BaseEstimator):
 
     @property
     def _name(self) -> str:
+        """What an error message calls the selector."""
         return type(self).__name__
 
     def _encoded(self, outcome: Outcome, y: Labels) -> Target:
@@ -398,6 +399,7 @@ def _parameter_names(selector_class: type) -> tuple[str, ...]:
 
 
 def _encode_groups(groups: Labels, n_rows: int) -> Codes:
+    """Number the groups by first appearance. Raise unless there is one for each row."""
     if groups.shape != (n_rows,):
         raise InputError(
             f"groups has shape {groups.shape}, but X has {n_rows} rows. Give one group per row."
@@ -406,6 +408,7 @@ def _encode_groups(groups: Labels, n_rows: int) -> Codes:
 
 
 def _generator(random_state: Seed) -> np.random.Generator:
+    """Return the generator for one fit, from any seed that scikit-learn accepts."""
     if isinstance(random_state, int | np.integer):
         return np.random.default_rng(random_state)
     return np.random.default_rng(check_random_state(random_state).randint(2**31))

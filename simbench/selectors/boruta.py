@@ -78,6 +78,7 @@ class BorutaSelector(TakesResponse):
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
     ) -> Floats:
+        """Run the rounds, and return each feature's importance against the best shadow's."""
         # Copies of a row must share their shadow values, or noise would beat its shadows.
         X, y, _, counts, _ = merge_copies(X, y, groups)
         columns, level = X.T.copy(), self.significance / X.shape[1]

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from simbench.arrays import Codes, Floats, Matrix
+from simbench.arrays import Codes, Floats, Mask, Matrix
 from simbench.errors import InputError
 from simbench.jit import kernel
 from simbench.parameters import Count
 from simbench.phrases import Term
 from simbench.selectors._kernels.moments import class_moments, correlations, ratio
-from simbench.selectors._kernels.sorting import Flags, Integers, sort_columns
+from simbench.selectors._kernels.sorting import Integers, sort_columns
 from simbench.selectors._one_vs_rest import OneVsRestFilter, n_comparisons
 from simbench.selectors.base import Seed, TakesResponse, Target, is_response
 
@@ -56,6 +56,7 @@ class TTestSelector(OneVsRestFilter):
         self.pooled = pooled
 
     def _compare(self, X: Matrix, y: Codes) -> Matrix:
+        """Return the absolute t of each comparison, and keep its degrees of freedom."""
         sizes = np.bincount(y)
         if not self.pooled and sizes.min() < 2:
             raise InputError(
@@ -64,21 +65,24 @@ class TTestSelector(OneVsRestFilter):
             )
         scores = []
         self._degrees: list[Any] = []
-        for gap, n_own, own, n_rest, rest in _contrasts(X, y):
+        for gap, size, squares, rest_size, rest_squares in _contrasts(X, y):
             if self.pooled:
-                variance = (own + rest) * ((1 / n_own + 1 / n_rest) / (len(y) - 2))
+                variance = (squares + rest_squares) * ((1 / size + 1 / rest_size) / (len(y) - 2))
                 self._degrees.append([len(y) - 2])
             else:
-                own, rest = own / (n_own * (n_own - 1)), rest / (n_rest * (n_rest - 1))
-                variance, spread = own + rest, own**2 / (n_own - 1) + rest**2 / (n_rest - 1)
+                # Welch's t, from the variances of the two means.
+                of_class = squares / (size * (size - 1))
+                of_rest = rest_squares / (rest_size * (rest_size - 1))
+                variance = of_class + of_rest
+                spread = of_class**2 / (size - 1) + of_rest**2 / (rest_size - 1)
                 self._degrees.append(np.maximum(1, ratio(variance**2, spread)))
             scores.append(ratio(np.abs(gap), np.sqrt(variance)))
         return np.array(scores)
 
     @property
     def pvalues_(self) -> Floats:
-        """Of each feature by itself, with the rows taken as independent."""
-        return self._two_sided(self._comparisons, np.array(self._degrees))
+        """The p-value of each feature by itself, with the rows taken as independent."""
+        return self._least_p_values(self._comparisons, np.array(self._degrees))
 
 
 class _Correlation(TakesResponse, OneVsRestFilter):
@@ -86,9 +90,9 @@ class _Correlation(TakesResponse, OneVsRestFilter):
 
     @property
     def pvalues_(self) -> Floats:
-        """From Student's t, with the rows taken as independent."""
+        """The p-values from Student's t, with the rows taken as independent."""
         r, degrees = np.minimum(self._comparisons, 1), self._n_rows - 2
-        return self._two_sided(ratio(r * np.sqrt(degrees), np.sqrt(1 - r**2)), degrees)
+        return self._least_p_values(ratio(r * np.sqrt(degrees), np.sqrt(1 - r**2)), degrees)
 
 
 class PearsonSelector(_Correlation):
@@ -118,9 +122,9 @@ class PearsonSelector(_Correlation):
         if is_response(y):
             return np.abs(correlations(X, y))[None]
         scores = []
-        for gap, n_own, own, n_rest, rest in _contrasts(X, y):
-            between = gap**2 * (n_own * n_rest / len(y))
-            scores.append(ratio(between, between + own + rest))
+        for gap, size, squares, rest_size, rest_squares in _contrasts(X, y):
+            between = gap**2 * (size * rest_size / len(y))
+            scores.append(ratio(between, between + squares + rest_squares))
         return np.sqrt(scores)
 
 
@@ -168,7 +172,7 @@ def _contrasts(X: Matrix, y: Codes) -> Iterator[tuple[Floats, int, Floats, int, 
 
 
 @kernel
-def _rank_sums(classes: Integers, rises: Flags, n_classes: int) -> tuple[Matrix, Floats]:
+def _rank_sums(classes: Integers, rises: Mask, n_classes: int) -> tuple[Matrix, Floats]:
     """Return each class's sum of centred, doubled ranks, and the sum of all their squares."""
     n, p = classes.shape
     tie_start = np.zeros((n, p), np.int32)

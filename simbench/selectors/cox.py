@@ -9,7 +9,7 @@ from scipy.special import chdtrc
 
 from simbench.arrays import Codes, Floats, Matrix
 from simbench.linear import basis_of
-from simbench.outcomes.risk_sets import RiskSets
+from simbench.outcomes.survival import RiskSets
 from simbench.parameters import Count
 from simbench.phrases import Term
 from simbench.selectors._kernels.cox import derivatives, newton
@@ -61,6 +61,7 @@ class CoxSelector(TakesCovariates):
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
     ) -> Floats:
+        """Return each feature's chi-squared. Wald's test also sets `coef_`."""
         covariates = self._covariates(y)
         if self.test == "score":
             return score_test(X, y, covariates)
@@ -73,16 +74,17 @@ class CoxSelector(TakesCovariates):
 
 
 def _uncorrelated(covariates: Matrix) -> Matrix:
+    """Return uncorrelated, standardised columns that span the centred covariates."""
     return basis_of(centred(covariates)) * np.sqrt(len(covariates))
 
 
 def score_test(X: Matrix, y: Target, covariates: Matrix) -> Floats:
-    """Return each column's chi-squared."""
+    """Return each column's chi-squared in the score test."""
     sets, covariates = RiskSets(y), _uncorrelated(covariates)
     if covariates.size:
         gradient, variances = _beyond_covariates(sets, X, covariates)
     else:
-        blocks = (_standardised(X[:, block][sets.order])[0] for block in _cached_blocks(X))
+        blocks = (_standardised(X[:, block][sets.order])[0] for block in _cache_sized_blocks(X))
         gradient, variances = np.hstack([derivatives(sets, x, np.ones_like(x)) for x in blocks])
     # A feature that the covariates explain, or that no risk set varies in, leaves only rounding.
     return ratio(gradient**2 * (variances > 1e-9 * sets.events.sum()), variances)
@@ -100,13 +102,14 @@ def _beyond_covariates(sets: RiskSets, X: Matrix, covariates: Matrix) -> tuple[F
 
 
 def wald_test(X: Matrix, y: Target, covariates: Matrix) -> tuple[Floats, Floats]:
-    """Return each column's coefficient and chi-squared."""
+    """Return each column's coefficient, and its chi-squared in Wald's test."""
     sets, covariates = RiskSets(y), _uncorrelated(covariates)
     coefs, squares = np.full((2, X.shape[1]), np.nan)
-    for block in () if covariates.size else _cached_blocks(X):
-        columns, spreads = _standardised(X[:, block][sets.order])
-        scaled, information = newton(sets, columns)
-        coefs[block], squares[block] = scaled / spreads, scaled**2 * information
+    if not covariates.size:  # The quick kernel leaves NaN where it fails.
+        for block in _cache_sized_blocks(X):
+            columns, spreads = _standardised(X[:, block][sets.order])
+            scaled, information = newton(sets, columns)
+            coefs[block], squares[block] = scaled / spreads, scaled**2 * information
 
     # The general fit takes covariates, and shortens steps that overshoot.
     left = np.flatnonzero(np.isnan(coefs))
@@ -119,13 +122,14 @@ def wald_test(X: Matrix, y: Target, covariates: Matrix) -> tuple[Floats, Floats]
     return coefs, squares
 
 
-def _cached_blocks(X: Matrix) -> Iterator[slice]:
+def _cache_sized_blocks(X: Matrix) -> Iterator[slice]:
     """Cut the columns into blocks that stay in the processor's cache."""
     width = max(64, 2**15 // len(X))
     return (slice(start, start + width) for start in range(0, X.shape[1], width))
 
 
 def _standardised(X: Matrix) -> tuple[Matrix, Floats]:
+    """Return the columns with mean 0 and variance 1, and their spreads; 1 for a constant."""
     X = centred(np.ascontiguousarray(X))
     spreads = np.sqrt(np.einsum("ij,ij->j", X, X) / len(X))
     spreads[spreads == 0] = 1

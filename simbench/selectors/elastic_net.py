@@ -16,8 +16,9 @@ from simbench.selectors._rows import Fold, inner_folds
 from simbench.selectors.base import Seed, TakesResponse, Target, is_response
 from simbench.selectors.ranking import Ranking, rank_by_score
 
-# For a response, descent is slow to settle, and the folds only choose among distant alphas.
-_FOLD_TOLERANCE = {True: 1e-4, False: 1e-2}
+# For a response, descent converges slowly, and the folds only choose among distant alphas.
+_LOGISTIC_FOLD_TOLERANCE = 1e-4
+_RESPONSE_FOLD_TOLERANCE = 1e-2
 
 
 class ElasticNetSelector(TakesResponse):
@@ -89,11 +90,12 @@ class ElasticNetSelector(TakesResponse):
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
     ) -> Floats:
+        """Choose each target's alpha by cross-validation, and return the coefficients' sizes."""
         folds, logistic = inner_folds(y, groups, self.n_folds, rng), not is_response(y)
         if not logistic:  # Else its units would shift the balance of the two penalties.
             y = (y - y.mean()) / y.std()
         targets = targets_of(y)
-        # Descent stops a little short, in favour of the columns it visits first: draw their order.
+        # Coordinate descent slightly favours the columns that it visits first, so shuffle them.
         shuffle = rng.permutation(X.shape[1])
         X = centred(X.T[shuffle].T)
         self.alpha_ = np.abs(targets @ X).max(axis=1) / (len(y) * self.l1_ratio)
@@ -101,7 +103,8 @@ class ElasticNetSelector(TakesResponse):
         for index in np.flatnonzero(self.alpha_):
             target = targets[index]
             alphas = self.alpha_[index] * np.geomspace(1, self.alpha_ratio, self.n_alphas)
-            best = np.argmin(sum(self._test_losses(logistic, X, target, alphas, f) for f in folds))
+            losses = sum(self._test_losses(logistic, X, target, alphas, fold) for fold in folds)
+            best = np.argmin(losses)
             path = net_path(X, target, alphas[: best + 1], self.l1_ratio, logistic)
             self.alpha_[index], self.coef_[index, shuffle] = alphas[best], path.coefs[-1]
             nearness[index, shuffle] = np.abs(path.gradient) / alphas[best]
@@ -113,10 +116,12 @@ class ElasticNetSelector(TakesResponse):
     def _test_losses(
         self, logistic: bool, X: Matrix, target: Floats, alphas: Floats, fold: Fold
     ) -> Floats:
+        """Return the mean loss on a fold's test rows, for each alpha."""
         train, test = fold
         training, tested = (X.T.take(rows, axis=1) for rows in fold)
+        tolerance = _LOGISTIC_FOLD_TOLERANCE if logistic else _RESPONSE_FOLD_TOLERANCE
         coefs, intercepts, _ = net_path(
-            training.T, target[train], alphas, self.l1_ratio, logistic, _FOLD_TOLERANCE[logistic]
+            training.T, target[train], alphas, self.l1_ratio, logistic, tolerance
         )
         predicted = coefs @ tested + intercepts[:, None]
         if logistic:

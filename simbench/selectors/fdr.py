@@ -120,8 +120,10 @@ class BHSelector(_FDRWrapper):
             "Keeps the features whose p-values pass a limit on the false discovery rate",
             "Benjamini and Hochberg (1995)",
         ),
-        if_broken="A test of each feature by itself also finds those that are merely correlated with a "
-        "relevant one, and these count as false here. Skewed values can spoil p-values too.",
+        if_broken=(
+            "A test of each feature by itself also finds those that are merely correlated with a "
+            "relevant one, and these count as false here. Skewed values can spoil p-values too."
+        ),
         adapt_term=_name_by_rule_and_test,
     )
 
@@ -143,9 +145,9 @@ class BHSelector(_FDRWrapper):
         """Refuse one of our selectors that has no p-values. A plug-in shows them only when fit."""
         test_class = type(self.selector)
         if test_class.__module__.startswith("simbench.") and not hasattr(test_class, "pvalues_"):
-            raise self._without_pvalues()
+            raise self._no_pvalues_error()
 
-    def _without_pvalues(self) -> InputError:
+    def _no_pvalues_error(self) -> InputError:
         return InputError(
             f"bh needs p-values, but {name_of(self.selector)} gives none. Use a test such as "
             "simbench.selectors.ModeratedTSelector. A function of your own needs the attribute "
@@ -160,7 +162,7 @@ class BHSelector(_FDRWrapper):
 
         self.selector_ = self._fit_once_per_row(X, y, groups, rng)
         if (p_values := getattr(self.selector_, "pvalues_", None)) is None:
-            raise self._without_pvalues()
+            raise self._no_pvalues_error()
         self.pvalues_ = np.nan_to_num(p_values, nan=1.0)
         self.qvalues_ = false_discovery_control(self.pvalues_, method=self.method)
         self.natural_support_ = self.qvalues_ <= self.q

@@ -19,7 +19,7 @@ from simbench.arrays import Codes, Floats, Mask, Matrix
 from simbench.parameters import AtLeastTwo, Component, Count, CountOrZero, Positive, Share
 from simbench.phrases import Term
 from simbench.selectors._inner_models import SubsetRidge, fits_outcome, seeded_copy, standardised
-from simbench.selectors._kernels.svm.validation import SubsetAccuracy
+from simbench.selectors._kernels.svm import SubsetAccuracy
 from simbench.selectors._rows import Fold, inner_folds
 from simbench.selectors.base import Seed, TakesResponse, Target, is_response
 from simbench.selectors.ranking import Ranking, rank_by_score
@@ -28,14 +28,17 @@ Subset = tuple[int, ...]
 
 
 class Individual(NamedTuple):
-    """A subset with its `merit`. Classes made by `deap.creator` would not pickle."""
+    """A subset with its `fitness_key`. Classes made by `deap.creator` would not pickle."""
 
     subset: Subset
     fitness: tuple[float, int]
 
 
-def merit(subset: Subset, score: float) -> tuple[float, int]:
-    """A higher score is fitter, and then a smaller subset. Equal means may differ by rounding."""
+def fitness_key(subset: Subset, score: float) -> tuple[float, int]:
+    """Return what subsets are compared by: a higher score, and then a smaller size.
+
+    The score is rounded, since equal means may differ in their last digits.
+    """
     return -math.inf if math.isnan(score) else round(float(score), 12), -len(subset)
 
 
@@ -50,7 +53,7 @@ class FixedSize:
         return set(random.sample(range(self.n_features), self.k))
 
     def mate(self, a: set[int], b: set[int], random: Random) -> tuple[set[int], set[int]]:
-        """Both children get what the parents share, and half of the rest each."""
+        """Give both children what the parents share, and half of the rest each."""
         rest = sorted(a ^ b)
         random.shuffle(rest)
         return (a & b).union(rest[::2]), (a & b).union(rest[1::2])
@@ -71,12 +74,12 @@ class FreeSize:
     n_features: int
 
     def draw(self, random: Random) -> set[int]:
-        """Sizes are log-uniform: from half-full masks, a search never reaches small subsets."""
+        """Draw a subset of log-uniform size. From half-full masks, no search reaches small ones."""
         size = round(self.n_features ** random.random())
         return set(random.sample(range(self.n_features), size))
 
     def mate(self, a: set[int], b: set[int], random: Random) -> tuple[set[int], set[int]]:
-        """Uniform crossover. A child that would be empty is a copy of its parent."""
+        """Apply uniform crossover. A child that would be empty is a copy of its parent."""
         exchanged = {feature for feature in sorted(a ^ b) if random.random() < 0.5}
         return (a ^ exchanged) or a, (b ^ exchanged) or b
 
@@ -102,23 +105,25 @@ def evolve(
     random = Random(int(rng.integers(2**63)))  # Far quicker than NumPy for one number at a time.
     scores: dict[Subset, float] = {}
 
-    def born(features: set[int]) -> Individual:
+    def individual(features: set[int]) -> Individual:
         subset = tuple(sorted(features))
         if subset not in scores:
             scores[subset] = float(evaluate(subset))
-        return Individual(subset, merit(subset, scores[subset]))
+        return Individual(subset, fitness_key(subset, scores[subset]))
 
-    def parent() -> set[int]:
+    def pick_parent() -> set[int]:
         return set(tools.selBest(random.choices(population, k=tournament), 1)[0].subset)
 
-    population = [born(operators.draw(random)) for _ in range(size)]
+    population = [individual(operators.draw(random)) for _ in range(size)]
     for _ in range(generations):
         children: list[set[int]] = []
         while len(children) < size - 1:
-            couple = parent(), parent()
-            children += operators.mate(*couple, random) if random.random() < crossover else couple
+            couple = pick_parent(), pick_parent()
+            if random.random() < crossover:
+                couple = operators.mate(*couple, random)
+            children += couple
         population = tools.selBest(population, 1) + [
-            born(operators.mutate(child, random) if random.random() < mutation else child)
+            individual(operators.mutate(child, random) if random.random() < mutation else child)
             for child in children[: size - 1]
         ]
     return scores
@@ -220,6 +225,7 @@ class GASelector(TakesResponse):
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
     ) -> Floats:
+        """Run the search, and return the best fitness that each feature took part in."""
         n_features = X.shape[1]
         folds = inner_folds(y, groups, self.cv, rng)
         # The search has its own stream, so that it is the same whatever the estimator.
@@ -253,6 +259,7 @@ class GASelector(TakesResponse):
 def _mean_score(
     estimator: Any, X: Matrix, y: Codes, folds: Sequence[Fold], subset: Subset
 ) -> float:
+    """Return an estimator's cross-validated score on a subset of the columns."""
     return cross_val_score(estimator, X[:, subset], y, cv=folds, error_score="raise").mean()
 
 
@@ -260,14 +267,16 @@ def _rank_features(
     fitness: dict[Subset, float], n_features: int, rng: np.random.Generator
 ) -> tuple[Ranking, Floats, Mask]:
     """Return the ranking, the best fitness that each feature took part in, and the best subset."""
-    merits = {subset: merit(subset, value) for subset, value in fitness.items()}
-    top = max(merits.values())
-    winners = [subset for subset in merits if merits[subset] == top]
+    fitness_keys = {subset: fitness_key(subset, value) for subset, value in fitness.items()}
+    top = max(fitness_keys.values())
+    winners = [subset for subset in fitness_keys if fitness_keys[subset] == top]
     chosen = np.isin(np.arange(n_features), winners[rng.integers(len(winners))])
     in_every_winner = np.bincount(np.concatenate(winners), minlength=n_features) == len(winners)
 
     features = np.concatenate(list(fitness))
-    values = np.repeat([value for value, _ in merits.values()], [len(subset) for subset in fitness])
+    values = np.repeat(
+        [value for value, _ in fitness_keys.values()], [len(subset) for subset in fitness]
+    )
     best = np.full(n_features, -np.inf)
     np.maximum.at(best, features, values)
     n_trials = np.bincount(features, minlength=n_features)
@@ -275,7 +284,7 @@ def _rank_features(
 
     level = np.unique(best, return_inverse=True)[1] + chosen + in_every_winner
     order, n_by_lot = rank_by_score(level.astype(float), rng, then=mean)
-    # Among equally fit subsets chance chose one, and with it all that they do not share.
+    # One of the equally fit subsets was drawn, so its unshared features count as tie-breaks.
     n_sure, n_chosen = in_every_winner.sum(), chosen.sum()
     n_by_lot[n_sure:n_chosen] = np.arange(1, n_chosen - n_sure + 1)
     return Ranking(order, n_by_lot), np.where(n_trials > 0, best, np.nan), chosen

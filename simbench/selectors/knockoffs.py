@@ -69,10 +69,14 @@ class KnockoffSelector(TakesResponse):
             "discoveries",
             "Barber and Candès (2015)",
         ),
-        methods="Knockoffs were fixed-X (Barber and Candès, 2015) or Gaussian model-X (Candès et al., "
-        "2018), and were compared with the features by their entry into the Lasso path.",
-        if_broken="Fixed-X knockoffs assume a linear model with normal errors, and model-X knockoffs normal "
-        "features whose correlations can be estimated from the rows.",
+        methods=(
+            "Knockoffs were fixed-X (Barber and Candès, 2015) or Gaussian model-X (Candès et al., "
+            "2018), and were compared with the features by their entry into the Lasso path."
+        ),
+        if_broken=(
+            "Fixed-X knockoffs assume a linear model with normal errors, and model-X knockoffs "
+            "normal features whose correlations can be estimated from the rows."
+        ),
     )
 
     def __init__(
@@ -96,6 +100,7 @@ class KnockoffSelector(TakesResponse):
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
     ) -> Floats:
+        """Return each feature's signed entry point, and set the threshold and natural subset."""
         # A copy of a row would get other knockoffs, and so give the real features away.
         rows, are_independent = independent_rows(X, y, groups)
         if not are_independent:
@@ -126,17 +131,23 @@ class KnockoffSelector(TakesResponse):
             )
         self.method_ = "model_x"
         problem = LassoProblem(np.hstack([X, unit_columns(model_x_knockoffs(X, rng))]))
-        ends = (np.array([1e-3 * problem.largest_alpha(target)]) for target in targets)
-        paths = (problem.path(t, end, max_entries) for t, end in zip(targets, ends, strict=True))
+        paths = [
+            problem.path(target, np.array([1e-3 * problem.largest_alpha(target)]), max_entries)
+            for target in targets
+        ]
         return n * np.array([path.priority for path in paths])
 
 
 def knockoff_threshold(scores: Floats, q: float, plus: bool) -> float:
-    """Return the least positive t with few scores up to -t, against those from t on."""
+    """Return the least positive t whose estimated false discovery rate is at most q.
+
+    The estimate is the number of scores up to -t over the number from t on.
+    """
     ordered, candidates = np.sort(scores), np.unique(np.abs(scores[scores != 0]))
     n_losers = np.searchsorted(ordered, -candidates, side="right")
     n_winners = len(scores) - np.searchsorted(ordered, candidates)
-    return float(candidates[(plus + n_losers) / np.maximum(1, n_winners) <= q].min(initial=np.inf))
+    estimated_fdr = (int(plus) + n_losers) / np.maximum(1, n_winners)
+    return float(candidates[estimated_fdr <= q].min(initial=np.inf))
 
 
 def _separation(eigenvalues: Floats) -> float:
@@ -160,7 +171,8 @@ def fixed_x_products(
     random directions outside the span of X, where it meets only the targets' residuals.
     """
     n, p = X.shape
-    # In units of what the other features leave of each, one close pair costs only itself.
+    # Scale each feature by its residual on the others, so that one highly correlated pair does not
+    # pull every knockoff close to its feature.
     inverse = np.linalg.inv(gram)
     scales = np.sqrt(inverse.diagonal())
     eigenvalues, axes = np.linalg.eigh(gram * np.outer(scales, scales))
@@ -179,21 +191,27 @@ def fixed_x_products(
     )
 
 
+def _identity_share(X: Matrix, eigenvalues: Floats) -> float:
+    """Return Ledoit and Wolf's (2004) shrinkage for unit columns, given the eigenvalues of X'X.
+
+    It is the sampling error over the distance from the identity, and never quite 0. The generators'
+    `ledoit_wolf_shrinkage` rounds differently, so using that would change stored results.
+    """
+    error = ((X**2).sum(axis=1) ** 2).sum() - eigenvalues @ eigenvalues / len(X)
+    distance = ((eigenvalues - 1) ** 2).sum()
+    return np.clip(error / max(distance, 1e-300), 1e-6, 1)
+
+
 def model_x_knockoffs(X: Matrix, rng: np.random.Generator) -> Matrix:
     """Draw normal knockoffs of unit columns, without ever holding their covariance matrix."""
     n, p = X.shape
     _, singular, axes = np.linalg.svd(X, full_matrices=False)
     sample = np.append(singular**2, np.zeros(p - len(singular)))
-    # Ledoit and Wolf's (2004) share of the identity: the sampling error over the distance from it.
-    error, distance = (
-        ((X**2).sum(axis=1) ** 2).sum() - sample @ sample / n,
-        ((sample - 1) ** 2).sum(),
-    )
-    shrinkage = np.clip(error / max(distance, 1e-300), 1e-6, 1)
+    shrinkage = _identity_share(X, sample)
     eigenvalues = shrinkage + (1 - shrinkage) * sample
     s, within = _separation(eigenvalues), eigenvalues[: len(axes)]
 
-    # Data that was drawn with the selector's own seed would else be its own knockoff.
+    # A spawned stream, since data drawn with the selector's seed would equal this noise.
     noise = rng.spawn(1)[0].standard_normal((n, p)) / np.sqrt(n)
     along = noise @ axes.T
     knockoffs = ((X @ axes.T) * (1 - s / within) + along * np.sqrt(2 * s - s**2 / within)) @ axes

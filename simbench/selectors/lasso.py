@@ -91,6 +91,7 @@ class LassoSelector(TakesResponse):
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
     ) -> Floats:
+        """Choose each target's alpha by cross-validation, and return the coefficients' sizes."""
         folds = inner_folds(y, groups, self.n_folds, rng)
         targets = targets_of(y)
         if self.target == "class_codes" and not is_response(y):

@@ -33,6 +33,7 @@ class LeastSquaresSelector(TakesResponse, TakesCovariates, OneVsRestFilter):
     )
 
     def _compare(self, X: Matrix, y: Target) -> Matrix:
+        """Return each coefficient's absolute t, for each target, allowing for the covariates."""
         nuisance = with_intercept(self._covariates(y))
         X, targets = without(unit_columns(X), nuisance), without(targets_of(y).T, nuisance)
         eigenvalues, axes = np.linalg.eigh(X.T @ X)
@@ -52,5 +53,5 @@ class LeastSquaresSelector(TakesResponse, TakesCovariates, OneVsRestFilter):
 
     @property
     def pvalues_(self) -> Floats:
-        """Exact if the errors are independent and normal."""
-        return self._two_sided(self._comparisons, self._degrees)
+        """The p-values, which are exact if the errors are independent and normal."""
+        return self._least_p_values(self._comparisons, self._degrees)

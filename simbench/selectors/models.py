@@ -12,12 +12,13 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from simbench.arrays import Floats
-from simbench.outcomes.risk_sets import RiskSets
-from simbench.outcomes.survival import as_survival, concordance
+from simbench.outcomes.survival import RiskSets, as_survival, concordance
 from simbench.parameters import Positive, check_arguments
 
 
 class _LinearModel(BaseEstimator):
+    """A linear predictor with a fixed ridge penalty."""
+
     coef_: Floats
     intercept_: float
 

@@ -71,7 +71,7 @@ class LinearDesign:
 
 
 class ModeratedFit:
-    """Tests each feature for a tie to the outcome."""
+    """The moderated test of each feature's association with the outcome."""
 
     def __init__(self, design: LinearDesign, trend: bool = False) -> None:
         self.design, contrasts = design, design.contrasts
@@ -101,12 +101,14 @@ class ModeratedFit:
         return self._f(self._explained(contrasts))
 
     def _explained(self, contrasts: Matrix) -> Matrix:
+        """Return the sum of squares that each set of contrasts explains of each feature."""
         # One product for each column of the sets is quicker than one for each set.
         return reduce(np.add, ((each.T @ self.adjusted) ** 2 for each in contrasts.T))
 
     def _f(self, explained: Matrix) -> Matrix:
-        own_weight = self.degrees / (self.degrees + self.prior_degrees)
-        variances = own_weight * self._variances(explained) + (1 - own_weight) * self.prior_variance
+        """Return F, with each residual variance shrunk towards the prior."""
+        data_share = self.degrees / (self.degrees + self.prior_degrees)
+        variances = data_share * self._variances(explained) + (1 - data_share) * self.prior_variance
         return explained / self.n_contrasts / np.maximum(variances, 1e-300)
 
     def _variances(self, explained: Matrix) -> Matrix:
@@ -114,6 +116,7 @@ class ModeratedFit:
 
     @property
     def p_values(self) -> Matrix:
+        """The p-value of each feature."""
         degrees = self.degrees + self.prior_degrees
         if self.n_contrasts == 1:  # limma's t has no more degrees than all features together.
             degrees = min(degrees, self.degrees * len(self.f))
@@ -123,7 +126,10 @@ class ModeratedFit:
 
 
 def _prior(variances: Matrix, degrees: int, means: Matrix) -> tuple[float, Matrix]:
-    """Match the mean and variance of the log variances with those of a scaled F distribution."""
+    """Return the degrees of freedom and the variance of the prior.
+
+    They match the mean and variance of the log variances with those of a scaled F distribution.
+    """
     if len(variances) < 2:
         return 0.0, variances
     variances = np.maximum(variances, 1e-5 * (np.median(variances) or 1))
@@ -197,6 +203,7 @@ class ModeratedTSelector(TakesResponse, TakesCovariates):
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
     ) -> Floats:
+        """Return each feature's moderated F, and set the p-values and q-values."""
         design = LinearDesign.of(X, y, groups, self._covariates(y))
         if groups is not None and design.residual_degrees < 1 and design.contrasts.size:
             return self._without_variances(design)
@@ -206,7 +213,7 @@ class ModeratedTSelector(TakesResponse, TakesCovariates):
                 "Constant features weaken the moderation of the others, as they do in limma. Drop "
                 "them, for instance with preprocess.min_count or preprocess.min_prevalence.",
                 SimbenchWarning,
-                stacklevel=4,
+                stacklevel=5,
             )
         self.prior_degrees_, self._pvalues = fit.prior_degrees, fit.p_values
         self.qvalues_ = false_discovery_control(self.pvalues_)
@@ -222,7 +229,7 @@ class ModeratedTSelector(TakesResponse, TakesCovariates):
             "The groups leave no residual degrees of freedom, so the features are ranked by their "
             "differences alone, and every p-value is 1. More groups would cure it.",
             SimbenchWarning,
-            stacklevel=5,
+            stacklevel=6,
         )
         self.prior_degrees_ = np.inf
         self._pvalues, self.qvalues_ = np.ones((2, design.X.shape[1]))

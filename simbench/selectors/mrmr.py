@@ -50,12 +50,13 @@ class MRMRSelector(TakesResponse):
 
     @property
     def depends_on_k(self) -> bool:
-        """The search stops after k picks, since a full one is quadratic in the features."""
+        """True: the search stops after k picks, since a full one is quadratic in the features."""
         return True
 
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
     ) -> Floats:
+        """Pick k features greedily, and return each feature's last quotient."""
         relevance, columns = f_statistic(X, y), unit_columns(X)
         scores, redundancy = relevance.copy(), np.zeros(X.shape[1])
         waiting = np.arange(X.shape[1])
@@ -70,6 +71,7 @@ class MRMRSelector(TakesResponse):
         return scores
 
     def _rank(self, rng: np.random.Generator) -> Ranking:
+        """Rank the picks in their order, and the rest by their scores."""
         picked = [tie[0] for tie in self._ties]
         earliness = np.zeros(len(self.scores_))
         earliness[picked] = np.arange(len(picked), 0, -1)

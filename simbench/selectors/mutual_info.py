@@ -9,7 +9,7 @@ from simbench.arrays import Codes, Floats, Matrix
 from simbench.jit import helper, kernel
 from simbench.parameters import Count
 from simbench.phrases import Term
-from simbench.selectors._kernels.kraskov import kraskov_information
+from simbench.selectors._kernels.neighbours import kraskov_information
 from simbench.selectors._rows import merge_copies
 from simbench.selectors.base import Seed, TakesResponse, Target, is_response
 
@@ -28,7 +28,7 @@ class MutualInfoSelector(TakesResponse):
     added. A row's own group is left out of its counts, and copies count once as neighbours.
 
     For a response it is the estimate of [2]_, as in `mutual_info_regression`. There a trace of
-    seeded noise parts equal values.
+    seeded noise separates equal values.
 
     Parameters
     ----------
@@ -75,13 +75,13 @@ class MutualInfoSelector(TakesResponse):
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
     ) -> Floats:
+        """Return each feature's estimate: Kraskov's for a response, and Ross's for classes."""
         X, y, groups, counts, _ = merge_copies(X, y, groups)
         if is_response(y):
             return kraskov_information(X, y, groups, counts, self.n_neighbors, rng)
         # A class that lies within one group has no neighbours, and is left out.
-        cell, cell_size = np.unique(groups * len(y) + y, return_inverse=True, return_counts=True)[
-            1:
-        ]
+        group_and_class = groups * len(y) + y
+        _, cell, cell_size = np.unique(group_and_class, return_inverse=True, return_counts=True)
         n_peers = np.bincount(y)[y] - cell_size[cell]
         rows = np.flatnonzero(n_peers)
         if not len(rows):
@@ -89,9 +89,11 @@ class MutualInfoSelector(TakesResponse):
         rows = rows[np.argsort(groups[rows], kind="stable")]
         y, groups, n_peers = y[rows], groups[rows], n_peers[rows]
         weights = counts[rows] / counts[rows].sum()
-        first_kin, end_kin = (np.searchsorted(groups, groups, side) for side in ("left", "right"))
+        group_start, group_end = (
+            np.searchsorted(groups, groups, side) for side in ("left", "right")
+        )
         psi = digamma(np.arange(len(rows) + 1))
-        prior = weights @ (psi[len(rows) - (end_kin - first_kin) + 1] - psi[n_peers + 1])
+        prior = weights @ (psi[len(rows) - (group_end - group_start) + 1] - psi[n_peers + 1])
         depth = np.minimum(self.n_neighbors, n_peers)
 
         scores = np.empty(X.shape[1])
@@ -99,7 +101,7 @@ class MutualInfoSelector(TakesResponse):
         for start in range(0, len(scores), width):
             columns = X[rows, start : start + width].T.copy()
             scores[start : start + width] = prior + _neighbour_terms(
-                columns, columns.argsort(axis=1), y, first_kin, end_kin, depth, weights, psi
+                columns, columns.argsort(axis=1), y, group_start, group_end, depth, weights, psi
             )
         return np.where(scores > _ROUNDING, scores, 0.0)
 
@@ -109,15 +111,15 @@ def _neighbour_terms(
     columns: Matrix,
     orders: Codes,
     y: Codes,
-    first_kin: Codes,
-    end_kin: Codes,
+    group_start: Codes,
+    group_end: Codes,
     depth: Codes,
     weights: Floats,
     psi: Floats,
 ) -> Floats:
     """Return the weighted mean of psi(k) - psi(m) for each row of `columns`.
 
-    Rows `first_kin[i]` to `end_kin[i]` form the group of row i. `line` holds the sorted values,
+    Rows `group_start[i]` to `group_end[i]` form the group of row i. `line` holds the sorted values,
     and `by_class` those of each class in turn, with infinities between that stop every scan.
     """
     n = len(y)
@@ -141,7 +143,7 @@ def _neighbour_terms(
             row, x = row_at[slot], by_class[slot]
             if row < 0:
                 continue
-            first, end = first_kin[row], end_kin[row]
+            first, end = group_start[row], group_end[row]
             low, high, n_found, radius = slot - 1, slot + 1, 0, 0.0
             while n_found < depth[row]:
                 below, above = x - by_class[np.uintp(low)], by_class[np.uintp(high)] - x
@@ -155,9 +157,9 @@ def _neighbour_terms(
                 last_radius = radius
             k, m = n_class - 1, n_all - 1
             if end - first > 1:
-                for kin in range(first, end):
-                    if kin != row and abs(values[kin] - x) <= radius:
-                        k, m = k - (y[kin] == y[row]), m - 1
+                for member in range(first, end):
+                    if member != row and abs(values[member] - x) <= radius:
+                        k, m = k - (y[member] == y[row]), m - 1
             total += weights[row] * (psi[k] - psi[m])
         terms[j] = total
     return terms

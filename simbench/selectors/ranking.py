@@ -76,6 +76,7 @@ def are_tied(upper: Floats | float, lower: Floats) -> Mask:
 
 
 def _sort(scores: Floats) -> tuple[Indices, Mask]:
+    """Return the columns by falling score, and whether each ties with the next."""
     order = np.argsort(-scores)
     ranked = scores[order]
     tied_with_next = np.zeros(len(order), dtype=bool)
@@ -84,6 +85,7 @@ def _sort(scores: Floats) -> tuple[Indices, Mask]:
 
 
 def _tie_starts(tied_with_next: Mask) -> Indices:
+    """Return for each position of a ranking the position at which its tie begins."""
     starts = np.arange(len(tied_with_next))
     starts[1:] *= ~tied_with_next[:-1]
     return np.maximum.accumulate(starts)

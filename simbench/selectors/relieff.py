@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from simbench.arrays import Codes, Floats, Matrix
+from simbench.arrays import Codes, Floats, Indices, Matrix
 from simbench.parameters import Count
 from simbench.phrases import Term
-from simbench.selectors._kernels.differences import add_differences, add_manhattan
+from simbench.selectors._kernels.neighbours import add_differences, add_manhattan
 from simbench.selectors._rows import DistinctRows, merge_copies, row_blocks
 from simbench.selectors.base import Seed, TakesResponse, Target, is_response
 from simbench.selectors.ranking import TIE_TOLERANCE
@@ -79,31 +79,35 @@ def _distances(sample: DistinctRows) -> Iterator[tuple[int, Matrix]]:
     """Yield the first row of each block, and the block's distances to all rows."""
     n_rows = len(sample.X)
     for block in row_blocks(n_rows, n_rows):
-        is_own = sample.groups[block, None] == sample.groups
-        distances = np.zeros(is_own.shape)
+        same_group = sample.groups[block, None] == sample.groups
+        distances = np.zeros(same_group.shape)
         add_manhattan(sample.X, block.start, distances)
-        distances[is_own] = np.inf
+        distances[same_group] = np.inf
         yield block.start, distances
 
 
 def _class_margins(sample: DistinctRows, n_neighbors: int) -> Matrix:
+    """Return ReliefF's margins, in which the misses of each class count by its size."""
     X, y, _, counts, _ = sample
     priors, result = np.bincount(y, counts) / counts.sum(), np.zeros_like(X)
     for start, distances in _distances(sample):
         for code, prior in enumerate(priors):
             members = np.flatnonzero(y == code)
             rows, columns, shares = _neighbours(distances.take(members, axis=1), n_neighbors)
-            own = y[start + rows]
-            weights = shares * np.where(own == code, -1, prior / (1 - priors[own]))
+            row_class = y[start + rows]
+            weights = shares * np.where(row_class == code, -1, prior / (1 - priors[row_class]))
             add_differences(X, start + rows, members[columns], weights, result)
     return result
 
 
 def _response_margins(sample: DistinctRows, n_neighbors: int) -> Matrix:
+    """Return RReliefF's margins, in which a neighbour is a miss as far as its response differs."""
     X, y, _, counts, _ = sample
-    parts = [(start, *_neighbours(each, n_neighbors)) for start, each in _distances(sample)]
-    rows, others, shares = np.hstack([(start + i, j, share) for start, i, j, share in parts])
-    rows, others = rows.astype(np.intp), others.astype(np.intp)
+    pairs = []
+    for start, distances in _distances(sample):
+        rows, others, shares = _neighbours(distances, n_neighbors)
+        pairs.append((start + rows, others, shares))
+    rows, others, shares = map(np.concatenate, zip(*pairs, strict=True))
     misses = shares * np.abs(y[rows] - y[others]) / np.ptp(y)
     missed = np.clip(counts[rows] @ misses / counts.sum(), 1e-12, 1 - 1e-12)
     result = np.zeros_like(X)
@@ -111,7 +115,7 @@ def _response_margins(sample: DistinctRows, n_neighbors: int) -> Matrix:
     return result
 
 
-def _neighbours(distances: Matrix, n_neighbors: int) -> tuple[Codes, Codes, Floats]:
+def _neighbours(distances: Matrix, n_neighbors: int) -> tuple[Indices, Indices, Floats]:
     """Share a weight of 1 among each row's nearest columns. Infinitely far ones get none.
 
     Return the row, the column and the share of each pair.

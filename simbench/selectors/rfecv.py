@@ -10,12 +10,12 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from simbench.arrays import Codes, Floats, Matrix
+from simbench.arrays import Codes, Floats, Indices, Matrix
 from simbench.errors import InputError
 from simbench.parameters import AtLeastTwo, Component, Count, OpenShare, Positive
 from simbench.phrases import Term
 from simbench.selectors._inner_models import ShrinkingRidge, fits_outcome, seeded_copy, standardised
-from simbench.selectors._kernels.svm.machine import Machine
+from simbench.selectors._kernels.svm import WarmStartSVM
 from simbench.selectors._kernels.svm.problems import vote
 from simbench.selectors._rows import inner_folds
 from simbench.selectors.base import Seed, TakesResponse, Target, is_response
@@ -107,16 +107,17 @@ class RFECVSelector(TakesResponse):
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
     ) -> Floats:
+        """Eliminate on all rows for the ranking, and on each fold for the natural subset."""
         folds = inner_folds(y, groups, self.cv, rng)
         sizes = self._sizes(X.shape[1])
-        fit: Callable[[Matrix, Target], _Model]
+        fit: Callable[[Matrix, Target], _EliminatingModel]
         if self.estimator is not None:
-            fit = partial(_AnyEstimator, estimator=seeded_copy(self.estimator, rng))
+            fit = partial(_EliminatingEstimator, estimator=seeded_copy(self.estimator, rng))
             y = self._decoded(y)  # Its settings, such as class_weight, may name the classes.
         elif is_response(y):
             fit, y = partial(ShrinkingRidge, penalty=1 / self.C), standardised(y)
         else:
-            fit = partial(_SVM, n_classes=len(self.labels_), C=self.C)
+            fit = partial(_EliminatingSVM, n_classes=len(self.labels_), C=self.C)
 
         self._ranking = _rank_by_elimination(fit(X, y), sizes, rng)
         curves = [
@@ -143,17 +144,19 @@ class RFECVSelector(TakesResponse):
         return [*sizes, *range(sizes[-1] - 1, 0, -1)]
 
 
-class _Model(Protocol):
+class _EliminatingModel(Protocol):
     """A fitted model on the columns `features`, which refits when some are dropped."""
 
-    features: Codes
+    features: Indices
 
     def importances(self) -> Floats: ...
     def score(self, columns: Matrix, y: Target) -> float: ...
-    def drop(self, positions: Codes) -> None: ...
+    def drop(self, positions: Indices) -> None: ...
 
 
-class _SVM(Machine):
+class _EliminatingSVM(WarmStartSVM):
+    """The linear SVM, as an `_EliminatingModel`."""
+
     def __init__(self, X: Matrix, y: Codes, n_classes: int, C: float) -> None:
         super().__init__(X, y, n_classes, C)
         self._n_classes = n_classes
@@ -166,13 +169,16 @@ class _SVM(Machine):
         return np.count_nonzero(predicted == y) / len(y)
 
 
-class _AnyEstimator:
+class _EliminatingEstimator:
+    """A user's estimator, as an `_EliminatingModel`. Each drop fits it again."""
+
     def __init__(self, X: Matrix, y: Codes, estimator: Any) -> None:
         self._X, self._y = X, y
-        self.features: Codes = np.arange(X.shape[1])
+        self.features: Indices = np.arange(X.shape[1])
         self._fitted = clone(estimator).fit(X, y)
 
     def importances(self) -> Floats:
+        """Return the squared coefficients, summed over the classes, or else the importances."""
         last = self._fitted[-1] if isinstance(self._fitted, Pipeline) else self._fitted
         if hasattr(last, "coef_"):
             values = np.square(np.atleast_2d(last.coef_)).sum(axis=0)
@@ -189,28 +195,29 @@ class _AnyEstimator:
     def score(self, columns: Matrix, y: Codes) -> float:
         return self._fitted.score(columns[self.features].T, y)
 
-    def drop(self, positions: Codes) -> None:
+    def drop(self, positions: Indices) -> None:
         self.features = np.delete(self.features, positions)
         self._fitted = clone(self._fitted).fit(self._X[:, self.features], self._y)
 
 
-def _ranked(importances: Floats, rng: np.random.Generator) -> Ranking:
+def _rank_importances(importances: Floats, rng: np.random.Generator) -> Ranking:
     # Equal weights differ within the solver's tolerance; cut to 22 bits, they tie.
     fraction, exponent = np.frexp(importances)
     return rank_by_score(np.ldexp(np.rint(fraction * 2**22), exponent), rng)
 
 
-def _weakest(importances: Floats, n_going: int, rng: np.random.Generator) -> Codes:
+def _weakest(importances: Floats, n_going: int, rng: np.random.Generator) -> Indices:
     """Return the features that rank last. Most steps have no tie to break, and skip the ranking."""
     order = importances.argsort()
     if importances[order[n_going - 1]] < importances[order[n_going]] * (1 - 1e-6):
         return order[n_going - 1 :: -1]
-    return _ranked(importances, rng).order[-n_going:]
+    return _rank_importances(importances, rng).order[-n_going:]
 
 
 def _score_each_size(
-    model: _Model, sizes: list[int], rng: np.random.Generator, X: Matrix, y: Target
+    model: _EliminatingModel, sizes: list[int], rng: np.random.Generator, X: Matrix, y: Target
 ) -> list[float]:
+    """Return the model's score on the test rows X and y at each size, as it drops features."""
     columns = X.T.copy()
     scores = [model.score(columns, y)]
     for size, n_staying in pairwise(sizes):
@@ -219,21 +226,23 @@ def _score_each_size(
     return scores
 
 
-def _rank_by_elimination(model: _Model, sizes: list[int], rng: np.random.Generator) -> Ranking:
+def _rank_by_elimination(
+    model: _EliminatingModel, sizes: list[int], rng: np.random.Generator
+) -> Ranking:
     """Rank the last survivor first, and features that go together by their importance."""
     order, n_by_lot = np.empty((2, sizes[0]), dtype=np.intp)
-    won_a_lot = np.zeros(sizes[0], dtype=bool)
+    won_a_tie = np.zeros(sizes[0], dtype=bool)
     for n_staying in [*sizes[1:], 0]:
-        ranking = _ranked(model.importances(), rng)
+        ranking = _rank_importances(model.importances(), rng)
         ranked = model.features[ranking.order]
         going = slice(n_staying, len(ranked))
         order[going] = ranked[going]
-        # The copy of a column that outlasts its twin owes every later place to that lot.
-        earlier = np.append(0, won_a_lot[ranked].cumsum())
+        # A column that outlasts a tied one counts as chosen at random in all later places.
+        earlier = np.append(0, won_a_tie[ranked].cumsum())
         above_tie = np.arange(1, len(ranked) + 1) - ranking.n_by_lot
         counts = ranking.n_by_lot + earlier[above_tie]
         n_by_lot[going] = counts[going]
         if n_staying:
-            won_a_lot[ranked[above_tie[n_staying - 1] : n_staying]] = True
+            won_a_tie[ranked[above_tie[n_staying - 1] : n_staying]] = True
             model.drop(ranking.order[n_staying:])
     return Ranking(order, n_by_lot)

@@ -6,11 +6,11 @@ from typing import Literal
 import numpy as np
 from scipy.special import xlogy
 
-from simbench.arrays import Codes, Floats, Matrix
+from simbench.arrays import Codes, Floats, Mask, Matrix
 from simbench.jit import helper, kernel
 from simbench.parameters import Count
 from simbench.phrases import Term
-from simbench.selectors._kernels.sorting import Flags, Integers, sort_columns
+from simbench.selectors._kernels.sorting import Integers, sort_columns
 from simbench.selectors._one_vs_rest import OneVsRestFilter, n_comparisons
 from simbench.selectors.base import Seed
 
@@ -18,6 +18,8 @@ _ROUNDING = 1e-13
 
 
 class _SplitFilter(OneVsRestFilter):
+    """A filter that scores each feature by the gain of its best threshold."""
+
     def __init__(
         self,
         k: Count | None = None,
@@ -29,9 +31,10 @@ class _SplitFilter(OneVsRestFilter):
         self.multiclass = multiclass
 
     def _best_gains(self, X: Matrix, y: Codes, xlogx: Floats | None) -> Matrix:
+        """Return the best gains of each comparison, with those that are only rounding set to 0."""
         joint = self.multiclass == "joint"
         sizes = np.bincount(y) if joint else np.bincount(y)[: n_comparisons(y)]
-        gains = _scan(*sort_columns(X, y), sizes, joint, xlogx)
+        gains = _scan_thresholds(*sort_columns(X, y), sizes, joint, xlogx)
         return gains * (gains > _ROUNDING)
 
 
@@ -95,8 +98,8 @@ class GiniSelector(_SplitFilter):
 
 
 @kernel
-def _scan(
-    classes: Integers, rises: Flags, sizes: Codes, joint: bool, xlogx: Floats | None
+def _scan_thresholds(
+    classes: Integers, rises: Mask, sizes: Codes, joint: bool, xlogx: Floats | None
 ) -> Matrix:
     """Return the largest gain over all thresholds: in entropy if given `xlogx`, else in Gini.
 
@@ -115,10 +118,10 @@ def _scan(
             for j in range(p):
                 count = counts[j] = np.uint32(counts[j] + (classes[i, j] == code))
                 fewest, most = min(fewest, count), max(most, count)
-            for own in range(np.intp(fewest), np.intp(most) + 1):
-                table[own] = _term(own, size, n_left, n, xlogx)
+            for n_below in range(np.intp(fewest), np.intp(most) + 1):
+                table[n_below] = _class_gain(n_below, size, n_left, n, xlogx)
                 if not joint:
-                    table[own] += _term(n_left - own, n - size, n_left, n, xlogx)
+                    table[n_below] += _class_gain(n_left - n_below, n - size, n_left, n, xlogx)
             if not joint:
                 for j in range(p):
                     best[code, j] = max(best[code, j], table[counts[j]] * rises[i, j])
@@ -132,9 +135,9 @@ def _scan(
 
 
 @helper(fastmath=False)
-def _term(own: int, size: int, n_left: int, n: int, xlogx: Floats | None) -> float:
-    """Return the part of the gain owed to a class with `own` of its `size` rows on the left."""
+def _class_gain(n_below: int, size: int, n_left: int, n: int, xlogx: Floats | None) -> float:
+    """Return the gain's term for a class with `n_below` of its `size` rows on the left."""
     if xlogx is None:
-        return (own - n_left * size / n) ** 2 / (n_left * (n - n_left))
+        return (n_below - n_left * size / n) ** 2 / (n_left * (n - n_left))
     sides = xlogx[n_left] + xlogx[n - n_left] - xlogx[n]
-    return xlogx[own] + xlogx[size - own] - xlogx[size] - sides * size / n
+    return xlogx[n_below] + xlogx[size - n_below] - xlogx[size] - sides * size / n

@@ -104,7 +104,7 @@ class StabilitySelector(TakesResponse):
     def promise(self) -> Promise:
         return Promise(false_positives=self.max_false)
 
-    def _settle(self, n_features: int) -> None:
+    def _choose_size_and_threshold(self, n_features: int) -> None:
         """Choose the size of each half's selection and the threshold."""
 
         def bound(size: int, threshold: float) -> float:
@@ -125,8 +125,9 @@ class StabilitySelector(TakesResponse):
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
     ) -> Floats:
+        """Return the share of the halves that pick each feature."""
         n_features = X.shape[1]
-        self._settle(n_features)
+        self._choose_size_and_threshold(n_features)
         n_selected = self.n_selected_
         X, targets, sampler = unit_columns(X), targets_of(y), GroupSampler(y, groups)
         picks, self._priority = np.zeros((2, n_features))
@@ -182,11 +183,10 @@ def false_bound(
         chance = min(in_pairs, _largest_tail(rate, halves, 2 * n_pairs, -1 / 4))
     elif threshold > 0.5:
         chance = rate**2 / (2 * threshold - 1)
+        least_for_unimodal = 0.5 + max(step, min(rate**2, step + 0.75 * rate**2))
         if assumption == "unimodal" and threshold > 0.75:
             chance = rate**2 * 4 * (1 - threshold + step) / (1 + 2 * step)
-        elif assumption == "unimodal" and threshold > 0.5 + max(
-            step, min(rate**2, step + 0.75 * rate**2)
-        ):
+        elif assumption == "unimodal" and threshold > least_for_unimodal:
             chance = rate**2 / (2 * (2 * threshold - 1 - step))
     return n_features * min(1.0, chance)
 
@@ -205,12 +205,14 @@ def _largest_tail(share: float, count: int, n_trials: int, r: float) -> float:
         return (1 + np.arange(last + 1) / a) ** (1 / r)
 
     def a_for(last: int) -> float:
-        """Where the law that stops at `last` has the right mean by itself."""
+        """Return the a at which the law that stops at `last` has the right mean by itself."""
         return brentq(lambda a: weights(a, last) @ (np.arange(last + 1) - mean), 1e-12, 1e12)
 
     def chance_below(a: float, last: int) -> float:
-        own = weights(a, last)
-        return own[:count].sum() * (last + 1 - mean) / (own @ (last + 1 - np.arange(last + 1)))
+        masses = weights(a, last)
+        return (
+            masses[:count].sum() * (last + 1 - mean) / (masses @ (last + 1 - np.arange(last + 1)))
+        )
 
     ends = {last: a_for(last) for last in range(max(first, count - 1), n_trials + 1)}
     # The tolerance is that of stabs. An exact search gives bounds up to 3% higher.

@@ -1,4 +1,4 @@
-"""Tree-based selection."""
+"""Selection by the importances of a forest of extremely randomised trees."""
 
 from dataclasses import replace
 

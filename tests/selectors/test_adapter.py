@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from sklearn import feature_selection as fs
@@ -11,6 +13,7 @@ from sklearn.preprocessing import StandardScaler
 
 from simbench import InputError, SimbenchWarning
 from simbench.selectors import AnovaSelector
+from simbench.selectors._plugin_reading.values import PluginResult
 from simbench.selectors.adapter import as_selector
 
 y = np.repeat(["a", "b"], 30)
@@ -52,7 +55,7 @@ def test_a_selector_with_a_support_alone_keeps_it():
     assert ours.tolist() == forward.fit(X, y).get_support().tolist()
 
 
-def test_a_foreign_selectors_ties_are_decided_by_lot_and_not_by_position():
+def test_a_plugins_ties_are_broken_at_random_and_not_by_position():
     flat = fs.SelectKBest(lambda X, y: np.zeros(X.shape[1]))
     fits = [as_selector(flat, 2, seed).fit(X, y) for seed in range(40)]
     assert np.array([fit.get_support() for fit in fits]).any(axis=0).all()
@@ -73,7 +76,7 @@ def test_groups_are_passed_on_or_their_loss_is_told():
     groups = np.arange(60) // 2
     selector = as_selector(lambda X, y, groups: np.arange(8) * groups.max(), 1, 0)
     assert selector.fit(X, y, groups).scores_[1] == 29
-    with pytest.warns(SimbenchWarning, match="takes no `groups`"):
+    with pytest.warns(SimbenchWarning, match="`groups`"):
         as_selector(LogisticRegression(), 1, 0).fit(X, y, groups)
 
 
@@ -81,20 +84,24 @@ def test_groups_are_passed_on_or_their_loss_is_told():
 def test_a_filter_needs_groups_only_if_its_statistic_looks_at_neighbours():
     groups = np.arange(60) // 2
     assert as_selector(fs.SelectKBest(), 1, 0).fit(X[:, 1:], y, groups).get_support()[2]
-    with pytest.warns(SimbenchWarning, match="takes no `groups`"):
+    with pytest.warns(SimbenchWarning, match="`groups`"):
         as_selector(fs.SelectKBest(fs.mutual_info_classif), 1, 0).fit(X, y, groups)
 
 
 @pytest.mark.parametrize(
     ("candidate", "cause"),
     [
-        (make_pipeline(PCA(3), LogisticRegression()), "makes new features"),
-        (KNeighborsClassifier(), "says nothing of its features"),
-        (lambda X, y: [1, 2], "one number per feature"),
-        (LogisticRegression, "Give an instance"),
-        ("anova", "cannot rank features"),
+        (make_pipeline(PCA(3), LogisticRegression()), "'pca'"),
+        (KNeighborsClassifier(), "KNeighborsClassifier"),
+        (lambda X, y: [1, 2], r"\(2,\)"),
+        (LogisticRegression, r"LogisticRegression\(\)"),
+        ("anova", "'anova'"),
     ],
 )
 def test_what_cannot_rank_the_columns_says_why(candidate, cause):
     with pytest.raises(InputError, match=cause):
         as_selector(candidate, 2, 0).fit(X, y)
+
+
+def test_a_released_pickle_of_a_fitted_plugin_still_finds_its_result_class():
+    assert pickle.loads(b"csimbench.selectors._foreign.values\nReading\n.") is PluginResult

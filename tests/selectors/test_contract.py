@@ -123,12 +123,12 @@ def test_ranking_is_free_of_k_unless_declared_and_input_is_untouched(name):
 @pytest.mark.parametrize(
     ("settings", "X", "y", "groups", "message"),
     [
-        ({"k": 10}, np.eye(4), [0, 0, 1, 1], None, "k is 10, but X has only 4"),
-        ({"k": 0}, np.eye(4), [0, 0, 1, 1], None, "k is 0"),
-        ({}, np.eye(4), [0, 1, 2, 3], None, "class size"),
-        ({}, np.eye(4), [1, 1, 1, 1], None, "only one class"),
-        ({}, np.eye(4), [0, 0, 1, 1], [0, 1], r"groups has shape \(2,\)"),
-        ({}, np.eye(4) * 1e300, [0, 0, 1, 1], None, "as large as 1e[+]300"),
+        ({"k": 10}, np.eye(4), [0, 0, 1, 1], None, r"\bk\b.*10.*4"),
+        ({"k": 0}, np.eye(4), [0, 0, 1, 1], None, r"\bk\b.*0"),
+        ({}, np.eye(4), [0, 1, 2, 3], None, "outcome='continuous'"),
+        ({}, np.eye(4), [1, 1, 1, 1], None, "'1'"),
+        ({}, np.eye(4), [0, 0, 1, 1], [0, 1], r"groups.*\(2,\)"),
+        ({}, np.eye(4) * 1e300, [0, 0, 1, 1], None, "1e[+]300"),
     ],
 )
 def test_bad_input_names_its_cause(settings, X, y, groups, message):

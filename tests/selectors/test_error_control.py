@@ -93,13 +93,13 @@ def test_bh_takes_p_values_in_each_usual_form(test):
 
 @pytest.mark.parametrize("test", [ours.TreeSelector(), lambda X, y: X.var(axis=0)])
 def test_bh_refuses_a_selector_without_p_values(test):
-    with pytest.raises(InputError, match="bh needs p-values"):
+    with pytest.raises(InputError, match="pvalues_"):
         ours.BHSelector(test).fit(DATA.X, DATA.y)
 
 
 @pytest.mark.parametrize("selector", [ours.BHSelector(), ours.KnockoffSelector()])
 def test_rows_of_one_patient_get_a_warning(selector):
-    with pytest.warns(SimbenchWarning, match="takes the rows as independent"):
+    with pytest.warns(SimbenchWarning, match="moderated_t"):
         selector.fit(DATA.X, DATA.y, np.arange(200) // 2)
 
 
@@ -147,7 +147,7 @@ def test_knockoffs_choose_their_method_by_the_rows():
 
     assert [fitted(DATA.X[:n]).method_ for n in (81, 80)] == ["fixed_x", "model_x"]
     assert fitted(np.hstack([DATA.X, DATA.X[:, :1]])).method_ == "model_x"
-    with pytest.raises(InputError, match="80 rows and 40 features"):
+    with pytest.raises(InputError, match=r"80.*40"):
         fitted(DATA.X[:80], method="fixed_x")
 
 

@@ -121,5 +121,5 @@ def test_pooled_t_ranks_two_classes_as_pearson_does_and_welch_does_not():
 
 
 def test_welch_names_a_class_of_one_row():
-    with pytest.raises(InputError, match="Class 'c' has one row"):
+    with pytest.raises(InputError, match=r"'c'.*pooled"):
         TTestSelector().fit(np.eye(5), [*"aabbc"])

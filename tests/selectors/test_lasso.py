@@ -100,7 +100,7 @@ def test_net_path_meets_the_optimality_conditions(problem, l1_ratio, logistic):
 @pytest.mark.parametrize("shape", [(20, 5), (150, 900)])
 def test_a_path_that_is_cut_short_says_so(monkeypatch, shape):
     monkeypatch.setattr(lasso_path._Request, "most_kinks", lambda *_: 2)
-    with pytest.warns(UserWarning, match="cut short"):
+    with pytest.warns(UserWarning, match="Lasso"):
         LassoSelector().fit(*shifted(*shape, 2))
 
 

@@ -22,7 +22,7 @@ from simbench.selectors import ModeratedTSelector
         ("trend_on_log_cpm", "log_cpm", "group2", [], True),
     ],
 )
-@pytest.mark.filterwarnings("ignore:Constant features")
+@pytest.mark.filterwarnings("ignore:preprocess.min_count")
 def test_it_equals_limma(from_r, result, matrix, label, covariates, trend):
     inputs, expected = from_r[0], from_r[1][f"limma_{result}"]
     derived = {
@@ -77,10 +77,10 @@ def test_noise_under_an_unbalanced_batch_gives_uniform_p_values():
 @pytest.mark.parametrize(
     ("covariates", "message"),
     [
-        ([0, 0, 0, 1, 1, 1], "predict the outcome perfectly"),
-        ([*"ababab"], "holds text"),
-        ([1, 2], "6 rows"),
-        (np.eye(6)[:, 1:5], "degrees of freedom"),
+        ([0, 0, 0, 1, 1, 1], "batch"),
+        ([*"ababab"], "get_dummies"),
+        ([1, 2], r"\(2, 1\).*6"),
+        (np.eye(6)[:, 1:5], r"\b6\b.*covariates"),
     ],
 )
 def test_covariates_that_cannot_serve_are_refused(covariates, message):
@@ -90,7 +90,7 @@ def test_covariates_that_cannot_serve_are_refused(covariates, message):
 
 def test_copies_of_a_single_pair_are_ranked_by_their_difference():
     X = np.array([[1.0, 5, 2], [2, 1, 4]] * 2)
-    with pytest.warns(UserWarning, match="differences alone"):
+    with pytest.warns(UserWarning, match="groups"):
         fit = ModeratedTSelector(1).fit(X, [0, 1, 0, 1], groups=[7] * 4)
     assert fit.ranking_.tolist() == [3, 1, 2]
     assert fit.pvalues_.tolist() == [1, 1, 1]
@@ -104,5 +104,5 @@ def test_only_constant_features_are_called_constant(recwarn):
     assert not recwarn
 
     X[:, 2] = 7.1
-    with pytest.warns(UserWarning, match="Constant features"):
+    with pytest.warns(UserWarning, match="preprocess.min_count"):
         ModeratedTSelector(2).fit(X, y)

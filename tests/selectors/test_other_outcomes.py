@@ -52,7 +52,7 @@ def test_a_selector_finds_a_clear_signal_in_a_bootstrap_or_refuses(name, outcome
     rows = np.sort(np.random.default_rng(0).integers(400, size=400))
     sample = np.column_stack([data.X, np.ones(400)])[rows], data.y[rows], rows
     if name in CLASSES_ONLY or (name, outcome) == ("cox", "continuous"):
-        with pytest.raises(InputError, match=f"no form for a {outcome} outcome"):
+        with pytest.raises(InputError, match=outcome):
             configured(name).fit(*sample)
     else:
         assert (
@@ -168,7 +168,7 @@ def test_least_squares_equals_statsmodels_and_gives_copies_nothing():
     assert selector.pvalues_ == pytest.approx(expected[:-1])
     with_copy = ours.LeastSquaresSelector().fit(np.column_stack([X, X[:, 0]]), y).pvalues_
     assert with_copy == pytest.approx([1, *expected[1:], 1])
-    with pytest.raises(InputError, match="more rows than features"):
+    with pytest.raises(InputError, match=r"16.*\d"):
         ours.LeastSquaresSelector().fit(X[:16], y[:16])
 
 

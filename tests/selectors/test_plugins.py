@@ -104,7 +104,7 @@ def test_an_empty_set_is_a_natural_subset_too():
         (rankdata(-F.round()), '"ranks"'),
         (np.maximum(rankdata(-F) - 3, 1), '"ranks"'),
         (P, '"p_values"'),
-        (ttest_ind(X[:30], X[30:]), "absolute values"),
+        (ttest_ind(X[:30], X[30:]), 'returns = "scores"'),
     ],
 )
 def test_values_that_may_be_no_scores_get_a_warning(values, cure):
@@ -116,12 +116,12 @@ def test_values_that_may_be_no_scores_get_a_warning(values, cure):
     ("values", "kind", "cause"),
     [
         ([7, 2], None, 'returns = "order" or "subset"'),
-        (ORDER + 1, "order", "from 0 to 11"),
-        ([2, 2], "subset", "at most once"),
-        (F, "p_values", "outside 0 to 1"),
-        (F, "pvalues", "Did you mean 'p_values'"),
-        (["x7", "x2"], None, "one number per feature"),
-        (None, None, "one number per feature"),
+        (ORDER + 1, "order", r"\b11\b"),
+        ([2, 2], "subset", r"\[2, 2\]"),
+        (F, "p_values", "p-values"),
+        (F, "pvalues", "'pvalues'.*'p_values'"),
+        (["x7", "x2"], None, "x7"),
+        (None, None, r"\(\)"),
     ],
 )
 def test_values_that_make_no_sense_are_refused(values, kind, cause):
@@ -164,7 +164,7 @@ def test_columns_are_followed_through_a_pipeline(steps):
     ],
 )
 def test_a_step_that_cannot_be_followed_is_refused_by_name(step):
-    with pytest.raises(InputError, match="step 'murky'"):
+    with pytest.raises(InputError, match="'murky'"):
         fitted(Pipeline([("murky", step), ("select", SelectKBest())]))
 
 
@@ -204,7 +204,7 @@ def test_a_search_that_tunes_the_size_has_a_natural_subset():
 def test_two_text_classes_reach_a_regressor_as_numbers(candidate, dtype):
     selector = as_selector(candidate, 2, 0)
     assert selector.fit(X, y.astype(dtype)).get_support(indices=True).tolist() == [2, 7]
-    with pytest.raises(InputError, match="3 classes have no order"):
+    with pytest.raises(InputError, match=r"\b3 classes"):
         selector.fit(X, np.tile(["a", "b", "c"], 20).astype(dtype))
 
 
@@ -295,7 +295,7 @@ def test_so_does_a_classifier_that_is_added_later(results, plugins, counts, tmp_
 def test_assess_takes_the_classifiers_of_the_command_by_name():
     named = accuracy(TTestSelector(), X[:, :4], classifier="logistic")
     assert named == accuracy(TTestSelector(), X[:, :4], classifier=LogisticRegression())
-    for wrong, cause in (("logistc", "'logistic'"), (Ridge(), "regressor"), (Spy, "instance")):
+    for wrong, cause in (("logistc", "'logistic'"), (Ridge(), "regressor"), (Spy, r"Spy\(\)")):
         with pytest.raises(InputError, match=cause):
             accuracy(TTestSelector(), X, classifier=wrong)
 

@@ -107,9 +107,9 @@ def test_an_estimator_sees_the_users_class_names():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"estimator": KNeighborsClassifier()}, "no `coef_`"),
-        ({"estimator": "svm"}, "estimator is 'svm'"),
-        ({"step": 1.5}, "step is 1.5"),
+        ({"estimator": KNeighborsClassifier()}, "`coef_`"),
+        ({"estimator": "svm"}, "estimator.*'svm'"),
+        ({"step": 1.5}, "step.*1.5"),
     ],
 )
 def test_bad_settings_are_refused(settings, message):

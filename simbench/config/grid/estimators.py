@@ -33,7 +33,7 @@ _COVARIATES_HANDED_ON = 3
 
 
 class Variant(NamedTuple):
-    """A method at one point of its own axes."""
+    """A selector or classifier at one combination of its listed parameters."""
 
     method: EstimatorSpec
     settings: dict[str, Setting]
@@ -62,7 +62,9 @@ def selector_variants(section: dict[str, Any], fingerprints: Fingerprints) -> It
         raise InputError("No selector is chosen. Name some, as in 'selectors=[anova,tree]'.")
     for name, node in section.items():
         where = f"selectors.{name}"
-        for checked, settings, axes in _points(_with_placeholder_k(node, where), name, where):
+        for checked, settings, axes in _checked_points(
+            _with_placeholder_k(node, where), name, where
+        ):
             built = build_or_explain(checked, where)
             selector = as_selector(built, 1, 0)
             selector._check_settings()
@@ -112,17 +114,16 @@ def classifier_variants(
 ) -> list[Variant | None]:
     """Return the classifier at each combination of its listed parameters, or else only None."""
     node = {key: value for key, value in section.items() if key != "auto"}
-    if (
-        section.get("auto")
-        and not is_node(node)
-        and (is_wanted or node or section["auto"] == "always")
-    ):
+    wants_default = is_wanted or bool(node) or section.get("auto") == "always"
+    if section.get("auto") and not is_node(node) and wants_default:
         name, target = outcome.default_model
         node = {"_target_": target} | node
     elif name in ("auto", "default", "none"):
         name = str(node.get("_target_")).rpartition(".")[2]
+    if not node:
+        return [None]
     variants: list[Variant | None] = []
-    for checked, settings, axes in _points(node, "classifier", "classifier") if node else ():
+    for checked, settings, axes in _checked_points(node, "classifier", "classifier"):
         check_classifier(build_or_explain(checked, "classifier"), outcome)
         method = EstimatorSpec(name, without_defaults(checked), fingerprints.of(checked))
         variants.append(Variant(method, {"classifier": name, **settings}, axes, (outcome.name,)))
@@ -138,15 +139,16 @@ def check_classifier(model: Any, outcome: Outcome) -> None:
     if not hasattr(model, "predict"):
         raise InputError(f"The classifier {name} has no predict. {cure}")
     kind = get_tags(model).estimator_type if isinstance(model, BaseEstimator) else None
-    own = {"classifier": ["classes"], "regressor": ["continuous"]}.get(str(kind), OUTCOMES)
-    if outcome.name not in getattr(model, "outcomes", own):
+    usual = {"classifier": ["classes"], "regressor": ["continuous"]}.get(str(kind), OUTCOMES)
+    if outcome.name not in getattr(model, "outcomes", usual):
         what = f"is a {kind}, which" if kind else "is a model that"
         raise InputError(f"The classifier {name} {what} cannot predict {outcome.in_words}. {cure}")
 
 
-def _points(
+def _checked_points(
     node: Any, name: str, where: str
 ) -> Iterator[tuple[Node, dict[str, Setting], set[str]]]:
+    """Yield a node at each combination of its lists, with its table columns and its axes."""
     if not is_node(node):
         raise InputError(f"{where} has no _target_. Name its class or function under that key.")
     points, axes = expand(node, where)
@@ -156,7 +158,7 @@ def _points(
 
 
 def _with_placeholder_k(node: Any, where: str) -> Any:
-    """A foreign selector may need some k to be built. Each task then sets its own."""
+    """Return a plug-in's node with k=1, if it takes a k. Each task then sets the real one."""
     if not is_node(node) or is_ours(str(node["_target_"])):
         return node
     target = find_target(node["_target_"], where)

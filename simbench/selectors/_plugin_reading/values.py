@@ -1,4 +1,4 @@
-"""Understand the numbers that a plug-in gives: scores, ranks, an order, p-values or a subset."""
+"""Interpret the numbers that a plug-in gives: scores, ranks, an order, p-values or a subset."""
 
 import warnings
 from collections.abc import Mapping, Set
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from simbench.arrays import Codes, Floats, Mask, Matrix
+from simbench.arrays import Floats, Indices, Mask, Matrix
 from simbench.errors import InputError, SimbenchWarning, suggest
 from simbench.selectors.anova import AnovaSelector
 from simbench.selectors.base import Target
@@ -17,12 +17,14 @@ KINDS = ("scores", "ranks", "order", "p_values", "subset")
 
 
 class PluginResult(NamedTuple):
+    """What a plug-in says of each column. A higher score is better."""
+
     scores: Floats
     #: The columns that it kept, if it selects.
     kept: Mask | None = None
     #: The fitted steps before the one that decided, and the columns that came through them.
     steps: tuple[Any, ...] = ()
-    reaching: Codes | None = None
+    reaching: Indices | None = None
     p_values: Floats | None = None
 
 
@@ -42,11 +44,12 @@ def declared_kind(method: Any) -> str | None:
 
 
 def name_of(method: Any) -> str:
+    """Return what messages call a function, a `partial` of one, or an estimator."""
     return str(getattr(getattr(method, "func", method), "__name__", type(method).__name__))
 
 
 def read_returned(function: Any, returned: Any, X: Matrix, y: Target) -> PluginResult:
-    """Understand what a function returned."""
+    """Interpret a function's result, and warn if it does not look like scores."""
     kind, p_values = declared_kind(function), None
     if isinstance(returned, Mapping) and "efp_scores" in returned:
         return _read_ipss(function, returned, X.shape[1])
@@ -57,19 +60,19 @@ def read_returned(function: Any, returned: Any, X: Matrix, y: Target) -> PluginR
     scores, subset = read_values(function, returned, X.shape[1], kind)
     if kind == "p_values":
         p_values = _as_array(function, returned, by_column=True).astype(np.float64)
-    if kind is None and subset is None and not warn_of_places(function, scores):
+    if kind is None and subset is None and not warn_if_like_ranks(function, scores):
         _warn_of_direction(function, scores, X, y)
     return PluginResult(scores, subset, p_values=p_values)
 
 
 def _read_ipss(function: Any, returned: Mapping[str, Any], n_features: int) -> PluginResult:
-    """Fewer expected false positives are better. Only a target makes a subset."""
+    """Read the result of `ipss.ipss`, where fewer expected false positives are better.
+
+    It has a subset only if it was given a target or selected something.
+    """
     scores = read_values(function, returned["efp_scores"], n_features, "ranks")[0]
-    if not (
-        declared(function, "target_fdr")
-        or declared(function, "target_fp")
-        or returned["selected_features"]
-    ):
+    has_target = declared(function, "target_fdr") or declared(function, "target_fp")
+    if not has_target and not returned["selected_features"]:
         return PluginResult(scores)
     return PluginResult(scores, np.isin(np.arange(n_features), returned["selected_features"]))
 
@@ -84,20 +87,26 @@ def as_p_values(given: Any, n_features: int) -> Floats | None:
 def read_values(
     method: Any, given: Any, n_features: int, kind: str | None
 ) -> tuple[Floats, Mask | None]:
-    """Take values for what they are declared to be; else for a subset or for scores, by type."""
+    """Return values as scores, and as a mask too if they stand for a subset.
+
+    `kind` says what they are. Without it, a set or a mask is a subset, and all else is scores.
+    """
     if isinstance(given, Set):
         given, kind = sorted(given), "subset"
     values = _as_array(method, given, by_column=kind not in ("order", "subset"))
-    is_whole = values.shape == (n_features,)
-    is_mask = is_whole and np.isin(values, (0, 1)).all()
+    is_per_feature = values.shape == (n_features,)
+    is_mask = is_per_feature and np.isin(values, (0, 1)).all()
     if is_mask and (kind == "subset" or (kind is None and values.dtype.kind != "f")):
         return values.astype(np.float64), values.astype(bool)
     if kind in ("order", "subset"):
         columns = _as_columns(method, values, n_features)
         scores = np.zeros(n_features)
-        scores[columns] = 1 if kind == "subset" else np.arange(len(columns), 0, -1)
-        return scores, scores > 0 if kind == "subset" else None
-    if not is_whole:
+        if kind == "subset":
+            scores[columns] = 1
+            return scores, scores > 0
+        scores[columns] = np.arange(len(columns), 0, -1)
+        return scores, None
+    if not is_per_feature:
         raise InputError(
             f"{name_of(method)} gave values of shape {values.shape} for {n_features} features. It "
             "must give one number per feature, higher for a better one. If these are column "
@@ -110,10 +119,11 @@ def read_values(
         # The store's float32 would round the smallest to 0.
         with np.errstate(divide="ignore"):
             return -np.log10(scores), None
-    return -scores if kind == "ranks" else scores, None
+    return (-scores if kind == "ranks" else scores), None
 
 
 def _as_array(method: Any, given: Any, *, by_column: bool) -> NDArray[Any]:
+    """Return a plug-in's values as a numeric array. With `by_column`, there is one per column."""
     try:
         if by_column or getattr(given, "dtype", None) == np.dtype(bool):
             # A dict or a Series that is keyed by column may have been sorted by its values.
@@ -131,7 +141,8 @@ def _as_array(method: Any, given: Any, *, by_column: bool) -> NDArray[Any]:
         ) from None
 
 
-def _as_columns(method: Any, values: NDArray[Any], n_features: int) -> Codes:
+def _as_columns(method: Any, values: NDArray[Any], n_features: int) -> Indices:
+    """Return the values as column numbers. Raise unless they are valid and distinct."""
     is_valid = values.ndim == 1 and np.isin(values, np.arange(n_features)).all()
     if not is_valid or values.dtype == bool or len(np.unique(values)) < len(values):
         raise InputError(
@@ -141,8 +152,8 @@ def _as_columns(method: Any, values: NDArray[Any], n_features: int) -> Codes:
     return values.astype(np.intp)
 
 
-def warn_of_places(method: Any, values: Floats, taken_for: str = "scores") -> bool:
-    """Warn if the values count from 0 or 1 upwards, as an order or ranks do."""
+def warn_if_like_ranks(method: Any, values: Floats, taken_for: str = "scores") -> bool:
+    """Warn and return True if the values count up from 0 or 1, as an order or ranks do."""
     from scipy.stats import rankdata
 
     distinct = np.unique(values)
@@ -161,7 +172,7 @@ def warn_of_places(method: Any, values: Floats, taken_for: str = "scores") -> bo
 
 
 def _warn_of_direction(function: Any, scores: Floats, X: Matrix, y: Target) -> None:
-    """P-values and signed statistics give themselves away beside the F-test."""
+    """Warn if, compared with the F-test, the scores look like p-values or signed statistics."""
     from scipy.stats import spearmanr
 
     known = np.isfinite(scores)

@@ -79,7 +79,7 @@ def stabilises_with_covariates(selector: RankingSelector, outcome: Outcome) -> b
 def tie_blocks(fitted: RankingSelector) -> Codes:
     """Number a fitted selector's features from the best, with one number for those that tied.
 
-    Taken at face value, its tie-breaks would pass for decisions in whatever is built on them.
+    A wrapper uses these in place of the ranks, so that random tie-breaks do not count as evidence.
     """
     order = fitted.ranking_.argsort()
     scores = fitted.scores_[order]

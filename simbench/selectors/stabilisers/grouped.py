@@ -82,6 +82,7 @@ class GroupedSelector(Stabiliser):
         return self.selector_.scores_[self.clusters_]
 
     def _rank(self, rng: np.random.Generator) -> Ranking:
+        """Rank the clusters as the selector did, and within each the most central member first."""
         standing = -self.selector_.ranking_[self.clusters_].astype(np.float64)
         order, tied_within = rank_by_score(standing, rng, then=self._centrality)
         blocks = tie_blocks(self.selector_)

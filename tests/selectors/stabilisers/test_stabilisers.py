@@ -141,7 +141,7 @@ def test_hybrid_ensemble_gives_every_bootstrap_to_every_member():
 
 
 def test_empty_ensemble_is_refused():
-    with pytest.raises(InputError, match="selectors is empty"):
+    with pytest.raises(InputError, match="selectors"):
         HeterogeneousEnsembleSelector([]).fit(*sample())
 
 
@@ -191,7 +191,7 @@ def test_smote_never_moves_a_row_toward_its_own_copy():
     [(seen, _, marks)] = seen_by(RebalancedSelector, X[rows], y[rows], rows, method="smote")
     assert not np.isin(seen[54:], X).any()
     assert set(marks[54:]) == {40, 41}
-    with pytest.raises(InputError, match="Class '1' has one distinct row"):
+    with pytest.raises(InputError, match=r"'1'.*SMOTE"):
         RebalancedSelector(method="smote").fit(X[:41], y[:41])
 
 
