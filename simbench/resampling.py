@@ -63,7 +63,7 @@ class Scheme:
         raise NotImplementedError
 
     def check(self, strata: Strata) -> None:
-        """Refuse settings under which the resamples could not differ, or could not be drawn."""
+        """Raise if the resamples could not differ, or could not be drawn."""
 
     def in_words(self, stratified: str) -> str:
         """Return the end of the sentence "Each selector was fitted on ...".

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simbench.errors import InputError
-from simbench.resampling import Resampler, Resampling, shuffled_labels
+from simbench.resampling import Resampler, Resampling, shuffled_labels, stratified_units
 
 class_sizes = st.lists(st.integers(4, 15), min_size=2, max_size=4)
 seeds = st.integers(0, 10**6)
@@ -69,9 +69,9 @@ def test_class_names_do_not_change_the_rows():
 
 def test_resamples_that_cannot_differ_are_refused():
     y = np.repeat([0, 1], 5)
-    with pytest.raises(InputError, match="whole dataset"):
+    with pytest.raises(InputError, match=r"resampling\.fraction"):
         Resampler(Resampling("bootstrap"), y, groups=y).check()
-    with pytest.raises(InputError, match="whole dataset"):
+    with pytest.raises(InputError, match=r"resampling\.fraction"):
         Resampler(Resampling("subsample", fraction=0.95), y, None).check()
 
 
@@ -83,3 +83,9 @@ def test_shuffling_keeps_a_patients_label_or_a_patients_pair():
     paired = shuffled_labels(np.arange(40) % 2, groups, rng)
     assert (paired[::2] != paired[1::2]).all()
     assert 0 < paired[::2].sum() < 20
+
+
+def test_a_group_with_several_classes_is_in_a_stratum_of_such_groups():
+    unit_of_row, strata = stratified_units(np.array([*"aaabbbab"]), np.array([*"ppqqrrss"]))
+    assert unit_of_row.tolist() == [0, 0, 1, 1, 2, 2, 3, 3]
+    assert sorted(units.tolist() for units in strata) == [[0], [1, 3], [2]]

@@ -193,7 +193,7 @@ class Dataset:
 
 
 def check_size(n_samples: int, n_features: int) -> None:
-    """Refuse a matrix past the limit. Call it before drawing anything."""
+    """Raise if a matrix would be past the limit. Call it before drawing anything."""
     if n_samples * n_features > MAX_CELLS:
         raise InputError(
             f"{n_samples:,} samples x {n_features:,} features is past the limit of "

@@ -55,6 +55,7 @@ class Claim:
 
     @property
     def verdict(self) -> str:
+        """`HOLDS`, `FAILS` or `UNCLEAR`."""
         margins = [self._margins(estimate) for estimate in self.estimates.values()]
         if not self.has_evidence:
             return UNCLEAR
@@ -64,6 +65,7 @@ class Claim:
 
     @property
     def check(self) -> str:
+        """What the claim asserts, in words."""
         return f"{self.quantity} {'above' if self.is_above else 'below'} {self.bound:g}"
 
     @property

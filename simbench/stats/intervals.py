@@ -97,6 +97,7 @@ def rmse_interval(n: Any, rmse: Any) -> Bounds:
 
 
 def _t_quantile(n: Any) -> Any:
+    """Return the 97.5% quantile of Student's t with n - 2 degrees of freedom, or at least 1."""
     return special.stdtrit(np.maximum(n - 2, 1), 1 - ALPHA / 2)
 
 

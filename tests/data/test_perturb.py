@@ -180,15 +180,19 @@ def test_only_the_facts_that_still_hold_are_kept():
 @pytest.mark.parametrize(
     ("data", "steps", "message"),
     [
-        (BLOBS, {"label_noise": 20}, "label_noise is 20"),
-        (BLOBS, {"missing": 1}, "missing is 1"),
-        (BLOBS, {"subsample": 0}, "subsample is 0"),
+        (BLOBS, {"label_noise": 20}, r"label_noise.*20"),
+        (BLOBS, {"missing": 1}, r"missing.*\b1\b"),
+        (BLOBS, {"subsample": 0}, r"subsample.*\b0\b"),
         (BLOBS, {"irrelevant_kind": "uniform"}, "'permuted'"),
-        (BLOBS, {"irrelevant": 10**7}, "past the limit"),
-        (BLOBS, {"imbalance": "9:1"}, "there are 4 classes"),
-        (a_file(), {"imbalance": "20:1"}, "class 'ill' keeps 1"),
-        (replace(BLOBS, y=BLOBS.y * 0), {"label_noise": 0.1}, "two classes"),
-        (replace(BLOBS, truth=Truth(("noise",) * 10, ("",) * 10)), {"redundant": 1}, "no relevant"),
+        (BLOBS, {"irrelevant": 10**7}, "200,000,000"),
+        (BLOBS, {"imbalance": "9:1"}, r"'9:1'.*\b4\b"),
+        (a_file(), {"imbalance": "20:1"}, r"20:1.*'ill'.*\b1\b"),
+        (replace(BLOBS, y=BLOBS.y * 0), {"label_noise": 0.1}, "label_noise"),
+        (
+            replace(BLOBS, truth=Truth(("noise",) * 10, ("",) * 10)),
+            {"redundant": 1},
+            r"redundant.*irrelevant_kind",
+        ),
     ],
 )
 def test_bad_settings_are_refused(data, steps, message):

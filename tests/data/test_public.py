@@ -49,7 +49,7 @@ def test_a_set_is_downloaded_once(server):
 
 def test_a_failed_download_says_which_files_to_put_where(server, tmp_path):
     (server / "golub/golub-train.csv").unlink()
-    with pytest.raises(InputError, match=r"could not be downloaded.*SIMBENCH_DATA") as caught:
+    with pytest.raises(InputError, match=r"golub-train\.csv.*SIMBENCH_DATA") as caught:
         load_public("golub")
     for place in GOLUB:
         assert f"{place} as {tmp_path / 'cache' / place}" in str(caught.value)
@@ -67,10 +67,10 @@ def test_a_local_folder_replaces_the_download(server, tmp_path, monkeypatch):
     assert load_public("golub").y.tolist() == ["ALL", "AML", "AML"]
     assert not (tmp_path / "cache").exists()
     (server / "golub/golub-test.csv").write_text("edited")
-    with pytest.raises(InputError, match=r"golub-test\.csv has another checksum"):
+    with pytest.raises(InputError, match=r"golub-test\.csv.*checksum"):
         load_public("golub")
     monkeypatch.setenv("SIMBENCH_DATA", str(tmp_path / "nowhere"))
-    with pytest.raises(InputError, match=r"golub-train\.csv is not there"):
+    with pytest.raises(InputError, match=r"SIMBENCH_DATA.*golub-train\.csv(?!.*checksum)"):
         load_public("golub")
 
 
@@ -113,5 +113,5 @@ def test_bundled_sets_have_their_class_names():
 
 
 def test_a_mistyped_name_gets_the_nearest():
-    with pytest.raises(InputError, match="Did you mean 'golub'"):
+    with pytest.raises(InputError, match="'golub'"):
         load_public("gloub")

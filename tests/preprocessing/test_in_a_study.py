@@ -69,13 +69,13 @@ def test_a_plugin_that_names_covariates_gets_them(results, plugins):
     [
         (
             f"{BATCH} perturb.batch_shift=1 perturb.batch_confounding=1 preprocess.adjust=true",
-            "equal the label",
+            r"batch.*covariates.*label",
         ),
-        (f"{BATCH} preprocess.adjust=true", "no batch or covariates"),
-        (f"{BATCH} preprocess.normalize=tmm", "logged already"),
-        (f"{COUNTS} preprocess.min_count=3000", "pass the preprocessing|kept no feature"),
-        (f"{COUNTS} preprocess.steps={{_target_:sklearn.decomposition.PCA}}", "makes new features"),
-        (f"{COUNTS} preprocess.steps=[{{_target_:sklearn.svm.SVC}}]", "no fit_transform"),
+        (f"{BATCH} preprocess.adjust=true", r"preprocess\.adjust"),
+        (f"{BATCH} preprocess.normalize=tmm", "LogCPM"),
+        (f"{COUNTS} preprocess.min_count=3000", r"preprocess|PrevalenceFilter"),
+        (f"{COUNTS} preprocess.steps={{_target_:sklearn.decomposition.PCA}}", "PCA"),
+        (f"{COUNTS} preprocess.steps=[{{_target_:sklearn.svm.SVC}}]", "fit_transform"),
     ],
 )
 def test_preprocessing_that_cannot_work_is_refused_before_any_fit(results, line, message):

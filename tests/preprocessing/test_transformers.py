@@ -2,12 +2,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 from hypothesis.strategies import integers
+from scipy.stats import rankdata
 from sklearn.base import clone
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from simbench import InputError
 from simbench.preprocessing import CLR, LinearAdjuster, LogCPM, PrevalenceFilter, QuantileNormalizer
+from simbench.preprocessing.normalisation import _is_central
 
 NORMALISERS = [LogCPM(), LogCPM("none"), CLR(), QuantileNormalizer()]
 
@@ -68,5 +71,12 @@ def test_the_filter_keeps_what_one_class_alone_has():
 
 
 def test_logged_data_is_refused():
-    with pytest.raises(InputError, match="logged already"):
+    with pytest.raises(InputError, match=r"Negative values.*-\d"):
         LogCPM().fit([[1, -2], [3, 4]])
+
+
+@given(st.lists(st.integers(0, 5), min_size=1, max_size=40), st.sampled_from([0.05, 0.3]))
+def test_trimming_goes_by_mean_ranks(values, trim):
+    ranks, cut = rankdata(values), np.floor(len(values) * trim)
+    expected = (ranks >= cut + 1) & (ranks <= len(values) - cut)
+    assert _is_central(np.array(values, float), trim).tolist() == expected.tolist()

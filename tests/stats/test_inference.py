@@ -8,7 +8,7 @@ from statsmodels.stats.anova import anova_lm
 
 from simbench.stats.comparison import Comparison, level_means, pareto_front
 from simbench.stats.effects import DATA, SELECTOR, Relation, VarianceShares, factor_effects
-from simbench.stats.estimate import Claim, Estimate, size_in_words, size_needed
+from simbench.stats.estimate import Claim, Estimate, SizeNeeded, size_in_words, size_needed
 
 CELLS = pd.DataFrame(
     product([1, 2, 3], [10, 20], ["a", "b", "c"]), columns=["sigma", "n", "series"]
@@ -162,3 +162,15 @@ def test_levels_that_belong_to_different_generators_are_not_compared(study_table
     scores = study_tables("-m data=xor,blobs_small selectors=anova replicates=5")
     effects = factor_effects(scores.replicates, "recall", scores.design.factors)
     assert "sigma" not in [effect.factor for effect in effects]
+
+
+def test_a_term_knows_its_factors_whatever_their_names_hold():
+    names = ["a \N{MULTIPLICATION SIGN} b", "c"]
+    shares = VarianceShares(np.random.default_rng(0).normal(size=(3, 2, 2)), names)
+    assert list(map(shares.factors_of, shares.terms)) == [(names[0],), ("c",), tuple(names)]
+
+
+@pytest.mark.parametrize(("size", "is_interpolated"), [(50.2, False), (70, True), (np.inf, False)])
+def test_a_size_at_an_end_of_those_tried_is_only_a_bound(size, is_interpolated):
+    needed = SizeNeeded.of(size, 50, np.inf, np.array([50, 100]))
+    assert needed.is_interpolated is is_interpolated

@@ -183,6 +183,7 @@ def make_blobs(
 
 
 def _centres(random_state: int, n_classes: int, n_relevant: int, centre_range: float) -> Floats:
+    """Draw a row per class, feature by feature, so that more features extend fewer."""
     rng = stream(random_state, "centres")
     return rng.uniform(-centre_range, centre_range, (n_relevant, n_classes)).T
 

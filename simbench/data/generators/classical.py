@@ -1,4 +1,4 @@
-"""Classical test problems of feature selection. The noise is of the problem's own kind."""
+"""Classical test problems of feature selection. Noise features resemble the others."""
 
 from functools import lru_cache
 from itertools import product

@@ -66,6 +66,7 @@ class Factors:
 
     @cached_property
     def _unique_spread(self) -> Matrix:
+        """Each feature's standard deviation that the factors do not explain."""
         return np.sqrt(np.maximum(0, 1 - (self.loadings**2).sum(axis=0)))
 
     def among(self, features: Indices) -> Matrix:
@@ -155,6 +156,7 @@ class Marginals:
 
 
 def _in_bins(normal: AnyFloats) -> AnyFloats:
+    """Return standard normal values in units of the lookup table's bins."""
     return (normal + REACH) * (N_BINS / 2 / REACH)
 
 

@@ -1,4 +1,4 @@
-"""Data like a user's own, with a known signal planted in it."""
+"""Data like a user's file, with a known signal planted in it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -160,6 +160,7 @@ class _Planted:
 
 
 def _cohens_f(means: Matrix, sizes: np.ndarray) -> Matrix:
+    """Return Cohen's f of each feature, from class means in units of the within-class SD."""
     return np.sqrt(between_squares(means, sizes) / sizes.sum())
 
 

@@ -102,10 +102,12 @@ def _annotations(dataset: Dataset) -> dict[str, pd.Series]:
 
 
 def _is_named(name: str, words: str) -> bool:
+    """Tell whether a heading is one of the `words`, perhaps followed by "id" or the like."""
     return bool(re.fullmatch(rf"({words})([ _.]?(id|no|number|years))?", name, re.IGNORECASE))
 
 
 def _is_batch(name: str, values: pd.Series) -> bool:
+    """Tell whether an annotation holds categories: it is text, or is headed like a batch."""
     return values.dtype.kind != "f" or _is_named(name, _BATCH_WORDS)
 
 

@@ -202,7 +202,7 @@ def warn_of_suspects(
             request.note(sentence.format(quoted_list(found)), warn=True, cure=cure)
 
     y, low, high = outcome.y, np.fmin.reduce(X), np.fmax.reduce(X)
-    if empty := [names[column] for column in np.flatnonzero(np.isnan(low))]:
+    if empty := [names[column] for column in np.flatnonzero(np.isnan(low)).tolist()]:
         request.note(
             f"No value at all in {counted(len(empty), 'feature')}: {quoted_list(empty, 3)}."
         )
@@ -259,7 +259,7 @@ def _warn_of_missing_code(X: Matrix, least: float, request: Request) -> None:
         return
     following = np.min(X, where=least < X, initial=np.inf)
     if (0 if least else 1000) <= following < np.inf:
-        code, count = f"{least:g}", counted(int((least == X).sum()), "value")
+        code, count = f"{least:g}", counted(int(np.sum(least == X)), "value")
         request.note(
             f"Far below all others, which start at {following:g}: {count} of {code}"
             f"{'' if least else ' (zeros)'}.",

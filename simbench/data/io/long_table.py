@@ -21,6 +21,7 @@ _MAX_COLUMNS, _FIRST_ROWS = 60, 50_000  # A long table has few columns, and its 
 
 
 def _codes(cells: list[str]) -> tuple[Indices, list[str]]:
+    """Return a code for each cell, and the distinct values in order of appearance."""
     codes, names = pd.factorize(np.array(cells, object))
     return codes, list(names)
 

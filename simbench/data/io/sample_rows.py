@@ -203,6 +203,7 @@ class SampleRows:
 
 
 def _matching(names: list[str], pattern: str) -> list[int]:
+    """Return the positions of the names that match a wildcard pattern."""
     return [place for place, name in enumerate(names) if fnmatchcase(name, pattern)]
 
 

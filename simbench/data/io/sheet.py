@@ -236,9 +236,11 @@ class Sheet:
         return np.flatnonzero((kinds == TEXT).sum(axis=0) > (kinds == NUMBER).sum(axis=0)).tolist()
 
     def take(self, rows: Any = slice(None), columns: Any = slice(None)) -> Self:
+        """Return these rows and columns, given as positions, masks or slices."""
         return replace(self, rows=self.rows[rows], columns=self.columns[columns])
 
     def without_blanks(self) -> Self:
+        """Return the sheet without its wholly empty rows and columns."""
         filled = self.kinds != EMPTY
         return self.take(filled.any(axis=1), filled.any(axis=0))
 

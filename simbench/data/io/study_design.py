@@ -97,6 +97,7 @@ def _levels(name: str, values: pd.Series) -> np.ndarray:
 
 
 def _noted(dataset: Dataset, note: str, *, warn: bool = False) -> Dataset:
+    """Return the dataset with one more note, which may also be issued as a warning."""
     if warn:
         warnings.warn(note, SimbenchWarning, stacklevel=1)
     return replace(dataset, notes=(*dataset.notes, note))

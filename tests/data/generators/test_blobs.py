@@ -71,7 +71,7 @@ def test_a_target_n4_is_met_on_new_samples():
     ],
 )
 def test_a_target_out_of_reach_is_refused_with_the_ceiling(settings, ceiling):
-    with pytest.raises(simbench.InputError, match=f"out of reach.*{ceiling}"):
+    with pytest.raises(simbench.InputError, match=f"target_.*{ceiling}"):
         make_blobs(**settings)
 
 

@@ -83,10 +83,10 @@ def test_noise_says_nothing_of_the_class(name):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"n_features": 1}, "n_features is 1"),
-        ({"n_samples": 3}, "at least 2"),
-        ({"n_samples": 0}, "n_samples is 0"),
-        ({"n_samples": 10**9}, "past the limit"),
+        ({"n_features": 1}, r"n_features.*\b1\b"),
+        ({"n_samples": 3}, r"\b2\b.*n_samples"),
+        ({"n_samples": 0}, r"n_samples.*\b0\b"),
+        ({"n_samples": 10**9}, "200,000,000"),
     ],
 )
 def test_impossible_sizes_are_refused(name, settings, message):

@@ -110,5 +110,5 @@ def test_groups_stay_whole_and_as_alike_as_in_the_pilot():
 
 def test_a_size_that_loses_a_class_is_refused():
     like = pilot(np.random.default_rng(7).normal(size=(50, 5)), np.arange(50) < 5)
-    with pytest.raises(InputError, match="Leave that size out"):
+    with pytest.raises(InputError, match=r"data\.n_samples"):
         make_from_pilot(like, n_samples=10)

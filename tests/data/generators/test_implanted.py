@@ -67,10 +67,10 @@ def test_a_group_has_one_class_and_one_side_and_sizes_are_nested(seed, n):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"n_samples": 61}, "only 60 samples"),
-        ({"n_samples": 3}, "two classes need 4"),
-        ({"n_samples": 20, "n_relevant": 13}, "only 12 features"),
-        ({"n_samples": 20, "effect": "fold_change"}, "negative values"),
+        ({"n_samples": 61}, r"n_samples.*61.*60"),
+        ({"n_samples": 3}, r"\b4\b.*data\.n_samples"),
+        ({"n_samples": 20, "n_relevant": 13}, r"n_relevant.*13.*12"),
+        ({"n_samples": 20, "effect": "fold_change"}, r"data\.effect=shift"),
     ],
 )
 def test_what_the_file_cannot_give_is_refused(settings, message):

@@ -95,7 +95,7 @@ def test_a_file_lends_its_rows_and_columns_but_not_its_label():
     assert np.corrcoef(stats.zscore(signal_of(data)).sum(axis=1), data.y)[
         0, 1
     ] ** 2 == pytest.approx(0.75, abs=0.02)
-    with pytest.raises(InputError, match="offers only 7"):
+    with pytest.raises(InputError, match=r"data\.n_samples.*\b7\b|data\.n_features.*\b7\b"):
         make_linear(like)
 
 
@@ -116,5 +116,5 @@ def test_perturbations_suit_the_outcome(outcome):
     assert (
         (perturb(data, batch_confounding=1).batch == "2") == (response > np.median(response))
     ).all()
-    with pytest.raises(InputError, match="imbalance needs classes"):
+    with pytest.raises(InputError, match=r"perturb\.imbalance"):
         perturb(data, imbalance="2:1")

@@ -49,7 +49,7 @@ def test_a_chosen_strength_is_cohens_f_and_other_features_have_none():
 def test_pure_noise_gets_no_estimate():
     file = make_blobs(n_features=300)
     file = replace(file, y=np.random.default_rng(1).permutation(file.y))
-    with pytest.raises(InputError, match=r"permutation test.*data\.strength"):
+    with pytest.raises(InputError, match=r"p = .*data\.strength"):
         make_planted(file)
 
 

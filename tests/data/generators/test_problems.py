@@ -144,7 +144,7 @@ def test_classification_has_copies_mixtures_and_a_class_ratio():
 
 
 def test_classification_needs_a_corner_per_cluster():
-    with pytest.raises(InputError, match="Set it to 3 or more"):
+    with pytest.raises(InputError, match=r"n_relevant.*\b3\b"):
         g.make_classification(n_relevant=2, n_classes=3)
     assert len(g.make_classification(n_relevant=80, n_features=80).truth.relevant) == 80
 

@@ -53,16 +53,16 @@ def test_all_kinds_of_missing_value_become_nan():
 @pytest.mark.parametrize(
     ("X", "y", "message"),
     [
-        (X.T, Y, "X has 2 rows, but y has 8"),
+        (X.T, Y, r"X.*\b2\b.*y.*\b8\b"),
         (X[:, 0], Y, r"shape \(8,\)"),
-        ([[1, 2], [3]], Y, "differ in length"),
-        (X, None, "one value per sample"),
-        (X, np.eye(8), "one value per sample"),
+        ([[1, 2], [3]], Y, r"\bX\b.*length"),
+        (X, None, r"y.*shape \((8, 8)?\)"),
+        (X, np.eye(8), r"y.*shape \((8, 8)?\)"),
         (X, np.arange(8), "outcome='continuous'"),
-        (X[:2], ["a", "b"], "only one sample"),
-        (np.where(X == 3, np.inf, X), Y, r"'x0' \(row 3, column 1 of X\) is infinite"),
-        (FRAME.astype(object).mask(X == 3, "low"), Y, "'low' in feature 'a'"),
-        (FRAME, pd.Series(Y, index=list("abcdefgh")), "does not match"),
+        (X[:2], ["a", "b"], r"'a', 'b'.*'row 1', 'row 2'"),
+        (np.where(X == 3, np.inf, X), Y, r"'inf'.*'x0'.*row 3, column 1"),
+        (FRAME.astype(object).mask(X == 3, "low"), Y, r"'low'.*'a'"),
+        (FRAME, pd.Series(Y, index=list("abcdefgh")), r"'a', 'b', 'c'.*y\.to_numpy"),
     ],
 )
 def test_a_fault_is_named(X, y, message):

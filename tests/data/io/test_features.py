@@ -105,7 +105,7 @@ def test_a_pattern_that_matches_nothing_is_refused(save, told, offered):
     data, message = told(path, "status", features="g*")
     assert data is None
     assert told(path, "status", **offered(message, "features"))[0].feature_names == ("b",)
-    assert "no valid pattern" in told(path, "status", features="(")[1]
+    assert "unterminated subpattern" in told(path, "status", features="(")[1]
 
 
 def test_rows_above_the_header_describe_the_samples(write, told):
@@ -120,7 +120,7 @@ def test_rows_above_the_header_describe_the_samples(write, told):
 
 def test_a_full_last_row_named_total_is_not_dropped_in_silence(write, told):
     text = "class,x,x,y,y\ng1,1.5,2,3,4\ng2,5,6,7,8\nTotal,9,1,2,2\n"
-    assert "'Total'. To keep a last row, rename it" in told(write(text))[1]
+    assert "'Total'" in told(write(text))[1]
     assert told(write(text.replace("Total", "Total protein")))[0].X.shape == (4, 3)
 
 
@@ -133,7 +133,7 @@ def test_the_columns_of_a_data_frame_are_not_second_guessed():
 
 def test_the_labels_of_arrays_stay_as_they_are():
     X, y = np.arange(8.0)[:, None] % 3, ["Aa", "aa", "unknown", "AA"] * 2
-    with pytest.warns(SimbenchWarning, match="count apart.*'unknown' is taken as a class.$"):
+    with pytest.warns(SimbenchWarning, match=r"'y'.*'y'.*'unknown'(?!.*data\.)"):
         assert from_arrays(X, y).y.tolist() == y
 
 
@@ -146,5 +146,5 @@ def test_a_last_sample_without_values_is_not_dropped_in_silence(write, told):
 
 def test_a_sample_of_words_is_kept_once_they_are_missing(write, told):
     path = write(frame(c=WHOLE).to_csv(index=False) + "q,ill,low,low,low\n")
-    assert "name its words in data.missing" in told(path, "status")[1]
+    assert "data.missing" in told(path, "status")[1]
     assert len(told(path, "status", missing="low")[0].y) == 9

@@ -58,7 +58,7 @@ def test_geo_characteristics_are_matched_by_key(write):
     data = read_dataset(write(text + "!series_matrix_table_end\n", "g.txt"), "status")
     assert data.y.tolist() == ["well", "ill", "well", "ill"]
     np.testing.assert_array_equal(data.X.T, [[1, 2, np.nan, 4]])
-    with pytest.raises(InputError, match="ends before"):
+    with pytest.raises(InputError, match="!series_matrix_table_end"):
         read_dataset(write(text, "g.txt"), "status")
 
 
@@ -66,18 +66,18 @@ def test_a_blank_tail_is_no_gene_but_a_third_gene_is_an_error(write):
     classes = write("4 2 1\n# AML ALL\n0 0 1 1\n", "c.cls")
     data = read_dataset(write(GCT + "\t\t\t\t\t\n" * 2, "d.gct"), label_file=classes)
     assert (data.X.shape, data.y.tolist()) == ((4, 2), ["AML", "AML", "ALL", "ALL"])
-    with pytest.raises(InputError, match="declares 2 genes and 4 samples, but holds 3 genes"):
+    with pytest.raises(InputError, match=r"2 genes.*4 samples.*3 genes"):
         read_dataset(write(GCT + "g3\tna\t1\t1\t1\t1\n", "d.gct"), label_file=classes)
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("5 2 1\n# a b\n0 0 1 1\n", "declares 5 samples in 2 classes, but has 4"),
-        ("5 2 1\n# a b\n0 0 1 1 1\n", "does not fit"),
-        ("5 2 1\n# a b\nb a a b b\n", "does not fit"),
-        ("3 2 1\n# a b\n0 1 1\n", "does not fit"),
-        ("#numeric\n#dose\n1 2 3 4\n", "Continuous"),
+        ("5 2 1\n# a b\n0 0 1 1\n", r"5 samples.*2 classes.*4 labels"),
+        ("5 2 1\n# a b\n0 0 1 1 1\n", r"c\.cls.*d\.gct"),
+        ("5 2 1\n# a b\nb a a b b\n", r"c\.cls.*d\.gct"),
+        ("3 2 1\n# a b\n0 1 1\n", r"c\.cls.*d\.gct"),
+        ("#numeric\n#dose\n1 2 3 4\n", "#numeric"),
     ],
 )
 def test_a_cls_file_must_fit(write, text, message):
@@ -102,9 +102,9 @@ def test_arff_labels_lose_their_quotes_and_padding(write):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (ARFF.replace("3,1,b", "3,1,c"), "'c', which 'class' does not declare"),
-        (ARFF.replace("3,1,b", "3,1,b,7"), "Line 9 of d.arff has 4 values for 3 attributes"),
-        (ARFF.replace("3,1,b", "3,1"), "Line 9 of d.arff has 2 values"),
+        (ARFF.replace("3,1,b", "3,1,c"), r"'c'.*'class'"),
+        (ARFF.replace("3,1,b", "3,1,b,7"), r"Line 9 .*4 values.*3 attributes"),
+        (ARFF.replace("3,1,b", "3,1"), r"Line 9 .*2 values"),
         (ARFF.replace("3,1,b", "x,1,b"), "'x'"),
     ],
 )
@@ -138,7 +138,7 @@ def test_mat_orientation_follows_the_labels(tmp_path):
     savemat(path, {"one": X, "two": np.eye(4), "Y": labels})
     with pytest.raises(InputError, match=r"'one', 'two'.*data\.sheet"):
         read_dataset(path)
-    with pytest.raises(InputError, match=r"both the rows.*data\.orientation"):
+    with pytest.raises(InputError, match=r"data\.orientation=rows.*data\.orientation=columns"):
         read_dataset(path, sheet="two")
 
 
@@ -174,14 +174,14 @@ def test_rival_sheets_take_a_setting(workbook):
 
 def test_gene_names_that_a_workbook_made_dates(workbook):
     rows = [["class", "x", "x", "y", "y"], [datetime.date(2024, 3, 1), 1, 2, 3, 4]]
-    with pytest.warns(SimbenchWarning, match="look like dates"):
+    with pytest.warns(SimbenchWarning, match="dates"):
         data = read_dataset(workbook(genes=[*rows, ["TP53", 5, 6, 7, 8]]))
     assert data.feature_names == ("2024-03-01", "TP53")
 
 
 def test_a_stored_number_is_never_read_as_thousands(workbook):
     path = workbook(one=[["class", "a"], ["x", 1.234], ["x", "2,5"], ["y", 3], ["y", 4]])
-    with pytest.raises(InputError, match="mixes decimal points"):
+    with pytest.raises(InputError, match=r"points.*commas"):
         read_dataset(path)
 
 
@@ -313,5 +313,5 @@ def test_a_numeric_arff_class_has_one_spelling(write):
     text = (
         "@relation r\n@attribute class real\n@attribute a real\n@data\n1.0,5\n1,6\n2.0,7\n2.0,9\n"
     )
-    with pytest.warns(SimbenchWarning, match="is read as"):
+    with pytest.warns(SimbenchWarning, match=r"'1(\.0)?'.*'1(\.0)?'"):
         assert read_dataset(write(text, "d.arff")).y.tolist() == list("1122")

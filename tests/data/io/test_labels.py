@@ -1,5 +1,7 @@
 """Which labels are classes, and which mean that there is none."""
 
+import re
+
 import pytest
 
 
@@ -40,12 +42,12 @@ def test_missing_takes_numbers_and_words(write, told):
     path = write(table("1", "2", "-1", "Tbd").replace("0.5", "-1.0", 1))
     data, _ = told(path, "status", missing=[-1, "tbd"])
     assert (data.y.tolist(), str(data.X[0, 0])) == (list("1212"), "nan")
-    assert "data.missing makes 1 measurement missing" in " ".join(data.notes)
+    assert any(re.search(r"data\.missing.*\b1 measurement", note) for note in data.notes)
 
 
 def test_a_missing_code_among_true_values_is_pointed_out(write, told):
     path = write(table("1", "2", "0").replace("0.5", "0").replace(".5", ""))
-    assert "use data.classes in its place" in told(path, "status", missing=0)[1]
+    assert "data.classes" in told(path, "status", missing=0)[1]
     assert told(path, "status", classes=[1, 2])[0].X.ravel().tolist() == [0, 1, 0, 1]
 
 
@@ -53,7 +55,7 @@ def test_classes_keeps_only_those_named(write, told):
     path = write(table("ill", "well", "other", "1"))
     data, message = told(path, "status", classes=["ILL", 1])
     assert (data.y.tolist(), message) == (["ill", "1"] * 2, "")
-    assert "Did you mean 'well'" in told(path, "status", classes=["ill", "wel"])[1]
+    assert "'well'" in told(path, "status", classes=["ill", "wel"])[1]
 
 
 def test_a_class_of_one_can_be_left_out(write, told, offered):

@@ -33,7 +33,7 @@ def test_a_table_that_only_looks_long_can_be_read(write, told, offered):
     path = write(LONG.to_csv(index=False))
     assert len(told(path, "status", **offered(told(path, "status")[1], "features"))[0].y) == 24
     data, message = told(path, "status", group="tube")
-    assert (len(data.y), "long table" in message) == (24, True)
+    assert (len(data.y), "data.long=" in message) == (24, True)
 
 
 def test_visits_with_many_features_are_not_long(write, told):
@@ -44,7 +44,7 @@ def test_visits_with_many_features_are_not_long(write, told):
 def test_two_values_for_one_cell_are_refused(write, told, offered):
     path = write(pd.concat([LONG, LONG[:1].assign(level=9)]).to_csv(index=False))
     data, message = told(path, long=COLUMNS)
-    assert "'t0' has several values of 'IL6'" in message
+    assert "data.ignore=[IL6]" in message
     data, _ = told(path, long=COLUMNS, **offered(message, "ignore"))
     assert data.feature_names == GENES[1:]
 
@@ -52,11 +52,11 @@ def test_two_values_for_one_cell_are_refused(write, told, offered):
 @pytest.mark.parametrize(
     ("table", "columns", "cause"),
     [
-        (LONG, COLUMNS[:2], "needs three columns"),
-        (LONG, ["tube", "markr", "level"], "Did you mean 'marker'"),
-        (LONG, ["tube", "level", "marker"], "'IL6' in feature 'marker'"),
-        (LONG.assign(status=["ill"] * 6 + Y * 3), COLUMNS, "describes 't1' twice"),
-        (LONG.replace({"t3": ""}), COLUMNS, "row 5 names no sample"),
+        (LONG, COLUMNS[:2], "data.long=[SAMPLE,FEATURE,VALUE]"),
+        (LONG, ["tube", "markr", "level"], "'marker'"),
+        (LONG, ["tube", "level", "marker"], "data.missing=[IL6]"),
+        (LONG.assign(status=["ill"] * 6 + Y * 3), COLUMNS, "'t1'"),
+        (LONG.replace({"t3": ""}), COLUMNS, "row 5"),
     ],
 )
 def test_a_fault_is_named(write, told, table, columns, cause):

@@ -100,9 +100,9 @@ def test_a_response_can_truly_be_minus_nine(read):
 
 
 def test_a_score_is_told_which_setting_to_add(read):
-    with pytest.raises(InputError, match=r"Add data\.outcome=continuous"):
+    with pytest.raises(InputError, match=r"data\.outcome=continuous"):
         read({"y": TIME})
-    with pytest.warns(SimbenchWarning, match=r"8 values.*add data\.outcome=continuous"):
+    with pytest.warns(SimbenchWarning, match=r"\b8\b.*data\.outcome=continuous"):
         read({"y": np.arange(24) % 8})
     with warnings.catch_warnings(action="error"):
         assert len(set(read({"y": np.arange(24) % 8}, outcome="classes").y)) == 8
@@ -111,25 +111,25 @@ def test_a_score_is_told_which_setting_to_add(read):
 def test_time_and_event_never_become_features_unnoticed(read):
     columns = {"time": TIME, "event": EVENT * 1, "y": np.arange(24) % 2}
     assert read(columns, label="y", **SURVIVAL).feature_names == tuple(GENES)
-    with pytest.warns(SimbenchWarning, match="named like a follow-up, which would leak: 'time'"):
+    with pytest.warns(SimbenchWarning, match=r"data\.ignore=\[time"):
         read(columns, label="event")
-    with pytest.warns(SimbenchWarning, match="'weeks' follow the outcome exactly"):
+    with pytest.warns(SimbenchWarning, match=r"data\.ignore=\[weeks"):
         read(columns | {"weeks": TIME / 7}, **SURVIVAL)
 
 
 @pytest.mark.parametrize(
     ("columns", "settings", "message"),
     [
-        ({"time": TIME - 5}, {}, "negative for"),
-        ({"time": ["2020-01-05", *TIME[1:]]}, {}, "'2020-01-05' for 's0'.*not as a date"),
-        ({"event": 0}, {}, "marks 0 events"),
-        ({}, {"event": "died"}, "data.event is 'died'"),
-        ({}, {"event": "event=dead"}, "never holds 'dead'"),
-        ({}, {"event": "time"}, "two columns"),
-        ({}, {"time": "event", "event": "time"}, "does not say where the event was seen"),
-        ({}, {"label": "event"}, "no data.label"),
-        ({}, {"classes": [1]}, "data.classes is for classes"),
-        ({}, {"covariates": ["time"]}, "which is the outcome"),
+        ({"time": TIME - 5}, {}, r"'time'.*'s4', 's22'"),
+        ({"time": ["2020-01-05", *TIME[1:]]}, {}, r"'2020-01-05'.*'s0'"),
+        ({"event": 0}, {}, r"'event'.*\b0\b"),
+        ({}, {"event": "died"}, r"data\.event.*'died'"),
+        ({}, {"event": "event=dead"}, r"'event'.*'dead'"),
+        ({}, {"event": "time"}, r"data\.time.*data\.event.*'time'"),
+        ({}, {"time": "event", "event": "time"}, r"data\.event=time="),
+        ({}, {"label": "event"}, r"data\.label.*data\.time"),
+        ({}, {"classes": [1]}, r"data\.classes.*data\.outcome"),
+        ({}, {"covariates": ["time"]}, r"data\.covariates.*'time'"),
     ],
 )
 def test_a_wrong_survival_outcome_names_its_cause(read, columns, settings, message):

@@ -92,7 +92,7 @@ def test_raw_study_files_read_as_the_public_sets(shared_data, monkeypatch, name,
 def test_three_header_lines_and_three_annotation_columns(shared_data, monkeypatch):
     monkeypatch.setenv("SIMBENCH_DATA", str(shared_data))
     path, expected = shared_data / "hbc/nejm_brca_release.txt", load_public("hbc")
-    with pytest.raises(InputError, match=r"'Sporadic/Meth.BRCA1' has only one sample \('s1321'\)"):
+    with pytest.raises(InputError, match=r"'Sporadic/Meth.BRCA1'.*'s1321'"):
         read_dataset(path)
     with pytest.warns(SimbenchWarning, match="ImageCloneID"):
         data = read_dataset(path, ignore="s1321")

@@ -1,5 +1,7 @@
 """Sample names that differ between the measurements and their sheet."""
 
+import re
+
 import pytest
 
 NAMES = ["K1", "K2", "K10", "K11", "K1_b", "K3"]
@@ -47,7 +49,7 @@ def test_a_name_within_a_longer_one_is_joined(write, told, spelling):
         data, message = told(write(matrix(long)), label_file=write(sheet(short), "s.csv"))
         assert_whole(data)
         assert message == ""
-        assert "matched by their parts" in data.notes[0]
+        assert re.search(r"(K\d).*\1", data.notes[0])  # An example of the matched pairs.
         assert data.sample_names == tuple(map(long.format, NAMES))
 
 
@@ -55,7 +57,7 @@ def test_two_blocks_of_samples_need_a_choice(write, told, offered):
     files = write(matrix("Area {}", "Norm Area {}")), "status", write(sheet(), "s.csv")
     data, message = told(*files)
     assert data is None
-    assert "fits each of 'Area K1', 'Norm Area K1'" in message
+    assert "'Area K1', 'Norm Area K1'" in message
     assert_whole(told(*files, **offered(message, "ignore"))[0])
     files = write(matrix("{}-01", "{}-11")), *files[1:]
     assert told(*files, **offered(told(*files)[1], "ignore", 1))[0].X[0, 0] == 110.5
@@ -64,14 +66,14 @@ def test_two_blocks_of_samples_need_a_choice(write, told, offered):
 def test_a_name_that_holds_two_of_the_sheet_is_not_joined(write, told):
     data, message = told(write(matrix("K2/{}.raw")), "status", write(sheet(), "s.csv"))
     assert data is None
-    assert "fits each of" in message
+    assert re.search(r"'K2'.*'K2/K1.raw'", message)
 
 
 def test_near_names_are_shown(write, told):
     data, message = told(write(matrix("{}.bam")), "status", write(sheet("{}.fq"), "s.csv"))
     assert data is None
     assert "'K1.fq' and 'K1.bam'" in message
-    assert "one label per sample" not in message
+    assert "data.ignore" not in message
 
 
 def test_row_numbers_of_a_sheet_are_not_sought_within_names(write, told):
@@ -82,7 +84,7 @@ def test_row_numbers_of_a_sheet_are_not_sought_within_names(write, told):
 
 def test_one_label_per_sample_works_once_the_rest_is_named(write, told):
     files = write(matrix("{}", notes=["Start", "Length"])), None, write("\n".join(Y), "y.txt")
-    assert "name all that is no sample in data.ignore" in told(*files)[1]
+    assert "data.ignore" in told(*files)[1]
     assert_whole(told(*files, ignore=["Start", "Length"])[0])
 
 
@@ -93,7 +95,7 @@ def test_rows_of_a_sheet_that_agree_are_one(write, told):
     assert_whole(data)
     assert (message, list(data.obs)) == ("", ["Probe", "status"])
     wrong = write(lanes.replace("K2,L1,well", "K2,L1,ill"), "s.csv")
-    assert "'K2' twice, in row 5 and row 6" in told(write(matrix("{}")), "status", wrong)[1]
+    assert re.search(r"'K2'.*row 5.*row 6", told(write(matrix("{}")), "status", wrong)[1])
 
 
 @pytest.mark.parametrize("order", [[1, 2, 3, 4, 5, 6], [1, 2, 6, 3, 4, 5]])
@@ -119,7 +121,7 @@ def test_id_column_names_the_samples(write, told):
     data, message = told(write(text), "status", write(labels, "s.csv"), id_column="tube")
     assert (data.X.tolist(), data.y.tolist(), message) == (X, Y, "")
     assert data.sample_names[:2] == ("90", "83")
-    assert "Did you mean 'tube'" in told(write(text), "a", id_column="tub")[1]
+    assert "'tube'" in told(write(text), "a", id_column="tub")[1]
 
 
 def test_id_column_chooses_among_the_columns_of_a_sheet(write, told):

@@ -62,7 +62,7 @@ def test_names_that_r_has_rewritten_still_match(read):
 
 
 def test_feature_names_may_stand_in_any_column(read):
-    with pytest.warns(SimbenchWarning, match="no label: 1 column"):
+    with pytest.warns(SimbenchWarning, match=r"\b1 column"):
         assert read("n,s1,s2,s3,s4,gene\n1,1.5,2,3,4,g1\n2,5,6,7,8,g2\n", SHEET) == EXPECTED
 
 
@@ -96,13 +96,17 @@ def test_a_sheet_per_patient_gives_labels_and_groups(write):
 @pytest.mark.parametrize(
     ("matrix", "sheet", "message"),
     [
-        (COLUMNS, SHEET.replace("\ns", "\nt"), "Use the same sample names"),
-        (ROWS, SHEET.replace("\ns", "\n10"), "Use the same sample names"),
-        (re.sub(r"\ns", "\n", ROWS), SHEET.replace("\ns", "\n10"), "Use the same sample names"),
-        (ROWS, SHEET + "s1,well\n", "describes 's1' twice, in row 3 and row 6"),
-        (UNNAMED, "ill\nill\nwell\nwell\nwell\n", "does not fit"),
+        (COLUMNS, SHEET.replace("\ns", "\nt"), r"sheet.csv.*'name', '(t|10)3'.*data.csv"),
+        (ROWS, SHEET.replace("\ns", "\n10"), r"sheet.csv.*'name', '(t|10)3'.*data.csv"),
+        (
+            re.sub(r"\ns", "\n", ROWS),
+            SHEET.replace("\ns", "\n10"),
+            r"sheet.csv.*'name', '(t|10)3'.*data.csv",
+        ),
+        (ROWS, SHEET + "s1,well\n", r"'s1'.*row 3.*row 6"),
+        (UNNAMED, "ill\nill\nwell\nwell\nwell\n", r"\b5 lines.*\b4 (rows|columns)"),
         (COLUMNS + "g3,1,1,1,1\ng4,2,2,2,2\n", "ill\nill\nwell\nwell\n", "data.orientation"),
-        (ROWS, " \n", "is empty"),
+        (ROWS, " \n", r"data\.label_file"),
     ],
 )
 def test_a_sheet_that_does_not_fit_is_refused(read, matrix, sheet, message):
@@ -145,7 +149,7 @@ def test_names_and_annotations_follow_their_rows(tmp_path):
     (tmp_path / "sheet.csv").write_text(
         "id,status,age\ns5,ill,55\ns4,ill,44\ns3,,33\ns2,well,22\ns1,well,11\n"
     )
-    with pytest.warns(simbench.SimbenchWarning, match="no label"):
+    with pytest.warns(simbench.SimbenchWarning, match="'s3'"):
         data = simbench.read_dataset(tmp_path / "x.csv", "status", tmp_path / "sheet.csv")
     some = data.take_rows(np.array([3, 0, 0]))
     assert some.sample_names == tuple(some.obs.index) == ("s5", "s1", "s1")

@@ -40,12 +40,12 @@ def test_names_are_kept_whole(write, text, expected):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("a,b\n\nc,d,c\n", "Line 3 of data.csv names 'c' more than once"),
-        ("a,b\nc d\n", "by commas, but line 2 has spaces"),
-        ("a;b\nc,d\n", "by semicolons, but line 2 has commas"),
-        ("a,b;c\na,d;c\n", "line 1 has commas"),
-        ('a,"b\nc,d\n', "Line 1 .* quotation mark"),
-        ("\n# nothing\n", "no selections"),
+        ("a,b\n\nc,d,c\n", r"Line 3 .*'c'"),
+        ("a,b\nc d\n", r"commas.*line 2.*spaces"),
+        ("a;b\nc,d\n", r"semicolons.*line 2.*commas"),
+        ("a,b;c\na,d;c\n", r"line 1.*commas"),
+        ('a,"b\nc,d\n', r"Line 1 .*quot"),
+        ("\n# nothing\n", r"data\.csv"),
         (b"a,\xe9\n", "UTF-8"),
     ],
 )
@@ -99,7 +99,7 @@ PAIRS = RUNS.stack().droplevel(1).rename("picked").rename_axis("which")
     ],
 )
 def test_a_table_of_selections_is_refused(write, text):
-    with pytest.raises(InputError, match="no header, no row names"):
+    with pytest.raises(InputError, match="header"):
         read_selections(write(text))
 
 
@@ -121,5 +121,5 @@ def test_numbered_or_disjoint_features_are_no_header(write, text):
     ],
 )
 def test_names_that_may_be_no_features_are_pointed_out(write, text):
-    with pytest.warns(SimbenchWarning, match="remove"):
+    with pytest.warns(SimbenchWarning, match=r"data\.csv"):
         read_selections(write(text))

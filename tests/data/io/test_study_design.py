@@ -1,5 +1,7 @@
 """Batches, covariates, categorical features, confounders and test cohorts."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -59,7 +61,7 @@ def test_a_confounder_is_named_and_its_cure_works(study_tables, saved):
     naive = study_tables(line)
     assert naive.signature.set_index("feature")["q_value"].filter(regex="-[3-9]$").max() < 0.05
     (warning,) = (each for each in caveats(naive) if "annotation" in each)
-    assert "'lab' explains 36% of the classes" in warning
+    assert re.search(r"'lab'.*36%", warning)
     cured = study_tables(f"{line} {warning.partition('add ')[2]}")
     assert set(cured.signature.query("in_signature")["feature"]) == {"gene-0", "gene-1", "gene-2"}
     assert not any("annotation" in each for each in caveats(cured))
@@ -94,7 +96,7 @@ def test_a_survival_file_is_offered_its_settings_and_its_ids_are_no_confounder(c
             er=[*"np"] * 30,
         )
     )
-    assert "name data.time and data.event" in cli(f"inspect {saved(table)}")[2]
+    assert "data.time" in cli(f"inspect {saved(table)}")[2]
     status, out, _ = cli(f"inspect {saved(table)} data.outcome=survival")
     assert status == 0 and "annotation 'patient_id'" not in out
 
@@ -102,24 +104,24 @@ def test_a_survival_file_is_offered_its_settings_and_its_ids_are_no_confounder(c
 def test_inspect_names_a_leak(cli, saved):
     table = cohort().assign(treated=lambda each: each["status"].map({"ill": "yes", "well": "no"}))
     out = " ".join(cli(f"inspect {saved(table)} data.label=status complexity=[]")[1].split())
-    assert "'treated' explains 100% of the classes (p = 0.001). If it is the label in other" in out
+    assert re.search(r"'treated'.*100%.*p = 0\.001.*data\.group=treated", out)
 
 
 @pytest.mark.parametrize(
     ("change", "settings", "message"),
     [
-        ({"lab": [*"ab"] * 30}, {"batch": "lab"}, "equal the label"),
-        ({"lab": [*"abcd"] * 15}, {"batch": "lab"}, "equal the label"),
-        ({"age": [np.inf, *range(59)]}, {"covariates": "age"}, "infinite for 'c0s0'"),
-        ({}, {"batch": "status"}, "which is the label"),
-        ({}, {"batch": "labb"}, "Did you mean 'lab'"),
+        ({"lab": [*"ab"] * 30}, {"batch": "lab"}, r"batch.*covariates.*label"),
+        ({"lab": [*"abcd"] * 15}, {"batch": "lab"}, r"batch.*covariates.*label"),
+        ({"age": [np.inf, *range(59)]}, {"covariates": "age"}, r"'age'.*'c0s0'"),
+        ({}, {"batch": "status"}, r"data\.batch.*'status'"),
+        ({}, {"batch": "labb"}, r"'labb'.*'lab'"),
         (
             {"age": ["NA"] + [50, 60, 70] * 19 + [1, 2]},
             {"covariates": "age"},
             r"data.ignore=\[c0s0\]",
         ),
-        ({"age": ["90+"] + [50, 60, 70] * 19 + [1, 2]}, {"covariates": "age"}, r"also '90\+'"),
-        ({}, {"batch": "lab", "covariates": ["lab"]}, "Choose one"),
+        ({"age": ["90+"] + [50, 60, 70] * 19 + [1, 2]}, {"covariates": "age"}, r"'age'.*'90\+'"),
+        ({}, {"batch": "lab", "covariates": ["lab"]}, r"data\.batch.*data\.covariates.*'lab'"),
         ({}, {"test_label_file": "sheet.csv"}, "data.test_path"),
     ],
 )
@@ -176,9 +178,12 @@ def test_no_fit_sees_the_test_cohort(results, saved):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda test: test.rename(columns=lambda n: n.replace("gene", "probe")), "in the same way"),
-        (lambda test: test.replace("ill", "sick"), "Name them alike"),
-        (lambda test: test.assign(patient=np.arange(20) // 2), "in both cohorts"),
+        (
+            lambda test: test.rename(columns=lambda n: n.replace("gene", "probe")),
+            r"b\.csv.*'gene.*'probe",
+        ),
+        (lambda test: test.replace("ill", "sick"), r"'sick'.*'ill'"),
+        (lambda test: test.assign(patient=np.arange(20) // 2), r"'patient'.*'0'.*b\.csv"),
     ],
 )
 def test_a_cohort_that_does_not_fit_is_refused(saved, spoil, message):

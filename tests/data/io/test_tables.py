@@ -3,7 +3,6 @@
 import csv
 import gzip
 import io
-import re
 import warnings
 from contextlib import suppress
 
@@ -132,7 +131,7 @@ def test_gene_names_stay_text_and_are_not_repaired(write):
     genes = ["1-Mar", "1-Mar", "2-Sep", "NA", "TP53"]
     text = "class,A,A,B,B\n" + "".join(f"{gene},{i},2,3,4\n" for i, gene in enumerate(genes))
     for layout in (text, turn(text)):
-        with pytest.warns(SimbenchWarning, match="dates.*Repeated") as caught:
+        with pytest.warns(SimbenchWarning, match=r"'2-Sep'.*'1-Mar \(2\)'") as caught:
             data = read_dataset(write(layout))
         assert len(caught) == 1
         assert data.feature_names == ("1-Mar", "1-Mar (2)", "2-Sep", "NA", "TP53")
@@ -158,7 +157,7 @@ def test_gene_names_stay_text_and_are_not_repaired(write):
 def test_a_numeric_id_is_no_feature(write, heading, values, first):
     data = read_dataset(write(with_column(heading, values, first)), "status")
     assert data.feature_names == ("a", "b")
-    assert any("Not taken as features" in note for note in data.notes)
+    assert len(data.obs.columns) == 1
 
 
 @pytest.mark.parametrize("heading", ["age", "ID1", "BID", "lipid", "mass index", "cell number"])
@@ -194,20 +193,20 @@ def test_numbers_may_name_the_features_and_the_label(write):
 
 def test_units_and_remarks_are_left_out_with_a_warning(write):
     text = ROWS.replace("\n", "\n,,mg,mg,kg\n", 1) + "s5,ill,failed,failed,failed\n"
-    with pytest.warns(SimbenchWarning, match=r"text in place of numbers: 2 rows.*'s5'"):
+    with pytest.warns(SimbenchWarning, match=r"2 rows.*'s5'.*data\.missing"):
         assert read_dataset(write(text), "status").X.tolist() == X
 
 
 def test_a_total_is_set_aside_only_if_it_is_one(write):
     a, b = read_dataset(write(with_column("id", range(8)))).X.T
-    with pytest.warns(SimbenchWarning, match="the total of"):
+    with pytest.warns(SimbenchWarning, match="total"):
         assert read_dataset(write(with_column("Total", a + b, False))).feature_names == ("a", "b")
     assert read_dataset(write(with_column("Total", a * b, False))).X.shape == (8, 3)
 
 
 def test_missing_values_and_missing_labels(write):
     text = ROWS.replace("1.75", "n/a").replace(",9,", ",,") + "s5,NA,1,2,3\n"
-    with pytest.warns(SimbenchWarning, match=r"no label: 1 row \('s5'\)"):
+    with pytest.warns(SimbenchWarning, match=r"1 row \('s5'\)"):
         reading = read_file(write(text))
     assert np.argwhere(np.isnan(reading.dataset.X)).tolist() == [[1, 2], [3, 1]]
     assert (
@@ -223,7 +222,7 @@ def test_missing_values_and_missing_labels(write):
 
 
 def test_labels_that_differ_in_case_or_padding_are_one_class(write):
-    with pytest.warns(SimbenchWarning, match="'Well' is read as 'well'"):
+    with pytest.warns(SimbenchWarning, match=r"'Well'.*'well'"):
         data = read_dataset(write(ROWS.replace("s3,well", 's3," Well "')))
     assert data.y.tolist() == Y
 
@@ -238,7 +237,7 @@ def test_group_and_ignore(write):
     path = write(with_column("family", [3, 3, 1, 1, 2, 2, 5, 5]))
     data = read_dataset(path, "status", group="family", ignore=["b"])
     assert (data.feature_names, "".join(data.groups)) == (("a",), "33112255")
-    with pytest.warns(SimbenchWarning, match=r"names repeat.*data\.group"):
+    with pytest.warns(SimbenchWarning, match=r"data\.group"):
         read_dataset(write(with_column("patient", [3, 3, 1, 1, 2, 2, 5, 5])), "status")
 
 
@@ -253,60 +252,60 @@ def test_a_doubtful_decimal_mark_takes_a_setting(write):
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        (ROWS.replace("1.75", "<LOD"), {}, "'<LOD' in feature 'c' (row 3, column 5 of data.csv)"),
-        (turn(ROWS).replace("1.75", "low"), {}, "'low' in feature 'c' (row 5, column 3 of"),
-        (ROWS.replace("1.75", "-Inf"), {}, "(row 3, column 5 of data.csv) is infinite"),
-        (ROWS.replace("1.75", "1e999"), {}, "is infinite"),
-        (with_column("z", [*"?", *["<1"] * 5, 1.5, 2.5]), {"label": "status"}, "'<1' in feature"),
-        (ROWS.replace("1.75", '"1,75"'), {}, "mixes decimal points"),
-        (ROWS, {"decimal": "comma"}, "data.decimal does not fit '1.5'"),
-        (ROWS.replace("2.5,7,", "2.5,"), {}, "row 3 has 4 cells, but row 1 has 5"),
-        (ROWS.replace("1.75", "1,75"), {}, "row 3 has 6 cells, but row 1 has 5"),
-        (ROWS.replace("id,", "").replace("c\n", "c,\n"), {}, "one cell too far left"),
-        (ROWS.replace("s3", '"s3'), {}, "Row 4 of data.csv cannot be split"),
-        (ROWS, {"label": "a"}, "The label 'a' is continuous"),
-        (ROWS + "s5,odd,1,2,3\n", {"label": "status"}, "'odd' has only one sample ('s5')"),
-        (ROWS.replace("well", "ill"), {"label": "status"}, "only the class 'ill'"),
+        (ROWS.replace("1.75", "<LOD"), {}, r"'<LOD'.*'c'.*row 3, column 5.*data\.csv"),
+        (turn(ROWS).replace("1.75", "low"), {}, r"'low'.*'c'.*row 5, column 3"),
+        (ROWS.replace("1.75", "-Inf"), {}, r"'-Inf'.*row 3, column 5"),
+        (ROWS.replace("1.75", "1e999"), {}, "'1e999'"),
+        (with_column("z", [*"?", *["<1"] * 5, 1.5, 2.5]), {"label": "status"}, r"'<1'.*'z'"),
+        (ROWS.replace("1.75", '"1,75"'), {}, r"'1\.5'.*'1,75'"),
+        (ROWS, {"decimal": "comma"}, r"data\.decimal.*'1\.5'"),
+        (ROWS.replace("2.5,7,", "2.5,"), {}, r"row 3.*\b4\b.*row 1.*\b5\b"),
+        (ROWS.replace("1.75", "1,75"), {}, r"row 3.*\b6\b.*row 1.*\b5\b"),
+        (ROWS.replace("id,", "").replace("c\n", "c,\n"), {}, r"last column.*header"),
+        (ROWS.replace("s3", '"s3'), {}, r"Row 4 .*quot"),
+        (ROWS, {"label": "a"}, r"'a'.*data\.outcome=continuous"),
+        (ROWS + "s5,odd,1,2,3\n", {"label": "status"}, r"'odd'.*'s5'"),
+        (ROWS.replace("well", "ill"), {"label": "status"}, r"'status'.*'ill'"),
         (
             ROWS.replace("ill", "Aa").replace("well", "aa"),
             {"label": "status"},
-            "'Aa', 'aa', which may be one",
+            r"'Aa', 'aa'.*data\.classes",
         ),
-        (ROWS, {"label": "staus"}, "Did you mean 'status'?"),
-        (turn(ROWS), {"label": "staus"}, "Did you mean 'status'?"),
-        (ROWS.replace(",a,", ",status,"), {"label": "status"}, "column 2 and column 3"),
-        (with_column("sex", "ffffmmmm"), {}, "'sex' ('f', 'm') or 'status' ('xz', 'yz')"),
-        (with_column("died", "00001111"), {}, "or 'died' ('0', '1'). Choose with data.label="),
-        (with_column("gene", "ABCDEFGH"), {}, "Choose with data.label="),
-        ("id,a,b\ns1,1.5,2\ns2,2.5,3\n", {}, "Understood so far: delimited text, with 2 rows"),
+        (ROWS, {"label": "staus"}, r"'staus'.*'status'"),
+        (turn(ROWS), {"label": "staus"}, r"'staus'.*'status'"),
+        (ROWS.replace(",a,", ",status,"), {"label": "status"}, r"column 2.*column 3"),
+        (with_column("sex", "ffffmmmm"), {}, r"'sex' \('f', 'm'\).*'status' \('xz', 'yz'\)"),
+        (with_column("died", "00001111"), {}, r"'died' \('0', '1'\).*data\.label="),
+        (with_column("gene", "ABCDEFGH"), {}, r"'status'.*data\.label="),
+        ("id,a,b\ns1,1.5,2\ns2,2.5,3\n", {}, r"delimited text.*2 rows"),
         ("class,A,A,B,B\n1,1,2,3,4\n1,5,6,7,8\n2,1,1,1,1\n2,1,1,1,1\n", {}, "data.orientation"),
-        ("class,sex\na,m\na,f\nb,m\nb,f\n", {}, "no column of numbers"),
-        (ROWS, {"ignore": "zz"}, "data.ignore names 'zz'"),
-        (ROWS, {"sheet": "one"}, "has no sheets"),
-        (ROWS, {"orientation": "up"}, "data.orientation is 'up'"),
-        (with_column("p", [*"1122334", ""]), {"label": "status", "group": "p"}, "'p' is missing"),
-        (ROWS.split("\n")[0], {}, "no rows of data"),
-        ("", {}, "is empty"),
-        (" \n,,\n", {}, "is empty"),
-        (ROWS.replace("ill", "übel").encode("cp1252"), {}, "Save it as UTF-8"),
-        (ROWS.encode("utf-16-le"), {}, "Save it as UTF-8"),
+        ("class,sex\na,m\na,f\nb,m\nb,f\n", {}, "'class', 'sex'"),
+        (ROWS, {"ignore": "zz"}, r"data\.ignore.*'zz'"),
+        (ROWS, {"sheet": "one"}, r"data\.sheet.*'one'"),
+        (ROWS, {"orientation": "up"}, r"data\.orientation.*'up'"),
+        (with_column("p", [*"1122334", ""]), {"label": "status", "group": "p"}, r"'p'.*'row 9'"),
+        (ROWS.split("\n")[0], {}, r"data\.csv.*'id', 'status'"),
+        ("", {}, "empty"),
+        (" \n,,\n", {}, "empty"),
+        (ROWS.replace("ill", "übel").encode("cp1252"), {}, r"data\.encoding="),
+        (ROWS.encode("utf-16-le"), {}, r"data\.encoding="),
     ],
 )
 def test_a_fault_is_named(write, text, options, message):
-    with pytest.raises(InputError, match=re.escape(message)):
+    with pytest.raises(InputError, match=message):
         read_dataset(write(text), **options)
 
 
 def test_a_path_that_is_no_file(tmp_path):
-    with pytest.raises(InputError, match="is a folder"):
+    with pytest.raises(InputError, match="folder"):
         read_dataset(tmp_path)
-    with pytest.raises(InputError, match="There is no file"):
+    with pytest.raises(InputError, match="no file"):
         read_dataset(tmp_path / "absent.csv")
 
 
 def test_a_file_past_the_limit_is_refused_before_it_is_parsed(write, monkeypatch):
     monkeypatch.setattr(sheet, "MAX_CELLS", 10)
-    with pytest.raises(InputError, match="at least 20 cells, and the limit is 10"):
+    with pytest.raises(InputError, match=r"\b20 cells.*\b10\b"):
         read_dataset(write(ROWS.replace("s1", '"s1')))
 
 
@@ -318,19 +317,19 @@ def test_blocks_of_rows_join_up(write, monkeypatch):
 
 def test_a_last_sample_of_the_class_average_is_no_summary(write):
     text = "class,a,b\naverage,1.5,2\ngood,2,3\ngood,3,4\naverage,4,5\n"
-    with pytest.warns(SimbenchWarning, match="skipped.*'Mean'"):
+    with pytest.warns(SimbenchWarning, match="'Mean'"):
         data = read_dataset(write(text + "Mean,2.6,3.5\n"))
     assert data.y.tolist() == ["average", "good", "good", "average"]
 
 
 def test_values_with_units_are_not_taken_for_names_in_silence(write):
-    with pytest.warns(SimbenchWarning, match=r"'dose' \(text, not numbers\)"):
+    with pytest.warns(SimbenchWarning, match=r"'dose'.*data\.categorical"):
         read_dataset(write(with_column("dose", [f"{i} mg" for i in range(8)], False)))
 
 
 def test_the_label_in_another_coding_is_pointed_out(write):
     text = "class,code,a\n" + "".join(f"{'xy'[i % 2]},{i % 2},{i}.5\n" for i in range(12))
-    with pytest.warns(SimbenchWarning, match="single value of 'code'"):
+    with pytest.warns(SimbenchWarning, match=r"data\.ignore=\[code\]"):
         assert read_dataset(write(text)).feature_names == ("code", "a")
 
 

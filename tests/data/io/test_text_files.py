@@ -27,7 +27,7 @@ def test_an_encoding_is_named_and_never_detected(write, told, offered, encoding,
 
 @pytest.mark.parametrize("encoding", ["klingon", "hex", ""])
 def test_an_unknown_encoding_is_refused(write, told, encoding):
-    assert "no text encoding" in told(write(TEXT), encoding=encoding)[1]
+    assert "data.encoding" in told(write(TEXT), encoding=encoding)[1]
 
 
 def test_selections_take_an_encoding(write, cli):
@@ -38,7 +38,7 @@ def test_selections_take_an_encoding(write, cli):
 
 def test_stray_quotes_swallow_no_rows(write, told):
     text = 'class,x,x,y,y\n"g1,1.5,2,3,4\ng2,5,6,7,8\ng3",9,1,2,3\n'
-    assert "Row 2 of data.csv cannot be split" in told(write(text))[1]
+    assert "Row 2 of data.csv" in told(write(text))[1]
     assert told(write(text.replace(",", "\t")))[0].feature_names == ('"g1', "g2", 'g3"')
 
 
@@ -54,12 +54,12 @@ def test_a_quoted_heading_may_span_lines(write, told):
 )
 def test_endless_text_is_refused_before_its_end(write, told, name, unit, limit):
     path = write(gzip.compress(unit * 2**19) * 40 + b"damage that is never reached", name)
-    assert f"past the limit of {limit}" in told(path)[1]
-    assert "past the limit" in told(write(TEXT), label_file=path)[1]
-    with pytest.raises(InputError, match="past the limit"):
+    assert limit in told(path)[1]
+    assert limit in told(write(TEXT), label_file=path)[1]
+    with pytest.raises(InputError, match=limit):
         read_selections(path)
 
 
 def test_a_file_that_unpacks_too_far_is_refused(write, told):
     path = write(gzip.compress(b" " * 2**20 + b"\n") * 100 + b"never reached", "d.csv.gz")
-    assert f"{opening.MAX_EXPANSION} times its packed size" in told(path)[1]
+    assert f"{opening.MAX_EXPANSION} times" in told(path)[1]

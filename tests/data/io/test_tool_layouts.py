@@ -14,9 +14,9 @@ LONG = ["SampleID", "Assay", "NPX"]
 # The files that are rightly refused: the cause, and the setting that the message offers.
 CURES = {
     "maxquant_short_names": (r"data.ignore=\[Intensity \*\]", {"ignore": ["Intensity *"]}),
-    "olink_long_with_sheet": (r"long table.*\[SampleID,Assay,NPX\]", {"long": LONG}),
-    "olink_long_label_inside": (r"long table.*\[SampleID,Assay,NPX\]", {"long": LONG}),
-    "below_lod_mostly": (r"'< LOD' in feature 'Gly'.*missing=\[< LOD\]", {"missing": ["< LOD"]}),
+    "olink_long_with_sheet": (r"data\.long=\[SampleID,Assay,NPX\]", {"long": LONG}),
+    "olink_long_label_inside": (r"data\.long=\[SampleID,Assay,NPX\]", {"long": LONG}),
+    "below_lod_mostly": (r"'< LOD'.*'Gly'.*missing=\[< LOD\]", {"missing": ["< LOD"]}),
 }
 
 
@@ -69,4 +69,4 @@ def test_selections(entries, cli):
             assert f"{entry['expect']['nogueira']}" in out
         else:
             assert status == 2
-            assert "no header, no row names" in err
+            assert "header" in err

@@ -117,7 +117,7 @@ def _grouping(cells: list[str]) -> tuple[int, ...]:
 
 
 def has_label_and_group(ways: list[SampleRows], request: Request) -> bool:
-    """Tell whether the measurements' own sheet has the label and the group."""
+    """Tell whether the table of measurements itself has the label and the group."""
     if request.label is None and not any(map(_has_usual_label, ways)):
         return False
     names = [name for name in (request.label, request.group) if name is not None]
@@ -125,6 +125,7 @@ def has_label_and_group(ways: list[SampleRows], request: Request) -> bool:
 
 
 def _has_usual_label(way: SampleRows) -> bool:
+    """Tell whether a candidate for the label has a name such as "class"."""
     return any(folded(name) in USUAL_LABELS for name in candidates(way))
 
 
