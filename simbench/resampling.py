@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from simbench.arrays import Codes, Indices
 from simbench.errors import InputError
-from simbench.outcomes import by_appearance
+from simbench.outcomes import by_appearance, unit_strata, units_of
 from simbench.parameters import AtLeastTwo, Count, OpenShare
 from simbench.seeds import stream
 
@@ -214,16 +214,9 @@ def _shuffled(strata: Strata, rng: np.random.Generator) -> Indices:
 
 
 def stratified_units(levels: NDArray[Any], groups: NDArray[Any] | None) -> tuple[Codes, Strata]:
-    """Return the number of each row's unit, and the units of each stratum.
-
-    A stratum holds the units whose rows have the same set of `levels` of the outcome, so a patient
-    sampled both before and after treatment is drawn whole.
-    """
-    unit_of_row = np.arange(len(levels)) if groups is None else by_appearance(groups)
-    codes = by_appearance(levels)
-    has_level = np.zeros((unit_of_row.max() + 1, codes.max() + 1), dtype=bool)
-    has_level[unit_of_row, codes] = True
-    stratum = np.unique(has_level, axis=0, return_inverse=True)[1].ravel()
+    """Return the number of each row's unit, and the units in each of the `unit_strata`."""
+    unit_of_row = units_of(groups, len(levels))
+    stratum = unit_strata(by_appearance(levels), unit_of_row)
     return unit_of_row, [np.flatnonzero(stratum == each) for each in range(stratum.max() + 1)]
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from simbench.arrays import Matrix
 from simbench.errors import InputError
 from simbench.linear import basis_of, indicators, outcome_columns, with_intercept
-from simbench.outcomes import CLASSES, Outcome, by_appearance
+from simbench.outcomes import CLASSES, Outcome, units_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -127,7 +127,7 @@ class Dataset:
         ndarray of int, shape (n_samples,)
             The number of each row's unit, from 0.
         """
-        return np.arange(len(self.y)) if self.groups is None else by_appearance(self.groups)
+        return units_of(self.groups, len(self.y))
 
     def training_rows(self) -> Self:
         """Return the rows that are not held out.

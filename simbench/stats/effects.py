@@ -15,7 +15,7 @@ from simbench.stats.estimate import MIN_REPLICATES, Estimate
 from simbench.stats.intervals import t_estimate, t_interval
 
 DATA, SELECTOR, BOTH = "all data characteristics", "series", "selector with data"
-MIN_CELLS = 3
+MIN_CELLS = 3  # The fewest cells that a `Relation` correlates.
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ MAX_BINS = 8  # Of a response. Their means keep 94% of the variance of a normal 
 N_TOP = 20  # The standard error of this many top effects sets the low and the high strength.
 STANDARD_ERRORS = {"low": -1.96, "estimate": 0.0, "high": 1.96}
 
-SIZE_STEP = 0.5
+SIZE_STEP = 0.5  # The spacing of the prior's effect sizes, in units of z.
 BLUR = 0.25  # The prior's relative spread around each size, without which effects would tie.
 EM_STEPS = 200
 NULL_PSEUDO_SHARE = 0.009  # Where the data cannot tell, no effect is preferred.

@@ -299,6 +299,7 @@ def _ways(data: Sheet | SampleRows, sheets: list[Sheet], request: Request) -> li
     if request.long:
         return [long_table.widen(ways["rows"], request)]
     if long_table.may_be_long(ways["rows"], request):
+        # The ID columns that this check finds stand, even if a setting names one of them.
         ways["rows"] = ways["rows"].with_ids_fixed()
         long_table.refuse_if_long(ways["rows"], known, request)
     if request.orientation is None:

@@ -18,7 +18,7 @@ from simbench.phrases import counted, quoted_list
 
 Names = Sequence[str] | str | None
 TEST_BATCH = "the test cohort"
-LEAST_SHARED = 0.5
+LEAST_SHARED = 0.5  # The share of the narrower file's features that a test cohort must match.
 
 
 def annotation(dataset: Dataset, name: str) -> pd.Series:

@@ -19,7 +19,7 @@ SUMMARY = re.compile(r"(grand |sub ?)?(totals?|sum|mean|average|median|sd|std|st
 _SAMPLE = "sample|patient|subject|participant|individual|donor|animal|mouse|specimen|record"
 _FEATURE = "gene|probe|probe ?set|entrez|feature|transcript|protein|otu"
 _SUFFIX = "s? ?(id|no|nr|num|number|code|name|index)?s?"
-# These patterns are matched against `words`. SAMPLE_ID never heads a measurement; the others may.
+# The next four are matched against `words`. SAMPLE_ID never heads a measurement; the others may.
 SAMPLE_ID = re.compile(
     rf"id|identifier|barcode|accession|mrn|iid|({_SAMPLE}){_SUFFIX}|(case|cell|study|pat|subj) ?"
     r"(id|no|nr|code)"

@@ -96,7 +96,7 @@ def _by_rows(table: Sheet, header: int | None, sheet_words: Set[str]) -> SampleR
 
 
 def _top_and_header(table: Sheet, wanted: Set[str]) -> tuple[int, int]:
-    """Return the table's first row, and the row that names its columns."""
+    """Return the table's first row below any titles, and the row that names its columns."""
     filled = (table.kinds != EMPTY).sum(axis=1)
     numbers = (table.kinds == NUMBER).sum(axis=1)
     width = np.quantile(filled[numbers > 0] if numbers.any() else filled, 0.75, method="higher")
@@ -112,6 +112,8 @@ def _top_and_header(table: Sheet, wanted: Set[str]) -> tuple[int, int]:
             head.append(row)
         elif not corner[row - first]:
             break
+    # The header is the one with most distinct names. A row above it belongs to the table if it is
+    # nearly full, or starts with the label's name.
     header = max(head, key=lambda row: len(set(table.row(row)) - {""}))
     for row in range(header):
         heading = next(filter(None, table.row(row)))

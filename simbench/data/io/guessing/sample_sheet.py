@@ -161,8 +161,8 @@ def _by_position(
     named = not all(
         matching.is_mere_numbering(*way) for way in matching.sample_namings(samples, request)
     )
-    wordy = [row for row, why in samples.left_out.items() if why == TEXT_ROW]
-    for sheet, skipped in product(views, (set(), set(wordy), set(samples.left_out))):
+    text_rows = [row for row, why in samples.left_out.items() if why == TEXT_ROW]
+    for sheet, skipped in product(views, (set(), set(text_rows), set(samples.left_out))):
         filled = (sheet.kinds != EMPTY).sum(axis=1)
         sheet = sheet.take(slice(int(np.argmax(2 * filled >= filled.max())), None))
         extra = len(sheet.rows) - len(samples) + len(skipped)
@@ -171,8 +171,8 @@ def _by_position(
         columns = [sheet.column(j) for j in range(min(len(sheet.columns), KEY_COLUMNS))]
         if named and len(columns) > 1 and _has_sample_names(sheet, columns, extra):
             continue
-        # A label recurs further down, and a heading does not. The first row must be a heading just
-        # if there is an extra row; otherwise the sheet has a line too many or too few.
+        # A label recurs further down, and a heading does not. The sheet fits if its extra row is
+        # a heading, or if it has no extra row and starts with a label.
         first_is_label = any(cells[0] in cells[1:] for cells in columns if cells[0])
         if first_is_label != bool(extra):
             return sheet, [row for row in range(len(samples)) if row not in skipped]
