@@ -348,7 +348,7 @@ class TakesCovariates(RankingSelector):
     def _uses_covariates(self, outcome: Outcome) -> bool:
         return True
 
-    def _covariates(self, y: Target) -> Matrix:
+    def _checked_covariates(self, y: Target) -> Matrix:
         """Return the fit's covariates, checked against the rows of `y`; without any, no columns."""
         return as_design(self._context.covariates, len(y))
 
@@ -358,7 +358,7 @@ class TakesCovariates(RankingSelector):
         A user's override may have changed those. Other groups are taken over, and another number
         of rows is refused if there are covariates.
         """
-        covariates = None if self._context.covariates is None else self._covariates(y)
+        covariates = None if self._context.covariates is None else self._checked_covariates(y)
         return replace(self._context, groups=groups, covariates=covariates)
 
 

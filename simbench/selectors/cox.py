@@ -62,7 +62,7 @@ class CoxSelector(TakesCovariates):
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
     ) -> Floats:
         """Return each feature's chi-squared. Wald's test also sets `coef_`."""
-        covariates = self._covariates(y)
+        covariates = self._checked_covariates(y)
         if self.test == "score":
             return score_test(X, y, covariates)
         self.coef_, squares = wald_test(X, y, covariates)

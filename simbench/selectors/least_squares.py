@@ -34,7 +34,7 @@ class LeastSquaresSelector(TakesResponse, TakesCovariates, OneVsRestFilter):
 
     def _compare(self, X: Matrix, y: Target) -> Matrix:
         """Return each coefficient's absolute t, for each target, allowing for the covariates."""
-        nuisance = with_intercept(self._covariates(y))
+        nuisance = with_intercept(self._checked_covariates(y))
         X, targets = without(unit_columns(X), nuisance), without(targets_of(y).T, nuisance)
         eigenvalues, axes = np.linalg.eigh(X.T @ X)
         spans = eigenvalues > 1e-10

@@ -204,7 +204,7 @@ class ModeratedTSelector(TakesResponse, TakesCovariates):
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
     ) -> Floats:
         """Return each feature's moderated F, and set the p-values and q-values."""
-        design = LinearDesign.of(X, y, groups, self._covariates(y))
+        design = LinearDesign.of(X, y, groups, self._checked_covariates(y))
         if groups is not None and design.residual_degrees < 1 and design.contrasts.size:
             return self._without_variances(design)
         fit = ModeratedFit(design, self.trend)
