@@ -1,7 +1,8 @@
 """Record what a release promises, through its public surface alone.
 
 Run it once for a release, in this folder, with that release on the PYTHONPATH:
-`python record.py VERSION`. Never write a record again to make a test pass.
+`python record.py VERSION`, where VERSION/cases.py lists the commands. Never write a record again
+to make a test pass.
 """
 
 import contextlib
@@ -10,6 +11,7 @@ import inspect
 import io
 import json
 import pickle
+import runpy
 import shlex
 import sys
 import tempfile
@@ -21,12 +23,14 @@ import yaml
 import simbench
 import simbench.data.generators
 import simbench.measures
+import simbench.preprocessing
 import simbench.selectors
 from simbench.cli.main import main
 
-MODULES = ["", ".selectors", ".measures", ".data", ".data.generators", ".report"]
-TABLES = ("runs", "summary", "features", "datasets")
+MODULES = ["", ".selectors", ".measures", ".data", ".data.generators", ".preprocessing", ".report"]
+TABLES = ("runs", "summary", "features", "datasets", "signature")
 SHOWN_ROWS = 2
+IN_PROCESS = ("workers=0", "report=false")
 
 
 def printed(*words):
@@ -41,9 +45,10 @@ def plan_of(line, output):
     return {"plan": out.getvalue().strip(), **rows_of(results.runs, [])}
 
 
-def fits_of(results):
-    runs = results.runs.round({"accuracy": 6})
-    scores = [name for name in ("top_k", "reference_top_k", "accuracy") if name in runs]
+def fits_of(results, scores):
+    """Return the selections, some scores of each fit, and the columns of the tables."""
+    runs = results.runs.round(dict.fromkeys(scores, 6))
+    scores = [name for name in ("top_k", "reference_top_k", *scores) if name in runs]
     columns = {name: " ".join(getattr(results, name).columns) for name in TABLES}
     return {**rows_of(runs, scores), "columns": columns}
 
@@ -121,7 +126,13 @@ def pickled_classes():
             names.add(f"{module}:{name}")
             return super().find_class(module, name)
 
-    for each in [dataset, *(kind().fit(dataset.X, dataset.y) for kind in classes)]:
+    survival = simbench.data.generators.make_linear(n_samples=40, n_features=12, outcome="survival")
+    classes.remove(simbench.selectors.FDRSelector)  # It needs arguments, and shares a file.
+    inputs = {kind: survival if "Cox" in kind.__name__ else dataset for kind in classes}
+    fitted = [kind().fit(data.X, data.y) for kind, data in inputs.items()]
+    steps = [getattr(simbench.preprocessing, name)() for name in simbench.preprocessing.__all__]
+    fitted += [step.fit(abs(dataset.X), dataset.y) for step in steps]
+    for each in [dataset, survival, *fitted]:
         Spy(io.BytesIO(pickle.dumps(each))).load()
     return sorted(name for name in names if name.startswith("simbench"))
 
@@ -132,10 +143,9 @@ def shipped_options():
 
 
 if __name__ == "__main__":
-    import cases
-
     folder = Path(sys.argv[1])
-    folder.mkdir()
+    assert not (folder / "results.json").exists(), "This release has its record."
+    cases = runpy.run_path(str(folder / "cases.py"))
     with tempfile.TemporaryDirectory() as scratch:
         surface = {
             "names": public_names(),
@@ -145,10 +155,13 @@ if __name__ == "__main__":
         }
         (folder / "surface.json").write_text(json.dumps(surface, indent=0) + "\n")
         results = {
-            "planned": {line: plan_of(line, scratch) for line in cases.PLANNED},
+            "planned": {line: plan_of(line, scratch) for line in cases["PLANNED"]},
             "fitted": {
-                line: fits_of(simbench.run([*shlex.split(line), f"output={scratch}/{number}"]))
-                for number, line in enumerate(cases.FITTED)
+                line: fits_of(
+                    simbench.run([*shlex.split(line), f"output={scratch}/{number}", *IN_PROCESS]),
+                    cases["SCORES"],
+                )
+                for number, line in enumerate(cases["FITTED"])
             },
         }
         (folder / "results.json").write_text(json.dumps(results, indent=1) + "\n")

@@ -10,8 +10,17 @@ import pytest
 
 HERE = Path(__file__).parent
 record = SimpleNamespace(**runpy.run_path(str(HERE / "record.py")))
-SURFACE = json.loads((HERE / "0.1.0/surface.json").read_text())
-RESULTS = json.loads((HERE / "0.1.0/results.json").read_text())
+RELEASES = ("0.1.0", "0.2.0")
+SURFACE, RESULTS = (
+    {release: json.loads((HERE / release / name).read_text()) for release in RELEASES}
+    for name in ("surface.json", "results.json")
+)
+SCORES = {each: runpy.run_path(str(HERE / each / "cases.py"))["SCORES"] for each in RELEASES}
+
+
+def recorded(records, part):
+    """Return the release and the name of every entry in one part of the records."""
+    return [(release, name) for release in RELEASES for name in records[release][part]]
 
 
 @pytest.fixture
@@ -21,27 +30,31 @@ def beside_the_inputs(line, request, monkeypatch):
         monkeypatch.setenv("SIMBENCH_DATA", str(request.getfixturevalue("shared_data")))
 
 
-@pytest.mark.parametrize("line", RESULTS["planned"])
-def test_a_study_plans_the_same_keys_seeds_and_names(line, beside_the_inputs, tmp_path):
+@pytest.mark.parametrize(("release", "line"), recorded(RESULTS, "planned"))
+def test_a_study_plans_the_same_keys_seeds_and_names(release, line, beside_the_inputs, tmp_path):
     if "backend=dask" in line:
         pytest.importorskip("distributed")
-    assert record.plan_of(line, tmp_path) == RESULTS["planned"][line]
+    assert record.plan_of(line, tmp_path) == RESULTS[release]["planned"][line]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("line", RESULTS["fitted"])
-def test_a_study_selects_the_same_features_into_the_same_columns(line, beside_the_inputs, results):
-    now, then = record.fits_of(results(line)), dict(RESULTS["fitted"][line])
+@pytest.mark.parametrize(("release", "line"), recorded(RESULTS, "fitted"))
+def test_a_study_selects_the_same_features_into_the_same_columns(
+    release, line, beside_the_inputs, results
+):
+    now = record.fits_of(results(line), SCORES[release])
+    then = dict(RESULTS[release]["fitted"][line])
     columns = now.pop("columns")
     for table, names in then.pop("columns").items():
         assert [name for name in columns[table].split() if name in names.split()] == names.split()
     assert now == then
 
 
-def test_every_public_name_takes_the_same_arguments():
+@pytest.mark.parametrize("release", RELEASES)
+def test_every_public_name_takes_the_same_arguments(release):
     now = record.public_names()
-    assert SURFACE["names"].keys() - now.keys() == set()
-    for name, then in SURFACE["names"].items():
+    assert SURFACE[release]["names"].keys() - now.keys() == set()
+    for name, then in SURFACE[release]["names"].items():
         added = [parameter for parameter in now[name] if parameter not in then]
         assert [parameter for parameter in now[name] if parameter in then] == then, name
         assert all("=" in parameter or parameter.startswith("VAR_") for parameter in added), name
@@ -49,15 +62,16 @@ def test_every_public_name_takes_the_same_arguments():
         assert now[name][: len(by_position)] == by_position, name
 
 
-def test_the_measures_keep_their_facts():
-    assert SURFACE["measures"].items() <= record.measure_facts().items()
+@pytest.mark.parametrize("release", RELEASES)
+def test_the_measures_keep_their_facts(release):
+    assert SURFACE[release]["measures"].items() <= record.measure_facts().items()
 
 
-@pytest.mark.parametrize("choice", SURFACE["config"])
-def test_an_option_keeps_its_keys_and_values(choice):
-    assert set(SURFACE["config"][choice]) - set(record.config_keys(choice)) == set()
+@pytest.mark.parametrize(("release", "choice"), recorded(SURFACE, "config"))
+def test_an_option_keeps_its_keys_and_values(release, choice):
+    assert set(SURFACE[release]["config"][choice]) - set(record.config_keys(choice)) == set()
 
 
-@pytest.mark.parametrize("name", SURFACE["pickled"])
+@pytest.mark.parametrize("name", sorted({name for _, name in recorded(SURFACE, "pickled")}))
 def test_what_a_users_pickle_names_is_still_there(name):
     assert resolve_name(name).__name__ == name.partition(":")[2]

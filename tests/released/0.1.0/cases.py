@@ -55,3 +55,6 @@ PLANNED = [
     f"experiment=planted {FILE} data.n_relevant=3",
     "experiment=quick backend=dask",
 ]
+
+#: The columns of runs.csv that are recorded beside the selections.
+SCORES = ("accuracy",)
