@@ -1,26 +1,56 @@
-"""A store with all that format 2 adds: both new forms of arrays, and fits without scores."""
+"""Stores that version 0.2.0 wrote, each beside its command and the tables that it gave.
+
+The store `wide` has all that format 2 adds: both new forms of arrays, and fits without scores.
+"""
 
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import simbench
 
-
-@pytest.fixture
-def folder(tmp_path):
-    return Path(shutil.copytree(Path(__file__).parent / "format_2/wide", tmp_path / "out"))
+PATIENTS = Path(__file__).parents[1] / "released/patients.csv"
+WITH_REPORTS = ["survival", "promises", "tuned", "advice"]
 
 
-@pytest.mark.parametrize("name", ["runs", "summary"])
-def test_it_gives_the_tables_that_it_gave(folder, name):
-    then = pd.read_csv(folder / f"{name}.csv").dropna(axis=1, how="all")
-    now = getattr(simbench.load_results(folder), name)[then.columns]
-    pd.testing.assert_frame_equal(now, then, check_dtype=False)
+@pytest.fixture(params=["wide", *WITH_REPORTS])
+def folder(request, tmp_path):
+    stored = Path(__file__).parent / "format_2" / request.param
+    return Path(shutil.copytree(stored, tmp_path / "out"))
 
 
+def test_it_gives_the_tables_that_it_gave_and_stays_as_it_is(folder):
+    before = (folder / "results.sqlite").read_bytes()
+    results = simbench.load_results(folder)
+    for path in folder.glob("*.csv"):
+        then = pd.read_csv(path, dtype={"class_sizes": str}).dropna(axis=1, how="all")
+        now = getattr(results, path.stem)[then.columns]
+        now = now.mask(now.isna() | (now == ""), np.nan).infer_objects()
+        pd.testing.assert_frame_equal(now, then, check_dtype=False)
+    assert (folder / "results.sqlite").read_bytes() == before
+
+
+@pytest.mark.parametrize("folder", WITH_REPORTS, indirect=True)
+def test_its_command_has_no_task_left(folder, monkeypatch):
+    shutil.copy(PATIENTS, folder.parent)
+    monkeypatch.chdir(folder.parent)
+    command = (folder / "command.txt").read_text().removeprefix("simbench")
+    runs = simbench.run(f"{command} dry_run=true").runs
+    assert set(runs["status"]) == {"ok"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("folder", WITH_REPORTS, indirect=True)
+def test_its_report_has_the_figures_and_tables_that_it_had(folder, cli):
+    assert cli("report out")[0] == 0
+    then = (folder / "files.txt").read_text().split()
+    assert [name for name in then if not (folder / name).is_file()] == []
+
+
+@pytest.mark.parametrize("folder", ["wide"], indirect=True)
 def test_its_scores_are_found_again_without_its_data_file(folder, cli):
     status, out, _ = cli("rerun out stability=[pearson]")
     assert (status, "4 tasks: 4 stored, 0 left." in out) == (0, True)
