@@ -133,8 +133,8 @@ def columns(*inputs):
 
 def sections():
     yield "Section", "Shows"
-    for name, (_, shows) in SECTIONS.items():
-        yield code(name), shows
+    for name, section in SECTIONS.items():
+        yield code(name), section.shows
 
 
 def public_names(module):

@@ -2,13 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from simbench.analysis.labels import listed
-from simbench.analysis.provenance import NOT_RECORDED
+from simbench.analysis.scores import Scores
+from simbench.analysis.store_reader import NOT_RECORDED
 from simbench.analysis.study_tables import StudyTables
 from simbench.phrases import joined
-from simbench.preprocessing.columns import IMPUTATION
+from simbench.preprocessing.steps import IMPUTATION
 from simbench.stats.estimate import MIN_REPLICATES
+from simbench.study.model import Study
 
 MAX_SHARED_ROWS = 0.65  # Just past the bootstrap's share.
 MAX_TIE_BROKEN = 0.1
@@ -21,21 +24,23 @@ def caveats(tables: StudyTables) -> list[str]:
     What a study is made to show, such as a broken promise, is a finding and not a warning.
     Nor is anything that one of its sections explains.
     """
+    study, scores = tables.study, tables.scores
     return [
-        *_missing(tables),
+        *_missing_runs(tables),
         *_failed_measures(tables),
         *file_caveats(tables),
         *version_caveats(tables),
-        *([] if "features" in tables.study.sections else stability_at_chance(tables)),
-        *_overlap(tables),
-        *_reused_rows(tables),
-        *_tie_breaks(tables),
-        *([] if "data" in tables.study.sections else imputed(tables)),
-        *_solver_messages(tables),
+        *([] if "features" in study.sections else stability_at_chance(scores)),
+        *_overlapping_resamples(study),
+        *_reused_rows(study),
+        *_unexplained_ties(scores),
+        *([] if "data" in study.sections else imputed(scores)),
+        *_fit_warnings(tables),
     ]
 
 
-def _missing(tables: StudyTables) -> Iterator[str]:
+def _missing_runs(tables: StudyTables) -> Iterator[str]:
+    """Warn of the runs that failed, timed out or were not run."""
     runs = tables.runs.drop_duplicates("task")
     status = runs["status"]
     words = {"failed": "failed", "timeout": "timed out", "skipped": "not run yet"}
@@ -49,6 +54,7 @@ def _missing(tables: StudyTables) -> Iterator[str]:
 
 
 def _failed_measures(tables: StudyTables) -> Iterator[str]:
+    """Warn of each measure of the user's that raised an error."""
     for name, reason in tables.scored.measure_faults.items():
         yield (
             f"The measure {name} failed, and is empty where it did ({reason}). Mend it and run "
@@ -57,6 +63,7 @@ def _failed_measures(tables: StudyTables) -> Iterator[str]:
 
 
 def version_caveats(tables: StudyTables) -> Iterator[str]:
+    """Warn if stored fits were computed with other versions than the latest command's."""
     latest = tables.study.versions
     if differing := [
         f"{name} {joined(used)} (this command has {latest[name]})"
@@ -71,24 +78,27 @@ def version_caveats(tables: StudyTables) -> Iterator[str]:
 
 
 def file_caveats(tables: StudyTables) -> Iterator[str]:
+    """Yield the warnings that reading the study's files gave."""
     yield from dict.fromkeys(each for cell in tables.study.cells for each in cell.source.caveats)
 
 
-def stability_at_chance(tables: StudyTables) -> Iterator[str]:
-    table = tables.main
-    if tables.has("nogueira_floor"):
-        at_floor = table[~table["is_control"] & (table["nogueira_low"] <= table["nogueira_floor"])]
-        for dataset, rows in at_floor.groupby("dataset", sort=False):
-            yield (
-                f"On {dataset}, the stability of "
-                f"{joined(tables.labels.of_series(rows['series'].unique()))} "
-                "is not shown to be above chance. Do not rely on those features: try a smaller k "
-                "or another selector, or add samples."
-            )
+def stability_at_chance(scores: Scores) -> list[str]:
+    """Return a warning for each dataset on which a selector is no more stable than chance."""
+    if not scores.has("nogueira_floor"):
+        return []
+    table, labels = scores.main, scores.labels
+    at_floor = table[~table["is_control"] & (table["nogueira_low"] <= table["nogueira_floor"])]
+    return [
+        f"On {dataset}, the stability of {joined(labels.of_series(rows['series'].unique()))} is "
+        "not shown to be above chance. Do not rely on those features: try a smaller k or another "
+        "selector, or add samples."
+        for dataset, rows in at_floor.groupby("dataset", sort=False)
+    ]
 
 
-def _overlap(tables: StudyTables) -> Iterator[str]:
-    cells = tables.study.cells
+def _overlapping_resamples(study: Study) -> Iterator[str]:
+    """Warn of each scheme whose resamples share so many rows that stability is inflated."""
+    cells = study.cells
     if any(cell.resampling.method == "fresh" for cell in cells):  # The study measures this bias.
         return
     for settings in dict.fromkeys(cell.resampling for cell in cells):
@@ -101,13 +111,11 @@ def _overlap(tables: StudyTables) -> Iterator[str]:
             )
 
 
-def _reused_rows(tables: StudyTables) -> Iterator[str]:
-    sources = (cell.source for cell in tables.study.cells if cell.source.table is None)
-    for target in {
-        source.generator["_target_"]: None
-        for source in sources
-        if source.reuses_rows and source.generator
-    }:
+def _reused_rows(study: Study) -> Iterator[str]:
+    """Warn of each generator that returns some of the same rows on every call."""
+    sources = [cell.source for cell in study.cells if cell.source.reuses_rows]
+    generators = [each.generator for each in sources if each.generator and each.table is None]
+    for target in dict.fromkeys(node["_target_"] for node in generators):
         yield (
             f"{target} returns some of the same rows on every call, so its replicates are not "
             "independent, and their intervals hold only for those rows. Accuracy is tested on the "
@@ -115,28 +123,39 @@ def _reused_rows(tables: StudyTables) -> Iterator[str]:
         )
 
 
-def tie_breaks(tables: StudyTables) -> Iterator[tuple[str, str]]:
-    """Yield each selector whose ties decided much: a sentence, and its own reason if any."""
-    if not tables.has("by_lot"):
-        return
-    table = tables.main[~tables.main["is_control"] & (tables.main["by_lot"] > MAX_TIE_BROKEN)]
+class TieBreak(NamedTuple):
+    """A selector whose ties decided much of its top k."""
+
+    sentence: str
+    #: Why it ties, if the selector says so.
+    reason: str
+
+
+def tie_breaks(scores: Scores) -> list[TieBreak]:
+    """Return the selectors whose ties decided much, the worst first."""
+    if not scores.has("by_lot"):
+        return []
+    table, found = scores.main, []
+    table = table[~table["is_control"] & (table["by_lot"] > MAX_TIE_BROKEN)]
     for name, rows in table.sort_values("by_lot", ascending=False).groupby("selector", sort=False):
         sentence = (
-            f"{tables.labels.series(name)} gave many features the same score, so a random "
+            f"{scores.labels.series(name)} gave many features the same score, so a random "
             f"tie-break decided up to {rows['by_lot'].max():.0%} of its top k, on "
             f"{listed(rows['dataset'])}."
         )
-        yield sentence, tables.selector_trait(rows["series"].iloc[0], "_if_tied")
+        found.append(TieBreak(sentence, scores.traits_of(rows["series"].iloc[0]).if_tied))
+    return found
 
 
-def _tie_breaks(tables: StudyTables) -> Iterator[str]:
-    for sentence, reason in tie_breaks(tables):
-        if not (reason and "overview" in tables.study.sections):
+def _unexplained_ties(scores: Scores) -> Iterator[str]:
+    """Warn of ties, unless the overview gives their reason."""
+    for sentence, reason in tie_breaks(scores):
+        if not (reason and "overview" in scores.study.sections):
             yield f"{sentence} Set a smaller k, or use a selector with finer scores."
 
 
 def lack_of_evidence(tables: StudyTables) -> str:
-    """Say, once, if a simulation has too few replicates for any verdict."""
+    """Return a note if a simulation has too few replicates for any verdict, or else empty text."""
     counts = [cell.replicates for cell in tables.study.cells if not cell.source.is_real]
     if not counts or max(counts) >= MIN_REPLICATES or tables.study.summary is not None:
         return ""
@@ -148,25 +167,31 @@ def lack_of_evidence(tables: StudyTables) -> str:
     return f"{max(counts)} replicates are not enough evidence for verdicts. Add replicates=10."
 
 
-def imputed(tables: StudyTables) -> Iterator[str]:
-    if tables.has("n_missing"):
-        counts = tables.main.groupby("dataset", sort=False)["n_missing"].mean()
-        counts = counts[counts > 0]
-        shown = [f"{count:,.0f} in {dataset}" for dataset, count in counts.head(4).items()]
-        if shown:
-            more = f", and more in {len(counts) - 4} other datasets" if len(counts) > 4 else ""
-            yield (f"The training rows have missing cells: {', '.join(shown)}{more}. {IMPUTATION}")
+def imputed(scores: Scores) -> list[str]:
+    """Return a sentence on the missing values of the training rows, if there are any."""
+    if not scores.has("n_missing"):
+        return []
+    counts = scores.main.groupby("dataset", sort=False)["n_missing"].mean()
+    counts = counts[counts > 0]
+    if counts.empty:
+        return []
+    shown = ", ".join(f"{count:,.0f} in {dataset}" for dataset, count in counts.head(4).items())
+    more = f", and more in {len(counts) - 4} other datasets" if len(counts) > 4 else ""
+    return [f"The training rows have missing cells: {shown}{more}. {IMPUTATION}"]
 
 
-def _solver_messages(tables: StudyTables) -> Iterator[str]:
+def _fit_warnings(tables: StudyTables) -> Iterator[str]:
+    """Pass on the most common warnings that each selector gave while it was fitted."""
     runs = tables.runs.drop_duplicates("task")
     warned = runs[(runs["status"] == "ok") & (runs["message"] != "")]
     for selector, rows in warned.groupby("selector", sort=False):
+        name = tables.scores.labels.series(selector)
+        # The store joins the warnings of one fit with this bar.
         counts = Counter(text for message in rows["message"] for text in message.split(" | "))
         for text, count in counts.most_common(MAX_WARNINGS):
             datasets = listed(rows["dataset"][rows["message"].str.contains(text, regex=False)])
             yield (
-                f"{tables.labels.series(selector)} warned in {count:,} run(s) on {datasets}: "
+                f"{name} warned in {count:,} run(s) on {datasets}: "
                 f"{text[:400].rstrip('.')}. Its results count all the same. Check its settings "
                 f"under selectors.{selector}; the column message of runs.csv has each run."
             )

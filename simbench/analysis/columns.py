@@ -1,7 +1,110 @@
-"""The columns of the result tables, and their names in plain words."""
+"""The registry of the result tables' columns: what each means, and which direction is better.
 
+A table's other columns are the axes of its study, and the user's measures and metrics.
+"""
+
+from dataclasses import dataclass
+from math import inf
+from typing import Literal
+
+from simbench.measures.measure import Measure
 from simbench.measures.registry import MEASURES, measures_of
 from simbench.study.model import Study
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column of the result tables."""
+
+    name: str
+    meaning: str
+    #: The finest thing that it describes. The columns of a fit also stand in the tables of cells.
+    level: Literal["fit", "cell", "feature"]
+    #: Which values make a selector better; None if the column does not judge selectors.
+    better: Literal["higher", "lower"] | None = None
+    #: False if only the analysis and the report see it.
+    is_public: bool = True
+
+
+#: A measure's name with one of these endings is a further column about that measure.
+SUFFIXES = {
+    "_low": "The lower end of the 95% interval",
+    "_high": "The upper end of the 95% interval",
+    "_se": "The standard error",
+    "_floor": "The level of chance: the value with shuffled labels",
+    "_relevant": "The value on the relevant features alone",
+}
+
+_OTHER_THAN_MEASURES = (
+    Column("task", "The key of the fit in the store", "fit"),
+    Column("seed", "The selector's random_state", "fit"),
+    Column("k", "The number of features that are kept", "fit"),
+    Column("dataset", "The generator with its settings, or the file's name", "fit"),
+    Column("replicate", "The number of the independent repeat, from 0", "fit"),
+    Column("resample", "The number of the resample, from 0", "fit"),
+    Column("selector", "The selector's name", "fit"),
+    Column("status", "ok, failed, timeout or skipped", "fit"),
+    Column("message", "Why the fit failed, or else its warnings", "fit"),
+    Column("top_k", "The names of the top k features, as JSON", "fit"),
+    Column("reference_top_k", "The same for the fit on the clean reference", "fit"),
+    Column("natural_subset", "The features that the selector would choose by itself", "fit"),
+    Column("cell", "The position of the row's cell in Study.cells", "fit", is_public=False),
+    Column("series", "The selector with its varied settings: one curve", "fit", is_public=False),
+    Column("replicates", "The number of replicates", "cell"),
+    Column("n_runs", "The number of fits behind the means", "cell"),
+    Column("n_missing_runs", "The number of fits that failed or were not run", "cell"),
+    Column("intervals", "What the intervals are taken over", "cell"),
+    Column("nogueira_p", "The p-value of Nogueira stability against shuffled labels", "cell"),
+    Column("difficulty", "A word for the dataset's Bayes error", "cell"),
+    Column("n_rows", "The number of training rows", "cell"),
+    Column("n_columns", "The number of features", "cell"),
+    Column("n_missing", "The number of missing values in the training rows", "cell"),
+    Column("class_sizes", "The number of rows of each class", "cell"),
+    Column("n_true", "The number of relevant features", "cell", is_public=False),
+    Column("n_tested", "The effective number of test rows", "cell", is_public=False),
+    Column("n_tested_fewest", "The test rows of the smallest class", "cell", is_public=False),
+    Column("nogueira_matched", "Stability over a shuffle's few resamples", "cell", is_public=False),
+    Column("reference_is_truth", "How often the reference found it", "cell", is_public=False),
+    Column("scheme", "The resampling scheme with its settings", "cell", is_public=False),
+    Column("shuffled", "Whether the labels were shuffled", "cell", is_public=False),
+    Column("data", "The number of the dataset, which cells share", "cell", is_public=False),
+    Column("is_asked", "False if k was scored only for the curves", "cell", is_public=False),
+    Column("is_real", "Whether the data are real and not simulated", "cell", is_public=False),
+    Column("is_control", "Whether the selector never sees the outcome", "cell", is_public=False),
+    Column("feature", "The feature's name", "feature"),
+    Column("frequency", "The share of the fits that kept the feature", "feature"),
+    Column("mean_rank", "The feature's mean rank; 1 is the best", "feature"),
+    Column("null_frequency", "The frequency in the same place with shuffled labels", "feature"),
+    Column("in_signature", "Whether its q-value and frequency admit the feature", "feature"),
+    Column("effect", "The size of the feature's association with the outcome", "feature"),
+    Column("direction", "Which way that association goes", "feature"),
+    Column("q_value", "The q-value of the feature's test on all training rows", "feature"),
+    Column("column", "The feature's position in the data", "feature", is_public=False),
+)
+
+#: The measures that each fit has a value of.
+PER_TASK = tuple(measure.name for measure in measures_of("fits", "task", "classifier"))
+#: The names in runs.csv of those measures whose mean has another name.
+RUN_NAMES = {name: MEASURES[name].per_run for name in PER_TASK if MEASURES[name].per_run}
+
+
+def _column_of(measure: Measure, name: str) -> Column:
+    level: Literal["fit", "cell"] = "fit" if measure.name in PER_TASK else "cell"
+    return Column(name, measure.meaning, level, measure.better)
+
+
+COLUMNS = {
+    **{column.name: column for column in _OTHER_THAN_MEASURES},
+    **{name: _column_of(measure, name) for name, measure in MEASURES.items()},
+    **{per_run: _column_of(MEASURES[name], per_run) for name, per_run in RUN_NAMES.items()},
+}
+
+#: A generator's setting with one of these names gets the column `data.NAME`. The set is part of
+#: the released columns, so it holds the Bayes error but no other column of a cell.
+SHADOWED_SETTINGS = frozenset(
+    [*(name for name, column in COLUMNS.items() if column.level == "fit"), "bayes_error"]
+)
+RESULT_COLUMNS = SHADOWED_SETTINGS  # FORWARD
 
 #: runs.csv has these even where they have no value.
 ALWAYS_IN_RUNS = (
@@ -13,23 +116,83 @@ _RELEASED_ORDER = (
     "precision", "exact_recovery", "false_discovery_rate", "ranking_auc", "success_index",
     "accuracy", "by_lot", "natural_size",
 )  # fmt: skip
-PER_TASK = tuple(measure.name for measure in measures_of("fits", "task", "classifier"))
+#: The columns of runs.csv after the axes, in their order.
 RUN_COLUMNS = tuple(dict.fromkeys((*ALWAYS_IN_RUNS, *_RELEASED_ORDER, *PER_TASK, "natural_subset")))
-RUN_NAMES = {name: MEASURES[name].per_run for name in PER_TASK if MEASURES[name].per_run}
-RESULT_COLUMNS = (
-    "task",
-    "seed",
-    "k",
-    "dataset",
-    "cell",
-    "series",
-    "bayes_error",
-    *RUN_COLUMNS,
-    *RUN_NAMES.values(),
-)
+
+
+def find_column(name: str) -> Column | None:
+    """Return the registry's entry for a name, which may end in one of `SUFFIXES`."""
+    if name in COLUMNS:
+        return COLUMNS[name]
+    for suffix, meaning in SUFFIXES.items():
+        if base := COLUMNS.get(name.removesuffix(suffix)):
+            return Column(name, f"{meaning}, of {base.name}", base.level, None, base.is_public)
+    return None
+
+
+def is_reserved(name: str) -> bool:
+    """Return whether a user's measure of this name would collide with a column of ours."""
+    if name.endswith(tuple(SUFFIXES)):
+        return True
+    return name in COLUMNS and COLUMNS[name].level != "feature"
+
+
+def is_internal(name: str) -> bool:
+    """Return whether a column is left out of the tables that users get."""
+    return name in COLUMNS and not COLUMNS[name].is_public
+
+
+def is_lower_better(name: str) -> bool:
+    """Return whether less is better. For a user's measure, more is."""
+    return name in COLUMNS and COLUMNS[name].better == "lower"
+
+
+def with_interval(name: str) -> list[str]:
+    """Return the columns of a value and of its interval, in the order of an `Estimate`."""
+    return [name, f"{name}_low", f"{name}_high"]
+
+
+def floor_of(name: str) -> str:
+    """Return the column that holds a measure's value with shuffled labels."""
+    return f"{name}_floor"
 
 
 def difficulty_columns(study: Study) -> list[str]:
     """Return the columns that say how hard each dataset is."""
     complexity = [name + suffix for name in study.complexity for suffix in ("_relevant", "")]
     return [*complexity, "bayes_error"]
+
+
+def metric_columns(study: Study) -> list[str]:
+    """Return the columns of the metrics that the study scores beside its outcome's first."""
+    classifiers = (cell.classifier for cell in study.cells if cell.classifier)
+    return list(dict.fromkeys(metric.column for each in classifiers for metric in each.metrics))
+
+
+def measures_in(study: Study) -> dict[str, Measure]:
+    """Return our measures and the user's measures and metrics, whose bounds are unknown."""
+    measures = dict(MEASURES)
+    for each in study.own_measures:
+        measures[each.name] = Measure(
+            each.name,
+            "top lists",
+            f"The measure {each.name} of the top k over resamples",
+            lowest=-inf,
+            highest=inf,
+            source=f"our own function {each.node['_target_']}",
+            interval="t",
+            headline="always",
+        )
+    for column in metric_columns(study):
+        if column not in MEASURES:
+            measures[column] = Measure(
+                column,
+                "classifier",
+                f"The metric {column} of a classifier on the top k, on unseen rows",
+                lowest=-inf,
+                highest=inf,
+                interval="fewest rows",
+                topic="accuracy",
+                headline="always",
+            )
+    return measures

@@ -1,57 +1,71 @@
-"""The report's comparisons and effects, as tidy tables."""
+"""On simulated data: which selectors differ, and which characteristics of the data matter.
+
+`Results.compare` and `Results.effects` return the same comparisons and effects that the report
+shows.
+"""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import nan
 
 import pandas as pd
 
+from simbench.analysis.columns import with_interval
+from simbench.analysis.labels import Labels
+from simbench.analysis.scores import Scores
 from simbench.analysis.standings import standings
 from simbench.analysis.study_tables import StudyTables
 from simbench.errors import InputError, suggest
 from simbench.stats.comparison import Comparison
-from simbench.stats.effects import VarianceShares, factor_effects
-from simbench.stats.estimate import Estimate
+from simbench.stats.effects import Effect, Relation, VarianceShares, factor_effects
+from simbench.stats.estimate import MIN_REPLICATES, Estimate
 
 NOT_ENOUGH = "not enough evidence"
-ENDS = ("", "_low", "_high")
+#: The half-widths for which the report says how many replicates a comparison needs.
+PRECISIONS = (0.1, 0.05, 0.02, 0.01)
+STABILITIES = ("reference_stability", "nogueira")
 
 
-def check_measure(tables: StudyTables, measure: str) -> None:
-    known = [n for n, each in tables.measures.items() if tables.has(n) and n in tables.replicates]
+def check_measure(scores: Scores, measure: str) -> None:
+    """Raise unless the study's replicates have values of a measure."""
+    known = [name for name in scores.present(*scores.measures) if name in scores.replicates]
     if measure not in known:
         raise InputError(f"This study has no values of {measure!r}. {suggest(measure, known)}")
 
 
-def checked_axes(tables: StudyTables, names: str | Sequence[str] | None, *more: str) -> list[str]:
-    """Return one or several names of axes as a list."""
+def checked_axes(scores: Scores, names: str | Sequence[str] | None, *more: str) -> list[str]:
+    """Return one or several names as a list. Raise unless each is an axis or one of `more`."""
     names = [names] if isinstance(names, str) else list(dict.fromkeys(names or ()))
-    design = tables.design
-    axes = [*design.factors, *(axis for axis in design.axes if axis not in design.selector_axes)]
-    for name in names:
-        if name not in (known := dict.fromkeys([*axes, "dataset", *more])):
-            raise InputError(f"This study has no axis {name!r}. {suggest(name, known)}")
+    design = scores.design
+    axes = [axis for axis in design.axes if axis not in design.selector_axes]
+    known = dict.fromkeys([*design.factors, *axes, "dataset", *more])
+    if unknown := [name for name in names if name not in known]:
+        raise InputError(f"This study has no axis {unknown[0]!r}. {suggest(unknown[0], known)}")
     return names
 
 
-def _simulated(tables: StudyTables, measure: str) -> pd.DataFrame:
-    check_measure(tables, measure)
-    if tables.main["is_real"].all():
+def _checked_replicates(scores: Scores, measure: str) -> pd.DataFrame:
+    """Return the simulated replicates, and raise if they have no values of the measure."""
+    check_measure(scores, measure)
+    if scores.main["is_real"].all():
         raise InputError(
             "Comparisons and effects rest on independent replicates, which real data lacks. Read "
             "the intervals in .summary, or simulate data like yours with experiment=implanted."
         )
-    return tables.simulated_replicates
+    return scores.simulated_replicates
 
 
-def overall_comparison(tables: StudyTables, measure: str) -> Comparison | None:
-    return Comparison.of(_simulated(tables, measure), measure, tables.design.factors)
+def overall_comparison(scores: Scores, measure: str) -> Comparison | None:
+    """Compare the selectors by their means over all simulated datasets, if there are two."""
+    return Comparison.of(_checked_replicates(scores, measure), measure, scores.design.factors)
 
 
-def differences(tables: StudyTables, measure: str, by: list[str]) -> pd.DataFrame:
+def differences(scores: Scores, measure: str, by: list[str]) -> pd.DataFrame:
     """Return a row per pair of selectors, the better first, at each level of `by`."""
-    overall = overall_comparison(tables, measure)
-    places: list[tuple[list[object], Comparison | None]] = [([], overall)]
+    places: list[tuple[list[object], Comparison | None]]
+    places = [([], overall_comparison(scores, measure))]  # It also checks the measure.
     if by:
-        found = standings(tables, measure, by, tables.main[~tables.main["is_real"]])
+        found = standings(scores, measure, by, scores.main[~scores.main["is_real"]])
         places = [(each.means[by].iloc[0].tolist(), each.comparison) for each in found]
     rows = [
         (*levels, *pair, *each.difference(*pair), _pair_verdict(each, *pair), len(each.means))
@@ -59,8 +73,8 @@ def differences(tables: StudyTables, measure: str, by: list[str]) -> pd.DataFram
         if each is not None
         for pair in each.pairs
     ]
-    ends = (f"difference{end}" for end in ENDS)
-    return pd.DataFrame(rows, columns=[*by, "selector", "against", *ends, "verdict", "replicates"])
+    columns = [*by, "selector", "against", *with_interval("difference"), "verdict", "replicates"]
+    return pd.DataFrame(rows, columns=columns)
 
 
 def _pair_verdict(comparison: Comparison, first: str, second: str) -> str:
@@ -69,24 +83,100 @@ def _pair_verdict(comparison: Comparison, first: str, second: str) -> str:
     return "ahead" if comparison.is_ahead(first, second) else "no difference shown"
 
 
-def effects(tables: StudyTables, measure: str) -> pd.DataFrame:
+@dataclass(frozen=True)
+class PairedComparison:
+    """All pairs of selectors by one measure, with enough replicates for verdicts."""
+
+    comparison: Comparison
+    #: As `differences` returns them.
+    pairs: pd.DataFrame
+    #: For each of `PRECISIONS`, the replicates that would give it.
+    replicates_needed: dict[float, int]
+
+
+@dataclass(frozen=True)
+class Comparisons:
+    """What the section `comparison` shows."""
+
+    labels: Labels
+    by_measure: list[PairedComparison]
+
+
+def find_comparisons(tables: StudyTables) -> Comparisons:
+    """Compare the selectors by recall and by stability."""
+    scores, found = tables.scores, []
+    if not scores.main["is_real"].all():
+        for measure in scores.present("recall", scores.main_stability):
+            comparison = overall_comparison(scores, measure)
+            if comparison and comparison.is_enough:
+                needed = {each: comparison.replicates_needed(each) for each in PRECISIONS}
+                found.append(PairedComparison(comparison, differences(scores, measure, []), needed))
+    return Comparisons(scores.labels, found)
+
+
+def _effects(replicates: pd.DataFrame, measure: str, factors: list[str]) -> list[Effect]:
+    """Return each factor's largest effect, without an interval if the replicates are too few."""
+    return [
+        each if each.is_enough else replace(each, change=Estimate(each.change.value))
+        for each in factor_effects(replicates, measure, factors)
+    ]
+
+
+def effect_verdict(effect: Effect) -> str:
+    """Return the verdict on an effect, as the tables give it."""
+    if not effect.is_enough:
+        return NOT_ENOUGH
+    return "has an effect" if effect.is_shown else "no effect shown"
+
+
+def effects_table(scores: Scores, measure: str) -> pd.DataFrame:
     """Return a row per factor: its largest effect on a measure, and its share of the variance."""
-    table, factors = _simulated(tables, measure), tables.design.factors
-    shares, rows = VarianceShares.of(table, measure, factors), []
-    for each in factor_effects(table, measure, factors):
-        verdict = "has an effect" if each.is_shown else "no effect shown"
-        change = each.change if each.is_enough else Estimate(each.change.value)
-        share = (
-            shares.share(each.factor)
-            if shares and shares.has(each.factor)
-            else Estimate(float("nan"))
-        )
+    replicates, factors = _checked_replicates(scores, measure), scores.design.factors
+    shares = VarianceShares.of(replicates, measure, factors)
+    rows = []
+    for each in _effects(replicates, measure, factors):
+        share = shares.share(each.factor) if shares and shares.has(each.factor) else Estimate(nan)
         levels = each.factor, each.start, each.end
-        rows.append(
-            (*levels, *change, verdict if each.is_enough else NOT_ENOUGH, *share, each.n_replicates)
-        )
-    changes, parts = ([name + end for end in ENDS] for name in ("change", "share"))
+        rows.append((*levels, *each.change, effect_verdict(each), *share, each.n_replicates))
+    changes, parts = with_interval("change"), with_interval("share")
     columns = ["factor", "start", "end", *changes, "verdict", *parts, "replicates"]
-    # Without this, a column of levels would turn False into 0.0.
+    # Without the dtype, a column of levels would turn False into 0.0.
     table = pd.DataFrame(rows, columns=columns, dtype=object)
     return table.astype(dict.fromkeys([*changes, *parts], float) | {"replicates": int})
+
+
+@dataclass(frozen=True)
+class Effects:
+    """What the section `effects` shows. The dictionaries are by measure."""
+
+    labels: Labels
+    #: Those of recall and the stabilities that the replicates have, the most important first.
+    measures: list[str]
+    largest: dict[str, list[Effect]]
+    shares: dict[str, VarianceShares]
+    #: How each stability goes with recall, where there are enough replicates to say.
+    relations: dict[str, Relation]
+    #: The share of the fits on the clean reference that selected exactly the truth.
+    reference_is_truth: float
+    has_resamples: bool
+
+
+def find_effects(tables: StudyTables) -> Effects:
+    """Measure how the factors change recall and stability, and how those two relate."""
+    scores, factors = tables.scores, tables.design.factors
+    table = scores.simulated_replicates
+    measures = [m for m in ("recall", *STABILITIES) if m in table and table[m].notna().any()]
+    largest, shares, relations = {}, {}, {}
+    for measure in measures:
+        if effects := _effects(table, measure, factors):
+            largest[measure] = effects
+        if variance_shares := VarianceShares.of(table, measure, factors):
+            shares[measure] = variance_shares
+    for stability in STABILITIES:
+        relation = Relation.of(table, stability, "recall", "replicate")
+        if relation is not None and relation.n_units >= MIN_REPLICATES:
+            relations[stability] = relation
+    is_truth = table["reference_is_truth"].mean() if "reference_is_truth" in table else nan
+    return Effects(
+        scores.labels, measures, largest, shares, relations, is_truth, "nogueira" in table
+    )

@@ -3,8 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from itertools import combinations
+from numbers import Real
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from simbench.data.perturb import perturb
@@ -13,6 +16,7 @@ from simbench.measures.measure import Measure
 from simbench.measures.registry import MEASURES
 from simbench.paths import CONF
 from simbench.phrases import Term, counted, joined
+from simbench.selectors import _traits
 from simbench.study.design import Design, level_text
 from simbench.study.model import EstimatorSpec, Node
 from simbench.study.nodes import nodes_within, shipped_target
@@ -39,35 +43,47 @@ GENERAL_AXES = {
     "prefilter": Term("prefilter", "How many of the most variable features a selector gets"),
     "log": Term("log transform"),
 }
+#: What the levels of these axes count, as in "100 samples".
+COUNTED = {"n_samples": "sample", "n_features": "feature", "n_relevant": "relevant feature"}
+#: The levels of these axes are names, which need no further word.
+NAMED = ("problem", "dataset", "scheme", "series")
 
 
 def label_of(column: str) -> str:
     """Return a column's name in words, where no study is at hand to say more."""
-    if (measure := column.removesuffix("_relevant")) != column and measure in MEASURES:
+    measure = column.removesuffix("_relevant")
+    if measure != column and measure in MEASURES:
         return f"{measure} on the relevant features"
     known = MEASURES.get(column) or GENERAL_AXES.get(column)
-    return (known.label if known else "") or column.replace("_", " ")
+    return known.label if known and known.label else column.replace("_", " ")
 
 
-def level_in_words(level: Any) -> str:
-    return {"True": "yes", "False": "no"}.get(text := level_text(level), text)
+def is_switch(level: Any) -> bool:
+    """Return whether a level is True or False."""
+    return isinstance(level, bool | np.bool_)
+
+
+def levels_of(values: pd.Series) -> list[Any]:
+    """Return the distinct values: numbers in rising order, and all else in the order given."""
+    levels = values.unique().tolist()
+    return sorted(levels) if pd.api.types.is_numeric_dtype(values) else levels
 
 
 def capitalised(text: str) -> str:
-    """Begin a sentence, but leave a name such as mRMR or t-test as it is."""
+    """Return text with a capital first letter, unless it starts with a name such as mRMR."""
     first = text.partition(" ")[0]
     return text[0].upper() + text[1:] if first.isalpha() and first.islower() else text
 
 
 def listed(names: Iterable[str], noun: str = "dataset") -> str:
-    """Name the first few, and count the rest."""
+    """Return the first few distinct names, and a count of the rest."""
     names = list(dict.fromkeys(names))
     rest = len(names) - MAX_NAMED
     return joined(names if rest <= 1 else [*names[:MAX_NAMED], counted(rest, f"other {noun}")])
 
 
 class Labels:
-    """The words of one study. `chosen` are the user's, by the name of a selector or a column."""
+    """The words of one study. `chosen` has the user's, by the name of a selector or a column."""
 
     def __init__(
         self, design: Design, measures: dict[str, Measure], chosen: Mapping[str, str] | None = None
@@ -75,37 +91,64 @@ class Labels:
         self._design, self._measures, self._chosen = design, measures, chosen or {}
 
     @cached_property
+    def _variants(self) -> dict[str, list[EstimatorSpec]]:
+        """Each selector's distinct combinations of settings, by its name."""
+        variants: dict[str, dict[str, EstimatorSpec]] = {}
+        for cell in self._design.study.cells:
+            variants.setdefault(cell.selector.name, {})[cell.selector.key] = cell.selector
+        return {name: list(specs.values()) for name, specs in variants.items()}
+
+    @cached_property
     def selectors(self) -> dict[str, Term]:
         """Each selector's term, by its name. A control's label says that it is one."""
-        specs = {cell.selector.name: cell.selector for cell in self._design.study.cells}
-        terms = {name: _selector_term(spec) for name, spec in specs.items()}
-        for name in {axis.partition(".")[0] for axis in self._design.varied_selector_axes}:
-            variants = (c.selector for c in self._design.study.cells if c.selector.name == name)
-            if len({_selector_term(spec) for spec in {s.key: s for s in variants}.values()}) > 1:
-                terms[name] = _selector_term(specs[name], is_plain=True)
-        uses = Counter(term.label for term in terms.values())
+        terms = {name: _common_term(specs) for name, specs in self._variants.items()}
+        n_uses = Counter(term.label for term in terms.values())
         for name, term in terms.items():
-            label = term.label if uses[term.label] == 1 else f"{term.label} ({name})"
-            label = self._chosen.get(name, label) + " (control)" * specs[name].is_control
-            terms[name] = term._replace(label=label)
+            unique = term.label if n_uses[term.label] == 1 else f"{term.label} ({name})"
+            label = self._chosen.get(name, unique)
+            terms[name] = term._replace(label=self.marked_if_control(name, label))
         return terms
+
+    def is_control(self, selector: str) -> bool:
+        """Return whether the selector of this name never sees the outcome."""
+        return self._variants[selector][0].is_control
+
+    def is_plugin(self, selector: str) -> bool:
+        """Return whether the selector of this name is from outside simbench."""
+        return _shipped_term(self._variants[selector][0].node) is None
+
+    def marked_if_control(self, selector: str, text: str) -> str:
+        """Return some text for a selector, with a remark if it is a control."""
+        return f"{text} (control)" if self.is_control(selector) else text
 
     @property
     def all_series(self) -> list[str]:
+        """The names of the study's series, with the controls last."""
         return self._design.series
 
+    @cached_property
+    def _selector_by_series(self) -> dict[str, str]:
+        """Covers the series that `Design.along` makes too, which lack some axes."""
+        design = self._design
+        names, found = design.cells["selector"], {name: name for name in self._variants}
+        for name in self._variants:
+            axes = [axis for axis in design.varied_selector_axes if axis.startswith(f"{name}.")]
+            for size in range(len(axes)):
+                for without in combinations(axes, size):
+                    found.update(zip(design.series_labels(without), names, strict=True))
+        return found
+
     def selector_of(self, series: str) -> str | None:
-        """Return the name of a series' selector; a series is that and its varied settings."""
-        if series in self.selectors:
-            return series
-        return next((name for name in self.selectors if series.startswith(f"{name} (")), None)
+        """Return the name of a series' selector, or None if the study has no such series."""
+        return self._selector_by_series.get(series)
 
     def series(self, series: str) -> str:
-        if (name := self.selector_of(series)) is None:
-            return series
-        return self.selectors[name].label + series.removeprefix(name)
+        """Return a series in words: its selector's label, and its varied settings."""
+        name = self.selector_of(series)
+        return series if name is None else self.selectors[name].label + series.removeprefix(name)
 
     def of_series(self, names: Iterable[str]) -> list[str]:
+        """Return several series in words."""
         return [self.series(name) for name in names]
 
     @cached_property
@@ -120,7 +163,7 @@ class Labels:
 
     @cached_property
     def problems(self) -> dict[str, Term]:
-        """The terms of our own generators, by their level of `problem` where that is an axis."""
+        """The shipped generators' terms, by their level of `problem` where that is an axis."""
         return {
             str(settings.get("problem", traits.term.label)): traits.term
             for traits, settings in self._generators
@@ -129,21 +172,25 @@ class Labels:
 
     def term(self, column: str) -> Term:
         """Return the term of a measure or an axis."""
-        term = self._own_term(column)
+        term = self._default_term(column)
         return term._replace(label=self._chosen.get(column, term.label))
 
-    def _own_term(self, column: str) -> Term:
+    def _default_term(self, column: str) -> Term:
+        """Return a column's term from the registry, a selector, a generator or `GENERAL_AXES`."""
         if measure := self._measures.get(column.removesuffix("_relevant")):
             return Term(label_of(column), measure.meaning, measure.source)
         owner, _, setting = column.partition(".")
         if setting and owner in self.selectors:
             return Term(f"{setting} of {self.selectors[owner].label}")
-        # Where generators mean different things by one name, no meaning holds for the study.
-        owners = [traits for traits, settings in self._generators if column in settings]
-        own = {traits.axes.get(column) for traits in owners or (t for t, _ in self._generators)}
-        term = own.pop() if len(own) == 1 else None
         general = traits_of(perturb).axes.get(column) or GENERAL_AXES.get(column)
-        return term or general or Term(label_of(column))
+        return self._generators_term(column) or general or Term(label_of(column))
+
+    def _generators_term(self, column: str) -> Term | None:
+        """Return what the generators call a setting, or None if they mean different things."""
+        owners = [traits for traits, settings in self._generators if column in settings]
+        owners = owners or [traits for traits, _ in self._generators]
+        terms = {traits.axes.get(column) for traits in owners}
+        return terms.pop() if len(terms) == 1 else None
 
     def of(self, column: str) -> str:
         """Return the name of a measure or an axis for a sentence."""
@@ -159,56 +206,64 @@ class Labels:
         return f"{words} ({measure.selection})" if measure.selection else words
 
     def level(self, axis: str, level: Any) -> str:
+        """Return one level of an axis in words."""
         if axis == "series":
             return self.series(level)
         if axis == "problem" and level in self.problems:
             return self.problems[level].label
-        return level_in_words(level)
+        if is_switch(level):
+            return "yes" if level else "no"
+        return level_text(level)
 
     def at(self, axis: str, level: Any) -> str:
         """Return one level of an axis as a phrase, such as "100 samples"."""
-        text = self.level(axis, level)
-        if axis in ("problem", "dataset", "scheme", "series"):
-            return text
-        if text in ("yes", "no", "none"):
-            return f"{'with' if text == 'yes' else 'without'} {self.of(axis)}"
+        if axis in NAMED:
+            return self.level(axis, level)
+        if is_switch(level):
+            return f"{'with' if level else 'without'} {self.of(axis)}"
+        if pd.isna(level) or level == "none":
+            return f"without {self.of(axis)}"
         if axis == "n_relevant" and level == 0:
             return "no signal"
-        units = {"n_samples": "sample", "n_features": "feature", "n_relevant": "relevant feature"}
-        if axis in units and axis not in self._chosen and text.isdigit():
-            return counted(int(text), units[axis])
-        return f"{self.of(axis)} {text}"
+        is_whole = isinstance(level, Real) and float(level).is_integer()
+        if axis in COUNTED and axis not in self._chosen and is_whole:
+            return counted(int(level), COUNTED[axis])
+        return f"{self.of(axis)} {self.level(axis, level)}"
 
     def place(self, row: pd.Series, axes: Iterable[str]) -> str:
         """Return a row's levels as a phrase. An axis that its generator lacks is left out."""
         settings = self._design.study.cells[row["cell"]].settings
-        own = (axis for axis in axes if axis in settings or axis not in self._design.axes)
-        return ", ".join(self.at(axis, row[axis]) for axis in own)
+        axes = [axis for axis in axes if axis in settings or axis not in self._design.axes]
+        return ", ".join(self.at(axis, row[axis]) for axis in axes)
 
 
-def _selector_term(spec: EstimatorSpec, *, is_plain: bool = False) -> Term:
-    """A selector that the user named keeps that name."""
-    term = _described(spec.node, is_plain)
+def selector_traits(spec: EstimatorSpec) -> _traits.SelectorTraits:
+    """Return what a selector declares. A plug-in is not imported for this, and declares nothing."""
+    return _traits.traits_of(spec.instance or shipped_target(spec.node))
+
+
+def _common_term(variants: list[EstimatorSpec]) -> Term:
+    """Return a selector's term. If its settings give several, return the one for its defaults."""
+    terms = {_selector_term(spec, spec.node) for spec in variants}
+    if len(terms) == 1:
+        return terms.pop()
+    return _selector_term(variants[-1], {"_target_": variants[-1].node["_target_"]})
+
+
+def _selector_term(spec: EstimatorSpec, node: Node) -> Term:
+    """Return the term for a selector's node. A selector that the user named keeps that name."""
+    term = _shipped_term(node)
     if term is None:
-        return Term(spec.name, f"A selector from outside simbench, {spec.node['_target_']}")
+        return Term(spec.name, f"A selector from outside simbench, {node['_target_']}")
     is_shipped = spec.name in {path.stem for path in (CONF / "selectors").glob("*.yaml")}
     return term if is_shipped else term._replace(label=spec.name)
 
 
-def _described(node: Node, is_plain: bool = False) -> Term | None:
-    describe = getattr(shipped_target(node), "_describe", None)
-    if describe is None:
-        return None
-    arguments = {} if is_plain else node
-    inner = list(nodes_within([arguments.get("selector"), arguments.get("selectors")]))
-    wrapped = [_described(each) or Term(each["_target_"]) for each in inner]
-    term: Term = describe(arguments, wrapped)
+def _shipped_term(node: Node) -> Term | None:
+    """Return the term of a selector of ours, which names those that it wraps; else None."""
+    inner = nodes_within([node.get("selector"), node.get("selectors")])
+    wrapped = [_shipped_term(each) or Term(each["_target_"]) for each in inner]
+    term = _traits.traits_of(shipped_target(node)).term_for(node, wrapped)
     if wrapped:
         term = term._replace(meaning=f"{term.meaning}, using {joined(t.label for t in wrapped)}")
     return term if term.label else None
-
-
-def levels_of(values: pd.Series) -> list[Any]:
-    """Return numbers in rising order, and anything else in the order given."""
-    levels = values.unique().tolist()
-    return sorted(levels) if pd.api.types.is_numeric_dtype(values) else levels

@@ -1,79 +1,197 @@
-"""Each selector's means over some or all of the datasets of a study."""
+"""The main results of a study: who is best where, the means, and recall over two axes."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
+from simbench.analysis.caveats import TieBreak, tie_breaks
+from simbench.analysis.scores import Scores, means_over_cells
+from simbench.analysis.standings import Standing, standings
 from simbench.analysis.study_tables import StudyTables
-from simbench.analysis.summary import interval_over_replicates
+
+MAX_PLACES = 200  # With more levels or datasets, a row for each is no answer.
+AS_GOOD_WITHIN = 0.02  # A control this close to a selector does as well.
 
 
-def headline_columns(tables: StudyTables) -> list[str]:
-    """Return the measures of the overview that have values, each with its level of chance."""
-    when: tuple[str, ...] = ("always",) if tables.has("recall") else ("always", "without truth")
-    when = (*when, "with a promise") if tables.has_promise else when
-    names = [name for name, measure in tables.measures.items() if measure.headline in when]
-    for name in ("nogueira", *tables.metrics):
-        names.insert(names.index(name) + 1, f"{name}_floor")
-    return list(filter(tables.has, names))
+@dataclass(frozen=True)
+class Leaders:
+    """The standings by one measure."""
+
+    measure: str
+    #: None on real data, whose datasets are no replicates of one another.
+    overall: Standing | None
+    #: At each level of each factor, averaged over the other factors, if there are any.
+    by_level: list[Standing]
+    by_dataset: list[Standing]
 
 
-def selector_means(tables: StudyTables) -> pd.DataFrame:
-    """Return a row per series with the headline measures, its total seconds and missing runs."""
-    table = tables.main
-    means = means_over_cells(tables, headline_columns(tables)).set_index("series")
+@dataclass(frozen=True)
+class MatchedByControl:
+    """A control that does about as well as some selectors, or better."""
+
+    control: str
+    measure: str
+    mean: float
+    selectors: list[str]
+    #: Whether those are all of the study's selectors, and several.
+    is_all: bool
+
+
+@dataclass(frozen=True)
+class Overview:
+    """What the section `overview` shows."""
+
+    scores: Scores
+    leaders: list[Leaders]
+    #: A row per series: its headline measures, total `seconds` and `n_missing_runs`.
+    means: pd.DataFrame
+    controls: list[MatchedByControl]
+    tie_breaks: list[TieBreak]
+
+
+def find_overview(tables: StudyTables) -> Overview:
+    """Rank the selectors by recovery, stability and prediction, and check the controls."""
+    scores = tables.scores
+    measures = scores.present(scores.main_measure, scores.main_stability, *scores.metrics)
+    leaders = [_leaders(scores, measure) for measure in measures]
+    controls = _matched_by_controls(scores)
+    return Overview(scores, leaders, _selector_means(scores), controls, tie_breaks(scores))
+
+
+def _leaders(scores: Scores, measure: str) -> Leaders:
+    """Return the standings overall, by level and by dataset, but none of too many places."""
+
+    def at_levels_of(*axes: str) -> list[Standing]:
+        if axes and len(scores.main.drop_duplicates(list(axes))) > MAX_PLACES:
+            return []
+        return [each for each in standings(scores, measure, axes) if each.ranked]
+
+    factors = scores.design.factors
+    has_real_data = scores.main.dropna(subset=measure)["is_real"].any()
+    overall = [] if has_real_data else at_levels_of()
+    by_level = []
+    if overall and len(factors) > 1:
+        by_level = [standing for factor in factors for standing in at_levels_of(factor)]
+    by_dataset = at_levels_of(*(factors or ["dataset"]))
+    return Leaders(measure, overall[0] if overall else None, by_level, by_dataset)
+
+
+def _selector_means(scores: Scores) -> pd.DataFrame:
+    table = scores.main
+    means = means_over_cells(scores, scores.headline_columns).set_index("series")
     means["seconds"] = (table["seconds"] * table["n_runs"]).groupby(table["series"]).sum()
     means["n_missing_runs"] = table.groupby("series")["n_missing_runs"].sum()
     return means.reset_index()
 
 
-def means_over_cells(
-    tables: StudyTables, names: list[str], by: Sequence[str] = (), rows: pd.DataFrame | None = None
-) -> pd.DataFrame:
-    """Return a row for each level of `by` and series: the means of its rows of the summary.
-
-    The mean of one row keeps that row's interval. A mean over real datasets has none.
-    """
-    rows = tables.main if rows is None else rows
-    place = {name: number for number, name in enumerate(tables.design.series)}
-    numbers = rows.groupby(list(by), sort=False, dropna=False).ngroup() if by else 0
-    rows = rows.assign(group=numbers * len(place) + rows["series"].map(place))
-    groups = rows.groupby("group")
-    first = rows.drop_duplicates("group").set_index("group").sort_index()
-    means = first[list(dict.fromkeys([*by, "series", "cell", "is_control"]))].join(
-        groups[names].mean()
-    )
-    is_simulated, replicates = ~groups["is_real"].any(), tables.replicates_of(rows)
-    replicates = replicates.merge(rows[["cell", "k", "group"]])
-    for name in (name for name in names if f"{name}_low" in rows):
-        n_cells = groups[name].count()
-        over = _over_replicates(tables, name, replicates, means[name], n_cells)
-        own = groups[[f"{name}_low", f"{name}_high"]].first().to_numpy()
-        ends = np.where((n_cells == 1).to_numpy()[:, None], own, over.where(is_simulated))
-        means[[f"{name}_low", f"{name}_high"]] = ends
-    return means.reset_index(drop=True)
+def _matched_by_controls(scores: Scores) -> list[MatchedByControl]:
+    """Return the controls that keep up with a selector, in recall or else in prediction."""
+    measures = scores.present("recall", *scores.metrics)
+    if not measures:
+        return []
+    means = scores.main.groupby("series", sort=False)[measures[0]].mean().dropna()
+    selectors = means.drop(scores.design.controls, errors="ignore")
+    found = []
+    for control, mean in means.drop(selectors.index).items():
+        if matched := list(selectors.index[selectors <= mean + AS_GOOD_WITHIN]):
+            is_all = len(matched) == len(selectors) > 1
+            found.append(MatchedByControl(control, measures[0], mean, matched, is_all))
+    return found
 
 
-def _over_replicates(
-    tables: StudyTables, name: str, replicates: pd.DataFrame, means: pd.Series, n_cells: pd.Series
-) -> pd.DataFrame:
-    """Average each replicate over a group's cells, and take an interval over the replicates.
+@dataclass(frozen=True)
+class RecallGrid:
+    """Mean recall in a row per level of `x`, level of `y` and series."""
 
-    Deviations from the cells' means are averaged, so that a replicate which lacks a hard cell
-    does not look better for it.
-    """
-    deviations = replicates[name] - replicates.groupby(["cell", "k"])[name].transform("mean")
-    values = deviations.groupby([replicates["group"], replicates["replicate"]]).mean()
-    values = (values - values.groupby("group").transform("mean")).add(means, level="group")
-    widths = [tables.study.cells[cell].source.shape[1] for cell in replicates["cell"]]
-    sizes = replicates[["k", "group"]].assign(p=widths).groupby("group").min()
-    ends = interval_over_replicates(
-        tables.study,
-        tables.measures[name],
-        values.groupby("group"),
-        sizes["k"],
-        sizes["p"],
-        n_cells.clip(lower=1),
-    )
-    return pd.DataFrame(np.transpose(ends), means.index)
+    x: str
+    y: str
+    rows: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Recovery:
+    """What the section `recovery` shows."""
+
+    scores: Scores
+    grid: RecallGrid | None
+
+
+def find_recovery(tables: StudyTables) -> Recovery:
+    """Average recall over all but two axes: the user's choice, or else those with most levels."""
+    scores, design = tables.scores, tables.design
+    table, axes = scores.main, list(scores.study.heatmap_axes)
+    if len(axes) < 2 and scores.main_factor:
+        others = scores.panel_factors(scores.main_factor)
+        axes = [scores.main_factor, *sorted(others, key=lambda name: -table[name].nunique())]
+    if len(axes) < 2 or not scores.has("recall"):
+        return Recovery(scores, None)
+    x, y = axes[:2]
+    selector_axes = [axis for axis in (x, y) if axis in design.varied_selector_axes]
+    if selector_axes:
+        table = table[table["selector"].isin({axis.partition(".")[0] for axis in selector_axes})]
+    means = means_over_cells(scores, ["recall"], [x, y], table.dropna(subset="recall"))
+    return Recovery(scores, RecallGrid(x, y, design.along(means, selector_axes)))
+
+
+@dataclass(frozen=True)
+class RunTimes:
+    """Mean `seconds` per fit, in a row per value of `x`, level of the axes `by` and series."""
+
+    x: str
+    by: list[str]
+    #: The factors that the means are taken over, if `x` is a factor.
+    averaged_over: list[str]
+    rows: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Timings:
+    """What the section `run_time` shows."""
+
+    scores: Scores
+    against_sizes: list[RunTimes]
+
+
+#: The x axis of run times where neither the samples nor the features are a factor.
+N_VALUES = "values in the dataset"
+
+
+def find_timings(tables: StudyTables) -> Timings:
+    """Average the time of a fit at each size of the data."""
+    scores, factors = tables.scores, tables.design.factors
+    if not scores.has("seconds"):
+        return Timings(scores, [])
+    table = scores.main[scores.main["seconds"] > 0]
+    shapes = [scores.study.cells[cell].source.shape for cell in table["cell"]]
+    table = table.assign(**{N_VALUES: [n_rows * n_columns for n_rows, n_columns in shapes]})
+
+    def against(x: str, by: list[str], averaged_over: list[str]) -> RunTimes:
+        groups = table.groupby([*by, x, "series"], sort=False, as_index=False)
+        rows = groups.agg(seconds=("seconds", "mean"), cell=("cell", "first"))
+        return RunTimes(x, by, averaged_over, rows)
+
+    sizes = [x for x in ("n_samples", "n_features") if x in factors and table[x].notna().all()]
+    rest = [factor for factor in factors if factor not in sizes]
+    found = [against(x, [size for size in sizes if size != x], rest) for x in sizes]
+    if not sizes and table[N_VALUES].nunique() > 1:
+        found = [against(N_VALUES, [], [])]
+    return Timings(scores, found)
+
+
+@dataclass(frozen=True)
+class AllResults:
+    """What the sections `all_results` and `failures` show."""
+
+    scores: Scores
+    #: As `store_reader.failed_work` returns them.
+    failures: pd.DataFrame
+
+
+def find_all_results(tables: StudyTables) -> AllResults:
+    """Return the scores with the work that failed."""
+    return AllResults(tables.scores, tables.failures)
+
+
+def find_scores(tables: StudyTables) -> Scores:
+    """Return the scores, for a section that only draws them."""
+    return tables.scores

@@ -7,7 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from simbench.analysis import inference
-from simbench.analysis.paper_table import paper_table
+from simbench.analysis.latex import paper_table
+from simbench.analysis.scores import Scores
 from simbench.analysis.store_reader import task_data_of
 from simbench.analysis.study_tables import StudyTables
 from simbench.data.dataset import Dataset
@@ -77,9 +78,8 @@ class Results:
             `_high`, `verdict` and `replicates`. The 95% intervals hold together. Controls are
             left out, and with fewer than five replicates there are no intervals.
         """
-        return inference.differences(
-            self._tables, measure, inference.checked_axes(self._tables, by)
-        )
+        scores = self._tables.scores
+        return inference.differences(scores, measure, inference.checked_axes(scores, by))
 
     def effects(self, measure: str = "recall") -> pd.DataFrame:
         """Say how much each characteristic of simulated data changes a measure.
@@ -96,7 +96,7 @@ class Results:
             a `verdict`, its `share` of the variance, and `replicates`. Both figures have `_low`
             and `_high`.
         """
-        return inference.effects(self._tables, measure)
+        return inference.effects_table(self._tables.scores, measure)
 
     @checked
     def to_latex(
@@ -131,12 +131,12 @@ class Results:
         str
             The table's source. A comment on its first line explains the marks.
         """
-        tables = self._tables.with_labels(labels or {})
-        inference.check_measure(tables, measure := measure or tables.main_measure)
-        down, across = (
-            inference.checked_axes(tables, each, "selector", "k") for each in (rows, columns)
-        )
-        return paper_table(tables, measure, down, across, intervals=intervals, digits=digits)
+        scores = self._tables.scores.with_labels(labels or {})
+        measure = measure or scores.main_measure
+        inference.check_measure(scores, measure)
+        down = inference.checked_axes(scores, rows, "selector", "k")
+        across = inference.checked_axes(scores, columns, "selector", "k")
+        return paper_table(scores, measure, down, across, intervals=intervals, digits=digits)
 
     def dataset(self, task: str) -> Dataset:
         """Return the sample that a task's selector saw: resampled, imputed and scaled.
@@ -158,8 +158,8 @@ class Results:
         with task_data_of(study, store, cell) as cache:
             drawn = content_hash(cache.split(cell, replicate)[0])
             sample = cache.task_data(cell, replicate, resample, tested=False)
-        place = cell.numbers.index(replicate)
-        for _, stored in store.descriptions([descriptions_of(study, cell)[place].key]):
+        description = descriptions_of(study, cell)[cell.numbers.index(replicate)]
+        for _, stored in store.descriptions([description.key]):
             if stored.checksum != drawn:
                 raise InputError(
                     f"{cell.source.name} no longer comes out as it did in the run: its generator "
@@ -178,6 +178,11 @@ class Results:
         return f"<Results of {study.name}: {n_tasks:,} tasks; see .summary and .runs>"
 
 
+def scores_of(results: Results) -> Scores:
+    """Return the scores behind some results. They are no part of the public API."""
+    return results._tables.scores
+
+
 def tables_of(results: Results) -> StudyTables:
-    """Return the fuller tables that our own sections read. They are no part of the public API."""
+    """Return the tables and the store behind some results. They are no part of the public API."""
     return results._tables

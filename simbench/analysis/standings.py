@@ -1,4 +1,7 @@
-"""Which selector is best at each place in a study, and which cannot be told from it."""
+"""Which selector is best at each place in a study, and which cannot be told apart from it.
+
+A place is one combination of the levels of some axes: with no axes, the whole study.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from simbench.analysis.overview import means_over_cells
-from simbench.analysis.study_tables import StudyTables
+from simbench.analysis.columns import floor_of, with_interval
+from simbench.analysis.scores import Scores, means_over_cells
 from simbench.stats.comparison import Comparison, sign_of
 from simbench.stats.estimate import Estimate
 
@@ -16,72 +19,126 @@ from simbench.stats.estimate import Estimate
 class Standing:
     """The selectors at one place. Controls do not compete, nor do those that lack a dataset."""
 
-    #: A row per series, controls too, with its mean and its levels.
-    means: pd.DataFrame
     measure: str
-    #: Best first.
+    #: The axes whose levels make the place.
+    by: Sequence[str]
+    #: A row per series, controls too, with its mean and those levels.
+    means: pd.DataFrame
+    n_datasets: int
+    #: The competitors, best first.
     ranked: list[str]
     #: Those whose mean equals the best.
     leaders: list[str]
     #: The others that the first leader is not shown to be ahead of; none without a verdict.
     tied: list[str]
     has_verdict: bool
+    #: The paired comparison, on simulated data.
     comparison: Comparison | None
-    n_datasets: int
+    #: On real data the leader's value with shuffled labels, and else the random control's.
+    chance: float | None
 
     def estimate(self, series: str) -> Estimate:
+        """Return the mean of one series, with its interval."""
         row = self.means[self.means["series"] == series].iloc[0]
-        return Estimate(*(row.get(self.measure + end, np.nan) for end in ("", "_low", "_high")))
+        return Estimate(*(row.get(name, np.nan) for name in with_interval(self.measure)))
 
     def is_behind(self, series: str) -> bool:
-        """Whether a competitor is shown to be worse than the leader."""
+        """Return whether a competitor is shown to be worse than the leader."""
         is_level = series in self.leaders or series in self.tied
         return self.has_verdict and series in self.ranked and not is_level
 
+    def gap_to_leader(self, series: str) -> float:
+        """Return by how much the leader's mean is better than that of a series."""
+        gap = self.estimate(self.ranked[0]).value - self.estimate(series).value
+        return sign_of(self.measure) * gap
+
+    @property
+    def level_with_leader(self) -> list[str]:
+        """The competitors that cannot be told apart from the first leader."""
+        return [*self.leaders[1:], *self.tied]
+
 
 def standings(
-    tables: StudyTables, measure: str, by: Sequence[str] = (), rows: pd.DataFrame | None = None
+    scores: Scores, measure: str, by: Sequence[str] = (), rows: pd.DataFrame | None = None
 ) -> list[Standing]:
-    """Return a standing for each combination of the levels of `by`, among rows of the summary."""
-    rows = (tables.main if rows is None else rows).dropna(subset=measure)
+    """Return a standing for each combination of the levels of `by`, in order of appearance.
+
+    `rows` are those of `scores.curves` to use, by default `scores.main`.
+    """
+    rows = (scores.main if rows is None else rows).dropna(subset=measure)
     if rows.empty:
         return []
     rows = rows.assign(place=rows.groupby(list(by), sort=False, dropna=False).ngroup() if by else 0)
-    names = list(filter(tables.has, (measure, f"{measure}_floor")))
-    means = means_over_cells(tables, names, ["place", *by], rows).groupby("place")
-    replicates = tables.replicates_of(rows).merge(rows[["cell", "k", "place"]]).groupby("place")
+    names = scores.present(measure, floor_of(measure))
+    means = means_over_cells(scores, names, ["place", *by], rows).groupby("place")
+    replicates = scores.replicates_of(rows).merge(rows[["cell", "k", "place"]]).groupby("place")
     return [
-        _standing(tables, measure, own, means.get_group(n), replicates.get_group(n), means.ngroups)
-        for n, own in rows.groupby("place")
+        _standing(
+            scores, measure, by, cells, means.get_group(n), replicates.get_group(n), means.ngroups
+        )
+        for n, cells in rows.groupby("place")
     ]
 
 
 def _standing(
-    tables: StudyTables,
+    scores: Scores,
     measure: str,
-    rows: pd.DataFrame,
+    by: Sequence[str],
+    cells: pd.DataFrame,
     means: pd.DataFrame,
     replicates: pd.DataFrame,
     n_places: int,
 ) -> Standing:
-    counts = rows.loc[~rows["is_control"], "series"].value_counts()
-    table = means[means["series"].isin(counts.index[counts == counts.max()])].set_index("series")
-    scores = (sign_of(measure) * table[measure]).round(12)
-    ranked = list(scores.sort_values(ascending=False, kind="stable").index)
-    leaders = [name for name in ranked if scores[name] == scores.max()]
-    comparison, level = None, None
-    if len(ranked) > 1 and not rows["is_real"].any():
-        replicates = replicates[replicates["series"].isin(ranked)]
-        comparison = Comparison.of(replicates, measure, tables.design.factors, n_places)
-        if comparison and comparison.is_enough:
-            level = comparison.not_behind(ranked[0])
-    elif len(ranked) > 1 and counts.max() == 1 and f"{measure}_low" in table:
-        # One real dataset has no replicates to pair, so only intervals that lie apart count.
-        low, high = (table[measure + end].fillna(table[measure]) for end in ("_low", "_high"))
-        if table[f"{measure}_low"].notna().any():
-            level = list(table.index[(high >= low[ranked[0]]) & (low <= high[ranked[0]])])
-    tied = [name for name in ranked if name in (level or ()) and name not in leaders]
+    """Rank the selectors at one of `n_places`, given its cells, their means and replicates."""
+    counts = cells.loc[~cells["is_control"], "series"].value_counts()
     n_datasets = int(counts.max()) if len(counts) else 0
+    competitors = means[means["series"].isin(counts.index[counts == n_datasets])]
+    competitors = competitors.set_index("series")
+    goodness = (sign_of(measure) * competitors[measure]).round(12)
+    ranked = list(goodness.sort_values(ascending=False, kind="stable").index)
+    leaders = [name for name in ranked if goodness[name] == goodness.max()]
+
+    comparison, not_behind = None, None
+    if len(ranked) > 1 and not cells["is_real"].any():
+        replicates = replicates[replicates["series"].isin(ranked)]
+        comparison = Comparison.of(replicates, measure, scores.design.factors, n_places)
+        if comparison and comparison.is_enough:
+            not_behind = comparison.not_behind(ranked[0])
+    elif len(ranked) > 1 and n_datasets == 1:
+        not_behind = _overlapping(competitors, measure, ranked[0])
     return Standing(
-        means, measure, ranked, leaders, tied, level is not None, comparison, n_datasets
+        measure,
+        by,
+        means,
+        n_datasets,
+        ranked,
+        leaders,
+        tied=[name for name in ranked if name in (not_behind or ()) and name not in leaders],
+        has_verdict=not_behind is not None,
+        comparison=comparison,
+        chance=_chance(scores, measure, means, ranked[0]) if ranked else None,
     )
+
+
+def _overlapping(competitors: pd.DataFrame, measure: str, leader: str) -> list[str] | None:
+    """Return the series whose intervals overlap the leader's, or None if there are no intervals.
+
+    One real dataset has no replicates to pair, so only intervals that lie apart count.
+    """
+    _, *ends = with_interval(measure)
+    if ends[0] not in competitors or competitors[ends[0]].isna().all():
+        return None
+    low, high = (competitors[name].fillna(competitors[measure]) for name in ends)
+    return list(competitors.index[(high >= low[leader]) & (low <= high[leader])])
+
+
+def _chance(scores: Scores, measure: str, means: pd.DataFrame, leader: str) -> float | None:
+    """Return the level of chance at a place, if the study measured one."""
+    means = means.set_index("series")
+    floor = means.loc[leader].get(floor_of(measure))
+    if pd.notna(floor):
+        return float(floor)
+    is_real = scores.cell_of(means.iloc[0]).source.is_real
+    if is_real or scores.chance_control not in means.index:
+        return None
+    return float(means.loc[scores.chance_control, measure])

@@ -1,5 +1,10 @@
-"""Read a cell's fits from the store, with features in an order that its replicates share."""
+"""Read a study from the store: its fits, its failures and the versions that computed it.
 
+A simulation shuffles the columns of each replicate. The fits are therefore read with their
+features in a shared order, which the dataset's description gives, so that replicates compare.
+"""
+
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,52 +13,62 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
+from simbench.arrays import Indices
 from simbench.execution.spared_scores import with_scores
 from simbench.execution.task_data import TaskDataCache
+from simbench.plugins import plugins_importable
 from simbench.store.database import Store
-from simbench.store.records import Fit, unpack
+from simbench.store.records import Description, Fit, unpack
 from simbench.study.model import Cell, Study
-from simbench.study.plugins import plugins_importable
-from simbench.study.tasks import Task, descriptions_of, tasks_of
+from simbench.study.tasks import Task, all_tasks, descriptions_of, tasks_of
 
 BLOCK_VALUES = 4_000_000  # Rankings are read about this many features at a time.
 NOT_RUN = Fit("skipped", "It has not been run yet.")
+NOT_RECORDED = "(version not recorded)"  # As for a plug-in's library in simbench 0.1.
 
 
 class Features(NamedTuple):
+    """A dataset's features in the shared order, with their truth as in `Truth`."""
+
     names: tuple[str, ...] = ()
     roles: tuple[str, ...] = ()
     stands_for: tuple[str, ...] = ()
 
 
 class Replicate(NamedTuple):
-    """A dataset's description. `places` maps its columns to their place in `features`."""
+    """One dataset's description. `positions` maps its columns to the order of `features`."""
 
     features: Features
-    places: NDArray[np.int32]
+    positions: NDArray[np.int32]
     facts: dict[str, Any]
 
 
 @dataclass(frozen=True)
 class FitBlock:
-    """Whole replicates that have the same features. The arrays cover the `ok` tasks."""
+    """The fits of some whole replicates that have the same features.
+
+    The properties have a row for each task that is `ok`, with features in the shared order.
+    """
 
     features: Features
     tasks: list[Task]
     fits: list[Fit]
-    places: list[NDArray[np.int32]]
+    #: For each task, `Replicate.positions` of its dataset.
+    positions: list[NDArray[np.int32]]
     store: Store
 
     @cached_property
-    def ok(self) -> NDArray[np.intp]:
+    def ok(self) -> Indices:
+        """The positions in `tasks` of the fits that succeeded."""
         return np.flatnonzero([fit.status == "ok" for fit in self.fits])
 
     @cached_property
     def orders(self) -> NDArray[np.int32]:
         """Each fit's features, best first."""
-        rows = [self.places[i][unpack(self.fits[i].order or b"")] for i in self.ok]
+        rows = [self.positions[i][unpack(self.fits[i].order or b"")] for i in self.ok]
         return np.array(rows, dtype=np.int32).reshape(len(rows), len(self.features.names))
 
     @cached_property
@@ -62,22 +77,24 @@ class FitBlock:
         scores = np.empty(self.orders.shape, dtype=np.float32)
         fits = with_scores(self.tasks, self.fits, self.store)
         for row, i in zip(scores, self.ok, strict=True):
-            row[self.places[i]] = unpack(fits[i].scores or b"")
+            row[self.positions[i]] = unpack(fits[i].scores or b"")
         return scores
 
     @cached_property
     def n_by_lot(self) -> NDArray[Any]:
+        """For each fit and k, how many of its top k a tie-break chose."""
         return np.array([unpack(self.fits[i].n_by_lot or b"") for i in self.ok])
 
     @cached_property
     def natural_subsets(self) -> list[NDArray[np.int32] | None]:
-        blobs = ((self.places[i], self.fits[i].natural) for i in self.ok)
-        return [None if blob is None else places[unpack(blob)] for places, blob in blobs]
+        """Each fit's natural subset, or None if it has none."""
+        blobs = ((self.positions[i], self.fits[i].natural) for i in self.ok)
+        return [None if blob is None else positions[unpack(blob)] for positions, blob in blobs]
 
 
 @contextmanager
 def task_data_of(study: Study, store: Store, cell: Cell) -> Iterator[TaskDataCache]:
-    """Make a cell's data again, from its generator or from the store's copy of its file."""
+    """Yield a cache that makes a cell's data again, from its generator or its stored file."""
     table = cell.source.table
     with plugins_importable(study.plugin_dirs):
         yield TaskDataCache({table: store.table(table)} if table else {})
@@ -100,46 +117,112 @@ class StoreReader:
         return self._replicates[cell.purpose][1]
 
     def _read_replicates(self, cell: Cell) -> list[Replicate | None]:
-        numbers = {item.key: place for place, item in enumerate(descriptions_of(self.study, cell))}
-        replicates: list[Replicate | None] = [None] * len(numbers)
+        """Read the descriptions. Equal lists of features share one object, to save memory."""
+        keys = [item.key for item in descriptions_of(self.study, cell)]
+        found: dict[str, Replicate] = {}
         distinct: dict[Features, Features] = {}
-        for key, found in self.store.descriptions(numbers):
-            features = Features(found.names, found.roles, found.stands_for)
-            tested = found.tested_sizes
-            facts = {
-                "n_rows": sum(found.class_sizes.values()),
-                "n_columns": len(found.names),
-                "n_true": found.roles.count("relevant"),
-                "n_missing": found.n_missing,
-                "class_sizes": ":".join(map(str, found.class_sizes.values())),
-                # As many rows as would give plain accuracy the variance of balanced accuracy.
-                "n_tested": len(tested) ** 2 / sum(1 / size for size in tested),
-                "n_tested_fewest": min(tested),
-                **found.facts,
-            }
-            places = np.array(found.places, dtype=np.int32)
-            replicates[numbers[key]] = Replicate(
-                distinct.setdefault(features, features), places, facts
+        for key, description in self.store.descriptions(keys):
+            features = Features(description.names, description.roles, description.stands_for)
+            positions = np.array(description.places, dtype=np.int32)
+            found[key] = Replicate(
+                distinct.setdefault(features, features), positions, _facts(description)
             )
-        return replicates
+        return [found.get(key) for key in keys]
 
     def blocks(
         self, cell: Cell, k: int | None, replicates: list[Replicate | None]
     ) -> Iterator[FitBlock]:
-        """Yield the tasks of one of a cell's `fits`, in order."""
-        start = 0
-        for features, run in groupby(replicates, key=lambda each: each.features if each else None):
-            stop = start + len(list(run))
-            step = max(1, BLOCK_VALUES // (cell.resampling.count * (cell.source.shape[1] + 200)))
+        """Yield a cell's fits for one key of `Cell.fits`, in blocks of bounded size."""
+        # The 200 stands for what a task costs beside its ranking.
+        values_per_replicate = cell.resampling.count * (cell.source.shape[1] + 200)
+        step, start = max(1, BLOCK_VALUES // values_per_replicate), 0
+        for _, alike in groupby(replicates, key=lambda each: each.features if each else None):
+            stop = start + len(list(alike))
             for first in range(start, stop, step):
-                tasks = list(tasks_of(cell, k, range(first, min(first + step, stop))))
-                found = dict(self.store.fits(task.key for task in tasks))
-                fits = [found.get(task.key, NOT_RUN) for task in tasks]
-                described = [
-                    replicates[first + n // cell.resampling.count] for n in range(len(tasks))
-                ]
-                if features is None:  # Without the names, even a finished fit says nothing yet.
-                    fits = [NOT_RUN if fit.status == "ok" else fit for fit in fits]
-                places = [each.places for each in described if each is not None]
-                yield FitBlock(features or Features(), tasks, fits, places, self.store)
+                numbers = range(first, min(first + step, stop))
+                described = [each for n in numbers if (each := replicates[n]) is not None]
+                yield self._block(list(tasks_of(cell, k, numbers)), described)
             start = stop
+
+    def _block(self, tasks: list[Task], replicates: list[Replicate]) -> FitBlock:
+        """Read the fits of some replicates' tasks. Either all of those are described, or none."""
+        found = dict(self.store.fits(task.key for task in tasks))
+        fits = [found.get(task.key, NOT_RUN) for task in tasks]
+        if not replicates:  # Without the features' names, even a finished fit says nothing yet.
+            fits = [NOT_RUN if fit.status == "ok" else fit for fit in fits]
+            return FitBlock(Features(), tasks, fits, [], self.store)
+        n_resamples = len(tasks) // len(replicates)
+        positions = [each.positions for each in replicates for _ in range(n_resamples)]
+        return FitBlock(replicates[0].features, tasks, fits, positions, self.store)
+
+
+def _facts(description: Description) -> dict[str, Any]:
+    """Return a dataset's columns in the tables."""
+    tested = description.tested_sizes
+    return {
+        "n_rows": sum(description.class_sizes.values()),
+        "n_columns": len(description.names),
+        "n_true": description.roles.count("relevant"),
+        "n_missing": description.n_missing,
+        "class_sizes": ":".join(map(str, description.class_sizes.values())),
+        # As many rows as would give plain accuracy the variance of balanced accuracy.
+        "n_tested": len(tested) ** 2 / sum(1 / size for size in tested),
+        "n_tested_fewest": min(tested),
+        **description.facts,
+    }
+
+
+def failed_work(study: Study, store: Store) -> pd.DataFrame:
+    """Return a row per work item whose last try went wrong, reference fits and shuffles too.
+
+    `selector` says what failed, in words. It is `selector_name` and a `remark` on the purpose of
+    the fit, or "the data" if a description failed, which has no `selector_name`.
+    """
+    errors, rows = store.errors(), {}
+    if errors:
+        for task in all_tasks(study):
+            if task.key in errors:
+                cell, name = task.cell, task.cell.selector.name
+                remark = "" if cell.purpose == "study" else f" ({cell.purpose})"
+                rows[task.key] = cell.source.name, name + remark, errors[task.key], name, remark
+        for cell in study.planned_cells():
+            for item in descriptions_of(study, cell):
+                if item.key in errors:
+                    rows[item.key] = cell.source.name, "the data", errors[item.key], "", ""
+    columns = ["task", "dataset", "selector", "message", "selector_name", "remark"]
+    return pd.DataFrame([(key, *row) for key, row in rows.items()], columns=columns)
+
+
+def versions_used(study: Study, store: Store) -> dict[str, list[str]]:
+    """Return for each package the versions behind the stored fits, the earliest use first.
+
+    They need not be those of the study's latest command. A library that only plug-ins import
+    counts for the fits that use those plug-ins.
+    """
+    tasks = _tasks_by_libraries(study)
+    plugin_libraries = {name for names in study.libraries.values() for name in names}
+    used: dict[str, list[str]] = {name: [] for name in study.versions}
+    for imported, keys in tasks.items():
+        for versions in store.versions_behind(keys):
+            for name in used.keys() - (plugin_libraries - imported):
+                version = versions.get(name, NOT_RECORDED if name in imported else None)
+                if version is not None and version not in used[name]:
+                    used[name].append(version)
+    if not any(used.values()):
+        return {name: [version] for name, version in study.versions.items()}
+    # A library that only a measure or a section imports ran with the latest command.
+    for name in plugin_libraries.difference(*tasks):
+        used[name] = [study.versions[name]]
+    return {name: versions for name, versions in used.items() if versions}
+
+
+def _tasks_by_libraries(study: Study) -> dict[frozenset[str], list[str]]:
+    """Return the keys of all tasks, by the libraries that their plug-ins import."""
+    tasks: dict[frozenset[str], list[str]] = defaultdict(list)
+    for cell in study.planned_cells():
+        versions = [cell.source.version, cell.selector.version]
+        versions += [cell.classifier.version] if cell.classifier else []
+        hashes = [version.partition(" ")[0] for version in versions]  # A remark may follow.
+        imported = frozenset(name for each in hashes for name in study.libraries.get(each, ()))
+        tasks[imported] += [task.key for k in cell.fits for task in tasks_of(cell, k)]
+    return tasks

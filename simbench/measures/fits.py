@@ -29,10 +29,12 @@ class Fits:
 
     @cached_property
     def recovery(self) -> dict[str, NDArray[np.float64]]:
+        """The measures of recovery by name, or none without a truth."""
         return recovery(self.orders, self.k, self.roles, self.stands_for) if self.roles else {}
 
 
 def _from_recovery(name: str) -> Callable[[Fits], Values]:
+    """Return the measure that reads one entry of `Fits.recovery`."""
     return lambda fits: fits.recovery.get(name)
 
 
@@ -45,24 +47,29 @@ success_index = _from_recovery("success_index")
 
 
 def by_lot(fits: Fits) -> Values:
+    """Return the share of the top k that a random tie-break chose."""
     return fits.n_by_lot[:, fits.k - 1] / fits.k
 
 
 def natural_size(fits: Fits) -> Values:
+    """Return the number of features in the natural subset."""
     return _per_natural_subset(fits, len)
 
 
 def natural_recall(fits: Fits) -> Values:
-    found = _naturally_found(fits)
+    """Return the share of the relevant features that the natural subset covers."""
+    found = _n_true_in_subset(fits)
     return None if found is None else found / fits.roles.count("relevant")
 
 
 def natural_precision(fits: Fits) -> Values:
-    found, sizes = _naturally_found(fits), natural_size(fits)
+    """Return the relevant features covered over the subset's size; NaN if it is empty."""
+    found, sizes = _n_true_in_subset(fits), natural_size(fits)
     return None if found is None or sizes is None else found / np.where(sizes > 0, sizes, np.nan)
 
 
 def natural_false_positives(fits: Fits) -> Values:
+    """Return the number of features in the subset that are neither relevant nor a copy of one."""
     if not fits.roles:
         return None
     is_false = ~np.isin(fits.roles, ("relevant", "redundant"))
@@ -70,17 +77,20 @@ def natural_false_positives(fits: Fits) -> Values:
 
 
 def natural_fdp(fits: Fits) -> Values:
+    """Return the false discovery proportion of the natural subset; 0 if it is empty."""
     n_false, sizes = natural_false_positives(fits), natural_size(fits)
     return None if n_false is None or sizes is None else n_false / np.maximum(sizes, 1)
 
 
-def _naturally_found(fits: Fits) -> Values:
+def _n_true_in_subset(fits: Fits) -> Values:
+    """Return the number of relevant features in the subset. A copy stands for its original."""
     if "relevant" not in fits.roles:
         return None
     return _per_natural_subset(fits, lambda kept: len({fits.stands_for[j] for j in kept} - {""}))
 
 
 def _per_natural_subset(fits: Fits, count: Callable[[NDArray[np.int32]], int]) -> Values:
+    """Apply `count` to each natural subset. Return None if no fit has one."""
     if all(subset is None for subset in fits.natural_subsets):
         return None
     return np.array([np.nan if kept is None else count(kept) for kept in fits.natural_subsets])

@@ -8,10 +8,10 @@ from typing import Any, Literal, get_args
 
 #: What a stability measure compares between resamples.
 StabilityInput = Literal["sets", "similar sets", "top lists", "rankings", "weights"]
-#: A function of `Fits`; a scorer of a classifier;
-#: a complexity measure of a dataset; or, with no function here, a value that
-#: comes with the task, from the generator's theory, from an experiment's own summary, or from what
-#: a selector's resamples and settings say.
+#: Where a measure's values come from. Beside the inputs of stability, its function may take "fits"
+#: (a `Fits`), a "classifier" with test rows, or a "dataset". The others have no function here:
+#: they come with the "task", from the generator's "population", from an experiment's "summary",
+#: or from a "selector": its settings, or its natural subsets over resamples.
 Input = (
     StabilityInput
     | Literal["fits", "classifier", "dataset", "task", "population", "summary", "selector"]
@@ -68,7 +68,21 @@ class Measure:
         return "top k" if is_of_top_k and self.input not in ("rankings", "weights") else ""
 
     @property
+    def better(self) -> Literal["higher", "lower"] | None:
+        """Which values make a selector better; None if it describes the data or a setting."""
+        is_setting = self.input == "selector" and self.interval == "none"
+        if is_setting or self.input in ("dataset", "population"):
+            return None
+        return "lower" if self.lower_is_better else "higher"
+
+    @property
+    def has_floor(self) -> bool:
+        """Whether its value with shuffled labels is reported, as the level of chance."""
+        return self.is_stability or self.topic == "accuracy" or self.name == "natural_nogueira"
+
+    @property
     def is_stability(self) -> bool:
+        """Whether it compares the selections of several resamples."""
         return self.input in get_args(StabilityInput)
 
     def step(self, k: Any) -> Any:

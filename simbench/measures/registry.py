@@ -149,7 +149,7 @@ _ALL = (
             "fits:natural_precision", label="precision of the natural subset", heading="precision"),
     Measure("natural_size", "fits", "The number of features in the natural subset",
             "fits:natural_size", highest=inf, label="size of the natural subset", heading="size",
-            interval="none", headline="with a promise"),
+            interval="none", headline="with a promise", lower_is_better=True),
     Measure("natural_fdr", "fits",
             "The share of irrelevant features in the natural subset, or 0 if that is empty",
             "fits:natural_fdp", label="false discovery rate of the natural subset", heading="FDR",
@@ -223,4 +223,5 @@ COMPLEXITY_MEASURES = {measure.name: measure for measure in _ALL if measure.inpu
 
 
 def measures_of(*inputs: Input) -> list[Measure]:
+    """Return the measures that have one of these inputs, in the registry's order."""
     return [measure for measure in MEASURES.values() if measure.input in inputs]

@@ -1,92 +1,173 @@
-"""Build the sections that a study lists."""
+"""Build the sections that a study lists, ours and the user's, and gather their findings."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+import re
+from collections.abc import Iterable, Iterator
 from pkgutil import resolve_name
+from typing import Any
 
-from simbench.analysis.caveats import caveats
+import pandas as pd
+from matplotlib import pyplot
+from matplotlib.figure import Figure
+
+from simbench.analysis.caveats import caveats, lack_of_evidence
+from simbench.analysis.datasets import find_study_record
+from simbench.analysis.labels import Labels
 from simbench.analysis.results import Results, tables_of
-from simbench.report.content import Finding, Part, Priority, Section
+from simbench.plugins import plugins_importable
+from simbench.report.charts import Picture
+from simbench.report.content import (
+    Finding,
+    Priority,
+    Report,
+    Section,
+    SeriesName,
+    Table,
+    findings_of,
+)
+from simbench.report.methods import methods_paragraphs
 from simbench.report.sections import FINDINGS, SECTIONS
 from simbench.study.model import Node
 from simbench.study.nodes import build, is_ours
-from simbench.study.plugins import plugins_importable
 
 MAX_FINDINGS = 5
 
 
-@dataclass
-class Report:
-    """All that is said of a study, before it is drawn or printed."""
-
-    results: Results
-    sections: list[Section] = field(default_factory=list)
-    #: The chief findings; None if the study does not list them.
-    findings: list[str] | None = None
-    #: For each of them, what shows it: a part, or else its section, if that is in the report.
-    evidence: dict[str, Part | Section] = field(default_factory=dict)
-    caveats: list[str] = field(default_factory=list)
-    #: The names of the user's own measures and sections that failed.
-    faults: list[str] = field(default_factory=list)
-    #: What the sections say of their tests.
-    methods: list[str] = field(default_factory=list)
-
-
 def build_report(results: Results) -> Report:
-    """Return the listed sections that have something to say, in their order."""
+    """Return all that is said of a study: its sections in their order, findings and Methods."""
     tables = tables_of(results)
-    listed = tables.study.sections
-    report = Report(results, caveats=caveats(tables), faults=list(tables.scored.measure_faults))
-    for place, entry in enumerate(listed, 1):
-        if entry == FINDINGS:
-            continue
-        if isinstance(entry, str):
-            section = _named_section(entry, results)
-        elif is_ours(entry["_target_"]):
-            section = build(entry)(results)
-        else:
-            section = _own_section(entry, place, report)
-        if section is not None and (section.parts or section.findings):
-            report.sections.append(section)
-            report.caveats += section.caveats
-            report.methods += section.methods
-    if FINDINGS in listed:
-        # A list such as [findings, my own] names no section that finds anything.
-        others = (_named_section(name, results) for name in SECTIONS if name not in listed)
-        has_findings = any(section.findings for section in report.sections)
-        finders = report.sections if has_findings else list(filter(None, others))
-        chief = _chief_findings(finders)
-        report.findings = [finding.text for finding, _ in chief]
-        if has_findings:
-            report.evidence = {each.text: each.evidence or section for each, section in chief}
-        report.methods += [sentence for section in finders for sentence in section.methods]
+    listed, record = tables.study.sections, find_study_record(tables)
+    report = Report(
+        record,
+        caveats=caveats(tables),
+        lack_of_evidence=lack_of_evidence(tables),
+        faults=list(tables.scored.measure_faults),
+    )
+    report.results = results  # FORWARD
+    for position, entry in enumerate(listed, 1):
+        if entry != FINDINGS:
+            section = _section(entry, position, results, report)
+            if section is not None and (section.parts or section.findings):
+                report.sections.append(section)
+                report.caveats += section.caveats
+
+    sources = _add_findings(report, results) if FINDINGS in listed else []
+    tests = [sentence for section in (*report.sections, *sources) for sentence in section.methods]
+    report.methods = methods_paragraphs(record, tests)
     return report
 
 
-def _named_section(name: str, results: Results) -> Section | None:
-    return resolve_name(f"simbench.report.sections.{SECTIONS[name][0]}")(results)
+def _add_findings(report: Report, results: Results) -> list[Section]:
+    """Choose the findings that open the report, and return the sections that they are from."""
+    sources = report.sections
+    is_shown = any(section.findings for section in sources)
+    if not is_shown:  # As with sections=[findings,data]: the sections that are left out are asked.
+        unlisted = (name for name in SECTIONS if name not in report.record.scores.study.sections)
+        sources = list(filter(None, (named_section(name, results) for name in unlisted)))
+    chief = _chief_findings(sources)
+    report.findings = [finding.text for finding, _ in chief]
+    if is_shown:
+        report.evidence = {finding.text: finding.evidence or section for finding, section in chief}
+    return sources
+
+
+def _section(entry: str | Node, position: int, results: Results, report: Report) -> Section | None:
+    """Build one entry of `sections`. If a user's fails, note that in the report, and go on."""
+    if isinstance(entry, str):
+        return named_section(entry, results)
+    if is_ours(entry["_target_"]):
+        return build(entry)(results)
+    name = entry["_target_"].replace(":", ".").rpartition(".")[2]
+    tables = tables_of(results)
+    try:
+        with plugins_importable(tables.study.plugin_dirs):
+            # It gets copies, since changing our tables would change the files.
+            returned = build(entry)(Results(tables.with_copied_tables()))
+            return _users_section(returned, name, position, tables.scores.labels)
+    except (Exception, SystemExit) as error:
+        report.faults.append(name)
+        report.caveats.append(
+            f"The section {entry['_target_']} failed ({type(error).__name__}: {error}). Mend it "
+            "and run the command again: no selector needs a new fit."
+        )
+        return None
+
+
+def named_section(name: str, results: Results) -> Section | None:
+    """Run the analysis of one of `SECTIONS`, and put its result into words, if there is one."""
+    entry = SECTIONS[name]
+    found = resolve_name(f"simbench.analysis.{entry.analysis}")(tables_of(results))
+    if found is None:
+        return None
+    return resolve_name(f"simbench.report.sections.{entry.section}")(found)
 
 
 def _chief_findings(sections: Iterable[Section]) -> list[tuple[Finding, Section]]:
-    found = [(finding, section) for section in sections for finding in section.all_findings()]
+    """Return the findings that open the report, each with its section."""
+    found = [(finding, section) for section in sections for finding in findings_of(section)]
     found.sort(key=lambda each: each[0].priority)
     return [each for each in found if each[0].priority < Priority.DETAIL][:MAX_FINDINGS]
 
 
-def _own_section(node: Node, place: int, report: Report) -> Section | None:
-    """A fault in a user's section costs only that section."""
-    from simbench.report.own_sections import as_section
+def _users_section(returned: Any, function_name: str, position: int, labels: Labels) -> Section:
+    """Check and convert what a user's function returned: a `Section`, or only its parts."""
+    if not isinstance(returned, Section):
+        title = function_name.replace("_", " ").strip()
+        returned = Section(title[:1].upper() + title[1:], [returned])
+    section = Section(
+        str(returned.title),
+        findings=[*_sentences(returned.findings, "findings")],
+        methods=_sentences(returned.methods, "methods"),
+        caveats=_sentences(returned.caveats, "caveats"),
+    )
+    # The position in the report keeps these files apart from ours, and from a namesake's.
+    stem = f"section_{position}_{re.sub(r'[^A-Za-z0-9]+', '_', function_name)}"
+    for number, part in enumerate(_flattened(returned.parts), 1):
+        if isinstance(part, str):
+            section.parts.append(part)
+        elif isinstance(part, Figure):
+            pyplot.close(part)
+            section.parts.append(Picture(f"{stem}_{number}", section.title, part))
+        else:
+            section.parts.append(Table(f"{stem}_{number}", section.title, _flat(part, labels)))
+    return section
 
-    name = node["_target_"].replace(":", ".").rpartition(".")[2]
-    tables = tables_of(report.results)
-    try:
-        with plugins_importable(tables.study.plugin_dirs):
-            # It gets tables of its own, since changing ours would change the files.
-            return as_section(build(node)(Results(tables.with_own_copies())), name, place)
-    except (Exception, SystemExit) as error:
-        report.faults.append(name)
-        report.caveats.append(
-            f"The section {node['_target_']} failed ({type(error).__name__}: {error}). Mend it "
-            "and run the command again: no selector needs a new fit."
+
+def _sentences(given: Any, name: str) -> list[str]:
+    """Return a user's text, or several, as a list."""
+    sentences = [given] if isinstance(given, str) else given
+    if not isinstance(sentences, list | tuple) or not all(isinstance(s, str) for s in sentences):
+        raise TypeError(f"its {name} should be text, or a list of texts")
+    return list(sentences)
+
+
+def _flattened(returned: Any) -> Iterator[str | Figure | pd.DataFrame]:
+    """Yield the texts, tables and figures in a user's value, however they are nested."""
+    if isinstance(returned, str | pd.DataFrame):
+        yield returned
+    elif isinstance(returned, pd.Series):
+        yield returned.to_frame(returned.name or "value")
+    elif isinstance(getattr(returned, "figure", None), Figure):  # Axes and seaborn's grids too.
+        yield returned.figure
+    elif isinstance(returned, Iterable) and not isinstance(returned, dict | bytes):
+        for each in returned:
+            yield from _flattened(each)
+    elif returned is not None:
+        raise TypeError(
+            f"it returned a {type(returned).__name__}, but should return text, a DataFrame, a "
+            "matplotlib figure, a list of these, or a simbench.report.Section"
         )
-        return None
+
+
+def _flat(table: pd.DataFrame, labels: Labels) -> pd.DataFrame:
+    """Return a user's table with its index as columns, and with one line of headings.
+
+    The names in a column `selector` are marked, so that hiding a selector hides its rows.
+    """
+    is_numbered = table.index.names == [None] and pd.api.types.is_integer_dtype(table.index)
+    table = table.reset_index(drop=is_numbered, allow_duplicates=True)
+    names = [" ".join(map(str, n)).strip() if isinstance(n, tuple) else str(n) for n in table]
+    table = table.set_axis(names, axis="columns")
+    if names.count("selector") == 1:
+        marked = {name: SeriesName(name, name) for name in labels.selectors}
+        table["selector"] = [marked.get(str(cell), cell) for cell in table["selector"]]
+    return table

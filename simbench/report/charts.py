@@ -41,6 +41,8 @@ class Tradeoff(SeriesMarks):
 
 @dataclass(frozen=True)
 class Heatmap:
+    """A coloured cell with the mean `value` for each level of `x` and of `y`."""
+
     rows: pd.DataFrame
     x: str
     y: str
@@ -49,6 +51,8 @@ class Heatmap:
 
 @dataclass(frozen=True)
 class CriticalDifference:
+    """The selectors' mean ranks, joined where Nemenyi's test cannot tell them apart."""
+
     comparison: Comparison
 
 
@@ -95,7 +99,7 @@ Marks = SeriesMarks | Heatmap | CriticalDifference | Shares | Samples | Strips |
 
 @dataclass(frozen=True)
 class Axis:
-    """What is empty here is left to the marks."""
+    """The label and the scale of an axis. What is left empty is chosen by the marks."""
 
     label: str = ""
     limits: tuple[float, float] | None = None
@@ -114,6 +118,8 @@ class Guide:
 
 @dataclass(frozen=True)
 class Panel:
+    """One set of axes in a figure."""
+
     title: str
     marks: Marks
     x: Axis = Axis()
@@ -138,7 +144,7 @@ class Chart:
 
 @dataclass(frozen=True)
 class Picture:
-    """A matplotlib figure that a user's own section drew."""
+    """A matplotlib figure that a user's section drew."""
 
     name: str
     caption: str

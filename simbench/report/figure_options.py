@@ -17,6 +17,8 @@ _LISTS = ("format", "selectors")
 
 @dataclass(frozen=True)
 class FigureOptions:
+    """The format, size and content of the figure files. The page always shows the defaults."""
+
     format: Annotated[list[Literal["png", "svg", "pdf"]], Field(min_length=1)] = field(
         default_factory=lambda: ["png", "svg"]
     )
@@ -54,6 +56,7 @@ class FigureOptions:
 
 
 def _value(text: str, *, is_list: bool) -> Any:
+    """Parse the text after the equals sign. What YAML cannot read stays text, to be refused."""
     if is_list:
         items = (each.strip(" '\"") for each in text.removeprefix("[").removesuffix("]").split(","))
         return list(dict.fromkeys(filter(None, items)))

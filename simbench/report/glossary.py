@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from simbench.analysis.study_tables import StudyTables
+from simbench.analysis.scores import Scores
 from simbench.phrases import Term
 
 GENERAL = (
@@ -20,59 +20,68 @@ GENERAL = (
 )
 
 
+#: A term, and the name that settings and CSV files have for it unless its label makes that plain.
+Entry = tuple[Term, str]
+
+
 class Glossary:
-    """Each term is handed out once, with the name that settings and CSV files have for it."""
+    """Hands out each term once, for the first text in which it appears."""
 
-    def __init__(self, tables: StudyTables, own_terms: Iterable[Term] = ()) -> None:
-        labels, design = tables.labels, tables.design
-        columns = [*design.factors, *design.varied_selector_axes, *tables.complexity_columns]
-        columns += [
-            name
-            for name, each in tables.measures.items()
-            if tables.has(name) or each.input == "summary"
-        ]
-        named = [*labels.selectors.items(), *((name, labels.term(name)) for name in columns)]
-        plain = [*own_terms, *labels.problems.values(), *_chance(tables), *GENERAL]
-        self._selectors = sorted(
-            (t.label for t in labels.selectors.values()), key=len, reverse=True
-        )
-        self._left: dict[str, tuple[Term, str]] = {}
-        for name, term in (*named, *(("", term) for term in plain)):
-            is_obvious = name not in labels.selectors and name.replace("_", " ") in term.label
+    def __init__(self, scores: Scores, sections_terms: Iterable[Term] = ()) -> None:
+        labels, columns = scores.labels, _columns(scores)
+        entries = [(term, name) for name, term in labels.selectors.items()]
+        for name in columns:
+            is_obvious = name not in labels.selectors and name.replace("_", " ") in labels.of(name)
+            entries.append((labels.term(name), "" if is_obvious else name))
+        for term in (*sections_terms, *labels.problems.values(), *_chance(scores), *GENERAL):
+            entries.append((term, ""))
+        self._unexplained: dict[str, Entry] = {}
+        for term, name in entries:
             if term.meaning:
-                self._left.setdefault(term.label, (term, "" if is_obvious else name))
+                self._unexplained.setdefault(term.label, (term, name))
         self._headings = {labels.of(name): labels.heading(name) for name in columns}
+        self._is_control = {t.label: labels.is_control(n) for n, t in labels.selectors.items()}
 
-    def first_seen_in(self, text: str) -> list[tuple[Term, str]]:
-        text, found = " ".join(text.split()), {}
-        # The longest goes first, so that "Lasso" is not seen within "Lasso on class codes".
-        for label in self._selectors:
-            if match := re.search(pattern := _as_word(label), text):
-                found[label] = match.start()
-                kept = " control " * label.endswith("(control)")
-                text = re.sub(pattern, kept.ljust(len(label)), text)
-        for label in self._left.keys() - set(self._selectors):
-            pattern = "|".join(map(_as_word, (label, self._headings.get(label, label))))
+    def first_seen_in(self, text: str) -> list[Entry]:
+        """Return the terms in a text that no earlier text had, in their order."""
+        text, positions = " ".join(text.split()), {}
+        # Selectors are blanked out, the longest first, so that "Lasso" is not seen within "Lasso
+        # on class codes". Of a control's label, the word "control" stays.
+        for label in sorted(self._is_control, key=len, reverse=True):
+            if match := re.search(_as_word(label), text):
+                positions[label] = match.start()
+                blank = " control " if self._is_control[label] else ""
+                text = re.sub(_as_word(label), blank.ljust(len(label)), text)
+        for label in self._unexplained.keys() - self._is_control.keys():
+            pattern = f"{_as_word(label)}|{_as_word(self._headings.get(label, label))}"
             if match := re.search(pattern, text, re.IGNORECASE):
-                found[label] = match.start()
-        order = sorted(found, key=lambda label: (found[label], label))
-        return [self._left.pop(label) for label in order if label in self._left]
+                positions[label] = match.start()
+        order = sorted(positions, key=lambda label: (positions[label], label))
+        return [self._unexplained.pop(label) for label in order if label in self._unexplained]
+
+
+def _columns(scores: Scores) -> list[str]:
+    """Return the factors and the measures that a study's report may speak of."""
+    design, measures = scores.design, scores.measures
+    shown = [name for name in measures if scores.has(name) or measures[name].input == "summary"]
+    return [*design.factors, *design.varied_selector_axes, *scores.complexity_columns, *shown]
 
 
 def _as_word(label: str) -> str:
+    """Return a pattern that matches a label, or its plural, as a whole word."""
     return rf"(?<![\w-]){re.escape(label)}s?(?![\w-])"
 
 
-def _chance(tables: StudyTables) -> list[Term]:
-    """There is one level of chance for each kind of data."""
+def _chance(scores: Scores) -> list[Term]:
+    """Return the term for chance, which has one meaning for each kind of data in the study."""
     meanings = []
-    if tables.has("nogueira_floor"):
+    if scores.has("nogueira_floor"):
         meanings.append(
             "on real data, what the same selector scores when the outcomes are shuffled"
         )
-    if tables.chance_control and not tables.main["is_real"].all():
+    if scores.chance_control and not scores.main["is_real"].all():
         meanings.append(
-            f"in a simulation, what {tables.labels.series(tables.chance_control)} scores"
+            f"in a simulation, what {scores.labels.series(scores.chance_control)} scores"
         )
     text = "; ".join(meanings)
     return [Term("chance", text[0].upper() + text[1:])] if text else []

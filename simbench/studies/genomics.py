@@ -5,13 +5,12 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from simbench.analysis.results import Results, tables_of
-from simbench.analysis.study_tables import StudyTables
+from simbench.analysis.results import Results, scores_of
+from simbench.analysis.scores import Scores
 from simbench.report.content import Section
-from simbench.stats.claims import Claim
-from simbench.stats.estimate import Estimate
+from simbench.stats.estimate import Claim, Estimate
 from simbench.stats.intervals import Z, t_interval
-from simbench.studies.claims_table import claims_section
+from simbench.studies.claims import claims_section
 
 DATASETS = ["hbc", "mll", "golub", "dlbcl"]
 CORRELATIONS, SPLITS = ["pearson", "spearman"], ["information_gain", "gini"]
@@ -25,25 +24,31 @@ ABOUT = (
 
 
 def claims(results: Results) -> Section:
-    """The paper's claims, each with its verdict."""
-    return claims_section(genomics_claims(tables_of(results)), PAPER, ABOUT)
+    """Return the section of the paper's claims, each with its verdict."""
+    return claims_section(genomics_claims(scores_of(results)), PAPER, ABOUT)
 
 
-def genomics_claims(tables: StudyTables) -> list[Claim]:
+def genomics_claims(scores: Scores) -> list[Claim]:
     """Return the checks, or none unless the study has the paper's datasets and selectors."""
-    table = tables.curves.query("k == 100 and dataset in @DATASETS and series in @SELECTORS")
+    table = scores.curves.query("k == 100 and dataset in @DATASETS and series in @SELECTORS")
     is_whole = len(table) == len(DATASETS) * len(SELECTORS) and table["dataset"].nunique() == 4
-    is_bootstrap = all(cell.resampling.method == "bootstrap" for cell in tables.study.cells)
+    is_bootstrap = all(cell.resampling.method == "bootstrap" for cell in scores.study.cells)
     if not (is_whole and is_bootstrap and "dice" in table and "footrule" in table):
         return []
-    table, name = table.set_index(["dataset", "series"]), tables.labels.series
+    table, name = table.set_index(["dataset", "series"]), scores.labels.series
     has_evidence = bool(table["n_runs"].min() >= MIN_RESAMPLES)
 
     def claim(text: str, quantity: str, parts: dict[str, pd.Series], bound: float = 0) -> Claim:
-        estimates = {label: _sum(table, weights, len(parts)) for label, weights in parts.items()}
-        return Claim(text, quantity, estimates, bound, not bound, has_evidence)
+        """Claim that each weighted sum of Dice values is below `bound`, or else above 0."""
+        estimates = {
+            label: _weighted_sum(table, weights, len(parts)) for label, weights in parts.items()
+        }
+        return Claim(
+            text, quantity, estimates, bound, is_above=bound == 0, has_evidence=has_evidence
+        )
 
     def mean(datasets: list[str] = DATASETS, selectors: list[str] = SELECTORS) -> pd.Series:
+        """Return the weights that average over some datasets and selectors."""
         is_in = table.index.isin(list(product(datasets, selectors)))
         return pd.Series(is_in / is_in.sum(), table.index)
 
@@ -99,7 +104,7 @@ def _gap(value: float, error: float) -> Estimate:
     return estimate._replace(low=max(0.0, estimate.low))
 
 
-def _sum(table: pd.DataFrame, weights: pd.Series, n_comparisons: int) -> Estimate:
+def _weighted_sum(table: pd.DataFrame, weights: pd.Series, n_comparisons: int) -> Estimate:
     """Return a weighted sum of Dice values, with an interval that errs on the wide side.
 
     Selectors share a dataset's bootstraps, so errors that point one way are added in full.

@@ -6,17 +6,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from simbench.analysis.results import Results, tables_of
-from simbench.analysis.study_tables import StudyTables
+from simbench.analysis.labels import Labels
+from simbench.analysis.results import Results, scores_of
+from simbench.analysis.scores import Scores
 from simbench.data.generators.blobs import PAPER_NAMES
 from simbench.report.content import Section
-from simbench.stats.claims import Claim
-from simbench.stats.effects import DATA, SELECTOR, VarianceShares
-from simbench.stats.estimate import MIN_REPLICATES, Estimate
+from simbench.stats.comparison import complete, least_step
+from simbench.stats.effects import DATA, SELECTOR, Relation, VarianceShares
+from simbench.stats.estimate import MIN_REPLICATES, Claim, Estimate
 from simbench.stats.intervals import t_estimate
-from simbench.stats.paired import complete, least_step
-from simbench.stats.relation import Relation
-from simbench.studies.claims_table import claims_section
+from simbench.studies.claims import claims_section
 
 FACTORS = ["sigma", "n_samples", "n_features", "imbalanced"]
 SELECTORS = {"anova", "mutual_info", "rfecv", "ga", "tree"}
@@ -30,13 +29,13 @@ ABOUT = (
 
 
 def claims(results: Results) -> Section:
-    """The paper's claims, each with its verdict."""
-    return claims_section(overlap_claims(tables_of(results)), PAPER, ABOUT)
+    """Return the section of the paper's claims, each with its verdict."""
+    return claims_section(overlap_claims(scores_of(results)), PAPER, ABOUT)
 
 
-def overlap_claims(tables: StudyTables) -> list[Claim]:
+def overlap_claims(scores: Scores) -> list[Claim]:
     """Return the checks, or none unless the study is the paper's grid with its six selectors."""
-    table = tables.simulated_replicates
+    table = scores.simulated_replicates
     if set(table["dataset"]) != set(PAPER_NAMES.values()):
         return []
     table = complete(complete(table, "recall"), STABILITY)
@@ -45,68 +44,69 @@ def overlap_claims(tables: StudyTables) -> list[Claim]:
     if lasso is None or not present >= SELECTORS:
         return []
     table = table[table["series"].isin({*SELECTORS, lasso})]
-    if set(tables.design.factors) != set(FACTORS) or (table["k"] != 6).any():
+    if set(scores.design.factors) != set(FACTORS) or (table["k"] != 6).any():
         return []
     if table["cell"].nunique() != 40 * 6:
         return []
     has_evidence = table["replicate"].nunique() >= MIN_REPLICATES
-    found = (*_on_levels(table, lasso), *_on_factors(table), *_on_selectors(table, lasso))
-    names = {name: tables.labels.series(name) for name in present}
-    names |= {factor: tables.labels.of(factor) for factor in FACTORS}
-    return [
-        replace(claim, estimates=_relabelled(claim, names), has_evidence=has_evidence)
-        for claim in found
-    ]
-
-
-def _relabelled(claim: Claim, names: dict[str, str]) -> dict[str, Estimate]:
-    return {
-        " ".join(names.get(word, word) for word in label.split()): estimate
-        for label, estimate in claim.estimates.items()
-    }
+    labels = scores.labels
+    found = (
+        *_on_levels(table, lasso, labels),
+        *_on_factors(table, labels),
+        *_on_selectors(table, lasso, labels),
+    )
+    return [replace(claim, has_evidence=has_evidence) for claim in found]
 
 
 def _mean(table: pd.DataFrame, measure: str, step: float, n_comparisons: int = 1) -> Estimate:
+    """Return a measure's mean over all rows, with an interval over the replicates."""
     estimate = t_estimate(table.groupby("replicate")[measure].mean(), step, n_comparisons)
     return Estimate(*np.clip(estimate, 0, 1).tolist())
 
 
-def _each(table: pd.DataFrame, measure: str, names: list[str]) -> dict[str, Estimate]:
-    step = least_step(table, measure, table["series"].nunique())
-    return {n: _mean(table[table["series"] == n], measure, step, len(names)) for n in names}
-
-
 def _gap(first: pd.DataFrame, second: pd.DataFrame, measure: str, n_comparisons: int) -> Estimate:
+    """Return the paired difference in a measure between two sets of rows."""
     means = [each.groupby("replicate")[measure].mean() for each in (first, second)]
     return t_estimate(means[0] - means[1], least_step(first, measure), n_comparisons)
 
 
-def _on_levels(table: pd.DataFrame, lasso: str) -> Iterator[Claim]:
+def _on_levels(table: pd.DataFrame, lasso: str, labels: Labels) -> Iterator[Claim]:
+    """Yield the claims on what the selectors find at given levels of overlap and size."""
+
+    def recall_of(
+        rows: pd.DataFrame, names: list[str], measure: str = "recall"
+    ) -> dict[str, Estimate]:
+        step = least_step(rows, measure, rows["series"].nunique())
+        return {
+            labels.series(name): _mean(rows[rows["series"] == name], measure, step, len(names))
+            for name in names
+        }
+
     easy, hard = table.query("sigma <= 1"), table.query("sigma >= 6")
     yield Claim(
         "Without overlap, the F-test, mutual information, recursive elimination and extra "
         "trees find all six",
         "recall at sigma 0.4 and 1",
-        _each(easy, "recall", ["anova", "mutual_info", "rfecv", "tree"]),
+        recall_of(easy, ["anova", "mutual_info", "rfecv", "tree"]),
         FINDS_ALL,
     )
     yield Claim(
         "Without overlap, the genetic algorithm and the Lasso miss some in small samples",
         "recall at sigma 0.4 and 1, 100 samples",
-        _each(easy.query("n_samples == 100"), "recall", ["ga", lasso]),
+        recall_of(easy.query("n_samples == 100"), ["ga", lasso]),
         FINDS_ALL,
         is_above=False,
     )
     yield Claim(
         "Without overlap, the Lasso finds all six in large samples",
         "recall at sigma 0.4 and 1, 1000 samples",
-        _each(easy.query("n_samples == 1000"), "recall", [lasso]),
+        recall_of(easy.query("n_samples == 1000"), [lasso]),
         FINDS_ALL,
     )
     yield Claim(
         "With strong overlap, no selector finds all six in small samples",
         "exact recovery at sigma 6 and 12, 100 samples",
-        _each(hard.query("n_samples == 100"), "exact_recovery", sorted(set(table["series"]))),
+        recall_of(hard.query("n_samples == 100"), sorted(set(table["series"])), "exact_recovery"),
         0.5,
         is_above=False,
     )
@@ -115,7 +115,7 @@ def _on_levels(table: pd.DataFrame, lasso: str) -> Iterator[Claim]:
         "With strong overlap, the F-test and extra trees still find all six in large "
         "balanced samples",
         "recall at sigma 6 and 12, 1000 samples, 50 features",
-        _each(hard.query(roomy), "recall", ["anova", "tree"]),
+        recall_of(hard.query(roomy), ["anova", "tree"]),
         FINDS_ALL,
     )
     cramped = "n_samples == 100 and n_features == 1000 and imbalanced"
@@ -135,7 +135,8 @@ def _on_levels(table: pd.DataFrame, lasso: str) -> Iterator[Claim]:
         )
 
 
-def _on_factors(table: pd.DataFrame) -> Iterator[Claim]:
+def _on_factors(table: pd.DataFrame, labels: Labels) -> Iterator[Claim]:
+    """Yield the claims on which characteristics of the data matter."""
     measures = {"recall": "recall", "stability": STABILITY}
     lowest, highest = table.query("sigma == 0.4"), table.query("sigma == 12")
     yield Claim(
@@ -150,7 +151,7 @@ def _on_factors(table: pd.DataFrame) -> Iterator[Claim]:
             "Of the data characteristics, overlap matters most",
             "lead of sigma's share of variance",
             {
-                f"{label}, over {rival}": each.lead("sigma", rival, 6)
+                f"{label}, over {labels.of(rival)}": each.lead("sigma", rival, 6)
                 for label, each in shares.items()
                 for rival in FACTORS[1:]
             },
@@ -169,13 +170,16 @@ def _on_factors(table: pd.DataFrame) -> Iterator[Claim]:
         )
 
 
-def _on_selectors(table: pd.DataFrame, lasso: str) -> Iterator[Claim]:
+def _on_selectors(table: pd.DataFrame, lasso: str, labels: Labels) -> Iterator[Claim]:
+    """Yield the claims on the order of the selectors."""
     by_name = {name: cells for name, cells in table.groupby("series")}
 
     def leads(better: list[str], worse: list[str]) -> dict[str, Estimate]:
         n_pairs = len(better) * len(worse)
         return {
-            f"{first} over {second}": _gap(by_name[first], by_name[second], "recall", n_pairs)
+            f"{labels.series(first)} over {labels.series(second)}": _gap(
+                by_name[first], by_name[second], "recall", n_pairs
+            )
             for first in better
             for second in worse
         }

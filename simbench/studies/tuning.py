@@ -2,16 +2,18 @@
 
 import pandas as pd
 
-from simbench.analysis.results import Results, tables_of
+from simbench.analysis.results import Results, scores_of
 from simbench.phrases import counted, joined
-from simbench.report.content import Section, Table
+from simbench.report.content import Section, Table, series_names
 from simbench.study.model import Candidate
 
 
 def winners(results: Results) -> Section | None:
-    if (tuning := tables_of(results).study.tuning) is None:
+    """Return the section that names the winning settings, if the study was tuned."""
+    scores = scores_of(results)
+    labels, tuning = scores.labels, scores.study.tuning
+    if tuning is None:
         return None
-    labels = tables_of(results).labels
     objective, replicates = labels.of(tuning.objective), counted(tuning.replicates, "replicate")
     named = joined(
         f"{labels.series(each.selector)} with {each.in_words}"
@@ -21,7 +23,7 @@ def winners(results: Results) -> Section | None:
     rows = pd.DataFrame(
         map(_row, tuning.candidates), columns=["selector", "settings", objective, "verdict"]
     )
-    rows["selector"] = labels.of_series(rows["selector"])
+    rows["selector"] = series_names(labels, rows["selector"])
     caption = (
         f"Mean {objective} on the replicates of tuning. The winners' values here are too hopeful."
     )
@@ -36,9 +38,5 @@ def winners(results: Results) -> Section | None:
 def _row(candidate: Candidate) -> tuple[str, ...]:
     if candidate.value is None:
         return candidate.selector, candidate.in_words, "", "some fits failed"
-    return (
-        candidate.selector,
-        candidate.in_words,
-        f"{candidate.value:.3f}",
-        "winner" * candidate.is_winner,
-    )
+    verdict = "winner" if candidate.is_winner else ""
+    return candidate.selector, candidate.in_words, f"{candidate.value:.3f}", verdict

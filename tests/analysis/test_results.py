@@ -16,8 +16,8 @@ from scipy import stats
 
 from simbench import InputError
 from simbench.analysis.latex import escaped
-from simbench.analysis.overview import means_over_cells
-from simbench.analysis.results import tables_of
+from simbench.analysis.results import scores_of
+from simbench.analysis.scores import means_over_cells
 from simbench.report.assembly import build_report
 from simbench.report.content import Table
 from simbench.report.render.export import to_latex
@@ -90,7 +90,7 @@ def test_latex_marks_the_best_and_the_tied_as_the_comparison_has_them(grid, show
     cells = {line[0]: line[2] for line in lines if len(line) == 3}
     means = grid.summary.query("k == 6 and sigma == 12").groupby("selector")["recall"].mean()
     pairs = grid.compare(by="sigma").query("sigma == 12")
-    best, label = pairs["selector"].iloc[0], tables_of(grid).labels.series
+    best, label = pairs["selector"].iloc[0], scores_of(grid).labels.series
     assert cells[label(best)].startswith(rf"\textbf{{{means.drop('variance').max():.2f}}}")
     assert cells[label("variance")].startswith("1.00 (")
     rivals = pairs[pairs["selector"] == best]
@@ -135,7 +135,7 @@ def test_plain_t_intervals_and_standard_errors_are_scipys(results):
         ends = stats.ttest_1samp(runs["recall"], 0).confidence_interval()
         assert (row.recall_low, row.recall_high) == pytest.approx(tuple(ends))
     means = run.runs.groupby("replicate")["recall"].mean()
-    ends = means_over_cells(tables_of(run), ["recall"]).iloc[0][["recall_low", "recall_high"]]
+    ends = means_over_cells(scores_of(run), ["recall"]).iloc[0][["recall_low", "recall_high"]]
     assert ends.tolist() == pytest.approx(list(stats.ttest_1samp(means, 0).confidence_interval()))
 
 
@@ -150,18 +150,18 @@ def test_on_real_data_each_interval_has_its_standard_error(results):
     lows = row.filter(regex="_low$").dropna().index
     assert len(lows) == 2
     assert (row[lows.str.replace("_low", "_se")] > 0).all()
-    with pytest.raises(InputError, match="real data lacks"):
+    with pytest.raises(InputError, match="experiment=implanted"):
         run.compare("dice")
 
 
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda r: r.compare("recal"), "Did you mean 'recall'"),
-        (lambda r: r.effects("accuracy"), "no values of 'accuracy'"),
-        (lambda r: r.compare(by="sigm"), "Did you mean 'sigma'"),
-        (lambda r: r.to_latex(rows="sigma"), "Name 'selector' in one"),
-        (lambda r: r.to_latex(digits=-1), "digits is -1"),
+        (lambda r: r.compare("recal"), "'recal'.*'recall'"),
+        (lambda r: r.effects("accuracy"), "'accuracy'"),
+        (lambda r: r.compare(by="sigm"), "'sigm'.*'sigma'"),
+        (lambda r: r.to_latex(rows="sigma"), "rows.*'selector'"),
+        (lambda r: r.to_latex(digits=-1), "digits.*-1"),
     ],
 )
 def test_wrong_arguments_are_refused(grid, call, message):

@@ -4,7 +4,9 @@ import pytest
 from scipy import stats
 
 from simbench import Dataset
-from simbench.analysis.differences import own_effects
+from simbench.analysis.most_stable import find_signatures
+from simbench.analysis.results import tables_of
+from simbench.analysis.signature import univariate_tests
 from simbench.report.assembly import build_report
 
 NAMES = tuple(f"g{j}" for j in range(60))
@@ -31,7 +33,7 @@ def null_data(kind, rng):
 @pytest.mark.parametrize("kind", ["correlated", "zeros and tails", "unbalanced batch", "patients"])
 def test_without_a_signal_no_feature_passes_more_often_than_the_level(kind):
     rng = np.random.default_rng(0)
-    n_false = sum(own_effects(null_data(kind, rng))["q_value"].min() <= 0.1 for _ in range(30))
+    n_false = sum(univariate_tests(null_data(kind, rng))["q_value"].min() <= 0.1 for _ in range(30))
     assert n_false <= stats.binom.ppf(0.99, 30, 0.1)
 
 
@@ -39,7 +41,7 @@ def test_the_effect_is_cohens_d_towards_the_higher_class():
     X, y = np.random.default_rng(1).normal(size=(40, 60)), np.array(["b", "a"] * 20)
     X[y == "a", 0] += 2
     X[y == "b", 1] += 2
-    found = own_effects(Dataset(X, y, NAMES))
+    found = univariate_tests(Dataset(X, y, NAMES))
     t = stats.ttest_ind(X[y == "a"], X[y == "b"]).statistic
     assert found["effect"].to_numpy() == pytest.approx(np.abs(t) * np.sqrt(2 / 20))
     assert found["direction"][:2].tolist() == ["higher in a", "higher in b"]
@@ -67,4 +69,6 @@ def test_shuffled_labels_give_no_signature(results, expression_file):
     found = results(f"experiment=file data.path={expression_file} selectors=anova resampling.n=20")
     assert found.signature["frequency"].max() >= 0.5
     assert not found.signature["in_signature"].any()
-    assert "no signature" in " ".join(build_report(found).findings)
+    (case,) = find_signatures(tables_of(found)).cases
+    assert (case.signature, case.first_features) == ([], None)
+    assert not any("gene" in finding for finding in build_report(found).findings)

@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import simbench
-from simbench.analysis.caveats import caveats
+from simbench.analysis.caveats import caveats, tie_breaks
 
 SMALL = "data.n_samples=100 data.n_features=50 data.imbalanced=false complexity=[]"
 FLAT = """
@@ -33,7 +33,9 @@ def indices(selections):
 
 def test_simulated_f_test_recovery_agrees_with_the_closed_form(study_tables):
     line = "data.sigma=[3,6,12] data.n_samples=100 data.n_features=50 selectors=anova complexity=[]"
-    cells = study_tables(f"{line} replicates=150 data.reference=null").replicates.groupby("cell")
+    cells = study_tables(f"{line} replicates=150 data.reference=null").scores.replicates.groupby(
+        "cell"
+    )
     assert cells.ngroups == 6
     for _, cell in cells:
         chance = cell["f_test_exact_recovery"]
@@ -61,12 +63,13 @@ def test_a_random_selector_does_not_agree_with_itself_on_the_reference(results):
 def test_ties_and_positions_pass_for_neither_recovery_nor_stability(study_tables, plugins):
     data = {"three": {"_target_": "own.three_true", "n_features": 20}}
     flag = plugins(FLAT, {"flat": "own.flat", "last": "own.last"}, data)
-    scores = study_tables(f"{flag} data=three selectors=flat resampling=bootstrap resampling.n=200")
-    row = scores.summary.iloc[0]
+    tables = study_tables(f"{flag} data=three selectors=flat resampling=bootstrap resampling.n=200")
+    row = tables.summary.iloc[0]
     assert (row["k"], row["by_lot"]) == (3, 1)
     assert row["recall"] == pytest.approx(0.15, abs=0.04)
     assert row["nogueira"] == pytest.approx(0, abs=0.02)
-    assert any("random tie-break" in caveat for caveat in caveats(scores))
+    (tie,) = tie_breaks(tables.scores)
+    assert any(tie.sentence in caveat for caveat in caveats(tables))
     recall = study_tables(f"{flag} data=three selectors=[last,anova] replicates=60").summary[
         "recall"
     ]
@@ -98,7 +101,7 @@ def test_a_changed_generator_is_not_passed_off_as_the_old_data(results, plugins)
     found = results(f"{flag} data=three selectors=anova")
     assert found.dataset(found.runs["task"][0]).X.shape == (30, 9)
     plugins(FLAT.replace("5 * y", "6 * y"))
-    with pytest.raises(simbench.InputError, match="no longer"):
+    with pytest.raises(simbench.InputError, match="provenance"):
         found.dataset(found.runs["task"][0])
 
 
@@ -154,13 +157,14 @@ def test_every_stability_measure_can_be_recorded(results):
 
 
 def test_overlapping_resamples_inflate_stability_and_disjoint_halves_do_not(study_tables):
-    scores = study_tables(f"{SMALL} data.sigma=10000 selectors=anova resampling=all replicates=5")
-    stability = scores.main.set_index("scheme")["nogueira"]
+    tables = study_tables(f"{SMALL} data.sigma=10000 selectors=anova resampling=all replicates=5")
+    stability = tables.scores.main.set_index("scheme")["nogueira"]
     assert stability[["fresh", "disjoint"]].tolist() == pytest.approx([0, 0], abs=0.04)
     assert stability["subsample 0.9"] > 0.4 > stability["subsample 0.5"]
-    assert caveats(scores) == []  # Beside fresh samples, the bias is the study's result.
+    assert caveats(tables) == []  # Beside fresh samples, the bias is the study's result.
     alone = study_tables(f"{SMALL} data.sigma=6 selectors=anova resampling=kfold resampling.n=10")
-    assert "of Dataset_13 share 89%" in " ".join(caveats(alone))
+    (caveat,) = caveats(alone)
+    assert all(cause in caveat for cause in ("resampling=kfold", "Dataset_13", "89%"))
 
 
 def test_variance_finds_the_truth_unless_the_noise_is_permuted_or_all_is_standardised(study_tables):

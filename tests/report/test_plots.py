@@ -61,7 +61,7 @@ def test_the_tradeoff_rings_the_pareto_front(ax):
 
 
 def test_rows_that_would_be_mixed_up_are_refused(ax):
-    with pytest.raises(InputError, match="several rows"):
+    with pytest.raises(InputError, match="query"):
         plot_curves(pd.concat([SUMMARY, SUMMARY]), "sigma", ax=ax)
 
 
@@ -100,7 +100,7 @@ def test_the_critical_difference_diagram_joins_what_nemenyi_cannot_part(ax):
     ((bar,),) = (each.get_segments() for each in ax.collections)
     assert bar[:, 0] == pytest.approx(sorted(ranks[:2]), abs=0.05)
     assert f"{2.343 * np.sqrt(3 * 4 / (6 * 12)):.2f}" in ax.get_title()  # Demšar's Table 5.
-    with pytest.raises(InputError, match="at least 5"):
+    with pytest.raises(InputError, match="replicates=5"):
         plot_critical_difference(table.query("data < 4"), "auc", blocks="data", ax=ax)
 
 

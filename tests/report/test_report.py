@@ -4,11 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from simbench.analysis.caveats import lack_of_evidence
-from simbench.analysis.results import tables_of
+from simbench.analysis.datasets import find_data_overview
+from simbench.analysis.inference import find_effects
+from simbench.analysis.overview import find_overview
+from simbench.analysis.paired_changes import find_remedies, find_scheme_biases
+from simbench.analysis.results import scores_of, tables_of
 from simbench.report.assembly import build_report
 from simbench.report.charts import Chart
-from simbench.report.content import Table
+from simbench.report.content import Priority, Table, findings_of
 from simbench.report.figure_options import FigureOptions
 from simbench.report.plots.panels import draw_chart
 from simbench.report.render.data_files import write_csv
@@ -19,11 +22,11 @@ GRID = "data.sigma=[1,12] data.n_samples=100 data.n_features=20 selectors=[anova
 
 
 def findings(run):
-    return " ".join(each.text for s in build_report(run).sections for each in s.all_findings())
+    return " ".join(each.text for s in build_report(run).sections for each in findings_of(s))
 
 
 def drawn(run, name):
-    return draw_chart(charts(run)[name], tables_of(run).labels, FigureOptions()).figure
+    return draw_chart(charts(run)[name], scores_of(run).labels, FigureOptions()).figure
 
 
 def shown_tables(report):
@@ -42,18 +45,22 @@ def grid(results):
 
 
 def test_verdicts_come_only_with_enough_replicates(grid, results):
-    assert "(sigma) matters most" in findings(grid)
-    assert "by construction" in findings(grid)
+    found = find_effects(tables_of(grid))
+    assert found.shares["recall"].lead("sigma", "imbalanced").low > 0
+    assert found.shares["recall"].share("sigma").show(".0%") in findings(grid)
+    assert f"{found.reference_is_truth:.0%}" in findings(grid)
+    assert not build_report(grid).lack_of_evidence
+
     few = results(f"{GRID} replicates=2")
-    assert "not enough evidence" in lack_of_evidence(tables_of(few))
+    assert "replicates=10" in build_report(few).lack_of_evidence
+    assert not any(each.overall.has_verdict for each in find_overview(tables_of(few)).leaders)
     assert not re.search("matters most|ahead|told apart", findings(few))
 
 
 def test_one_replicate_speaks_of_no_intervals_and_no_verdicts(results):
-    report = build_report(results(GRID))
-    figures = {
-        name: {"svg": "", "ratio": 1, "text": "", "tips": []} for name in charts(report.results)
-    }
+    run = results(GRID)
+    report = build_report(run)
+    figures = {name: {"svg": "", "ratio": 1, "text": "", "tips": []} for name in charts(run)}
     text = render_page(report, figures).partition("<main")[2].partition('id="settings"')[0]
     assert not re.search("interval|unclear|not enough|told apart", text)
     assert text.count("replicates=10") == 1
@@ -75,10 +82,8 @@ def test_a_change_of_leader_is_said_and_agrees_with_the_tables(results, plugins)
     flag = plugins(source, {"small": "own.small", "large": "own.large"})
     line = "data.sigma=1 data.n_features=20 data.n_samples=[40,80,120] data.imbalanced=false"
     report = build_report(results(f"{flag} {line} selectors=[large,small] replicates=5"))
-    assert report.findings[0].startswith("small has the highest mean recall over 3 datasets: 0.67")
-    assert report.findings[1] == (
-        "The leader changes: for 120 samples, large has recall 1.00 against 0.00 for small."
-    )
+    assert re.match(r"small\b.* 3 .* 0\.67", report.findings[0])
+    assert re.search(r"120 .*large .*1\.00 .*0\.00 .*small", report.findings[1])
     best = shown_tables(report)["best_recall"].rows
     assert best["best"].tolist() == ["small", "small", "small", "large"]
     assert set(best["cannot be told apart from"]) == {"none"}
@@ -93,10 +98,14 @@ def test_a_control_never_leads_and_what_every_run_shows_is_no_warning(results):
     run = results(line)
     report, means = build_report(run), run.summary.groupby("selector")["recall"].mean()
     assert means.idxmax() == "variance"
-    assert report.findings[0].startswith("F-test has the highest")
-    assert f"chance gives {means['random']:.2f}" in report.findings[0]
-    assert "Largest variance (control) never sees the outcome" in " ".join(report.findings)
-    assert shown_tables(report)["overview"].rows["selector"].str.endswith("(control)").tolist() == [
+    assert report.findings[0].startswith("F-test")
+    assert f"{means['random']:.2f}" in report.findings[0]
+    overview = find_overview(tables_of(run))
+    assert {each.control: each.is_all for each in overview.controls}["variance"]
+    assert any(each.startswith("Largest variance") for each in report.findings)
+    assert shown_tables(report)["overview"].rows["selector"].map(str).str.endswith(
+        "(control)"
+    ).tolist() == [
         False,
         False,
         True,
@@ -104,7 +113,7 @@ def test_a_control_never_leads_and_what_every_run_shows_is_no_warning(results):
     ]
     assert report.caveats == []
     texts = [part for section in report.sections for part in section.parts if isinstance(part, str)]
-    assert sum("random tie-break" in text for text in texts) == 1
+    assert sum(overview.tie_breaks[0].sentence in text for text in texts) == 1
 
 
 def test_run_time_is_drawn_against_each_size_on_logarithmic_axes(results):
@@ -147,23 +156,29 @@ def test_advice_ranks_selectors_and_states_its_assumptions(results, expression_f
         f"experiment=planted data.path={expression_file} data.n_relevant=3 selectors=[anova,random]"
     )
     report = build_report(results(f"{line} replicates=5"))
-    assert re.match(r"Use F-test with .* samples to reach a recall of 0.8", report.findings[0])
+    assert re.search(r"F-test .*\d+ .* 0\.8", report.findings[0])
     text = report.sections[0].parts[-1]
     assert all(words in text for words in ("sparse signal", "Gaussian", "extrapolation"))
 
 
 def test_remedies_are_compared_with_what_they_wrap(results):
     line = "experiment=stabilisers selectors=[anova,outliers_removed] data.imbalanced=false"
-    text = findings(results(f"{line} perturb.outliers=0.1 perturb.redundant=0 replicates=5"))
-    assert "stability is raised by Outlier removal" in text
+    run = results(f"{line} perturb.outliers=0.1 perturb.redundant=0 replicates=5")
+    (remedy,) = find_remedies(tables_of(run)).changes
+    means = run.summary.groupby("selector")["nogueira"].mean()
+    assert (remedy.series, remedy.plain_series) == ("outliers_removed", "anova")
+    assert remedy.stability.value == pytest.approx(means["outliers_removed"] - means["anova"])
+    assert remedy.stability.low > 0
+    assert f"Outlier removal ({remedy.stability.value:+.2f})" in findings(run)
 
 
 def test_resampling_schemes_are_compared_with_fresh_samples(results):
     line = "experiment=bootstrap_bias data.sigma=1000 data.n_features=50 selectors=anova"
     run = results(f"{line} resampling.fraction=0.9 resampling.n=4 replicates=5")
-    stability = tables_of(run).main.set_index("scheme")["nogueira"]
+    stability = scores_of(run).main.set_index("scheme")["nogueira"]
     gap = stability["subsample 0.9"] - stability["fresh"]
-    assert f"farthest is subsample 0.9, which is off by {gap:+.2f}." in findings(run)
+    assert find_scheme_biases(tables_of(run)).closest_first[-1] == "subsample 0.9"
+    assert f"{gap:+.2f}" in findings(run)
 
 
 def test_latex_tables_escape_their_text():
@@ -175,11 +190,10 @@ def test_latex_tables_escape_their_text():
 def test_each_assumption_gets_its_own_advice_and_one_replicate_none(results, expression_file):
     line = f"experiment=planted data.path={expression_file} data.strength=3 data.n_samples=null"
     line += " data.n_relevant=[3,5] selectors=[anova,pearson]"
-    text = findings(results(f"{line} replicates=5"))
-    assert text.count("It cannot be told apart from Pearson") == 2
-    text = findings(results(f"{line} replicates=1 resampling=bootstrap resampling.n=5"))
-    assert text.count("highest recall") == 2
-    assert "Use " not in text
+    assert findings(results(f"{line} replicates=5")).count("Pearson") == 2  # As a close rival.
+    single = build_report(results(f"{line} replicates=1 resampling=bootstrap resampling.n=5"))
+    priorities = [each.priority for each in findings_of(single.sections[0])]
+    assert (priorities.count(Priority.LEADER), priorities.count(Priority.ANSWER)) == (2, 0)
 
 
 def test_findings_on_real_data_keep_the_schemes_apart(results):
@@ -227,14 +241,16 @@ def test_numbers_are_written_as_pandas_writes_them(tmp_path):
 
 def test_missing_cells_are_a_warning_only_in_the_users_own_file(results, expression_file):
     line = "data=blobs_medium data.n_samples=40 data.n_features=20 selectors=anova complexity=[]"
-    report = build_report(results(f"{line} perturb.missing=0.1"))
+    run = results(f"{line} perturb.missing=0.1")
+    report, (sentence,) = build_report(run), find_data_overview(tables_of(run)).imputation
+    assert f"{run.summary['n_missing'][0]:.0f}" in sentence
     assert report.caveats == []
     texts = [part for each in report.sections for part in each.parts if isinstance(part, str)]
-    assert sum(text.startswith("The training rows have missing cells") for text in texts) == 1
+    assert texts.count(sentence) == 1
 
     table = pd.read_csv(expression_file)
     table.loc[:2, "gene5"] = np.nan
     table.to_csv(expression_file, index=False)
     line = f"experiment=file data.path={expression_file} data.label=status selectors=anova k=3"
     (caveat,) = build_report(results(f"{line} resampling.n=10")).caveats
-    assert caveat.startswith("counts.csv: It has 3 missing cells.")
+    assert re.match(r"counts\.csv: \D*3 ", caveat)

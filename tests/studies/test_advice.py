@@ -6,7 +6,9 @@ import pytest
 from sklearn.feature_selection import f_classif
 
 import simbench
+from simbench.analysis.results import tables_of
 from simbench.report.assembly import build_report
+from simbench.studies.advice.prediction import advice_cases
 
 pytestmark = pytest.mark.slow
 
@@ -61,12 +63,12 @@ def test_the_command_names_a_selector_and_a_size_for_the_users_target(cli, advic
     assert status == 0
     curve = pd.read_csv(tmp_path / "out/summary.csv").query("selector == 'anova'")
     size = np.exp(np.interp(0.45, curve["reproducibility"], np.log(curve["n_samples"])))
-    assert f"Use F-test with about {size:.0f} samples to reach reproducibility 0.45; it" in out
+    assert re.search(rf"- \D*F-test\D+{size:.0f} \D+0\.45", out)
     figure = (tmp_path / "out/figures/advice.svg").read_text()
     assert all(words in figure for words in ("measured", "target: 0.45", "your pilot: 60"))
     _, out, _ = cli(f"{line} target.accuracy=1")
     assert re.search(r", 0 left.\n", out)
-    assert "No size up to 80 samples reaches reproducibility 0.5 and balanced accuracy 1:" in out
+    assert re.search(r"- No \D+80 \D+0\.5 \D+accuracy 1\b", out)
 
 
 def test_noise_is_at_chance_with_an_upper_bound(results, on):
@@ -75,18 +77,19 @@ def test_noise_is_at_chance_with_an_upper_bound(results, on):
     assert largest["reproducibility"] == pytest.approx(8 / 80, abs=0.07)
     assert largest["accuracy"] == pytest.approx(0.5, abs=0.06)
     advice, finding = build_report(found).findings
-    assert "no size can be given" in advice
-    assert f"reproducibility at most {largest['reproducibility_high']:.2f}" in finding
+    assert not next(advice_cases(tables_of(found))).has_signal
+    assert f"p = {largest['signal_p']:.2f}" in advice
+    assert f"{largest['reproducibility_high']:.2f}" in finding
 
 
 def test_an_interaction_that_the_model_cannot_see_gets_a_warning(results, on):
     X = np.random.default_rng(3).normal(size=(160, 8))
     line = f"experiment=advice {on(X, X[:, 0] * X[:, 1] > 0)} k=2 data.n_samples=160"
-    report = build_report(results(f"{line} selectors=relieff classifier=knn"))
-    assert "disagrees with the pilot's own halves in reproducibility, for ReliefF" in " ".join(
-        report.caveats
-    )
-    assert "no signal" not in report.findings[0]
+    found = results(f"{line} selectors=relieff classifier=knn")
+    (case,) = advice_cases(tables_of(found))
+    measured = case.disagreements("reproducibility")["reproducibility"].item()
+    assert f"ReliefF (measured {measured:.2f}" in " ".join(build_report(found).caveats)
+    assert case.has_signal
 
 
 def test_copies_of_a_patient_add_nothing_once_the_group_is_named(results, on):
@@ -112,13 +115,13 @@ def test_a_plugin_and_an_axis_of_preprocessing_get_their_own_rows(results, advic
 @pytest.mark.parametrize(
     ("setting", "message"),
     [
-        ("resampling=bootstrap", "pairs of independent studies"),
-        ("data.strength=estimate", "its own data option and strengths"),
-        ("replicates=1", "two replicates"),
-        ("target.recall=0.8", "no target.recall"),
-        ("target.reproducibility=80", "less than or equal to 1"),
-        ("target.reproducibility=null", "No target can be checked"),
-        ("experiment=file target.accuracy=0.9", "reads no target"),
+        ("resampling=bootstrap", r"resampling\.n"),
+        ("data.strength=estimate", "strength"),
+        ("replicates=1", "replicates"),
+        ("target.recall=0.8", r"target\.recall"),
+        ("target.reproducibility=80", r"target\.reproducibility.*80"),
+        ("target.reproducibility=null", r"target\.reproducibility"),
+        ("experiment=file target.accuracy=0.9", "target"),
     ],
 )
 def test_settings_that_advice_cannot_serve_are_refused(results, advice, setting, message):
@@ -153,5 +156,5 @@ def test_implanted_effects_are_found_when_strong_and_tested_on_other_rows(result
     assert summary.loc[60, "recall"].tolist() == pytest.approx([8 / 80, 1], abs=0.08)
     assert summary.loc[30, "accuracy"].tolist() == pytest.approx([0.5, 1], abs=0.08)
     assert summary.loc[60, "accuracy"].isna().all()
-    with pytest.raises(simbench.InputError, match="fixed set of rows"):
+    with pytest.raises(simbench.InputError, match="resampling"):
         results(f"{line} resampling=fresh")

@@ -6,9 +6,8 @@ import pandas as pd
 import pytest
 
 from simbench.data.generators.blobs import PAPER_NAMES
-from simbench.stats.claims import Claim
-from simbench.stats.estimate import Estimate
-from simbench.studies.claims_table import claims_section
+from simbench.stats.estimate import Claim, Estimate
+from simbench.studies.claims import claims_section
 from simbench.studies.genomics import DATASETS, SELECTORS, genomics_claims
 from simbench.studies.overlap import FACTORS, overlap_claims
 

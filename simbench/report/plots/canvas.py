@@ -46,6 +46,8 @@ class PlainLabels:
 
 @dataclass
 class Canvas:
+    """A panel's axes, with what the page and the legend need to know of its marks."""
+
     ax: Axes
     styles: Styles
     labels: Labels | PlainLabels = field(default_factory=PlainLabels)
@@ -63,6 +65,7 @@ class Canvas:
     other_keys: dict[str, Line2D] = field(default_factory=dict)
 
     def own(self, series: str, *artists: Artist) -> None:
+        """Note that some artists belong to a series, so that the page can hide them with it."""
         self.owners |= dict.fromkeys(artists, series)
 
     def tip(
@@ -72,6 +75,7 @@ class Canvas:
         point: Point,
         corners: tuple[Point, Point] | None = None,
     ) -> None:
+        """Add the text that the page shows when a mark is pointed at."""
         series = series or self.series
         text = text if series is None else f"{self.labels.series(series)}\n{text}"
         self.tips.append(Tip(series, text, point, corners or (point, point)))
@@ -87,17 +91,19 @@ class Canvas:
         ]
 
     def add_series_keys(self, names: Iterable[str], *, lines: bool) -> None:
+        """Add a legend entry for each series: its marker, and perhaps its line."""
         for name in names:
             colour, marker, dashes = self.styles[name]
             line: Any = ((0, dashes) if dashes else "-") if lines else "none"
             self.series_keys[name] = Line2D([], [], color=colour, marker=marker, linestyle=line)
 
     def add_key(self, text: str, **look: Any) -> None:
+        """Add a legend entry that stands for no series."""
         look.setdefault("color", "black")
         self.other_keys[text] = Line2D([], [], **look)
 
     def finished(self, *, legend: bool) -> Axes:
-        """Return the axes of a call from outside the report."""
+        """Finish a user's plot: add the legend if asked, and return the axes."""
         if legend and (keys := self.series_keys | self.other_keys):
             self.ax.legend(keys.values(), keys, fontsize="small")
         return self.ax
@@ -106,7 +112,7 @@ class Canvas:
 def own_canvas(
     table: pd.DataFrame, columns: Iterable[str], ax: Axes | None, styles: Styles | None
 ) -> tuple[Canvas, pd.DataFrame]:
-    """Check the table of a call from outside the report, and give it a column `series`."""
+    """Return a canvas for a user's call of a plot, and their table with a column `series`."""
     hue = "series" if "series" in table else "selector"
     check_columns(table, *columns, hue)
     table = table.assign(series=table[hue])
@@ -114,12 +120,14 @@ def own_canvas(
 
 
 def check_columns(table: pd.DataFrame, *names: str) -> None:
+    """Raise unless a user's table has these columns."""
     for name in names:
         if name not in table:
             raise InputError(f"The table has no column '{name}'. {suggest(name, table.columns)}")
 
 
 def axes_or_new(ax: Axes | None) -> Axes:
+    """Return the given axes, or those of a new figure."""
     if ax is not None:
         return ax
     from matplotlib import pyplot

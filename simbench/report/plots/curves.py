@@ -8,7 +8,9 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter
 
+from simbench.analysis.columns import floor_of, with_interval
 from simbench.analysis.labels import levels_of
+from simbench.analysis.scores import is_numeric
 from simbench.errors import InputError
 from simbench.measures.registry import MEASURES
 from simbench.parameters import checked
@@ -98,6 +100,7 @@ def plot_bars(
 def _checked_canvas(
     summary: pd.DataFrame, x: str, y: str, ax: Axes | None, styles: Styles | None
 ) -> tuple[Canvas, pd.DataFrame]:
+    """Return a canvas for a user's table. Raise if a selector has several values at one x."""
     canvas, table = own_canvas(summary, (x, y), ax, styles)
     if styles is None and table.dropna(subset=y).duplicated([x, "series"]).any():
         raise InputError(
@@ -108,8 +111,9 @@ def _checked_canvas(
 
 
 def draw_curves(marks: Curves, canvas: Canvas) -> None:
+    """Draw a line per series, with its intervals, its level of chance and its closed form."""
     ax, styles, y = canvas.ax, canvas.styles, marks.y
-    table = _known(marks, [y, "measured"])
+    table = _drawable_rows(marks, [y, "measured"])
     table = table.assign(position=_positions(table, marks, canvas)).sort_values("position")
     by_series = {name: table[table["series"] == name] for name in styles}
     for name, rows in by_series.items():
@@ -141,7 +145,8 @@ def draw_curves(marks: Curves, canvas: Canvas) -> None:
     ax.set(xlabel=canvas.labels.of(marks.x), ylabel=canvas.labels.heading(y))
 
 
-def _known(marks: SeriesMarks, columns: list[str]) -> pd.DataFrame:
+def _drawable_rows(marks: SeriesMarks, columns: list[str]) -> pd.DataFrame:
+    """Return the rows that have a value in any of the columns, with a missing level as text."""
     table = marks.rows[marks.rows.filter(columns).notna().any(axis=1)]
     if table[marks.x].isna().any():  # Such as the level null of a prefilter.
         table = table.assign(**{marks.x: table[marks.x].map(level_text)})
@@ -149,50 +154,63 @@ def _known(marks: SeriesMarks, columns: list[str]) -> pd.DataFrame:
 
 
 def _positions(table: pd.DataFrame, marks: Curves, canvas: Canvas) -> pd.Series:
-    """Set up the x axis, and return each row's place on it."""
+    """Set up the x axis, and return each row's place on it.
+
+    Each series is dodged a little, so that equal curves show, unless true places were asked for.
+    """
     ax, values, levels = canvas.ax, table[marks.x], levels_of(table[marks.x])
     is_measured = marks.x.removesuffix("_relevant") in MEASURES or len(levels) > MAX_EVEN_LEVELS
     is_asked = canvas.x_scale != "even"
     scale = canvas.x_scale if is_asked else marks.scale
     n_series = len(canvas.styles)
-    places = (np.arange(n_series) - (n_series - 1) / 2) / max(1, n_series - 1)
-    shifts = table["series"].map(dict(zip(canvas.styles, places, strict=True)))
-    if values.dtype.kind not in "iuf" or (scale == "even" and not is_measured):
+    offsets = (np.arange(n_series) - (n_series - 1) / 2) / max(1, n_series - 1)  # -0.5 to 0.5.
+    dodge = table["series"].map(dict(zip(canvas.styles, offsets, strict=True)))
+    if not is_numeric(values) or (scale == "even" and not is_measured):
         ax.set_xticks(range(len(levels)), [canvas.labels.level(marks.x, each) for each in levels])
-        return values.map(levels.index).astype(float) + min(0.4, 0.08 * len(levels)) * shifts
-    room = 0 if is_asked or scale == "linear" else 0.04
+        return values.map(levels.index).astype(float) + min(0.4, 0.08 * len(levels)) * dodge
+    share_of_axis = 0 if is_asked or scale == "linear" else 0.04
     if scale != "log" or not any(levels):
-        return values + room * (np.ptp(levels) or 1) * shifts
+        return values + share_of_axis * (np.ptp(levels) or 1) * dodge
+    _make_logarithmic(ax, levels, ticks_at_levels=not is_measured)
+    span = levels[-1] / levels[0] if levels[0] > 0 else 1
+    return values * span ** (share_of_axis * dodge)
+
+
+def _make_logarithmic(ax: Axes, levels: list[float], *, ticks_at_levels: bool) -> None:
+    """Give the x axis a logarithmic scale, with plain numbers at its ticks."""
     if levels[0] > 0:
         ax.set_xscale("log")
     else:  # Zero has no logarithm, so the axis is linear up to the least other level.
         ax.set_xscale("symlog", linthresh=min(abs(each) for each in levels if each), linscale=0.3)
     ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-    if not is_measured:
+    if ticks_at_levels:
         ax.set_xticks(levels)
     ax.minorticks_off()
-    return values * (levels[-1] / levels[0] if levels[0] > 0 else 1) ** (room * shifts)
 
 
 def _draw_beside_curve(rows: pd.DataFrame, name: str, marks: Curves, canvas: Canvas) -> None:
+    """Draw those of a series' floor, closed form and measured values that its rows have."""
     colour, marker, _ = canvas.styles[name]
     hollow = {"marker": marker, "linestyle": "none", "mfc": "white", "ms": 8 * canvas.size}
     theory = f"{marks.theory_label}, in theory"
     extras: dict[str, tuple[str, dict[str, Any], dict[str, Any]]] = {
-        f"{marks.y}_floor": (CHANCE, {"linestyle": ":", "linewidth": 1}, {}),
+        floor_of(marks.y): (CHANCE, {"linestyle": ":", "linewidth": 1}, {}),
         "theory": (theory, THEORY_LINE, {"color": colour}),
         "measured": ("measured", hollow, {"marker": "o"}),
     }
     for column, (text, look, in_legend) in extras.items():
-        if column in rows and len(own := rows.dropna(subset=column)):
-            canvas.own(name, *canvas.ax.plot(own["position"], own[column], color=colour, **look))
+        if column in rows and len(known := rows.dropna(subset=column)):
+            canvas.own(
+                name, *canvas.ax.plot(known["position"], known[column], color=colour, **look)
+            )
             canvas.add_key(text, **look | in_legend)
-            for level, x, y in own[[marks.x, "position", column]].itertuples(index=False):
+            for level, x, y in known[[marks.x, "position", column]].itertuples(index=False):
                 canvas.tip(name, f"{canvas.labels.at(marks.x, level)}\n{text}: {y:.2f}", (x, y))
 
 
 def draw_bars(marks: Bars, canvas: Canvas) -> None:
-    ax, x, y, table = canvas.ax, marks.x, marks.y, _known(marks, [marks.y])
+    """Draw a bar per series at each level, with its marker, interval and level of chance."""
+    ax, x, y, table = canvas.ax, marks.x, marks.y, _drawable_rows(marks, [marks.y])
     names = [name for name in canvas.styles if name in set(table["series"])]
     levels, width = levels_of(table[x]), 0.8 / max(1, len(names))
     shifts = {name: (place + 0.5) * width - 0.4 for place, name in enumerate(names)}
@@ -219,9 +237,9 @@ def draw_bars(marks: Bars, canvas: Canvas) -> None:
         look: dict[str, Any] = {"color": colour, "ms": 5.5 * canvas.size, "mew": 0, "zorder": 3}
         canvas.own(name, *bars, *ax.plot(rows["position"], rows[y], marker, **look))
         _draw_intervals(rows, name, marks, canvas, "#333333", bar_width=width)
-        if f"{y}_floor" in rows and rows[f"{y}_floor"].notna().any():
+        if floor_of(y) in rows and rows[floor_of(y)].notna().any():
             ends = rows["position"] - 0.45 * width, rows["position"] + 0.45 * width
-            canvas.own(name, ax.hlines(rows[f"{y}_floor"], *ends, "black", lw=1.6, zorder=4))
+            canvas.own(name, ax.hlines(rows[floor_of(y)], *ends, "black", lw=1.6, zorder=4))
             canvas.add_key(CHANCE)
     canvas.add_series_keys(names, lines=False)
     ax.set_xticks(range(len(levels)), [canvas.labels.level(x, level) for level in levels])
@@ -238,7 +256,7 @@ def _draw_intervals(
 ) -> None:
     """Draw one series' intervals, and let each of its points tell its value."""
     y = marks.y
-    table = rows.reindex(columns=["position", y, f"{y}_low", f"{y}_high"])
+    table = rows.reindex(columns=["position", *with_interval(y)])
     if table[f"{y}_low"].notna().any():
         ends = table[f"{y}_low"], table[f"{y}_high"]
         lines = canvas.ax.vlines(table["position"], *ends, colour, lw=0.9, alpha=0.6, zorder=1.5)

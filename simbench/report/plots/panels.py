@@ -5,7 +5,7 @@ import re
 import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -19,11 +19,14 @@ from simbench.report.charts import Chart, CriticalDifference, Guide, Panel, Seri
 from simbench.report.figure_options import PAGE_FONT_SIZE, PAGE_WIDTH, FigureOptions
 from simbench.report.plots import samples
 from simbench.report.plots.canvas import Canvas
+from simbench.report.plots.comparisons import (
+    draw_critical_difference,
+    draw_heatmap,
+    draw_shares,
+    draw_tradeoff,
+)
 from simbench.report.plots.curves import draw_bars, draw_curves
-from simbench.report.plots.heatmap import draw_heatmap
-from simbench.report.plots.inference import draw_critical_difference, draw_shares
 from simbench.report.plots.style import Styles, styles_for
-from simbench.report.plots.tradeoff import draw_tradeoff
 
 DRAWERS: dict[type, Callable[[Any, Canvas], None]] = {
     charts.Curves: draw_curves,
@@ -43,6 +46,8 @@ LEAST_LETTERS = 20  # Across a panel.
 
 @dataclass(frozen=True)
 class Drawing:
+    """A drawn chart."""
+
     figure: Figure
     canvases: list[Canvas]
     #: The series of each artist that belongs to one.
@@ -50,6 +55,7 @@ class Drawing:
 
 
 def series_in(chart: Chart) -> list[str]:
+    """Return the series that a chart shows, in order of appearance."""
     names: list[str] = []
     for panel in chart.panels:
         names += [panel.series] if panel.series else []
@@ -61,49 +67,77 @@ def series_in(chart: Chart) -> list[str]:
 
 
 def draw_chart(chart: Chart, labels: Labels, options: FigureOptions) -> Drawing | None:
-    """Return None if the chosen selectors leave nothing to draw."""
-    # Styles are dealt before any selector is left out, so that each keeps its own.
-    names = series_in(chart)
-    styles = styles_for(labels.all_series if set(names) <= set(labels.all_series) else names)
-    chosen = {None, *(options.selectors or labels.selectors)}
-    styles = {n: s for n, s in styles.items() if n in names and labels.selector_of(n) in chosen}
+    """Draw a chart. Return None if the chosen selectors leave nothing to draw."""
+    styles = _styles(chart, labels, options)
     panels = [kept for panel in chart.panels if (kept := _with_only(panel, styles))]
     if not panels:
         return None
+    layout = _layout(chart, panels, options)
+    n_columns = layout.n_columns
+    figure = Figure(figsize=(options.width, layout.n_rows * layout.height), layout="constrained")
+    axes = figure.subplots(layout.n_rows, n_columns, sharey=chart.shares_y, squeeze=False).ravel()
+    canvases = []
+    for place, (ax, panel) in enumerate(zip(axes, panels, strict=False)):
+        canvases.append(Canvas(ax, styles, labels, options.x_scale, panel.series, layout.mark_size))
+        _draw_panel(panel, canvases[-1])
+        if place + n_columns < len(panels) and panel.x == panels[place + n_columns].x:
+            ax.set_xlabel("")  # The panel below has the same.
+        if place % n_columns and chart.shares_y:
+            ax.set_ylabel("")
+        _fit_text(ax, panel.title, layout.letters_across, layout.letters_down)
+    for ax in axes[len(panels) :]:
+        ax.remove()
+    owners: dict[Artist, str] = {}
+    for canvas in canvases:
+        _simplify_layout(canvas.ax)
+        owners |= canvas.owners
+    owners |= {canvas.ax: canvas.series for canvas in canvases if canvas.series}
+    return Drawing(figure, canvases, owners | _add_legend(figure, canvases, options))
 
-    letters = options.width * 72 / (options.font_size * LETTER_WIDTH)
-    n_columns = chart.n_columns or (
-        1 if len(panels) == 1 else 3 if len(panels) in (3, 9, 12) else 2
-    )
-    n_columns = max(1, min(n_columns, len(panels), int(letters // _least_letters(panels[0]))))
+
+def _styles(chart: Chart, labels: Labels, options: FigureOptions) -> Styles:
+    """Return the styles of the chart's series that are to be drawn.
+
+    They are dealt before any selector is left out, so that each has the same in every figure.
+    """
+    names = series_in(chart)
+    styles = styles_for(labels.all_series if set(names) <= set(labels.all_series) else names)
+    chosen = {None, *(options.selectors or labels.selectors)}  # A curve of complexity has None.
+    return {n: s for n, s in styles.items() if n in names and labels.selector_of(n) in chosen}
+
+
+class Layout(NamedTuple):
+    """The grid of a figure's panels, and the room in each."""
+
+    n_rows: int
+    n_columns: int
+    #: Of a row, in inches.
+    height: float
+    #: Of markers and lines, against those at a page's width.
+    mark_size: float
+    letters_across: int
+    letters_down: int
+
+
+def _letters_in(inches: float, options: FigureOptions) -> float:
+    return inches * 72 / (options.font_size * LETTER_WIDTH)
+
+
+def _layout(chart: Chart, panels: list[Panel], options: FigureOptions) -> Layout:
+    """Choose the columns that the width has room for, and the height of a row."""
+    letters = _letters_in(options.width, options)
+    wanted = chart.n_columns or (3 if len(panels) in (3, 9, 12) else 2)
+    n_columns = max(1, min(wanted, len(panels), int(letters // _least_letters(panels[0]))))
     n_rows = math.ceil(len(panels) / n_columns)
-    height = chart.height or {1: 3.8 if n_columns == 1 else 3.0, 2: 2.7}.get(n_rows, 2.2)
+    usual_heights = {1: 3.8 if n_columns == 1 else 3.0, 2: 2.7}
+    height = chart.height or usual_heights.get(n_rows, 2.2)
     # A narrow figure is lower too, but its text needs the same room.
     size = math.sqrt(options.width / PAGE_WIDTH)
     is_full_of_text = isinstance(panels[0].marks, charts.Heatmap | charts.Shares)
-    height *= max(
-        size, (1.15 if size < 1 and is_full_of_text else 0.75) * options.font_size / PAGE_FONT_SIZE
-    )
-
-    figure = Figure(figsize=(options.width, n_rows * height), layout="constrained")
-    axes = figure.subplots(n_rows, n_columns, sharey=chart.shares_y, squeeze=False).ravel()
-    canvases, across = [], int(letters / n_columns) - 6
-    down = int(0.85 * height * 72 / (options.font_size * LETTER_WIDTH))
-    for place, (ax, panel) in enumerate(zip(axes, panels, strict=False)):
-        canvases.append(Canvas(ax, styles, labels, options.x_scale, panel.series, min(1, size)))
-        _draw_panel(panel, canvases[-1])
-        if place + n_columns < len(panels) and panel.x == panels[place + n_columns].x:
-            ax.set_xlabel("")
-        if place % n_columns and chart.shares_y:
-            ax.set_ylabel("")
-        _fit_text(ax, panel.title, across, down)
-    for ax in axes[len(panels) :]:
-        ax.remove()
-    for canvas in canvases:
-        _pin(canvas.ax)
-    owners = {artist: name for each in canvases for artist, name in each.owners.items()}
-    owners |= {each.ax: each.series for each in canvases if each.series}
-    return Drawing(figure, canvases, owners | _add_legend(figure, canvases, letters, options))
+    room_for_text = 1.15 if size < 1 and is_full_of_text else 0.75
+    height *= max(size, room_for_text * options.font_size / PAGE_FONT_SIZE)
+    across, down = int(letters / n_columns) - 6, int(_letters_in(0.85 * height, options))
+    return Layout(n_rows, n_columns, height, min(1, size), across, down)
 
 
 def _least_letters(panel: Panel) -> int:
@@ -114,6 +148,7 @@ def _least_letters(panel: Panel) -> int:
 
 
 def _with_only(panel: Panel, styles: Styles) -> Panel | None:
+    """Return a panel with only the series that have a style, or None if nothing is left."""
     marks = panel.marks
     if isinstance(marks, SeriesMarks):
         rows = marks.rows[marks.rows["series"].isin(list(styles))]
@@ -125,6 +160,7 @@ def _with_only(panel: Panel, styles: Styles) -> Panel | None:
 
 
 def _draw_panel(panel: Panel, canvas: Canvas) -> None:
+    """Draw a panel's marks and guides. Its labels and limits overrule those of the marks."""
     ax = canvas.ax
     ax.set(xlabel=panel.x.label, ylabel=panel.y.label)
     DRAWERS[type(panel.marks)](panel.marks, canvas)
@@ -144,6 +180,7 @@ def _draw_panel(panel: Panel, canvas: Canvas) -> None:
 
 
 def _draw_guide(guide: Guide, canvas: Canvas) -> None:
+    """Draw a vertical, horizontal or diagonal line, and label it."""
     ax, dashes = canvas.ax, ":" if guide.is_faint else "--"
     look: dict[str, Any] = {"color": "#333333", "linestyle": dashes, "lw": 1, "zorder": 1.2}
     words: dict[str, Any] = {"textcoords": "offset points", "size": "small"}
@@ -178,8 +215,11 @@ def _fit_text(ax: Axes, title: str, across: int, down: int) -> None:
             tick.set(rotation=40, ha="right", rotation_mode="anchor")
 
 
-def _pin(ax: Axes) -> None:
-    """Fix what will not move. matplotlib would measure all ticks for each part, at each pass."""
+def _simplify_layout(ax: Axes) -> None:
+    """Take what cannot move out of the automatic layout.
+
+    matplotlib would otherwise measure all ticks again for each such part, at each pass.
+    """
     ax.spines[:].set_in_layout(False)
     for axis in (ax.xaxis, ax.yaxis):
         if not axis.get_label_text():
@@ -191,7 +231,7 @@ def _pin(ax: Axes) -> None:
 
 
 def _add_legend(
-    figure: Figure, canvases: list[Canvas], letters: float, options: FigureOptions
+    figure: Figure, canvases: list[Canvas], options: FigureOptions
 ) -> dict[Artist, str]:
     """Put one legend above the panels, and return the series of its entries."""
     keys = {name: key for canvas in canvases for name, key in canvas.series_keys.items()}
@@ -200,6 +240,7 @@ def _add_legend(
     texts = [*map(canvases[0].labels.series, names), *others]
     if not texts:
         return {}
+    letters = _letters_in(options.width, options)
     texts = [textwrap.fill(text, int(letters) - 9) for text in texts]
     per_line = max(1, min(5, int(letters // (max(map(len, texts)) + 5))))
     n_lines = math.ceil(len(texts) / per_line)

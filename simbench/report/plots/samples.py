@@ -16,15 +16,17 @@ MAX_TIPS = 100  # Of one panel or line.
 
 
 def _colours(groups: pd.Series, canvas: Canvas) -> dict[str, str]:
+    """Return each group's colour. In a panel about one series, all have that series' colour."""
     if canvas.series is not None:
         return dict.fromkeys(groups, canvas.styles[canvas.series].colour)
     return {name: COLOURS[n % len(COLOURS)] for n, name in enumerate(sorted(set(groups)))}
 
 
 def draw_samples(marks: Samples, canvas: Canvas) -> None:
+    """Draw a dot per sample. Many dots are smaller, drawn as an image, and have no tips."""
     rows, colours = marks.rows, _colours(marks.rows["group"], canvas)
     is_few = len(rows) <= MAX_VECTOR_DOTS
-    for name, own in rows.groupby("group"):
+    for name, dots in rows.groupby("group"):
         look: dict[str, Any] = {
             "color": colours[name],
             "marker": "o",
@@ -32,15 +34,17 @@ def draw_samples(marks: Samples, canvas: Canvas) -> None:
             "mew": 0,
         }
         size = (3.2 if is_few else 2) * canvas.size
-        canvas.ax.plot(own["x"], own["y"], ms=size, alpha=0.8, rasterized=not is_few, **look)
+        canvas.ax.plot(dots["x"], dots["y"], ms=size, alpha=0.8, rasterized=not is_few, **look)
         if 1 < len(colours) <= len(COLOURS):
             canvas.add_key(name, **look)
-    for x, y, name in rows[["x", "y", "group"]].to_numpy()[: MAX_VECTOR_DOTS * is_few]:
-        canvas.tip(None, f"{name}\n{x:.3g}, {y:.3g}".strip(), (x, y))
+    if is_few:
+        for x, y, name in rows[["x", "y", "group"]].to_numpy():
+            canvas.tip(None, f"{name}\n{x:.3g}, {y:.3g}".strip(), (x, y))
     canvas.ax.locator_params(nbins=3)
 
 
 def draw_strips(marks: Strips, canvas: Canvas) -> None:
+    """Draw each group's values as jittered dots, with a line at their median."""
     ax, colours, rng = canvas.ax, _colours(marks.rows["group"], canvas), np.random.default_rng(0)
     for place, (name, colour) in enumerate(colours.items()):
         values = marks.rows.loc[marks.rows["group"] == name, "y"]
@@ -58,6 +62,7 @@ def draw_strips(marks: Strips, canvas: Canvas) -> None:
 
 
 def draw_spikes(marks: Spikes, canvas: Canvas) -> None:
+    """Draw an upright line per feature, with tips for the highest."""
     ax, rows = canvas.ax, marks.rows
     # One broken line is drawn several times sooner than thousands of lines.
     ax.plot(
@@ -78,6 +83,7 @@ def draw_spikes(marks: Spikes, canvas: Canvas) -> None:
 
 
 def draw_lines(marks: Lines, canvas: Canvas) -> None:
+    """Draw a line per group, over any faint ones."""
     ax, colours = canvas.ax, _colours(marks.rows["group"], canvas)
     if marks.faint is not None:
         colour = next(iter(colours.values()))

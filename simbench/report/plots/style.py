@@ -24,6 +24,8 @@ SPARE_PLACES = range(30, 140)
 
 
 class Style(NamedTuple):
+    """How one series is drawn."""
+
     colour: str
     marker: str
     dashes: Any = ""
@@ -33,11 +35,13 @@ Styles = dict[str, Style]
 
 
 def _nth(n: int) -> Style:
+    """Return the nth style. The three lists have unequal lengths, so many styles differ."""
     return Style(COLOURS[n % len(COLOURS)], MARKERS[n % len(MARKERS)], DASHES[n % len(DASHES)])
 
 
 @cache
 def _fixed_styles() -> Styles:
+    """Return the styles of the shipped selectors, which are the same in every study."""
     listed = yaml.safe_load((CONF / "styles.yaml").read_bytes())
     return {name: _nth(place) for name, place in listed["places"].items()} | {
         name: Style(each["colour"], each["marker"], tuple(each["dashes"]))
@@ -47,16 +51,24 @@ def _fixed_styles() -> Styles:
 
 def styles_for(names: Iterable[str]) -> Styles:
     """Return each name's style. A plug-in, or a selector's variant, gets one that is not taken."""
-    names = list(dict.fromkeys(names))
-    fixed = _fixed_styles()
-    taken = {fixed[name].colour for name in names if name in fixed}
-    looks = {style[:2] for style in fixed.values()}
-    unused = (n for n in SPARE_PLACES if _nth(n)[:2] not in looks)
-    spare = sorted(unused, key=lambda n: _nth(n).colour in taken)
-    # One round of the free colours comes first, before any colour is used again.
-    firsts = {_nth(n).colour: n for n in reversed(spare) if _nth(n).colour not in taken}
-    free = cycle(map(_nth, dict.fromkeys([*sorted(firsts.values()), *spare])))
-    return {name: fixed[name] if name in fixed else next(free) for name in names}
+    names, fixed = list(dict.fromkeys(names)), _fixed_styles()
+    spare = cycle(_spare_styles({fixed[name].colour for name in names if name in fixed}))
+    return {name: fixed[name] if name in fixed else next(spare) for name in names}
+
+
+def _spare_styles(taken_colours: set[str]) -> list[Style]:
+    """Return the styles whose colour and marker no shipped selector has together.
+
+    Each free colour comes once first, then the free colours again, and last the taken ones.
+    """
+    shipped = {(style.colour, style.marker) for style in _fixed_styles().values()}
+    spare = [s for s in map(_nth, SPARE_PLACES) if (s.colour, s.marker) not in shipped]
+    first_of_colour: dict[str, Style] = {}
+    for style in spare:
+        if style.colour not in taken_colours:
+            first_of_colour.setdefault(style.colour, style)
+    spare.sort(key=lambda style: style.colour in taken_colours)
+    return list(dict.fromkeys([*first_of_colour.values(), *spare]))
 
 
 @contextmanager

@@ -13,28 +13,36 @@ from simbench.analysis.study_tables import PUBLIC_TABLES, StudyTables
 from simbench.paths import CONFIG_HEADER
 from simbench.phrases import joined
 
+MAX_TRACEBACKS = 100
 # A spreadsheet runs a cell that starts like this, unless it is a plain number.
 _FORMULA = re.compile(r"(?![-+]?[\d.]+$)[-=+@\t\r]")
 
 
 def write_data_files(tables: StudyTables, folder: Path) -> None:
+    """Write the public tables as CSV, config.yaml, provenance.json and any tracebacks."""
     study = tables.study
-    tables.store.save_study(study)  # The latest study is the one whose tables these are.
+    tables.store.save_study(study)  # So the store's latest study is the one that the files show.
     for name in PUBLIC_TABLES:
         if not (rows := getattr(tables, name)).empty:
             write_csv(rows, folder / f"{name}.csv")
     header = CONFIG_HEADER + " ".join(study.command.splitlines())
     (folder / "config.yaml").write_text(f"{header}\n{study.config}", encoding="utf-8")
-    if tracebacks := tables.store.tracebacks():
-        failed = tables.failures.assign(traceback=tables.failures["task"].map(tracebacks))
-        distinct = failed.dropna(subset="traceback").drop_duplicates(["selector", "traceback"])
-        texts = [
-            f"{r.task}: {r.selector} on {r.dataset}\n{r.traceback}"
-            for r in distinct.head(100).itertuples()
-        ]
-        if texts:
-            (folder / "tracebacks.txt").write_text("\n".join(texts), encoding="utf-8")
+    if tracebacks := _tracebacks(tables):
+        (folder / "tracebacks.txt").write_text("\n".join(tracebacks), encoding="utf-8")
     (folder / "provenance.json").write_text(_provenance(tables), encoding="utf-8")
+
+
+def _tracebacks(tables: StudyTables) -> list[str]:
+    """Return each selector's distinct tracebacks, each under a line that names one task."""
+    stored = tables.store.tracebacks()
+    if not stored:
+        return []
+    failed = tables.failures.assign(traceback=tables.failures["task"].map(stored))
+    distinct = failed.dropna(subset="traceback").drop_duplicates(["selector", "traceback"])
+    return [
+        f"{row.task}: {row.selector} on {row.dataset}\n{row.traceback}"
+        for row in distinct.head(MAX_TRACEBACKS).itertuples()
+    ]
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
@@ -51,13 +59,14 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 
 
 def _as_text(numbers: NDArray[np.float64]) -> NDArray[np.object_]:
-    """As pandas would write them, but each value only once: most are frequencies, and repeat."""
+    """Format numbers as pandas would, but each distinct one only once, since most repeat."""
     codes, distinct = pd.factorize(numbers.view(np.int64))  # By their bits, for NaN and -0.0.
     texts = ["" if math.isnan(each) else repr(each) for each in distinct.view(float).tolist()]
     return np.array(texts, object)[codes]
 
 
 def _provenance(tables: StudyTables) -> str:
+    """Return provenance.json: what computed the results, and from which data."""
     study = tables.study
     sources = {cell.source.name: cell.source for cell in study.cells}
     record = {

@@ -6,15 +6,14 @@ from pathlib import Path
 from simbench.analysis.latex import escaped, line, tabular
 from simbench.analysis.results import Results, tables_of
 from simbench.errors import InputError, suggest
-from simbench.report.assembly import Report, build_report
+from simbench.report.assembly import build_report
 from simbench.report.charts import Chart, Picture
-from simbench.report.content import Table
+from simbench.report.content import Report, Table
 from simbench.report.figure_options import FigureOptions
 from simbench.report.render.data_files import write_data_files
 from simbench.report.render.figures import save_charts
 from simbench.report.render.folder import replacing_files
-from simbench.report.render.page import render_page
-from simbench.report.render.page_tables import PROSE
+from simbench.report.render.page import PROSE, render_page
 
 
 def write_report(
@@ -28,24 +27,24 @@ def write_report(
     if options.labels:
         results = Results(tables_of(results).with_labels(options.labels))
     tables = tables_of(results)
-    for name in (name for name in options.selectors or () if name not in tables.labels.selectors):
+    labels = tables.scores.labels
+    if unknown := [name for name in options.selectors or () if name not in labels.selectors]:
         raise InputError(
-            f"figures.selectors names {name}, which this study did not run. "
-            + suggest(name, tables.labels.selectors)
+            f"figures.selectors names {unknown[0]}, which this study did not run. "
+            + suggest(unknown[0], labels.selectors)
         )
     report, output = build_report(results), output or results.output
     assert output is not None, "Results in memory have no folder of their own."
     parts = [part for section in report.sections for part in section.parts]
     with replacing_files(output, tables.store) as folder:
         (folder / "tables").mkdir()
-        for table in (part for part in parts if isinstance(part, Table)):
-            (folder / "tables" / f"{table.name}.tex").write_text(to_latex(table), encoding="utf-8")
+        for part in parts:
+            if isinstance(part, Table):
+                (folder / "tables" / f"{part.name}.tex").write_text(to_latex(part), "utf-8")
         (folder / "figures").mkdir()
         charts = [part for part in parts if isinstance(part, Chart | Picture)]
         meanwhile = partial(write_data_files, tables, folder)
-        figures = save_charts(
-            charts, folder / "figures", tables.labels, options, n_processes, meanwhile
-        )
+        figures = save_charts(charts, folder / "figures", labels, options, n_processes, meanwhile)
         (folder / "report.html").write_text(render_page(report, figures), encoding="utf-8")
     return report
 

@@ -1,7 +1,9 @@
 """Draw charts into files, and into what the page shows."""
 
+import io
 import json
 import multiprocessing
+import re
 import sys
 import tempfile
 import threading
@@ -12,17 +14,21 @@ from functools import partial
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
 
 from simbench.analysis.labels import Labels
 from simbench.report.charts import Chart, Picture
 from simbench.report.figure_options import FigureOptions
 from simbench.report.plots.panels import Drawing, draw_chart
 from simbench.report.plots.style import themed
-from simbench.report.render.inline_svg import as_svg, for_page
 
 PAGE_DPI, PRINT_DPI = 160, 300
 Figures = Sequence[Chart | Picture]
 Saver = Callable[[Chart | Picture], None]
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_SELECTOR_ID = re.compile(r"selector-(\d+)-\d+")
 
 
 def save_charts(
@@ -35,7 +41,8 @@ def save_charts(
 ) -> dict[str, dict[str, Any]]:
     """Save each chart, and return by its name what the page needs of it.
 
-    After a quick study, drawing is most of the wait. So helpers share it, during `meanwhile`.
+    After a quick study, drawing is most of the wait. So forked processes share it, while this one
+    calls `meanwhile`.
     """
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         save = partial(_save, folder, Path(scratch), labels, options)
@@ -55,7 +62,7 @@ def save_charts(
 
 
 def _start_helpers(save: Saver, charts: Figures, scratch: Path, n: int) -> list[BaseProcess]:
-    """Return none unless this process can be forked safely."""
+    """Fork `n` processes that save the charts, or none if forking is not safe here."""
     if n < 2 or sys.platform != "linux" or threading.active_count() > 1:
         return []
     largest_first = sorted(charts, key=lambda c: -len(c.panels) if isinstance(c, Chart) else 0)
@@ -70,17 +77,21 @@ def _start_helpers(save: Saver, charts: Figures, scratch: Path, n: int) -> list[
 
 
 def _try_saving(save: Saver, charts: Figures, scratch: Path) -> None:
-    """Fail in silence: the parent then draws the charts itself, and meets the error there."""
+    """Save each chart that no other process has claimed.
+
+    An error ends the process in silence. The parent then draws the charts itself, and meets it.
+    """
     parent = multiprocessing.parent_process()
     with suppress(BaseException):
         for chart in charts:
-            if parent is not None and parent.is_alive() and _is_first_at(scratch / chart.name):
+            if parent is not None and parent.is_alive() and _claim(scratch / chart.name):
                 save(chart)
         return
     sys.exit(1)
 
 
-def _is_first_at(path: Path) -> bool:
+def _claim(path: Path) -> bool:
+    """Create a file, and return whether this process was the first to do so."""
     try:
         path.touch(exist_ok=False)
     except FileExistsError:
@@ -91,35 +102,38 @@ def _is_first_at(path: Path) -> bool:
 def _save(
     folder: Path, scratch: Path, labels: Labels, options: FigureOptions, chart: Chart | Picture
 ) -> None:
-    """The page always shows the whole study, since its text speaks of all of it."""
+    """Write a chart's files, and leave its version for the page in `scratch`.
+
+    The page ignores `options` and shows the whole study, since its text speaks of all of it.
+    """
     with warnings.catch_warnings():
         # A name in a script that the font lacks still stands as text in the SVG.
         warnings.filterwarnings("ignore", "Glyph .* missing")
         with themed(FigureOptions.font_size):
             drawing = _laid_out(chart, labels, FigureOptions())
             assert drawing is not None, "Every chart has something to show."
-            svg = as_svg(drawing, labels, PAGE_DPI)
-            shown = for_page(svg, drawing, labels, chart.name)
+            svg = _as_svg(drawing, labels, PAGE_DPI)
+            shown = _for_page(svg, drawing, labels, chart.name)
             (scratch / chart.name).write_text(json.dumps(shown), encoding="utf-8")
         with themed(options.font_size):
-            dpi = PAGE_DPI if options == FigureOptions() else PRINT_DPI
-            if dpi != PAGE_DPI and isinstance(chart, Chart):
+            is_as_on_page = options == FigureOptions()
+            if not is_as_on_page and isinstance(chart, Chart):
                 drawing = _laid_out(chart, labels, options)
             if drawing is None:  # None of the chosen selectors is in it.
                 return
+            dpi = PAGE_DPI if is_as_on_page else PRINT_DPI
             for extension in options.format:
                 path = folder / f"{chart.name}.{extension}"
                 if extension == "svg":
-                    path.write_text(
-                        svg if dpi == PAGE_DPI else as_svg(drawing, labels, dpi), "utf-8"
-                    )
+                    text = svg if is_as_on_page else _as_svg(drawing, labels, dpi)
+                    path.write_text(text, "utf-8")
                 else:
                     undated = {"CreationDate": None} if extension == "pdf" else None
                     drawing.figure.savefig(path, dpi=dpi, metadata=undated)
 
 
 def _laid_out(chart: Chart | Picture, labels: Labels, options: FigureOptions) -> Drawing | None:
-    """Lay it out once for all formats. With any engine set, each save draws twice."""
+    """Draw a chart and fix its layout, which would otherwise be computed again by each save."""
     drawing: Drawing | None = (
         Drawing(chart.figure, [], {})
         if isinstance(chart, Picture)
@@ -129,3 +143,70 @@ def _laid_out(chart: Chart | Picture, labels: Labels, options: FigureOptions) ->
         engine.execute(drawing.figure)
         drawing.figure.set_layout_engine(None)
     return drawing
+
+
+def _selector_number(series: str | None, labels: Labels) -> int | None:
+    """Return the number by which the page knows a selector, so that no name is part of its code."""
+    name = labels.selector_of(series or "")
+    return None if name is None else list(labels.selectors).index(name)
+
+
+def _as_svg(drawing: Drawing, labels: Labels, dpi: int) -> str:
+    """Return a drawing as SVG, in which the id of each artist names its selector."""
+    for count, (artist, series) in enumerate(drawing.owners.items()):
+        if (number := _selector_number(series, labels)) is not None:
+            artist.set_gid(f"selector-{number}-{count}")
+    text = io.StringIO()
+    drawing.figure.savefig(text, format="svg", dpi=dpi, metadata={"Date": None})
+    return _NOT_IN_XML.sub("", text.getvalue())
+
+
+def _for_page(svg: str, drawing: Drawing, labels: Labels, name: str) -> dict[str, Any]:
+    """Return the markup for the page, its aspect ratio, the text in it, and each mark's tip."""
+    root = ElementTree.fromstring(svg)
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2]
+        element.attrib = {key.rpartition("}")[2]: value for key, value in element.items()}
+        element.tail = None
+    for parent in list(root.iter()):
+        # Its style sheet would apply to the whole page, whose own has the same rule.
+        parent[:] = [child for child in parent if child.tag not in ("metadata", "style")]
+        _make_ids_unique(parent, name)
+    root.attrib = {"viewBox": root.attrib["viewBox"], "aria-hidden": "true"}
+    return {
+        "svg": ElementTree.tostring(root, "unicode"),
+        "ratio": " / ".join(root.attrib["viewBox"].split()[2:]),
+        "text": " ".join(element.text or "" for element in root.iter("text")),
+        "tips": _tips(drawing, labels),
+    }
+
+
+def _make_ids_unique(element: ElementTree.Element, prefix: str) -> None:
+    """Keep only the ids that are referred to, and make them unique in the page."""
+    name = element.get("id")
+    if name and element.tag == "g":
+        del element.attrib["id"]
+        if match := _SELECTOR_ID.fullmatch(name):
+            element.set("data-selector", match[1])
+    elif name:
+        element.set("id", f"{prefix}-{name}")
+    for key, value in element.items():
+        if key == "href" and value.startswith("#"):
+            element.set(key, f"#{prefix}-{value[1:]}")
+        elif "url(#" in value:
+            element.set(key, value.replace("url(#", f"url(#{prefix}-"))
+
+
+def _tips(drawing: Drawing, labels: Labels) -> list[list[Any]]:
+    """Return each mark's selector and text, and its point and box as shares of the figure."""
+    tips = []
+    for canvas in (each for each in drawing.canvases if each.tips):
+        to_figure = canvas.ax.transData - drawing.figure.transFigure
+        points = np.array([(tip.point, *tip.corners) for tip in canvas.tips], dtype=float)
+        places = to_figure.transform(points.reshape(-1, 2)) * (1, -1) + (0, 1)
+        start = f"{title}\n" if (title := " ".join(canvas.ax.get_title().split())) else ""
+        for tip, place in zip(canvas.tips, places.reshape(-1, 6).round(4), strict=True):
+            if np.isfinite(place).all():
+                text = tip.text if canvas.series else start + tip.text
+                tips.append([_selector_number(tip.series, labels), text, *place.tolist()])
+    return tips

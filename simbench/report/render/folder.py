@@ -25,7 +25,7 @@ OUR_FILES = (
     "datasets.csv",
     "report.html",
 )
-_held: ContextVar[Path | None] = ContextVar("held", default=None)
+_locked_folder: ContextVar[Path | None] = ContextVar("held", default=None)
 
 
 @contextmanager
@@ -43,7 +43,7 @@ def disk_errors(output: Path) -> Iterator[None]:
 
 
 def prepare_output(output: Path) -> None:
-    """Make the folder, unless results would overwrite files of the user's own."""
+    """Make the folder. Raise if it cannot be written, or if the user's files would be replaced."""
     with disk_errors(output):
         output.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=output).close()
@@ -59,22 +59,23 @@ def prepare_output(output: Path) -> None:
 
 @contextmanager
 def locked(output: Path) -> Iterator[None]:
-    """Keep two commands from mixing their files. Whoever holds the lock may take it again."""
-    if _held.get() == output:
+    """Lock the folder, so that two commands cannot mix their files. The lock is reentrant."""
+    if _locked_folder.get() == output:
         yield
         return
     lock = FileLock(output / ".lock")
     with disk_errors(output):
         _acquire(lock, output)
-    token = _held.set(output)
+    token = _locked_folder.set(output)
     try:
         yield
     finally:
-        _held.reset(token)
+        _locked_folder.reset(token)
         lock.release()
 
 
 def _acquire(lock: BaseFileLock, output: Path) -> None:
+    """Take the lock. Warn if that means waiting, and raise if the file system has no locks."""
     try:
         try:
             lock.acquire(timeout=faults.QUIET_SECONDS)

@@ -1,30 +1,93 @@
-"""The sections that any study may list by name. Each is a function of the `Results`."""
+"""The sections that any study may list by name.
+
+Each has two halves. A function in `analysis/` computes a small dataclass from the study's tables,
+and a function here puts that into words, tables and charts. It gets nothing else.
+"""
+
+from typing import NamedTuple
 
 #: It has no function: it gathers what the others found, at the top of the page.
 FINDINGS = "findings"
-#: Each section's function, as "module:name" within this package, and what it shows.
+
+
+class NamedSection(NamedTuple):
+    """Its functions are given as "module:name", so that listing the sections imports neither."""
+
+    #: Within `simbench.analysis`.
+    analysis: str
+    #: What the section shows, for `simbench list` and the manual.
+    shows: str
+    #: Within this package.
+    section: str
+
+
 SECTIONS = {
-    "overview": ("overview:overview", "Who is best where, and each selector's headline measures"),
-    "recovery": ("curves:recovery", "Curves and a heat map of how much of the truth is found"),
-    "stability": ("curves:stability", "Curves of each stability measure"),
-    "error_control": (
-        "error_control:error_control",
+    "overview": NamedSection(
+        "overview:find_overview",
+        "Who is best where, and each selector's headline measures",
+        "overview:overview_section",
+    ),
+    "recovery": NamedSection(
+        "overview:find_recovery",
+        "Curves and a heat map of how much of the truth is found",
+        "curves:recovery_section",
+    ),
+    "stability": NamedSection(
+        "overview:find_scores", "Curves of each stability measure", "curves:stability_section"
+    ),
+    "error_control": NamedSection(
+        "error_control:find_error_control",
         "The natural subsets: achieved against promised error rates, and power",
+        "error_control:error_control_section",
     ),
-    "accuracy": ("curves:accuracy", "Stability against prediction, and curves of each metric"),
-    "features": (
-        "features:features",
+    "accuracy": NamedSection(
+        "overview:find_scores",
+        "Stability against prediction, and curves of each metric",
+        "curves:accuracy_section",
+    ),
+    "features": NamedSection(
+        "most_stable:find_signatures",
         "The signature of real data, its ROC curve and the features' frequencies",
+        "signature:signature_section",
     ),
-    "remedies": ("remedies:remedies", "Each stabiliser against the selector that it wraps"),
-    "resampling_bias": ("resampling_bias:resampling_bias", "Each scheme against fresh samples"),
-    "comparison": (
-        "comparison:comparison",
+    "remedies": NamedSection(
+        "paired_changes:find_remedies",
+        "Each stabiliser against the selector that it wraps",
+        "paired_changes:remedies_section",
+    ),
+    "resampling_bias": NamedSection(
+        "paired_changes:find_scheme_biases",
+        "Each scheme against fresh samples",
+        "paired_changes:resampling_bias_section",
+    ),
+    "comparison": NamedSection(
+        "inference:find_comparisons",
         "Every pair of selectors on simulated data, and their ranks",
+        "inference:comparison_section",
     ),
-    "effects": ("effects:effects", "Which characteristics of simulated data matter, and how much"),
-    "run_time": ("run_time:run_time", "The time of one fit against the size of the data"),
-    "data": ("data:data", "The datasets' classes, sizes and complexity, and notes on their files"),
-    "failures": ("all_results:failures", "Only the tasks that failed; all_results has them too"),
-    "all_results": ("all_results:all_results", "Every dataset and selector, and every failure"),
+    "effects": NamedSection(
+        "inference:find_effects",
+        "Which characteristics of simulated data matter, and how much",
+        "inference:effects_section",
+    ),
+    "run_time": NamedSection(
+        "overview:find_timings",
+        "The time of one fit against the size of the data",
+        "curves:run_time_section",
+    ),
+    "data": NamedSection(
+        "datasets:find_data_overview",
+        "The datasets' classes, sizes and complexity, and notes on their files",
+        "data:data_section",
+    ),
+    "failures": NamedSection(
+        "overview:find_all_results",
+        "Only the tasks that failed; all_results has them too",
+        "overview:failures_section",
+    ),
+    "all_results": NamedSection(
+        "overview:find_all_results",
+        "Every dataset and selector, and every failure",
+        "overview:all_results_section",
+    ),
 }

@@ -1,38 +1,222 @@
-"""The measures over a study's axes and over k, a section for each topic."""
+"""The sections of curves: each measure over a study's axes and over k, and the run times."""
 
 from collections.abc import Iterator
 
-from simbench.analysis.results import Results, tables_of
-from simbench.report.charts import Chart
-from simbench.report.content import Section
-from simbench.report.score_charts import ScoreCharts
+import numpy as np
+import pandas as pd
+
+from simbench.analysis.columns import floor_of, with_interval
+from simbench.analysis.labels import capitalised
+from simbench.analysis.overview import N_VALUES, RecallGrid, Recovery, Timings
+from simbench.analysis.scores import Scores, is_numeric
+from simbench.analysis.summary import CONDITIONAL, OVER_REPLICATES
+from simbench.measures.registry import MEASURES
+from simbench.phrases import joined
+from simbench.report.charts import Axis, Bars, Chart, Curves, Heatmap, Panel, Tradeoff
+from simbench.report.content import Section, k_in_words, paged, split
+
+CHANCE = "chance: the same with shuffled labels"
+MAX_BARS_IN_HALF_A_PAGE = 20
 
 
-def recovery(results: Results) -> Section:
-    charts = ScoreCharts(tables_of(results))
-    parts = [*_over_axes(charts, "recovery"), *charts.over_k("recall"), *charts.heatmap()]
-    return Section("Recovery of the true features by the top k", [*parts])
+def recovery_section(found: Recovery) -> Section:
+    """Draw how much of the truth is found."""
+    scores = found.scores
+    charts = [*_of_topic(scores, "recovery"), *_over_k(scores, "recall")]
+    if found.grid is not None:
+        charts += _heatmap(scores, found.grid)
+    return Section("Recovery of the true features by the top k", [*charts])
 
 
-def stability(results: Results) -> Section:
-    charts = ScoreCharts(tables_of(results))
-    parts = [*_over_axes(charts, "stability")]
-    parts += [chart for name in charts.tables.study.stability for chart in charts.over_axes(name)]
-    return Section(
-        "Stability of the top k", [*parts, *charts.over_k("nogueira"), *charts.tradeoff("recall")]
-    )
+def stability_section(scores: Scores) -> Section:
+    """Draw each stability measure, and stability against recall."""
+    charts = _of_topic(scores, "stability")
+    for measure in scores.study.stability:
+        charts += _over_axes(scores, measure)
+    charts += [*_over_k(scores, "nogueira"), *_tradeoff(scores, "recall")]
+    return Section("Stability of the top k", [*charts])
 
 
-def accuracy(results: Results) -> Section:
-    charts = ScoreCharts(tables_of(results))
-    metrics = charts.tables.metrics
-    parts = [chart for name in metrics for chart in charts.tradeoff(name)]
-    parts += _over_axes(charts, "accuracy")
-    parts += [chart for name in metrics for chart in charts.over_k(name)]
-    return Section("Prediction from the top k", [*parts])
+def accuracy_section(scores: Scores) -> Section:
+    """Draw stability against prediction, and each metric."""
+    charts = [chart for metric in scores.metrics for chart in _tradeoff(scores, metric)]
+    charts += _of_topic(scores, "accuracy")
+    charts += [chart for metric in scores.metrics for chart in _over_k(scores, metric)]
+    return Section("Prediction from the top k", [*charts])
 
 
-def _over_axes(charts: ScoreCharts, topic: str) -> Iterator[Chart]:
-    for measure in charts.tables.measures.values():
-        if measure.topic == topic:
-            yield from charts.over_axes(measure.name)
+def run_time_section(found: Timings) -> Section:
+    """Draw how the time of one fit grows with the size of the data."""
+    labels, section = found.scores.labels, Section("Run time")
+    for times in found.against_sizes:
+        caption = f"The mean time of one fit, by {labels.of(times.x)}"
+        if times.averaged_over:
+            caption += f", averaged over {joined(map(labels.of, times.averaged_over))}"
+        caption += (
+            ". Both axes are logarithmic, and selectors are shifted slightly sideways. Times "
+            "depend on the machine and on its load."
+        )
+        panels = [
+            Panel(title, Curves(rows, times.x, "seconds", scale="log"), y=Axis(is_log=True))
+            for title, rows in split(labels, times.rows, times.by)
+        ]
+        name = "values" if times.x == N_VALUES else times.x
+        section.parts += paged(f"seconds_by_{name}", caption, panels)
+    return section
+
+
+def _of_topic(scores: Scores, topic: str) -> list[Chart]:
+    names = [name for name, measure in scores.measures.items() if measure.topic == topic]
+    return [chart for name in names for chart in _over_axes(scores, name)]
+
+
+def _over_axes(scores: Scores, measure: str) -> Iterator[Chart]:
+    """Yield a measure's figure for each x axis."""
+    if scores.has(measure):
+        for x in scores.x_axes:
+            name = measure if x == scores.x_axes[0] else f"{measure}_by_{x}"
+            yield from _charts(scores, name, scores.main, x, measure, scores.panel_factors(x))
+
+
+def _over_k(scores: Scores, measure: str) -> Iterator[Chart]:
+    """Yield a measure's figure against k, if it was scored at several."""
+    if scores.has(measure):
+        table = scores.curves.dropna(subset=measure)
+        if table["cell"].duplicated().any():
+            yield from _charts(
+                scores, f"{measure}_by_k", table, "k", measure, scores.design.factors
+            )
+
+
+def _charts(
+    scores: Scores, name: str, table: pd.DataFrame, x: str, measure: str, by: list[str]
+) -> Iterator[Chart]:
+    """Yield a measure over `x`, as curves if that is numeric or else as bars, in panels `by`."""
+    table = table.assign(theory=_theory(scores, table, measure)).dropna(subset=measure)
+    explained = table.loc[table["theory"].notna(), "series"]
+    theory = scores.traits_of(explained.iloc[0]).theory_label if len(explained) else ""
+    if x in scores.design.varied_selector_axes:
+        table = _with_flat_lines(scores.design.along(table, [x]), x)
+    is_curve = is_numeric(scores.main[x])
+    y = Axis(limits=_limits(table, measure, from_zero=not is_curve))
+    panels = []
+    for title, rows in split(scores.labels, table, by):
+        marks = (
+            Curves(rows, x, measure, theory_label=theory) if is_curve else Bars(rows, x, measure)
+        )
+        panels.append(Panel(title, marks, y=y))
+    n_bars = 0 if is_curve else table[x].nunique() * table["series"].nunique()
+    n_columns = 1 if n_bars > MAX_BARS_IN_HALF_A_PAGE else None
+    yield from paged(name, _caption(scores, table, x, measure, theory), panels, n_columns=n_columns)
+
+
+def _caption(scores: Scores, table: pd.DataFrame, x: str, measure: str, theory: str) -> str:
+    """Say what a figure over `x` shows, and what its bars, dotted and pale lines are."""
+    is_curve = is_numeric(scores.main[x])
+    at_k = "" if x == "k" else f" ({k_in_words(table)})"
+    caption = f"{_subject(scores, measure)}{at_k}, by {scores.labels.of(x)}."
+    caption += interval_note(table, measure)
+    if is_curve and table["series"].nunique() > 1:
+        caption += " Selectors are shifted slightly sideways, so that equal curves show."
+    if _has(table, floor_of(measure)):
+        caption += f" {'Dotted lines' if is_curve else 'Black dashes'} give {CHANCE}."
+    if is_curve and theory:
+        caption += f" The wide pale line is the {theory}'s closed form for the same population."
+    return caption
+
+
+def _subject(scores: Scores, measure: str) -> str:
+    """Return a caption's first words, such as "Recall of the top k"."""
+    name, selection = capitalised(scores.labels.of(measure)), scores.measures[measure].selection
+    return f"{name} of the {selection}" if selection else name
+
+
+def _theory(scores: Scores, table: pd.DataFrame, measure: str) -> pd.Series:
+    """Return a selector's closed form, in those of its rows to which it applies.
+
+    It holds for whole samples as they were drawn, and for k equal to the size of the truth.
+    """
+    theory = pd.Series(np.nan, table.index)
+    for series, rows in table.groupby("series"):
+        column = f"{scores.traits_of(str(series)).theory}_{measure}"
+        if column in table:
+            cells = [scores.study.cells[number] for number in rows["cell"]]
+            is_plain = [
+                cell.resampling.method in ("none", "fresh")
+                and not cell.preprocessing.changes_values
+                for cell in cells
+            ]
+            known = rows.loc[(rows["k"] == rows["n_true"]) & np.array(is_plain), column]
+            if known.count() > 1:  # One point makes no line.
+                theory[known.index] = known
+    return theory
+
+
+def _heatmap(scores: Scores, grid: RecallGrid) -> Iterator[Chart]:
+    """Yield recall over two axes, a panel per selector."""
+    labels, x, y = scores.labels, grid.x, grid.y
+    caption = f"{_subject(scores, 'recall')} by {labels.of(x)} and {labels.of(y)}"
+    if rest := [labels.of(factor) for factor in scores.design.factors if factor not in (x, y)]:
+        caption += f", averaged over {joined(rest)}"
+    caption += ". A red line parts the cells that reach 0.9 from the rest."
+    panels = [
+        Panel(title, Heatmap(rows, x, y, "recall"), series=rows["series"].iloc[0])
+        for title, rows in split(labels, grid.rows, ["series"])
+    ]
+    height = min(3.0, 1.0 + 0.3 * grid.rows[y].nunique())
+    yield from paged("recall_heatmap", caption, panels, height=height, shares_y=False)
+
+
+def _tradeoff(scores: Scores, y: str) -> Iterator[Chart]:
+    """Yield stability against a metric or recall, if some cell has both."""
+    if not (scores.has("nogueira") and scores.has(y)):
+        return
+    table = scores.main.dropna(subset=["nogueira", y])
+    if table.empty:
+        return
+    caption = (
+        f"{_subject(scores, 'nogueira')} against its {scores.labels.of(y)} ({k_in_words(table)}). "
+        "Rings mark the Pareto front: the selectors that no other beats on both, controls aside."
+    ) + interval_note(table, "nogueira")
+    if _has(table, floor_of(y)):
+        caption += f" Hollow markers give {CHANCE}."
+    x_axis, y_axis = Axis(limits=_limits(table, "nogueira")), Axis(limits=_limits(table, y))
+    panels = [
+        Panel(title, Tradeoff(rows, "nogueira", y), x_axis, y_axis)
+        for title, rows in split(scores.labels, table, scores.design.factors)
+    ]
+    yield from paged(f"nogueira_against_{y}", caption, panels)
+
+
+def _with_flat_lines(table: pd.DataFrame, axis: str) -> pd.DataFrame:
+    """Repeat the selectors that lack one selector's axis at each of its levels."""
+    has_axis = table["selector"] == axis.partition(".")[0]
+    levels = table.loc[has_axis, [axis]].drop_duplicates()
+    flat = table[~has_axis].drop(columns=axis).merge(levels, how="cross")
+    return pd.concat([flat, table[has_axis]], ignore_index=True)
+
+
+def _has(table: pd.DataFrame, column: str) -> bool:
+    return column in table and bool(table[column].notna().any())
+
+
+def interval_note(table: pd.DataFrame, measure: str) -> str:
+    """Return a caption's sentence on the intervals of a measure, if the table has any."""
+    if not _has(table, f"{measure}_low"):
+        return ""
+    if measure in MEASURES and MEASURES[measure].topic == "accuracy" and table["is_real"].all():
+        return " Thin bars are 95% intervals for the number of test samples, groups or events."
+    kinds = [kind for kind in (OVER_REPLICATES, CONDITIONAL) if kind in set(table["intervals"])]
+    return f" Thin bars are 95% intervals, {' or '.join(kinds)}."
+
+
+def _limits(table: pd.DataFrame, measure: str, *, from_zero: bool = False) -> tuple[float, float]:
+    """Return the limits of an axis: 0 to 1, or less where all values are low or are accuracies."""
+    values = table.filter(items=[*with_interval(measure), floor_of(measure)])
+    least, most = np.nanmin(values.to_numpy(float)), np.nanmax(values.to_numpy(float))
+    low = least if measure in ("accuracy", "c_index") and not from_zero else min(0, least)
+    high = max(1, most) if most > 0.6 else max(0.2, most * 1.1)
+    if measure in MEASURES and MEASURES[measure].highest == np.inf:  # It has units of its own.
+        high = most * 1.1
+    margin = 0.04 * (high - low) or 0.04
+    return (0 if from_zero and low == 0 else low - margin), high + margin

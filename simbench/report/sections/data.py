@@ -1,60 +1,111 @@
-"""The datasets: their classes, their complexity and the notes on them."""
+"""The datasets: their classes, their complexity, their sizes and the notes on their files."""
 
+from collections.abc import Iterator
+
+import numpy as np
 import pandas as pd
 
-from simbench.analysis.caveats import imputed
-from simbench.analysis.results import Results, tables_of
-from simbench.analysis.study_tables import StudyTables
+from simbench.analysis.datasets import ClassScatter, DataOverview
+from simbench.analysis.scores import Scores, is_numeric
 from simbench.phrases import counted, joined
-from simbench.report.content import Section, Table, score_table
-from simbench.report.data_charts import class_scatter, complexity_chart
-from simbench.report.score_charts import ScoreCharts
+from simbench.report.charts import Axis, Bars, Chart, Curves, Panel, Samples
+from simbench.report.content import Section, Table, paged, score_table, split
+from simbench.study.model import Study
+
+MAX_DISCRETE_VALUES = 5
 
 
-def data(results: Results) -> Section:
-    charts = ScoreCharts(tables_of(results))
-    parts = [*class_scatter(charts), *complexity_chart(charts), *_notes_and_sizes(charts.tables)]
-    return Section("The data", [*parts])
+def data_section(found: DataOverview) -> Section:
+    """Show what the datasets are like."""
+    section = Section("The data")
+    if found.scatters:
+        section.parts.append(_class_chart(found))
+    if found.complexity is not None:
+        section.parts += _complexity_charts(found.scores, found.complexity)
+    section.parts += [*_notes(found.scores.study), *found.imputation]
+    if found.first_replicates is not None:
+        section.parts.append(_sizes_table(found.scores, found.first_replicates, found.fact_columns))
+    return section
 
 
-def _notes_and_sizes(tables: StudyTables) -> list[str | Table]:
-    notes: dict[str, list[str]] = {}
-    for source in {cell.source.name: cell.source for cell in tables.study.cells}.values():
-        for note in source.notes:
-            notes.setdefault(note, []).append(source.name)
-    parts: list[str | Table] = [
-        f"{joined(names) if len(names) <= 4 else counted(len(names), 'dataset')}: {note}"
-        for note, names in notes.items()
+def _class_chart(found: DataOverview) -> Chart:
+    """Return the classes on two relevant features, in a panel per level."""
+    labels, by = found.scores.labels, found.scatter_factors
+    panels = [
+        Panel(labels.place(each.levels, by), _samples(each), Axis(each.x), Axis(each.y))
+        for each in found.scatters
     ]
-    parts += imputed(tables)
-    if tables.dataset_facts.empty:
-        return parts
-    table = tables.main.drop_duplicates("dataset")
-    first = tables.dataset_facts.drop_duplicates("dataset").set_index("dataset")
-    first = first.reindex(table["dataset"])
-    headings = dict.fromkeys(cell.source.outcome.sizes_heading for cell in tables.study.cells)
-    rows = pd.DataFrame(
-        {
-            "dataset": table["dataset"].tolist(),
-            " or ".join(headings): first["class_sizes"].fillna("").tolist(),
-            "features": first["n_columns"].tolist(),
-        }
+    n_columns = 1
+    if by:
+        n_levels = found.scores.main.dropna(subset="n_rows")[by[-1]].nunique()
+        n_columns = min(4 if "problem" in by else 5, n_levels)
+    caption = (
+        "The classes on the two relevant features that part them best, in the first replicate. "
+        "Each panel has its own scale, and discrete values are jittered."
     )
-    factors = [
+    height = min(3.6, 0.8 + 7 / n_columns)
+    return Chart("classes", caption, panels, n_columns, height, shares_y=False)
+
+
+def _samples(scatter: ClassScatter) -> Samples:
+    """Return a scatter's dots, jittered if they are discrete and would hide each other."""
+    points = scatter.points[["x", "y"]]
+    if points["x"].nunique(dropna=False) <= MAX_DISCRETE_VALUES:
+        points = points + np.random.default_rng(0).normal(0, 0.06, points.shape)
+    return Samples(points.assign(group=[f"class {label}" for label in scatter.points["label"]]))
+
+
+def _complexity_charts(scores: Scores, table: pd.DataFrame) -> Iterator[Chart]:
+    """Yield the recorded complexity measures over the main factor."""
+    labels, x = scores.labels, str(scores.main_factor)
+    table = table.assign(series=table["series"].map(labels.of))
+    marks = Curves if is_numeric(table[x]) else Bars
+    caption = (
+        f"Complexity by {labels.of(x)}; higher is harder. A measure's plain name stands for all "
+        "the features, among which the irrelevant ones can drown the distances that it rests on."
+    )
+    panels = [
+        Panel(title, marks(rows, x, "complexity"))
+        for title, rows in split(labels, table, scores.panel_factors(x))
+    ]
+    yield from paged("complexity", caption, panels)
+
+
+def _notes(study: Study) -> list[str]:
+    """Return each note on the data once, after the datasets that it is about."""
+    datasets: dict[str, list[str]] = {}
+    for source in {cell.source.name: cell.source for cell in study.cells}.values():
+        for note in source.notes:
+            datasets.setdefault(note, []).append(source.name)
+    return [
+        f"{joined(names) if len(names) <= 4 else counted(len(names), 'dataset')}: {note}"
+        for note, names in datasets.items()
+    ]
+
+
+def _sizes_table(scores: Scores, first_replicates: pd.DataFrame, facts: list[str]) -> Table:
+    """Return a row per dataset: its sizes, its levels, and its mean of each of `facts`."""
+    labels, table = scores.labels, scores.main.drop_duplicates("dataset")
+    first = first_replicates.reindex(table["dataset"])
+    headings = dict.fromkeys(cell.source.outcome.sizes_heading for cell in scores.study.cells)
+    sizes = {
+        "dataset": table["dataset"].tolist(),
+        " or ".join(headings): first["class_sizes"].fillna("").tolist(),
+        "features": first["n_columns"].tolist(),
+    }
+    datasets = scores.main.groupby("dataset")
+    of_the_data = [
         factor
-        for factor in tables.design.factors
+        for factor in scores.design.factors
         if factor not in ("dataset", "n_features", "problem")
+        and datasets[factor].nunique().max() == 1
     ]
-    own = [
-        factor for factor in factors if tables.main.groupby("dataset")[factor].nunique().max() == 1
-    ]
-    rows, formats = pd.concat([rows, score_table(tables.labels, table, own, [])], axis=1), {}
-    solved = ["solved_sigma"] if "sigma" not in table else []
-    for name in filter(tables.has, [*solved, "effect_size", *tables.complexity_columns]):
-        rows[tables.labels.of(name)] = table[name].tolist()
-        formats[tables.labels.of(name)] = ".3f"
+    rows = pd.concat([pd.DataFrame(sizes), score_table(labels, table, of_the_data, [])], axis=1)
+    for name in facts:
+        rows[labels.of(name)] = table[name].tolist()
     caption = "The datasets' training samples in the first replicate"
-    if tables.has("difficulty") or tables.complexity_columns:
+    if scores.has("difficulty") or scores.complexity_columns:
         rows["difficulty"] = table["difficulty"].fillna("").tolist()
         caption = "The datasets' training samples, with their complexity averaged over replicates"
-    return [*parts, Table("datasets", caption, rows, len(rows) > 10, formats)]
+    formats = dict.fromkeys(map(labels.of, facts), ".3f")
+    return Table("datasets", caption, rows, len(rows) > 10, formats)

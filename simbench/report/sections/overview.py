@@ -1,67 +1,83 @@
-"""Who is best where, and the short table of results for the terminal and the report."""
+"""The tables of results: who is best where, the means of each selector, and every row."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import pandas as pd
 
-from simbench.analysis.caveats import tie_breaks
-from simbench.analysis.overview import headline_columns, selector_means
-from simbench.analysis.results import Results, tables_of
-from simbench.analysis.study_tables import StudyTables
-from simbench.phrases import joined
-from simbench.report.content import Finding, Priority, Section, Table, k_in_words, score_table
-from simbench.report.leaders import Leaders
+from simbench.analysis.labels import Labels
+from simbench.analysis.overview import AllResults, Leaders, MatchedByControl, Overview
+from simbench.analysis.scores import Scores
+from simbench.analysis.standings import Standing
+from simbench.phrases import counted, joined
+from simbench.report.content import (
+    Finding,
+    Priority,
+    Section,
+    SeriesName,
+    Table,
+    k_in_words,
+    score_table,
+)
 from simbench.stats.estimate import Estimate
 
-MAX_ROWS = 40
-NEAR = 0.02  # A control this close to a selector does as well.
+MAX_OVERVIEW_ROWS = 40
+MAX_OPEN_ROWS = 50
+SLIGHT_LEAD = 0.02  # A smaller lead that is not shown either is not worth naming.
 PAIRED_TESTS = (
     "Selectors were compared by their paired differences within replicates, with t intervals and "
     "Bonferroni's correction over all pairs."
 )
+OVERLAP_TEST = "On real data, two selectors were told apart if their intervals did not overlap."
 SAYS_LITTLE = "So good prediction alone does not show that the right features were picked."
-OVERLAP = "On real data, two selectors were told apart if their intervals did not overlap."
 
 
-def overview(results: Results) -> Section:
-    tables = tables_of(results)
-    means = _short_table(tables)
-    section = Section("Who is best where", in_terminal=[_for_terminal(tables, means)])
-    folded = []
-    measures = dict.fromkeys((tables.main_measure, tables.main_stability, *tables.metrics))
-    for measure in filter(tables.has, measures):
-        leaders, is_main = Leaders(tables, measure), measure == tables.main_measure
-        best = leaders.tables_of_best
-        section.parts += best if is_main else []
-        folded += [] if is_main else best
-        if text := leaders.who_leads():
-            priority = Priority.LEADER if is_main else Priority.OTHER
-            section.findings.append(Finding(text, best[0] if best else means, priority))
-        if is_main and (change := leaders.where_the_lead_changes()):
-            section.findings.append(Finding(*change, Priority.LEADER))
-        for _, standing in (*leaders.by_level, *leaders.by_dataset):
+def overview(results):  # type: ignore[no-untyped-def]  # FORWARD
+    from pkgutil import resolve_name  # FORWARD
+
+    return resolve_name("simbench.report.assembly:named_section")("overview", results)  # FORWARD
+
+
+def overview_section(found: Overview) -> Section:
+    """Say who leads by each measure, and which controls keep up."""
+    scores, section = found.scores, Section("Who is best where")
+    means = _means_table(scores, found.means)
+    section.in_terminal.append(_for_terminal(scores.labels, means))
+    folded: list[Table] = []
+    for leaders in found.leaders:
+        tables = _tables_of_best(scores, leaders)
+        if leaders.measure == scores.main_measure:
+            section.parts += tables
+        else:
+            folded += tables
+        section.findings += _lead_findings(scores, leaders, tables, means)
+        for standing in (*leaders.by_level, *leaders.by_dataset):
             if standing.has_verdict:
-                section.methods.append(PAIRED_TESTS if standing.comparison else OVERLAP)
+                section.methods.append(PAIRED_TESTS if standing.comparison else OVERLAP_TEST)
     section.parts += [means, *folded]
-    section.findings += (Finding(text, means, Priority.CONTROL) for text in _controls(tables))
-    ties: dict[str, list[str]] = {}
-    for text, reason in tie_breaks(tables):
-        ties.setdefault(reason, []).append(text)
-    section.parts += (" ".join([*texts, reason]) for reason, texts in ties.items() if reason)
+    for control in found.controls:
+        section.findings.append(Finding(_as_good(scores, control), means, Priority.CONTROL))
+    section.parts += _explained_ties(found)
     return section
 
 
-def _short_table(tables: StudyTables) -> Table:
+def _explained_ties(found: Overview) -> list[str]:
+    """Return a paragraph for each known reason of ties, on the selectors that have it."""
+    by_reason: dict[str, list[str]] = {}
+    for sentence, reason in found.tie_breaks:
+        if reason:
+            by_reason.setdefault(reason, []).append(sentence)
+    return [" ".join([*sentences, reason]) for reason, sentences in by_reason.items()]
+
+
+def _means_table(scores: Scores, means: pd.DataFrame) -> Table:
     """Return a row per selector; on a few real datasets, per dataset too."""
-    table, measures, labels = tables.main, headline_columns(tables), tables.labels
-    is_each = table["is_real"].all() and tables.design.factors in ([], ["problem"])
-    if is_each and len(table) <= MAX_ROWS:
-        axes = ["dataset", "series", "k"] if tables.design.factors else ["series", "k"]
+    table, measures, labels = scores.main, scores.headline_columns, scores.labels
+    has_only_files = table["is_real"].all() and scores.design.factors in ([], ["problem"])
+    if has_only_files and len(table) <= MAX_OVERVIEW_ROWS:
+        axes = ["dataset", "series", "k"] if scores.design.factors else ["series", "k"]
         rows = score_table(labels, table, axes, measures)
         return Table("overview", "Each selector's top k over resamples", rows)
 
-    means = selector_means(tables)
     rows, seconds = score_table(labels, means, ["series"], measures), means["seconds"]
     rows["seconds in all"], rows["share of time"] = seconds, seconds / (seconds.sum() or 1)
     n_datasets = int(table["series"].value_counts().max())
@@ -70,42 +86,186 @@ def _short_table(tables: StudyTables) -> Table:
     if means["n_missing_runs"].any():
         rows["missing runs"] = means["n_missing_runs"]
         caption += "; a selector with missing runs may lack whole datasets"
-    return Table(
-        "overview", caption, rows, formats={"seconds in all": ".1f", "share of time": ".0%"}
+    formats = {"seconds in all": ".1f", "share of time": ".0%"}
+    return Table("overview", caption, rows, formats=formats)
+
+
+def _for_terminal(labels: Labels, table: Table) -> Table:
+    """Return a table without its intervals, and with each selector's name as one types it."""
+
+    def shortened(cell: object) -> object:
+        if isinstance(cell, SeriesName):
+            return labels.marked_if_control(str(labels.selector_of(cell.series)), cell.series)
+        return Estimate(cell.value) if isinstance(cell, Estimate) else cell
+
+    return replace(table, rows=table.rows.map(shortened))
+
+
+def _as_good(scores: Scores, found: MatchedByControl) -> str:
+    """Say that a control does as well as some selectors, and what follows from that."""
+    labels = scores.labels
+    whom = "every selector" if found.is_all else _names(labels, found.selectors)
+    lesson = SAYS_LITTLE
+    if found.measure == "recall":
+        lesson = scores.traits_of(found.control).if_as_good
+    return (
+        f"{labels.series(found.control)} never sees the outcome, yet does about as well as {whom} "
+        f"or better, with a mean {labels.of(found.measure)} of {Estimate(found.mean).show()}. "
+        f"{lesson}"
+    ).strip()
+
+
+def _names(labels: Labels, series: list[str]) -> str:
+    return joined(labels.of_series(series))
+
+
+def _place(labels: Labels, standing: Standing) -> str:
+    """Return where a standing holds, in words."""
+    if not standing.by:
+        return f"all {standing.n_datasets} datasets"
+    return labels.place(standing.means.iloc[0], standing.by)
+
+
+def _tables_of_best(scores: Scores, leaders: Leaders) -> list[Table]:
+    """Return who is best by level and by dataset. Only the main measure's first stands open."""
+    labels, measure = scores.labels, leaders.measure
+    first = leaders.by_level or leaders.by_dataset
+    if leaders.overall and leaders.overall.n_datasets > 1:
+        first = [leaders.overall, *first]
+    if all(len(standing.ranked) < 2 for standing in first):
+        return []
+    is_folded = measure != scores.main_measure or len(first) > MAX_OPEN_ROWS
+    caption = f"Who is best where, by {labels.heading(measure)}. Controls do not compete."
+    if leaders.by_level:
+        caption += " Each level is averaged over the other settings."
+    tables = [Table(f"best_{measure}", caption, _rows_of_best(labels, first), is_folded)]
+    if leaders.by_level and leaders.by_dataset:
+        caption = f"Who is best on each dataset, by {labels.heading(measure)}"
+        rows = _rows_of_best(labels, leaders.by_dataset)
+        tables.append(Table(f"best_{measure}_by_dataset", caption, rows, is_folded=True))
+    return tables
+
+
+def _rows_of_best(labels: Labels, standings: list[Standing]) -> pd.DataFrame:
+    """Return a row per standing: its leaders, their closest rivals, and the level of chance."""
+    rows = []
+    for each in standings:
+        row = {
+            "where": _place(labels, each),
+            "best": _names(labels, each.leaders),
+            labels.heading(each.measure): each.estimate(each.ranked[0]),
+        }
+        if each.has_verdict:
+            row["cannot be told apart from"] = _names(labels, each.tied) or "none"
+        elif rest := [name for name in each.ranked if name not in each.leaders]:
+            row["next"] = f"{labels.series(rest[0])}, {each.estimate(rest[0]).texts()[0]}"
+        rows.append(row)
+    table = pd.DataFrame(rows)
+    if any(each.chance is not None for each in standings):
+        table["chance"] = [None if s.chance is None else Estimate(s.chance) for s in standings]
+    return table
+
+
+def _lead_findings(
+    scores: Scores, leaders: Leaders, tables: list[Table], means: Table
+) -> list[Finding]:
+    """Say who leads overall and, for the main measure, where that changes."""
+    overall, is_main = leaders.overall, leaders.measure == scores.main_measure
+    if overall is None:
+        return []
+    priority = Priority.LEADER if is_main else Priority.OTHER
+    findings = [Finding(_who_leads(scores.labels, overall), [*tables, means][0], priority)]
+    if is_main and overall.n_datasets > 1 and tables:
+        findings.append(_where_the_lead_changes(scores.labels, leaders, overall.ranked[0], tables))
+    return findings
+
+
+def _who_leads(labels: Labels, overall: Standing) -> str:
+    """Name the selectors with the best mean over all datasets, and say how sure that is."""
+    is_alone = len(overall.leaders) == 1
+    verb = "has the highest" if is_alone else "share the highest"
+    if len(overall.ranked) == 1:
+        verb = "has a"
+    over = f" over {overall.n_datasets} datasets" if overall.n_datasets > 1 else ""
+    text = (
+        f"{_names(labels, overall.leaders)} {verb} mean {labels.of(overall.measure)}{over}: "
+        f"{overall.estimate(overall.ranked[0]).show()}"
     )
+    if overall.chance is not None:
+        text += f", where chance gives {Estimate(overall.chance).show()}"
+    subject, verb = ("It", "is") if is_alone else ("They", "are")
+    if overall.tied:
+        text += f". {subject} cannot be told apart from {_names(labels, overall.tied)}"
+    elif overall.has_verdict and len(overall.leaders) < len(overall.ranked):
+        text += f". {subject} {verb} ahead of every other selector"
+    competitors = overall.means.loc[~overall.means["is_control"], "series"]
+    if lacking := [name for name in competitors if name not in overall.ranked]:
+        text += f". Left out for lack of results on some datasets: {_names(labels, lacking)}"
+    return f"{text}."
 
 
-def _for_terminal(tables: StudyTables, table: Table) -> Table:
-    """Leave the intervals out, and call each selector by the name that one types."""
-    names = {
-        tables.labels.series(name): name + " (control)" * (name in tables.design.controls)
-        for name in tables.design.series
-    }
-    rows = table.rows.map(lambda cell: cell.show().split()[0] if _is_known(cell) else cell)
-    return replace(table, rows=rows.replace({"selector": names}))
+def _where_the_lead_changes(
+    labels: Labels, leaders: Leaders, best: str, tables: list[Table]
+) -> Finding:
+    """Say where another selector passes `best`. A shown gap goes first, and then one by level."""
+    passed = [
+        [each for each in standings if best in each.ranked and best not in each.leaders]
+        for standings in (leaders.by_level, leaders.by_dataset)
+        if standings
+    ]
+    shown = [[each for each in standings if each.is_behind(best)] for standings in passed]
+    for candidates, is_shown in ((shown, True), (passed, False)):
+        for standings, table in zip(candidates, tables, strict=True):
+            if standings:
+                return Finding(_change(labels, best, standings, is_shown), table, Priority.LEADER)
+    scope = "on any dataset" if leaders.by_dataset else "at any level"
+    text = f"The leader does not change: no selector passes {labels.series(best)} {scope}."
+    return Finding(text, tables[0], Priority.LEADER)
 
 
-def _is_known(cell: object) -> bool:
-    return isinstance(cell, Estimate) and pd.notna(cell.value)
+def _change(labels: Labels, best: str, passed: list[Standing], is_shown: bool) -> str:
+    """Give the place where `best` is passed by most as an example, and count the others."""
+    standing, name = max(passed, key=lambda each: each.gap_to_leader(best)), labels.series(best)
+    if not is_shown and standing.gap_to_leader(best) < SLIGHT_LEAD:
+        return (
+            f"The leader hardly changes: in this table, none passes {name} by {SLIGHT_LEAD} or "
+            "more."
+        )
+    ahead, behind = (standing.estimate(each).texts()[0] for each in (standing.ranked[0], best))
+    verb = "has" if len(standing.leaders) == 1 else "have"
+    text = (
+        f"The leader {'changes' if is_shown else 'may change'}: for {_place(labels, standing)}, "
+        f"{_names(labels, standing.leaders)} {verb} {labels.of(standing.measure)} {ahead} against "
+        f"{behind} for {name}"
+    )
+    if standing.has_verdict and not is_shown:
+        text += ", though that gap could be noise"
+    if len(passed) > 1:
+        text += f". The table has {counted(len(passed) - 1, 'more such case')}"
+    return f"{text}."
 
 
-def _controls(tables: StudyTables) -> Iterator[str]:
-    """Say which selectors do no better than a control."""
-    table, labels = tables.main, tables.labels
-    measure = "recall" if tables.has("recall") else next(iter(tables.metrics), "")
-    if not measure:
-        return
-    means = table.groupby("series", sort=False)[measure].mean().dropna()
-    selectors = means.drop(tables.design.controls, errors="ignore")
-    for control, value in means.drop(selectors.index).items():
-        if len(matched := selectors[selectors <= value + NEAR]):
-            is_all = len(matched) == len(selectors) > 1
-            whom = "every selector" if is_all else joined(labels.of_series(matched.index))
-            cure = (
-                tables.selector_trait(control, "if_as_good") if measure == "recall" else SAYS_LITTLE
-            )
-            yield (
-                f"{labels.series(control)} never sees the outcome, yet does about as well as "
-                f"{whom} "
-                f"or better, with a mean {labels.of(measure)} of {Estimate(value).show()}. {cure}"
-            ).strip()
+def all_results_section(found: AllResults) -> Section:
+    """List every row of the summary, and every failure."""
+    scores, table = found.scores, found.scores.asked
+    factors = [factor for factor in scores.design.factors if factor not in ("problem", "dataset")]
+    measures = scores.present(*scores.headline_columns, *scores.study.stability, "seconds")
+    rows = score_table(scores.labels, table, ["series", "dataset", *factors, "k"], measures)
+    if table["n_missing_runs"].any():
+        rows["missing runs"] = table["n_missing_runs"].tolist()
+    formats = {scores.labels.heading("seconds"): ".3f"}
+    summary = Table("summary", "Every dataset and selector", rows, is_folded=True, formats=formats)
+    return Section("All results", [summary, *failures_section(found).parts])
+
+
+def failures_section(found: AllResults) -> Section:
+    """List the tasks that failed, if any did."""
+    failures, labels = found.failures, found.scores.labels
+    if failures.empty:
+        return Section("Failures")
+    names = [
+        SeriesName(name, labels.series(name) + remark) if name else what
+        for what, name, remark in failures[["selector", "selector_name", "remark"]].to_numpy()
+    ]
+    rows = failures[["task", "dataset", "selector", "message"]].assign(selector=names)
+    return Section("Failures", [Table("failures", "The tasks that failed, and why", rows)])

@@ -16,14 +16,17 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 from scipy.special import ndtr, ndtri
 
+from simbench.analysis.columns import with_interval
 from simbench.analysis.study_tables import StudyTables
-from simbench.data.generators.pilot.model import SIGNIFICANCE
+from simbench.arrays import Floats, Matrix
+from simbench.data.generators.pilot_model import SIGNIFICANCE
 from simbench.errors import InputError, suggest
 from simbench.stats.intervals import Z
 from simbench.study.model import Study
@@ -74,17 +77,18 @@ class Case:
 
 
 class AdviceSummary:
-    """Gives summary.csv a row per selector and size."""
+    """The study's summary function, which gives summary.csv a row per selector and size."""
 
-    def __init__(self, target: dict[str, float | None]) -> None:
+    def __init__(self, target: dict[str, Annotated[float, Field(gt=0, le=1)] | None]) -> None:
         self._target = target
 
     def check(self, study: Study) -> None:
+        """Raise, before any work, if the study's settings allow no advice."""
         measures = _measures(study)
-        for name in (
-            name for name, value in self._target.items() if value and name not in measures
-        ):
-            raise InputError(f"This outcome has no target.{name}. {suggest(name, measures)}")
+        if unknown := [name for name, v in self._target.items() if v and name not in measures]:
+            raise InputError(
+                f"This outcome has no target.{unknown[0]}. {suggest(unknown[0], measures)}"
+            )
         usable = measures if study.cells[0].classifier else measures[:1]
         if not any(self._target.get(name) for name in usable):
             raise InputError("No target can be checked. Set target.reproducibility, such as 0.5.")
@@ -106,45 +110,46 @@ class AdviceSummary:
                 )
 
     def __call__(self, tables: StudyTables) -> pd.DataFrame:
+        """Return the predictions, beside what the pilot's subsamples gave."""
         rows = []
         for case in advice_cases(tables):
             real = case.checks.set_index(["series", "n_samples"])[list(case.chance)]
             table = case.predicted.join(real.add_prefix("measured_"), on=["series", "n_samples"])
-            own = [axis for axis in tables.design.selector_axes if axis in table]
-            scores = [
-                name
-                for name in table
-                if name.removeprefix("measured_").startswith(tuple(case.chance))
-            ]
+            selector_axes = [axis for axis in tables.design.selector_axes if axis in table]
+            scores = [name for measure in case.chance for name in with_interval(measure)]
+            scores += [f"measured_{measure}" for measure in case.chance]
             table = table.assign(
                 **case.settings, pilot_size=case.pilot_size, signal_p=case.signal_p
             )
             labels = [name for name in case.settings if name != "k"]
-            first = [*labels, *own, "selector", "n_samples", "k"]
+            first = [*labels, *selector_axes, "selector", "n_samples", "k"]
             rows.append(table[[*first, *scores, "pilot_size", "signal_p"]])
         return pd.concat(rows, ignore_index=True) if rows else pd.DataFrame()
 
 
 def _measures(study: Study) -> tuple[str, str]:
+    """Return the two measures that are predicted."""
     return "reproducibility", study.cells[0].source.outcome.metrics[0]
 
 
 def advice_cases(tables: StudyTables) -> Iterator[Case]:
-    design = tables.design
+    """Yield the predictions for each pilot, k and choice of the other settings."""
+    design, main = tables.design, tables.scores.main
     replicates = design.labelled(_by_replicate(tables))
-    replicates["dataset"] = replicates["dataset"].str.extract(r"^\S+ (.*?)\(n_samples=")[0]
+    replicates["dataset"] = replicates["dataset"].str.extract(r"^\S+ (.*?)\(n_samples=")[0]  # FORWARD
     others = [f for f in design.factors if f not in ("n_samples", "strength", "problem", "dataset")]
     by = ["dataset", *others, "k"]
     for levels, rows in replicates.groupby(by, sort=False, dropna=False):
         source = tables.study.cells[rows["cell"].iloc[0]].source
-        pilot = tables.store.table(str(source.table)).training_rows()
+        pilot = tables.file_of(source).training_rows()
         chance = {
             "reproducibility": rows["k"].iloc[0] / source.shape[1],
             pilot.outcome.metrics[0]: pilot.outcome.chance(pilot.y),
         }
-        signal_p = tables.main.loc[tables.main["cell"].isin(rows["cell"])].get("signal_p")
+        signal_p = main[main["cell"].isin(rows["cell"])].get("signal_p")
         parts = [
-            _one_series(own, len(pilot.y), chance) for _, own in rows.groupby("series", sort=False)
+            _one_series(of_series, len(pilot.y), chance)
+            for _, of_series in rows.groupby("series", sort=False)
         ]
         predicted, checks = (
             pd.concat(each, ignore_index=True) for each in zip(*parts, strict=True)
@@ -159,7 +164,7 @@ def _by_replicate(tables: StudyTables) -> pd.DataFrame:
     tasks = tables.scored.tasks.reindex(
         columns=["cell", "k", "replicate", "resample", "top_k", measures[1]]
     )
-    tasks = tasks.merge(tables.curves.loc[tables.curves["is_asked"], ["cell", "k"]])
+    tasks = tasks.merge(tables.scores.asked[["cell", "k"]])
     is_real = tables.design.cells["strength"] == "real"
     rows = []
     for (cell, k, replicate), fits in tasks.groupby(["cell", "k", "replicate"]):
@@ -183,47 +188,57 @@ def _one_series(
         for strength in ("low", "real")
     )
     asked, checked = predicted["n_samples"].to_numpy(), checks["n_samples"].to_numpy()
-    for measure, kind in zip(chance, CORRECTION, strict=True):
+    for measure in chance:
         groups = _as_share(rows[measure], measure).groupby([rows["n_samples"], rows["strength"]])
-        means, variances, counts = (
-            each.unstack() for each in (groups.mean(), groups.var(), groups.count())
-        )
+        # These have a row per size and a column per strength.
+        means, variances = groups.mean().unstack(), groups.var().unstack()
+        squared_errors = (variances / groups.count().unstack()).loc[checked, ["real", "estimate"]]
         real, model = means.loc[checked, "real"], means.loc[checked, "estimate"]
-        errors = np.sqrt((variances / counts).loc[checked, ["real", "estimate"]].sum(axis=1))
-        checks[measure], checks[f"{measure}_model"] = (
-            _from_share(each.to_numpy(), measure) for each in (real, model)
-        )
-        checks[f"{measure}_error"] = errors.to_numpy()
+        checks[measure] = _from_share(real.to_numpy(), measure)
+        checks[f"{measure}_model"] = _from_share(model.to_numpy(), measure)
+        checks[f"{measure}_error"] = np.sqrt(squared_errors.sum(axis=1)).to_numpy()
 
-        # On the probit scale, a correction fades where the score nears its bounds.
         gap = np.nan_to_num(_probit(real.iloc[-1]) - _probit(model.iloc[-1]))
         simulated = means.loc[asked, SIMULATED].to_numpy()
-        moved = (
-            simulated + ndtr(_probit(simulated) + CORRECTION[kind] * gap) - ndtr(_probit(simulated))
-        )
-        value = np.clip(moved[:, 1], 0 if measure == "r2" else chance[measure], 1)
+        variance = variances.loc[asked, SIMULATED].mean(axis=1).to_numpy()
+        shares = _predict(measure, simulated, variance, gap, asked / pilot_size, chance[measure])
+        for column, share in zip(with_interval(measure), shares, strict=True):
+            predicted[column] = _from_share(np.clip(share, 0, 1), measure)
+    last = [column for measure in chance for column in with_interval(measure)]
+    return predicted[[name for name in predicted if name not in last] + last], checks
 
-        # Each replicate has other true effects, so their spread does not shrink with their number.
-        spread = Z * np.sqrt(variances.loc[asked, SIMULATED].mean(axis=1).to_numpy())
-        least, per_doubling = MODEL_ERROR[measure]
-        allowance = least + per_doubling * np.log2(np.maximum(1, 2 * asked / pilot_size))
-        ends = np.column_stack([moved, simulated[:, 1], value])
-        down, up = (
-            np.hypot(np.hypot(spread, allowance), end - value)
-            for end in (ends.min(axis=1), ends.max(axis=1))
-        )
-        for end, share in (("", value), ("_low", value - down), ("_high", value + up)):
-            predicted[measure + end] = _from_share(np.clip(share, 0, 1), measure)
-    order = [measure + end for measure in chance for end in ("", "_low", "_high")]
-    return predicted[[name for name in predicted if name not in order] + order], checks
+
+def _predict(
+    measure: str, simulated: Matrix, variance: Floats, gap: float, growth: Floats, chance: float
+) -> tuple[Floats, Floats, Floats]:
+    """Return the corrected predictions at each size, and the ends of their intervals.
+
+    `simulated` has a row per size and a column for each of `SIMULATED`, and `variance` is that
+    between replicates. `gap` is by how many probits the pilot's halves beat the model, and `growth`
+    each size over the pilot's.
+    """
+    # On the probit scale, a correction fades where the score nears its bounds.
+    shift = CORRECTION["reproducibility" if measure == "reproducibility" else "metric"] * gap
+    moved = simulated + ndtr(_probit(simulated) + shift) - ndtr(_probit(simulated))
+    value = np.clip(moved[:, 1], 0 if measure == "r2" else chance, 1)
+
+    # Each replicate has other true effects, so their spread does not shrink with their number.
+    spread = Z * np.sqrt(variance)
+    least, per_doubling = MODEL_ERROR[measure]
+    margin = np.hypot(spread, least + per_doubling * np.log2(np.maximum(1, 2 * growth)))
+    alternatives = np.column_stack([moved, simulated[:, 1], value])
+    down = np.hypot(margin, alternatives.min(axis=1) - value)
+    up = np.hypot(margin, alternatives.max(axis=1) - value)
+    return value, value - down, value + up
 
 
 def _as_share(values: Any, measure: str) -> Any:
-    """R squared has no lower bound. As 1 / (2 - R²), it is like an accuracy with chance at 0.5."""
+    """Map a measure to 0 to 1. R² becomes 1 / (2 - R²), which has chance at 0.5."""
     return 1 / (2 - values) if measure == "r2" else values
 
 
 def _from_share(shares: Any, measure: str) -> Any:
+    """Undo `_as_share`."""
     return 2 - 1 / np.maximum(shares, 0.01) if measure == "r2" else shares
 
 

@@ -1,18 +1,26 @@
-"""The advice in words, tables and a figure."""
+"""Which selector to use and how many samples it needs, in words, tables and a figure."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from simbench.analysis.labels import Labels
 from simbench.analysis.results import Results, tables_of
+from simbench.analysis.scores import Scores
 from simbench.phrases import Term, joined
-from simbench.report.charts import Chart
-from simbench.report.content import Finding, Priority, Section, Table, estimates, score_table
-from simbench.stats.sample_size import SizeNeeded
-from simbench.studies.advice.choice import Choice, Targets, samples_needed
-from simbench.studies.advice.figure import panel_of
+from simbench.report.charts import Axis, Chart, Curves, Guide, Panel
+from simbench.report.content import (
+    Finding,
+    Priority,
+    Section,
+    SeriesName,
+    Table,
+    estimates,
+    score_table,
+)
+from simbench.stats.estimate import SizeNeeded, size_needed
 from simbench.studies.advice.prediction import Case, advice_cases
 
 READING = (
@@ -25,42 +33,108 @@ TERMS = [
 ]
 
 
+#: The value that each measure is to reach.
+Targets = dict[str, float]
+
+ACCURACY_MARGIN = 0.05  # A selector that predicts worse by more is not worth its reproducibility.
+CLOSE = 0.05  # The simulation's own noise can reverse a smaller lead in reproducibility.
+
+
 def answer(results: Results, target: dict[str, float | None]) -> Section:
-    """Say which selector to use and how many samples reach the target."""
-    tables, section = (
-        tables_of(results),
-        Section("Advice on the top k, from your pilot", terms=TERMS),
-    )
-    cases, labels = list(advice_cases(tables)), tables.labels
+    """Return the section that says which selector to use, and how many samples reach the target."""
+    tables = tables_of(results)
+    return _advice_section(tables.scores, list(advice_cases(tables)), target)
+
+
+def samples_needed(curve: pd.DataFrame, targets: Targets, end: str = "") -> float:
+    """Return the size at which one selector meets every target, by its values or an `end`."""
+    sizes = curve["n_samples"].to_numpy()
+    return max(size_needed(sizes, curve[name + end].to_numpy(), v) for name, v in targets.items())
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The selector that is advised."""
+
+    series: str
+    #: Those that do about as well.
+    rivals: list[str]
+
+    @classmethod
+    def of(cls, predicted: pd.DataFrame, targets: Targets, metric: str) -> "Choice | None":
+        """Return the one that meets the targets soonest, or else the most reproducible."""
+        predicted = predicted[~predicted["is_control"]].dropna(subset="reproducibility")
+        if predicted.empty:
+            return None
+        groups = predicted.groupby("series", sort=False)
+        means = groups[["reproducibility", metric]].mean()
+        means["needed"] = [samples_needed(curve, targets) for _, curve in groups]
+        means = means[~(means[metric] < means[metric].max() - ACCURACY_MARGIN)]
+        means = means.sort_values(["needed", "reproducibility"], ascending=[True, False])
+        is_close = means["reproducibility"] >= means["reproducibility"].iloc[0] - CLOSE
+        is_close &= np.isfinite(means["needed"]) == np.isfinite(means["needed"].iloc[0])
+        return cls(means.index[0], list(means.index[is_close][1:]))
+
+
+def _advice_section(scores: Scores, cases: list[Case], target: dict[str, float | None]) -> Section:
+    """Give each case its findings, figure and tables, and end with what they all assume."""
+    labels, section = scores.labels, Section("Advice on the top k, from your pilot")
+    section.terms += TERMS
     for number, case in enumerate(cases, 1):
         measures = [name for name in case.chance if case.predicted[name].notna().any()]
         targets = {name: v for name, v in target.items() if v is not None and name in measures}
-        if not targets:  # Every fit failed, which the warnings say.
-            continue
-        title, suffix = _title(labels, case), f"_{number}" if number > 1 else ""
-        rows = score_table(labels, case.predicted, ["series", "n_samples"], measures)
-        predictions = Table(f"advice{suffix}", f"{title}: predictions, with 95% intervals", rows)
-        caption = (
-            f"{title}. Lines are predictions, and thin bars their 95% intervals. Hollow markers "
-            "were measured on disjoint subsamples of the pilot itself."
-        )
-        panels = [panel_of(case, name, targets) for name in measures]
-        chart = Chart(f"advice{suffix}", caption, panels, height=3.6, shares_y=False)
-        start = f"{title}: " if len(cases) > 1 else ""
-        advice, *more = (start + text for text in _findings(labels, case, targets))
-        section.findings.append(Finding(advice, chart))
-        section.findings += (Finding(text, predictions, Priority.OTHER) for text in more)
-        section.caveats += _disagreements(labels, case, measures, title)
-        section.parts += [
-            chart,
-            *([_needed_table(labels, case, targets, suffix)] if case.has_signal else []),
-            predictions,
-            _checks_table(labels, case, measures, suffix),
-        ]
-        section.in_terminal.append(predictions)
-    sources = (cell.source for cell in tables.study.cells)
-    section.parts += [READING, *dict.fromkeys(note for source in sources for note in source.notes)]
+        if targets:  # Or else every fit failed, which the warnings say.
+            start = f"{_title(labels, case)}: " if len(cases) > 1 else ""
+            suffix = f"_{number}" if number > 1 else ""
+            _add_case(section, labels, case, measures, targets, start, suffix)
+    notes = dict.fromkeys(note for cell in scores.study.cells for note in cell.source.notes)
+    section.parts += [READING, *notes]
     return section
+
+
+def _add_case(
+    section: Section,
+    labels: Labels,
+    case: Case,
+    measures: list[str],
+    targets: Targets,
+    start: str,
+    suffix: str,
+) -> None:
+    """Add one case. `start` begins its findings, and `suffix` ends its files' names."""
+    title = _title(labels, case)
+    rows = score_table(labels, case.predicted, ["series", "n_samples"], measures)
+    predictions = Table(f"advice{suffix}", f"{title}: predictions, with 95% intervals", rows)
+    caption = (
+        f"{title}. Lines are predictions, and thin bars their 95% intervals. Hollow markers were "
+        "measured on disjoint subsamples of the pilot itself."
+    )
+    panels = [_panel(case, name, targets) for name in measures]
+    chart = Chart(f"advice{suffix}", caption, panels, height=3.6, shares_y=False)
+    advice, *more = (start + text for text in _findings(labels, case, targets))
+    section.findings.append(Finding(advice, chart))
+    section.findings += (Finding(text, predictions, Priority.OTHER) for text in more)
+    section.caveats += _disagreements(labels, case, measures, title)
+    section.parts.append(chart)
+    if case.has_signal:
+        section.parts.append(_needed_table(labels, case, targets, suffix))
+    section.parts += [predictions, _checks_table(labels, case, measures, suffix)]
+    section.in_terminal.append(predictions)
+
+
+def _panel(case: Case, measure: str, targets: Targets) -> Panel:
+    """Return one measure's predictions over sample size, with what the pilot's subsamples gave."""
+    measured = case.checks[["series", "n_samples", measure]].rename(columns={measure: "measured"})
+    rows = pd.concat([case.predicted, measured], ignore_index=True)
+    chance, target = case.chance[measure], targets.get(measure)
+    guides = [
+        Guide(f"your pilot: {case.pilot_size}", x=case.pilot_size, is_faint=True),
+        Guide("chance", y=chance, is_faint=True),
+        *([] if target is None else [Guide(f"target: {target:g}", y=target)]),
+    ]
+    lowest = min(0, rows[[measure, "measured"]].min(axis=None))  # R squared can be negative.
+    y = Axis(limits=((lowest or max(0, chance - 0.15)) - 0.06, 1.02))
+    return Panel("", Curves(rows, "n_samples", measure, scale="log"), y=y, guides=guides)
 
 
 def _title(labels: Labels, case: Case) -> str:
@@ -82,11 +156,8 @@ def _findings(labels: Labels, case: Case, targets: Targets) -> Iterator[str]:
         yield from _without_signal(labels, case)
         return
     curve = case.predicted[case.predicted["series"] == choice.series]
-    name, wanted, largest = (
-        labels.series(choice.series),
-        _in_words(labels, targets),
-        curve.iloc[-1:],
-    )
+    name, wanted = labels.series(choice.series), _in_words(labels, targets)
+    largest = curve.iloc[-1:]
     if np.isfinite(samples_needed(curve, targets)):
         yield _needed(curve, targets).advice(name, wanted)
     else:
@@ -101,6 +172,7 @@ def _findings(labels: Labels, case: Case, targets: Targets) -> Iterator[str]:
 
 
 def _without_signal(labels: Labels, case: Case) -> Iterator[str]:
+    """Say that no size can be given, and what a signal too weak to be seen could give at most."""
     predicted = case.predicted[~case.predicted["is_control"]]
     largest = predicted[predicted["n_samples"] == predicted["n_samples"].max()]
     bounds = (
@@ -126,9 +198,10 @@ def _needed(curve: pd.DataFrame, targets: Targets) -> SizeNeeded:
 
 
 def _needed_table(labels: Labels, case: Case, targets: Targets, suffix: str) -> Table:
+    """Return the samples that each selector needs, the fewest first."""
     curves = case.predicted.dropna(subset=list(targets)).groupby("series", sort=False)
     rows = [
-        (labels.series(name), str(_needed(curve, targets)))
+        (SeriesName(name, labels.series(name)), str(_needed(curve, targets)))
         for name, curve in sorted(curves, key=lambda each: samples_needed(each[1], targets))
     ]
     caption = (
@@ -149,6 +222,7 @@ def _checks_table(labels: Labels, case: Case, measures: list[str], suffix: str) 
 
 
 def _disagreements(labels: Labels, case: Case, measures: list[str], title: str) -> Iterator[str]:
+    """Yield a warning for each measure on which the pilot's halves contradict the model."""
     for name in measures:
         if len(rows := case.disagreements(name)):
             gaps = (

@@ -4,7 +4,7 @@ import pandas as pd
 
 from simbench.phrases import joined
 from simbench.report.content import Finding, Priority, Section, Table
-from simbench.stats.claims import FAILS, HOLDS, UNCLEAR, Claim
+from simbench.stats.estimate import FAILS, HOLDS, UNCLEAR, Claim
 
 #: For one claim, and for several.
 VERBS = {
@@ -15,7 +15,10 @@ VERBS = {
 
 
 def claims_section(claims: list[Claim], paper: str, about: str) -> Section:
-    """`paper` is a citation, and `about` a sentence that names the paper in full."""
+    """Return a table of claims with their verdicts, and a finding that counts them.
+
+    `paper` is a citation, and `about` a sentence that names the paper in full.
+    """
     section = Section(f"The claims of {paper}")
     if not claims:
         return section
@@ -36,7 +39,9 @@ def claims_section(claims: list[Claim], paper: str, about: str) -> Section:
     )
     table, counts = Table("claims", caption, rows), rows["verdict"].value_counts()
     tally = (
-        f"{counts[v]} {verbs[int(counts[v] > 1)]}" for v, verbs in VERBS.items() if v in counts
+        f"{counts[verdict]} {several if counts[verdict] > 1 else one}"
+        for verdict, (one, several) in VERBS.items()
+        if verdict in counts
     )
     section.parts += [about, table]
     text = f"Of {len(claims)} claims by {paper}, {joined(tally)}."

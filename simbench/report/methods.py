@@ -1,0 +1,412 @@
+"""Methods, as paragraphs that a user can paste into a paper, and their references."""
+
+import inspect
+from collections.abc import Callable, Iterable, Iterator
+from importlib.resources import files
+
+import yaml
+
+from simbench.analysis.datasets import RealDataset, StudyRecord
+from simbench.analysis.labels import capitalised, is_switch, levels_of
+from simbench.analysis.scores import Scores
+from simbench.analysis.summary import CONDITIONAL, OVER_REPLICATES
+from simbench.data import read_dataset
+from simbench.data.traits import traits_of
+from simbench.paths import CONF
+from simbench.phrases import Term, counted, joined
+from simbench.preprocessing.steps import Preprocessing
+from simbench.resampling import Resampling
+from simbench.study.design import level_text
+from simbench.study.model import Cell, Setting, Study
+from simbench.study.nodes import as_setting, flatten, shipped_target
+
+NORMALISATIONS = {
+    "cpm": "transformed to log2 counts per million",
+    "tmm": "transformed to log2 counts per million with TMM factors (Robinson and Oshlack, 2010)",
+    "clr": "transformed to centred log ratios, with half the least positive value for a zero",
+    "quantile": "quantile-normalised",
+}
+TEST_INTERVALS = {
+    "accuracy": "Those of accuracy follow Wilson (1927), for the number of test samples or groups.",
+    "r2": "Those of R² and RMSE are normal in the log error, for the number of test samples.",
+    "c_index": "Those of Harrell's C follow Wilson (1927), for twice the number of test events.",
+}
+ADJUSTED = "the linear effects of batch and covariates were removed without use of the labels"
+#: These axes say which data it is, or are described elsewhere in Methods.
+NOT_SETTINGS = ("problem", "name", "path", "scale", "root_seed")
+
+
+def methods_paragraphs(record: StudyRecord, tests: Iterable[str] = ()) -> list[str]:
+    """Describe the data, the selection, the measures, and last the `tests` and the software."""
+    scores = record.scores
+    data = [*_real_data(record), *_simulated_data(scores), *_settings(scores)]
+    paragraphs = (
+        [*data, *_removed_samples(scores.study), _preprocessing(scores)],
+        [*_selectors(scores), *_resampling(scores.study)],
+        [*_recovery_and_stability(scores), *_prediction(record), *_chance_control(scores)],
+        [*_intervals(scores), *tests, _software(record)],
+    )
+    return [" ".join(dict.fromkeys(sentences)) for sentences in paragraphs if sentences]
+
+
+def references_of(text: str) -> list[str]:
+    """Return each work that is cited as "Name (year)" or as "Name, year", in order of name."""
+    works = yaml.safe_load(files("simbench.report").joinpath("references.yaml").read_bytes())
+    return [
+        work
+        for citation, work in works.items()
+        if citation in text or _within_brackets(citation) in text
+    ]
+
+
+def _within_brackets(citation: str) -> str:
+    """Turn "Name (year)" into "Name, year"."""
+    return citation.replace(" (", ", ").removesuffix(")")
+
+
+def _cited(term: Term) -> str:
+    return f"{term.label} ({_within_brackets(term.source)})" if term.source else term.label
+
+
+def _either(words: Iterable[str]) -> str:
+    """Join words as "a, b or c"."""
+    *first, last = words
+    return f"{', '.join(first)} or {last}" if first else last
+
+
+def _clause(sentence: str) -> str:
+    return sentence[:1].lower() + sentence[1:]
+
+
+def _software(record: StudyRecord) -> str:
+    """Name the versions that computed the fits, and the root seeds."""
+    study = record.scores.study
+    versions = {name: joined(used) for name, used in record.versions.items()}
+    libraries = sorted({name for names in study.libraries.values() for name in names})
+    used = [
+        f"Python {versions['python']}",
+        *(f"{name} {versions[name]}" for name in libraries),
+        f"scikit-learn {versions['scikit-learn']} (Pedregosa et al., 2011)",
+    ]
+    return (
+        f"The study was run with simbench {versions['simbench-fs']} on {joined(used)}, with root "
+        f"seed {joined(dict.fromkeys(cell.seed for cell in study.cells))}."
+    )
+
+
+def _real_data(record: StudyRecord) -> Iterator[str]:
+    """Describe the real datasets, and how their files were read."""
+    if record.real_datasets:
+        yield f"We analysed {joined(map(_dataset_in_words, record.real_datasets))}."
+    if any(each.n_groups is not None for each in record.real_datasets):
+        yield "The samples of one group were resampled together, and never split."
+    # The cells know a file only by its content, so its settings come from the config.
+    keys = [key for key in inspect.signature(read_dataset).parameters if key != "path"]
+    settings = []
+    for job in yaml.safe_load_all(record.scores.study.config):
+        if job["data"].get("path"):
+            given = {key: job["data"][key] for key in keys if job["data"].get(key) is not None}
+            settings += [f"data.{key} = {as_setting(value)}" for key, value in given.items()]
+    if settings:
+        yield f"The file was read with {joined(dict.fromkeys(settings))}."
+
+
+def _dataset_in_words(dataset: RealDataset) -> str:
+    """Return a real dataset's name, with its sizes in brackets."""
+    text = f"{dataset.shape[0]} training samples, {dataset.shape[1]} features"
+    if not dataset.outcome.has_classes:
+        text += f", {dataset.outcome.in_words}"
+    if dataset.n_events is not None:
+        text += f" with {counted(dataset.n_events, 'event')}"
+    if dataset.n_groups is not None:
+        text += f", {dataset.n_groups} groups"
+    if dataset.n_held_out:
+        text += f", and a held-out test set of {dataset.n_held_out} samples"
+    return f"{dataset.name} ({text})"
+
+
+def _simulated_data(scores: Scores) -> Iterator[str]:
+    """Describe the generators, their truth and their outcomes."""
+    cells = [cell for cell in scores.study.cells if cell.source.generator]
+    if not cells:
+        return
+    nodes = {node["_target_"]: node for cell in cells if (node := cell.source.generator)}
+    traits = {target: traits_of(shipped_target(node)) for target, node in nodes.items()}
+    terms = [each.term or Term(f"our own generator {target}") for target, each in traits.items()]
+    generators = joined(term.label for term in terms)
+    yield f"We simulated each dataset {_repeats(cells)}, from {generators}{_truth(scores)}."
+    for label, meaning, _ in terms:
+        if meaning:
+            yield f"In {label}, {_clause(meaning)}." if len(terms) > 1 else f"{meaning}."
+    yield from _outcomes(cells)
+    yield from (each.methods for each in traits.values() if each.methods)
+
+
+def _outcomes(cells: list[Cell]) -> Iterator[str]:
+    outcomes = dict.fromkeys(cell.source.outcome for cell in cells)
+    if not all(outcome.has_classes for outcome in outcomes):
+        yield f"The data had {joined(outcome.in_words for outcome in outcomes)}."
+
+
+def _repeats(cells: list[Cell]) -> str:
+    n_replicates = max(cell.replicates for cell in cells)
+    return f"in {n_replicates:,} independent replicates" if n_replicates > 1 else "once"
+
+
+def _truth(scores: Scores) -> str:
+    sizes = levels_of(scores.main["n_true"].dropna()) if scores.has("n_true") else []
+    return f", with {_either(map(level_text, sizes))} relevant features" if any(sizes) else ""
+
+
+def _settings(scores: Scores) -> Iterator[str]:
+    """Give the settings that vary, and those that are fixed but not at their default."""
+    labels = scores.labels
+    varied, switches, fixed = [], [], {}
+    for axis in scores.design.axes:
+        levels = [] if axis in NOT_SETTINGS else levels_of(scores.design.cells[axis].dropna())
+        if len(levels) == 1:
+            fixed[axis] = levels[0]
+        elif levels and all(map(is_switch, levels)):
+            switches.append(labels.of(axis))
+        elif levels:
+            in_words = joined(labels.level(axis, level) for level in levels)
+            varied.append(f"{labels.of(axis)} over {in_words}")
+    if varied:
+        yield f"We varied {'; '.join(varied)}."
+    if switches:
+        yield f"All was run with and without {joined(switches)}."
+    fixed.update(_fixed_arguments(scores))
+    if fixed:
+        settings = (f"{labels.of(name)} to {labels.level(name, v)}" for name, v in fixed.items())
+        yield f"We set {joined(settings)}, and left all else at its default."
+
+
+def _removed_samples(study: Study) -> Iterator[str]:
+    """Say if some datasets have fewer rows than their setting `n_samples`."""
+    sizes = set()
+    for cell in study.cells:
+        asked, n_rows = cell.settings.get("n_samples"), cell.source.shape[0]
+        if isinstance(asked, int) and asked != n_rows:
+            sizes.add((asked, n_rows))
+    if sizes:
+        left = joined(f"{n_rows} of {asked}" for asked, n_rows in sorted(sizes))
+        yield (
+            "The number of samples is that before any were removed, as for imbalance: the "
+            f"datasets that lost some kept {left}."
+        )
+
+
+def _preprocessing(scores: Scores) -> str:
+    """List what was done to each sample before a selector saw it, in its order."""
+    settings = [cell.preprocessing for cell in scores.study.cells]
+    steps = [_alternatives(map(describe, settings)) for describe in _OMICS_STEPS]
+    steps.append(_logarithms(settings))
+    if scores.has("n_missing") and scores.main["n_missing"].any():
+        steps.append("missing values were imputed with the feature's median")
+    if prefilters := dict.fromkeys(each.prefilter for each in settings if each.prefilter):
+        kept = joined(f"{each:.0%}" if each < 1 else each for each in prefilters)
+        steps.append(f"only the {kept} most variable features were kept")
+    steps.append(_alternatives(map(_scaling_in_words, settings)))
+    if not any(steps):
+        return "Features were left on their own scale."
+    return f"Within each sample that a selector saw, {joined(filter(None, steps))}."
+
+
+def _alternatives(clauses: Iterable[str | None]) -> str:
+    """Join the cells' clauses on one step. None stands for a cell without that step."""
+    distinct = dict.fromkeys(clauses)
+    text = " or ".join(filter(None, distinct))
+    return f"{text} (or, for comparison, not)" if text and None in distinct else text
+
+
+def _logarithms(settings: list[Preprocessing]) -> str:
+    """Return the clause on logarithms, but for those that a normalisation takes itself."""
+    logged = [each for each in settings if each.log and not each.normalizes_to_logs]
+    if not logged:
+        return ""
+    floors = dict.fromkeys(each.log_floor for each in logged)
+    forms = ("log2(1 + x)" if floor is None else f"log2(max(x, {floor:g}))" for floor in floors)
+    clause = f"values were transformed to {' or '.join(forms)}"
+    return _alternatives(clause if each.log else None for each in settings)
+
+
+def _scaling_in_words(settings: Preprocessing) -> str | None:
+    return None if settings.scale == "raw" else "features were standardised"
+
+
+def _filter_in_words(settings: Preprocessing) -> str | None:
+    """Return the clause on the filter by count and prevalence, if there is one."""
+    count, share = settings.min_count, settings.min_prevalence
+    if count is None and share is None:
+        return None
+    level = "above 0" if count is None else f"at least {count:g}"
+    many = (
+        "as many samples as the smallest class has, or without classes a fifth"
+        if share is None
+        else f"{share:.0%} of the samples"
+    )
+    return f"features were kept if {level} in {many}"
+
+
+#: Each returns the clause on one step, or None if the step is not taken.
+_OMICS_STEPS: tuple[Callable[[Preprocessing], str | None], ...] = (
+    _filter_in_words,
+    lambda each: f"values were {NORMALISATIONS[each.normalize]}" if each.normalize else None,
+    lambda each: ADJUSTED if each.adjust else None,
+    lambda each: f"{joined(map(as_setting, each.steps))} was applied" if each.steps else None,
+)
+
+
+def _fixed_arguments(scores: Scores) -> Iterator[tuple[str, Setting]]:
+    """Yield each argument that is not its default and is no axis, once."""
+    seen = set(scores.design.axes)
+    shipped = {
+        f"{path.stem}.{name}": value
+        for path in (CONF / "selectors").glob("*.yaml")
+        if path.stem in scores.labels.selectors
+        for name, value in flatten(yaml.safe_load(path.read_bytes()))
+    }
+    for cell in scores.study.cells:
+        nodes = {
+            "": (cell.source.generator or {}) | cell.source.perturb,
+            f"{cell.selector.name}.": cell.selector.node,
+            "classifier.": cell.classifier.node if cell.classifier else {},
+        }
+        for prefix, node in nodes.items():
+            for name, value in flatten(node, prefix):
+                if name not in seen and (name, value) not in shipped.items():
+                    seen.add(name)
+                    yield name, value
+
+
+def _selectors(scores: Scores) -> Iterator[str]:
+    """Say what each selector does, with its source, and which took survival as residuals."""
+    labels, design = scores.labels, scores.design
+    ks = _either(map(str, sorted({k for cell in scores.study.cells for k in cell.ks})))
+    yield (
+        f"We ranked the features with {counted(len(labels.selectors), 'method')} and kept the top "
+        f"k = {ks}, breaking ties at random."
+    )
+    for name, term in labels.selectors.items():
+        # The meanings of ours begin with a verb, and that of a plug-in with a noun.
+        yield f"{_cited(term)} {'is ' if labels.is_plugin(name) else ''}{_clause(term.meaning)}."
+    on_survival = design.cells[[cell.source.outcome.has_events for cell in scores.study.cells]]
+    by_residuals = [
+        labels.series(row.selector)
+        for row in on_survival.drop_duplicates("selector").itertuples()
+        if scores.traits_of(row.series).survival_route
+    ]
+    if by_residuals:
+        yield (
+            f"For survival, {joined(by_residuals)} took the martingale residuals of the null Cox "
+            "model as their response (Bommert et al., 2022)."
+        )
+    for series in design.series:
+        if series not in design.controls and scores.traits_of(series).methods:
+            yield scores.traits_of(series).methods
+
+
+def _resampling(study: Study) -> Iterator[str]:
+    """Describe the resampling schemes and their strata."""
+    used = dict.fromkeys(c.resampling for c in study.cells if c.resampling.method != "none")
+    if used:
+        yield f"Each selector was fitted on {joined(map(_scheme, used))} of each dataset."
+    if any(each.stratified and "stratified" in each.scheme.reads for each in used):
+        strata = dict.fromkeys(cell.source.outcome.stratified_by for cell in study.cells)
+        yield f"Stratification was by {joined(strata)}."
+
+
+def _scheme(settings: Resampling) -> str:
+    return settings.scheme.in_words("stratified " if settings.stratified else "")
+
+
+def _recovery_and_stability(scores: Scores) -> Iterator[str]:
+    """Define the measures of recovery and stability, and the level of chance on real data."""
+    cells, labels = scores.study.cells, scores.labels
+    for name in scores.present("recall", "exact_recovery"):
+        yield f"{capitalised(labels.of(name))} is {_clause(labels.term(name).meaning)}."
+    if scores.has("reference_stability"):
+        references = dict.fromkeys(cell.reference.name for cell in cells if cell.reference)
+        yield (
+            "Reference stability is the measure of Nogueira et al. (2018) between the top k and "
+            f"that of a separate fit on a clean dataset, {joined(references)}."
+        )
+    if measured := scores.present(*scores.study.stability):
+        cited = (_cited(labels.term(name)) for name in measured)
+        yield f"Stability over resamples was measured by {joined(cited)}."
+    if shuffled := next((cell.shuffled_cell for cell in cells if cell.shuffled_cell), None):
+        yield (
+            f"Its level of chance is the mean over {counted(shuffled.replicates, 'shuffle')} of "
+            f"the labels, each with {shuffled.resampling.count} resamples."
+        )
+
+
+def _prediction(record: StudyRecord) -> Iterator[str]:
+    """Say which models were scored, on which rows, and by which metrics."""
+    scores = record.scores
+    cells, labels = scores.study.cells, scores.labels
+    test_rows = dict.fromkeys(_test_rows(*each) for each in record.tested_cells)
+    for metric in scores.metrics:
+        models = (_model(cell) for cell in cells if metric in cell.source.outcome.metrics)
+        yield (
+            f"{capitalised(labels.of(metric))} is that of {joined(dict.fromkeys(models))}, "
+            "trained on the standardised top k and tested on samples that the selector never saw: "
+            f"{' or '.join(test_rows)}."
+        )
+    if metrics := [m for cell in cells if cell.classifier for m in cell.classifier.metrics]:
+        names = joined(dict.fromkeys(labels.of(metric.column) for metric in metrics))
+        positive = joined(dict.fromkeys(m.positive_class for m in metrics if m.positive_class))
+        remark = f", with {positive} as the positive class" if positive else ""
+        yield f"It was also scored by {names}{remark}."
+
+
+def _test_rows(cell: Cell, has_test_set: bool) -> str:
+    if has_test_set:
+        return "the held-out test set"
+    if cell.resampling.method in ("none", "fresh"):
+        return "a new sample of the same population"
+    return "those outside the resample"
+
+
+def _model(cell: Cell) -> str:
+    noun = cell.source.outcome.model_noun
+    if cell.classifier is None:
+        return f"no {noun}"
+    return f"the {cell.classifier.name.replace('_', ' ').replace('svm', 'SVM')} {noun}"
+
+
+def _chance_control(scores: Scores) -> Iterator[str]:
+    if scores.chance_control and not scores.main["is_real"].all():
+        control = scores.labels.series(scores.chance_control)
+        yield f"On simulated data, the level of chance is that of {control}."
+
+
+def _intervals(scores: Scores) -> Iterator[str]:
+    """Say how the intervals were made, unless the study's summary makes its own."""
+    study, kinds = scores.study, set(scores.main["intervals"])
+    if study.summary is not None:
+        return
+    if OVER_REPLICATES in kinds and study.intervals == "t":
+        yield "Means are given with Student's 95% t intervals over replicates."
+    elif OVER_REPLICATES in kinds:
+        yield (
+            "Means are given with 95% t intervals over replicates, widened towards the bounds of "
+            "each score to allow for rare replicates that the sample may have missed."
+        )
+        if scores.has("exact_recovery"):
+            yield "Exact recovery on one dataset has the interval of Clopper and Pearson (1934)."
+    if CONDITIONAL in kinds:
+        yield from _conditional_intervals(scores)
+
+
+def _conditional_intervals(scores: Scores) -> Iterator[str]:
+    """Say how the intervals on a single dataset were made."""
+    yield (
+        "The 95% intervals of stability are conditional on the dataset: those of "
+        "Nogueira et al. (2018) from 50 resamples on, else by the jackknife, or over the pairs of "
+        "disjoint halves."
+    )
+    yield from (TEST_INTERVALS[name] for name in scores.metrics if scores.has(f"{name}_low"))
+    with_classes = (cell for cell in scores.study.cells if cell.source.outcome.has_classes)
+    if any(cell.classifier and cell.classifier.metrics for cell in with_classes):
+        yield "Those of the other metrics are Wilson's, for the smallest class among them."

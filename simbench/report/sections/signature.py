@@ -1,0 +1,326 @@
+"""On real data: the most stable selector, its signature, and whether stability helps to predict."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from simbench.analysis.columns import floor_of
+from simbench.analysis.labels import Labels
+from simbench.analysis.most_stable import Frequencies, MostStable, Signatures
+from simbench.analysis.scores import Scores
+from simbench.arrays import Floats
+from simbench.data.dataset import Dataset
+from simbench.outcomes.survival import kaplan_meier
+from simbench.phrases import Term, counted, joined
+from simbench.report.charts import Axis, Chart, Guide, Lines, Panel, Samples, Spikes, Strips
+from simbench.report.content import (
+    Finding,
+    Priority,
+    Section,
+    Table,
+    estimates,
+    score_table,
+    series_names,
+)
+from simbench.stats.effects import Relation
+from simbench.stats.estimate import MIN_REPLICATES, Estimate
+from simbench.study.model import Study
+
+MAX_ROWS, MAX_POINTS = 20, 900
+EFFECTS = {
+    "classes": "the gap between the classes, in standard deviations",
+    "continuous": "the absolute correlation with the outcome",
+    "survival": "the absolute log hazard ratio for one standard deviation",
+}
+
+
+def signature_section(found: Signatures) -> Section:
+    """Show the signature of each dataset's most stable selector, and all selectors' frequencies."""
+    scores, cases = found.scores, found.cases
+    section = Section("The signature, from the top k")
+    if cases:
+        best, members = _most_stable_table(scores, cases), _features_table(scores, cases)
+        if found.n_other_cases:
+            section.parts.append(f"signature.csv has the other {found.n_other_cases} settings.")
+        section.parts += [best, members, *_feature_charts(scores.labels, cases)]
+        section.parts += _roc_chart(scores.labels, cases)
+        section.findings += _findings(scores, cases, best, members)
+        section.findings += [Finding(text, best) for text in found.at_chance]
+        section.methods.append(signature_methods(scores.study))
+        section.terms += _terms(scores.study)
+        section.caveats += [
+            f"On {name}, the signature has no q-values and so is empty. {reason}"
+            for name, reason in found.faults.items()
+        ]
+    if found.relation is not None:
+        section.findings.append(_relation_finding(found.relation))
+        section.methods.append(_relation_methods(found.relation, scores.labels.of(found.metric)))
+    if found.frequencies:
+        section.parts.append(_frequency_chart(scores.labels, found.frequencies))
+    return section
+
+
+def _rule(study: Study) -> str:
+    return (
+        f"is kept in at least {study.min_frequency:.0%} of the resamples and has a q-value of at "
+        f"most {study.error_rate:g}"
+    )
+
+
+def _terms(study: Study) -> list[Term]:
+    return [
+        Term("signature", f"The features to report: each {_rule(study)}"),
+        Term("q-value", "The share of false discoveries among features that are at least as clear"),
+    ]
+
+
+def signature_methods(study: Study) -> str:
+    """Return the sentences of Methods on the signature and its tests."""
+    has_times = any(cell.source.outcome.has_events for cell in study.cells)
+    residuals = ", with martingale residuals for survival times" if has_times else ""
+    return (
+        f"A feature is in a selector's signature if it {_rule(study)}. The q-values are from the "
+        f"moderated t or F (Smyth, 2004) on all training samples{residuals}, allowing for any "
+        "batch, covariates and groups: those of Benjamini and Hochberg (1995), or those from "
+        "shuffled labels where these are larger. Stability was tested against chance by the share "
+        "of shuffles that reach it."
+    )
+
+
+def _most_stable_table(scores: Scores, cases: list[MostStable]) -> Table:
+    """Return a row per case, with its selector's stability and accuracy beside chance."""
+    names = [each for name in ("nogueira", *scores.metrics) for each in (name, floor_of(name))]
+    table = pd.DataFrame([case.row for case in cases])
+    rows = score_table(scores.labels, table, ["series"], scores.present(*names))
+    rows.insert(0, "data", [case.title for case in cases], allow_duplicates=True)
+    rows["features in signature"] = [len(case.signature) for case in cases]
+    return Table("most_stable", "The most stable selector, whose signature is shown here", rows)
+
+
+def _features_table(scores: Scores, cases: list[MostStable]) -> Table:
+    """Return the first features of each case, with their frequencies and tests."""
+    top = pd.concat(
+        case.features.head(MAX_ROWS).assign(dataset=case.title, series=case.row["series"])
+        for case in cases
+    )
+    columns = {
+        "dataset": top["dataset"].tolist(),
+        "selector": series_names(scores.labels, top["series"]),
+        "feature": top["feature"].tolist(),
+        "in signature": ["yes" if is_in else "no" for is_in in top["in_signature"]],
+        "frequency (top k)": estimates(top, "frequency"),
+        "by chance": estimates(top, "null_frequency"),
+        "effect": estimates(top, "effect"),
+        "direction": top["direction"].fillna("").tolist(),
+        "q-value": top["q_value"].tolist(),
+    }
+    rows = pd.DataFrame(columns).drop(columns=["dataset", "selector"] if len(cases) == 1 else [])
+    outcome = scores.cell_of(cases[0].row).source.outcome_name
+    caption = (
+        "The first features of the most stable selector, and how often each was in its top k. By "
+        "chance is that frequency for the feature in the same place when the labels are shuffled. "
+        f"The effect is {EFFECTS[outcome]}. signature.csv has every selector."
+    )
+    return Table("features", caption, rows, is_folded=len(cases) > 1, formats={"q-value": ".2g"})
+
+
+def _findings(
+    scores: Scores, cases: list[MostStable], best: Table, members: Table
+) -> Iterator[Finding]:
+    """Yield the findings on each case. With several, a summary of them opens the report."""
+    is_one = len(cases) == 1
+    if not is_one:
+        yield Finding(_winners(scores.labels, cases), best)
+        sizes = "; ".join(f"{len(case.signature)} on {case.title}" for case in cases)
+        yield Finding(f"The number of features in its signature is {sizes}.", members)
+    priority = Priority.ANSWER if is_one else Priority.DETAIL
+    for case in cases:
+        yield Finding(_most_stable(scores.labels, case), best, priority)
+        yield Finding(_signature_in_words(scores, case), members, priority)
+        if pd.notna(case.row.get("nogueira_p")):
+            test = _shuffle_test(case.row["nogueira_p"], scores.cell_of(case.row).n_shuffles)
+            text = f"On {case.title}, a test of the highest stability against chance gives {test}."
+            yield Finding(text, priority=Priority.DETAIL)
+    if is_one:
+        for text in _prediction(scores, cases[0].row):
+            yield Finding(text, best)
+
+
+def _winners(labels: Labels, cases: list[MostStable]) -> str:
+    """Say which selector is the most stable in each of several cases."""
+    wins: dict[str, list[str]] = {}
+    for case in cases:
+        wins.setdefault(labels.series(case.row["series"]), []).append(case.title)
+    places = "; ".join(f"{name} on {joined(titles)}" for name, titles in wins.items())
+    values = [case.row["nogueira"] for case in cases]
+    text = (
+        f"The most stable selector {'changes with the data' if len(wins) > 1 else 'is'}: {places}. "
+        f"Its {labels.of('nogueira')} runs from {min(values):.2f} to {max(values):.2f}."
+    )
+    if n_close := sum(bool(case.standing.tied) for case in cases):
+        text += f" In {n_close} of these {len(cases)} cases, another cannot be told apart from it."
+    return text
+
+
+def _most_stable(labels: Labels, case: MostStable) -> str:
+    """Give the stability of one case's selector, beside chance and its close rivals."""
+    row, standing = case.row, case.standing
+    verb = "gives the most stable" if len(standing.ranked) > 1 else "gives a"
+    sentence = (
+        f"On {case.title}, {labels.series(row['series'])} {verb} top {row['k']}, with a "
+        f"{labels.of('nogueira')} of {standing.estimate(row['series']).show()}"
+        f"{_chance(row, 'nogueira')}"
+    )
+    if rivals := labels.of_series(standing.level_with_leader):
+        sentence += f". It cannot be told apart from {joined(rivals)}"
+    return f"{sentence}."
+
+
+def _signature_in_words(scores: Scores, case: MostStable) -> str:
+    """Give the size of a signature and its first features, or say that there is none."""
+    members, selector = case.signature, scores.labels.series(case.row["series"])
+    if not members:
+        reason = f"no feature of {selector} {_rule(scores.study)}"
+        return f"On {case.title} there is no signature: {reason}."
+    return (
+        f"On {case.title}, the signature of {selector} has {counted(len(members), 'feature')}, led "
+        f"by {joined(members[:3])}."
+    )
+
+
+def _prediction(scores: Scores, row: pd.Series) -> list[str]:
+    """Say how well a model on one row's top k predicts, by each metric that it has."""
+    labels, table = scores.labels, row.to_frame().T
+    return [
+        f"A model on the top {row['k']} of {labels.series(row['series'])} predicts unseen samples "
+        f"with {labels.of(metric)} {estimates(table, metric)[0].show()}{_chance(row, metric)}."
+        for metric in scores.metrics
+        if pd.notna(row[metric])
+    ]
+
+
+def _chance(row: pd.Series, measure: str) -> str:
+    floor = row.get(floor_of(measure))
+    return "" if pd.isna(floor) else f", where chance gives {Estimate(floor).show()}"
+
+
+def _shuffle_test(p: float, n_shuffles: int) -> str:
+    """Return a p-value, with a remark if the shuffles are too few to give a smaller one."""
+    if n_shuffles >= 19 or p > 1 / (n_shuffles + 1) + 1e-9:
+        return f"p = {p:.2g}"
+    shuffles = counted(n_shuffles, "shuffle")
+    return f"p = {p:.2g}, the least that {shuffles} can give; shuffles.n=19 allows 0.05"
+
+
+def _relation_finding(relation: Relation) -> Finding:
+    """Say whether more stable selectors predict better, if there are enough datasets."""
+    correlation = f"Here their rank correlation is {relation.correlation.show()}."
+    if relation.n_units < MIN_REPLICATES:
+        text = (
+            f"Whether more stable selectors predict better takes {MIN_REPLICATES} datasets to say"
+        )
+        return Finding(f"{text}. {correlation}", priority=Priority.DETAIL)
+    verdicts = {1: "predict better", -1: "predict worse", 0: "are not shown to predict better"}
+    text = f"More stable selectors {verdicts[relation.sign]}. {correlation}"
+    return Finding(text, priority=Priority.OTHER)
+
+
+def _relation_methods(relation: Relation, metric: str) -> str:
+    interval = ", with a t interval over the datasets" if relation.n_units > 1 else ""
+    return (
+        f"Stability was related to {metric} by Spearman's correlation among the selectors of each "
+        f"dataset{interval}."
+    )
+
+
+def _feature_charts(labels: Labels, cases: list[MostStable]) -> Iterator[Chart]:
+    """Yield the first features of each signature against the outcome."""
+    for number, case in enumerate(cases, 1):
+        if (dataset := case.first_features) is None:
+            continue
+        draw, reading = _PANELS[dataset.outcome.name]
+        panels = [
+            draw(_shortened(name), dataset, values)
+            for name, values in zip(dataset.feature_names, dataset.X.T, strict=True)
+        ]
+        caption = (
+            f"{case.title}, {labels.series(case.row['series'])}: the signature's first features, "
+            f"after preprocessing. {reading}"
+        )
+        name = "signature" if number == 1 else f"signature_{number}"
+        yield Chart(name, caption, panels, n_columns=3, height=2.0, shares_y=False)
+
+
+def _shortened(name: str) -> str:
+    """Cut the middle out of a long name, since taxa and genes often differ only at the end."""
+    return name if len(name) <= 28 else f"{name[:18]}...{name[-7:]}"
+
+
+def _by_class(title: str, dataset: Dataset, values: Floats) -> Panel:
+    rows = pd.DataFrame({"group": dataset.y.astype(str), "y": values})
+    return Panel(title, Strips(rows), y=Axis("value"))
+
+
+def _against_response(title: str, dataset: Dataset, values: Floats) -> Panel:
+    rows = pd.DataFrame({"x": values, "y": dataset.y, "group": ""})
+    return Panel(
+        title, Samples(rows[:: 1 + len(rows) // MAX_POINTS]), Axis("value"), Axis("outcome")
+    )
+
+
+def _survival_by_half(title: str, dataset: Dataset, values: Floats) -> Panel:
+    """Return Kaplan-Meier curves of the samples above a feature's median, and of the others."""
+    median = np.median(values)
+    is_high = values > median if values.max() > median else values == median
+    curves = []
+    for group, rows in (("low values", ~is_high), ("high values", is_high)):
+        times, survival = kaplan_meier(dataset.y[rows])
+        curves.append(pd.DataFrame({"x": times, "y": survival, "group": group}))
+    lines = Lines(pd.concat(curves, ignore_index=True), is_step=True)
+    return Panel(title, lines, Axis("time"), Axis("free of the event", (0, 1.02)))
+
+
+#: By outcome: the function that makes a feature's panel, and the caption's words on it.
+_PANELS = {
+    "classes": (_by_class, "Lines are medians."),
+    "continuous": (_against_response, "Each dot is a training sample."),
+    "survival": (
+        _survival_by_half,
+        "These are Kaplan-Meier curves of the training samples, parted at the feature's median. "
+        "The same samples chose the features, so new ones would differ less.",
+    ),
+}
+
+
+def _roc_chart(labels: Labels, cases: list[MostStable]) -> list[Chart]:
+    """Return a figure with a panel for each case that has ROC curves, if any has."""
+    x, y = Axis("1 - specificity", (-0.02, 1.02)), Axis("sensitivity", (-0.02, 1.02))
+    guides, panels = [Guide("guessing", is_faint=True)], []
+    for case in cases:
+        if case.roc is not None:
+            curves, series = case.roc.sensitivities, case.row["series"]
+            mean = pd.DataFrame({"x": [0, *curves], "y": [0, *curves.mean()], "group": "mean"})
+            title = f"{case.title}, {labels.series(series)}, detecting {case.roc.positive_class}"
+            panels.append(Panel(title, Lines(mean, faint=curves), x, y, guides, series))
+    caption = (
+        "ROC curves of a classifier on the top k, for samples that no fit saw: the test cohort if "
+        "there is one, else those outside the resample. Thin lines are the first resamples, each "
+        "with its own top k, and the thick line is their mean."
+    )
+    return [Chart("roc", caption, panels)] if panels else []
+
+
+def _frequency_chart(labels: Labels, frequencies: list[Frequencies]) -> Chart:
+    """Return how often each feature was kept, by its place in the file."""
+    n_datasets = len({each.dataset for each in frequencies})
+    y, panels = Axis("frequency (top k)", (0, 1.02)), []
+    for each in frequencies:
+        title = labels.series(each.series) + (f", {each.dataset}" if n_datasets > 1 else "")
+        x = Axis("feature, in file order", (0, each.n_features + 1))
+        panels.append(Panel(title, Spikes(each.rows), x, y, series=each.series))
+    caption = (
+        "How often each feature was in the top k. A stable selector shows a few tall lines, and an "
+        "unstable one many short ones. features.csv has every feature."
+    )
+    return Chart("frequencies", caption, panels, n_datasets if n_datasets > 1 else None, 1.7)
