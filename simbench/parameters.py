@@ -23,14 +23,15 @@ Share = Annotated[float, Field(ge=0, le=1)]
 OpenShare = Annotated[float, Field(gt=0, lt=1)]
 
 
-def _no_mere_name(value: Any) -> Any:
+def _require_object(value: Any) -> Any:
+    """Refuse a plain value, such as a class's name, where an estimator or function is needed."""
     if isinstance(value, str | int | float | dict | list):
         raise ValueError("be an object, which a config writes as {_target_: module.Name, ...}")
     return value
 
 
 #: An estimator, a selector or a function within another, or None.
-Component = Annotated[Any, AfterValidator(_no_mere_name)]
+Component = Annotated[Any, AfterValidator(_require_object)]
 
 _STRICT = ConfigDict(strict=True, arbitrary_types_allowed=True, allow_inf_nan=False)
 P = ParamSpec("P")
@@ -48,16 +49,17 @@ def annotations_of(target: Any) -> dict[str, Any]:
 
 @cache
 def _validator(target: Any, name: str) -> TypeAdapter[Any]:
+    """Return the validator of one parameter. One that takes a dataclass accepts anything."""
     annotation = annotations_of(target).get(name, Any)
     # An annotation's validators are dataclasses too, but instances.
-    is_ours = any(
+    takes_dataclass = any(
         inspect.isclass(part) and is_dataclass(part) for part in (annotation, *get_args(annotation))
     )
-    return TypeAdapter(Any if is_ours else annotation, config=_STRICT)
+    return TypeAdapter(Any if takes_dataclass else annotation, config=_STRICT)
 
 
 def check_arguments(target: Any, arguments: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Return the arguments as `target` declares them, or say which is wrong and why."""
+    """Return the arguments in the types that `target` declares, or raise for a wrong one."""
     checked = {}
     for name, value in arguments.items():
         plain = value.item() if isinstance(value, np.generic) else value
@@ -69,12 +71,12 @@ def check_arguments(target: Any, arguments: Mapping[str, Any], prefix: str = "")
 
 
 def wrong_value(name: str, value: Any, problems: Iterable[Mapping[str, Any]]) -> InputError:
-    """Word what pydantic found wrong with one value."""
-    wishes = dict.fromkeys(
+    """Return the error that tells the user what pydantic found wrong with one value."""
+    requirements = dict.fromkeys(
         problem["msg"].removeprefix("Input should ").removeprefix("Value error, ")
         for problem in problems
     )
-    return InputError(f"{name} is {value!r}, but it should {', or '.join(wishes)}.")
+    return InputError(f"{name} is {value!r}, but it should {', or '.join(requirements)}.")
 
 
 def checked(function: Callable[P, R]) -> Callable[P, R]:

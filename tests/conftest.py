@@ -41,7 +41,7 @@ def results():
     from simbench.api.running import run_config
     from simbench.config.build import build_config
     from simbench.config.command import parse_command
-    from simbench.execution.backends.in_process import InProcess
+    from simbench.execution.backends.local import InProcess
 
     def run(line, store=None, backend=None):
         config, plans = build_config(parse_command(shlex.split(line))), []

@@ -17,11 +17,11 @@ from simbench.config.grid.cells import check_sampling, make_cell
 from simbench.config.grid.estimators import check_classifier, check_outcome, selector_facts
 from simbench.config.grid.metrics import metrics_of, with_metrics
 from simbench.config.grid.preview import preview_of
-from simbench.config.schema import DEFAULTS, Shuffles, as_list, check_measures
+from simbench.config.overrides import as_list
+from simbench.config.schema import DEFAULTS, Shuffles, check_measures
 from simbench.data.io import from_arrays
 from simbench.errors import InputError, SimbenchWarning, suggest
-from simbench.execution.backends.in_process import InProcess
-from simbench.execution.backends.local import LocalWorkers
+from simbench.execution.backends.local import InProcess, LocalWorkers
 from simbench.outcomes import CLASSES, OUTCOMES, Outcome, OutcomeName
 from simbench.parameters import AtLeastTwo, Count, CountOrZero, OpenShare, checked
 from simbench.plugins.fingerprint import Fingerprints
@@ -106,12 +106,12 @@ def assess(
     """
     dataset = from_arrays(X, y, groups, outcome)
     table = content_hash(dataset)
-    preview = preview_of(dataset, Source("data", table=table))
+    preview = preview_of(dataset, Source("data", table=table, problem="data"))
     scheme = Resampling(
         resampling, n_resamples or (10 if resampling == "kfold" else Resampling.n), fraction
     )
     check_sampling(preview, scheme, Preprocessing())
-    measures = as_list(stability if isinstance(stability, str) else list(stability))
+    measures = as_list(_listed(stability))
     check_measures("stability", [each for each in measures if isinstance(each, str)])
     columns, own_measures = stability_measures(measures, (), Fingerprints())
 
@@ -119,44 +119,56 @@ def assess(
         classifier = _named_classifier(classifier, dataset.outcome)
     if classifier is not None:
         check_classifier(classifier, dataset.outcome)
-    scored = metrics_of(
-        [metrics] if isinstance(metrics, str) else list(metrics), {dataset.outcome}, Fingerprints()
-    )[dataset.outcome]
+    scored = metrics_of(_listed(metrics), {dataset.outcome}, Fingerprints())[dataset.outcome]
     ranker = as_selector(selector, 1, seed)
     ranker._check_settings()
-    method = _method(selector, **selector_facts(ranker))
+    method = _spec_of(selector, **selector_facts(ranker))
     check_outcome({method.name: list(filter(ranker.takes, OUTCOMES))}, preview.source)
-    k = own_k(selector) if k is None else k
+    if k is None:
+        k = own_k(selector)
+    model = (
+        None if classifier is None else with_metrics(_spec_of(classifier), scored, None, preview)
+    )
     cell = make_cell(
         preview,
         method,
         scheme,
         Preprocessing(),
-        k="auto" if k is None else k if isinstance(k, int) else list(k),
+        k="auto" if k is None else _listed(k),
         k_curve=[],
         shuffles=Shuffles(**DEFAULTS["shuffles"] | {"n": n_shuffles}),
-        classifier=None
-        if classifier is None
-        else with_metrics(_method(classifier), scored, None, preview),
+        classifier=model,
         seed=seed,
     )
     study = Study(
-        "assess", (cell,), columns, own_measures=own_measures, versions=package_versions()
+        "assess",
+        (cell,),
+        columns,
+        own_measures=own_measures,
+        versions=package_versions(),
+        factors=(),
     )
     backend = InProcess() if workers is None else LocalWorkers(workers)
     results = run_config(RunConfig(study, {table: dataset}, backend))
 
     tables = tables_of(results)
-    if len(failures := tables.failures) and not (tables.runs["status"] == "ok").any():
-        raise InputError(f"Every fit of the selector failed. {failures['message'].iloc[0]}")
-    if len(failures) and (tables.runs["status"] == "ok").all():  # No caveat tells of these.
-        warn_of_failures(tables)
+    if len(failures := tables.failures):
+        is_ok = tables.runs["status"] == "ok"
+        if not is_ok.any():
+            raise InputError(f"Every fit of the selector failed. {failures['message'].iloc[0]}")
+        if is_ok.all():  # Only other tasks failed, such as shuffles, of which no caveat tells.
+            warn_of_failures(tables)
     for caveat in caveats(tables):
         warnings.warn(caveat, SimbenchWarning, stacklevel=3)
     return results
 
 
+def _listed(value: Any) -> list[Any]:
+    return [value] if isinstance(value, str | int) else list(value)
+
+
 def _named_classifier(name: str, outcome: Outcome) -> Any:
+    """Return the classifier of a config option, or for the default one the outcome's model."""
     options = find_options()["classifier"]
     if name not in options:
         raise InputError(f"There is no classifier '{name}'. {suggest(name, options)}")
@@ -165,6 +177,7 @@ def _named_classifier(name: str, outcome: Outcome) -> Any:
     return build({"_target_": outcome.default_model[1]} if is_usual else node or None)
 
 
-def _method(instance: Any, **facts: Any) -> EstimatorSpec:
+def _spec_of(instance: Any, **facts: Any) -> EstimatorSpec:
+    """Return the spec of a live selector or classifier, which no store will keep."""
     name = getattr(instance, "__name__", type(instance).__name__)
     return EstimatorSpec(name, {"_target_": name}, "", instance=instance, **facts)

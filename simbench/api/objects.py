@@ -12,11 +12,12 @@ from simbench.config.command import Command
 from simbench.data.dataset import Dataset
 from simbench.errors import InputError
 from simbench.plugins.objects import target_for
-from simbench.selectors._foreign.values import name_of
+from simbench.selectors._plugin_reading.values import name_of
 from simbench.selectors.adapter import as_selector
 
 
 def with_objects(command: Command, selectors: Mapping[str, Any] | None, data: Any) -> Command:
+    """Return the command with these selectors and this data, each as a `_target_` node."""
     if not isinstance(selectors, Mapping | None):
         raise InputError("selectors must give each a name, as in selectors={'ours': estimator}.")
     nodes = {}
@@ -45,6 +46,7 @@ def _node(target: Any, name: str) -> dict[str, Any]:
     return {"_target_": target_for(target, re.sub(r"\W", "", name).lstrip("_") or "function")}
 
 
+# Its module, name and field enter each estimator's `_target_`, and so its keys: it never moves.
 @dataclass(frozen=True)
 class _Estimator:
     """Makes an estimator as a class would, so that overrides can set and sweep its parameters."""

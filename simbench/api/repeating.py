@@ -11,16 +11,16 @@ from simbench.analysis.study_tables import StudyTables
 from simbench.config.build import RunConfig, build_config
 from simbench.config.command import Command, based_on, parse_command, saved_primaries
 from simbench.config.grid.sources import READER_KEYS
-from simbench.config.schema import as_list
+from simbench.config.overrides import as_list
 from simbench.data.dataset import Dataset
-from simbench.errors import InputError
+from simbench.errors import InputError, TargetImportError
 from simbench.phrases import counted, joined
 from simbench.store.records import unpack
 from simbench.study.model import Study
 from simbench.study.tasks import all_tasks
 
 MAX_DIFF_LINES = 40
-# How a study ran says nothing of how to run it here.
+# A rerun takes these in place of the saved values, which may have suited another machine.
 _LOCAL = {"workers": "auto", "backend": {"name": "local"}, "dry_run": False, "pdb": False}
 
 
@@ -42,11 +42,12 @@ def configure_again(
     stored = _stored_files(then, command)
     try:
         config = build_config(command, stored)
-    except InputError as error:
-        if "cannot be imported" not in str(error) or not study.plugin_source:
+    except TargetImportError as error:
+        if not study.plugin_source:
             raise
+        recorded = _extract_plugins(study, folder)
         raise InputError(
-            f"{error} The store has its source as it was, now in {_extracted(study, folder)}. If "
+            f"{error} The store has its source as it was, now in {recorded}. If "
             "you trust it, name that folder with --config-dir."
         ) from None
     notes = [f"{path} is not there, so the store's copy of its data is used." for path in stored]
@@ -61,30 +62,36 @@ def configure_again(
 
 def _stored_files(then: StudyTables, command: Command) -> dict[str, Dataset]:
     """Return the store's copy of each data file that is gone, if it is to be read as before."""
+    reader_overrides = tuple(f"data.{key}=" for key in READER_KEYS)
+    if any(word.startswith(reader_overrides) for word in command.overrides):
+        return {}
     found = {}
-    for data in (primary.body["data"] for primary in command.primaries):
-        if any(
-            word.startswith(f"data.{key}=") for word in command.overrides for key in READER_KEYS
-        ):
-            break
+    for primary in command.primaries:
+        data = primary.body["data"]
+        companions = [data.get(key) for key in ("label_file", "test_path", "test_label_file")]
         for path in filter(None, as_list(data.get("path"))):
-            files = (
-                path,
-                *(data.get(key) for key in ("label_file", "test_path", "test_label_file")),
-            )
-            if all(Path(each).expanduser().exists() for each in files if isinstance(each, str)):
-                continue
-            sources = (cell.source for cell in then.study.cells)
-            copies = {
-                each.table: each for each in sources if each.table and Path(path).name in each.name
-            }
-            if len(copies) == 1:
-                ((table, source),) = copies.items()
-                found[path] = replace(then.store.table(table), notes=source.notes * source.is_real)
+            files = [each for each in (path, *companions) if isinstance(each, str)]
+            is_gone = not all(Path(each).expanduser().exists() for each in files)
+            if is_gone and (copy := _stored_copy(then, path)):
+                found[path] = copy
     return found
 
 
-def _extracted(study: Study, folder: Path) -> Path:
+def _stored_copy(then: StudyTables, path: str) -> Dataset | None:
+    """Return the store's copy of a file, unless it has none or several of that name."""
+    sources = {
+        source.table: source
+        for source in (cell.source for cell in then.study.cells)
+        if source.table and Path(source.file_label).name == Path(path).name
+    }
+    if len(sources) != 1:
+        return None
+    table, source = sources.popitem()
+    return replace(then.store.table(table), notes=source.notes if source.is_real else ())
+
+
+def _extract_plugins(study: Study, folder: Path) -> Path:
+    """Write the stored source of a study's plug-ins into its folder, and return where."""
     target = folder.absolute() / "recorded_plugins"
     for name, text in study.plugin_source.items():
         # The names come from a store that may be someone else's.
@@ -95,6 +102,7 @@ def _extracted(study: Study, folder: Path) -> Path:
 
 
 def _changed_code(then: Study, now: Study) -> Iterator[str]:
+    """Yield the difference in each edited plug-in file, and name what will be fitted anew."""
     edited = [
         path
         for path, text in then.plugin_source.items()
@@ -105,23 +113,25 @@ def _changed_code(then: Study, now: Study) -> Iterator[str]:
         lines = list(
             difflib.unified_diff(old, new, f"{path}, then", f"{path}, now", n=1, lineterm="")
         )
-        more = [f"... and {len(lines) - MAX_DIFF_LINES} more lines"] * (len(lines) > MAX_DIFF_LINES)
-        yield "\n".join([f"The plug-in source {path} has changed:", *lines[:MAX_DIFF_LINES], *more])
+        if len(lines) > MAX_DIFF_LINES:
+            lines[MAX_DIFF_LINES:] = [f"... and {len(lines) - MAX_DIFF_LINES} more lines"]
+        yield "\n".join([f"The plug-in source {path} has changed:", *lines])
     before, after = _code_versions(then), _code_versions(now)
-    if names := list(
-        dict.fromkeys(key[0] for key in before if after.get(key, before[key]) != before[key])
-    ):
+    changed = [key for key in before if key in after and after[key] != before[key]]
+    if names := as_list([name for name, _ in changed]):
         shown = joined(names if len(names) <= 5 else [*names[:4], f"{len(names) - 4} more"])
         yield f"The code of {shown} has changed, or a file that it is given. It is fitted anew."
 
 
 def _code_versions(study: Study) -> dict[tuple[str, str], str]:
+    """Return the version of each selector, classifier and source, by its name and settings."""
     specs = (spec for cell in study.cells for spec in (cell.selector, cell.classifier) if spec)
     versions = {(spec.name, str(spec.node)): spec.version for spec in specs}
     return versions | {(cell.source.name, ""): cell.source.version for cell in study.cells}
 
 
 def _changed_data(then: Study, now: Study) -> Iterator[str]:
+    """Yield a sentence for each real dataset whose content has changed under its name."""
     before = {(cell.source.name, cell.source.table) for cell in then.cells}
     changed = {
         cell.source.table: cell.source.name
@@ -133,6 +143,7 @@ def _changed_data(then: Study, now: Study) -> Iterator[str]:
 
 
 def _changed_libraries(then: StudyTables, now: Study) -> Iterator[str]:
+    """Yield a sentence if a library's version is not the one that computed the stored fits."""
     if changed := [
         f"{name} was {joined(used)} and is {now.versions[name]}"
         for name, used in then.versions.items()

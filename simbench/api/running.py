@@ -12,14 +12,12 @@ from simbench.analysis.caveats import file_caveats, version_caveats
 from simbench.analysis.results import Results, tables_of
 from simbench.analysis.study_tables import StudyTables
 from simbench.api.objects import with_objects
-from simbench.api.tuning import search, tuning_study, with_winners
+from simbench.api.tuning import run_sweeper, tuning_study, with_winners
 from simbench.config.build import RunConfig, build_config
 from simbench.config.command import Command, parse_command, split_line
 from simbench.config.compose import Composer
-from simbench.config.grid.sources import StoredFiles
 from simbench.errors import SimbenchWarning
-from simbench.execution.execute import execute
-from simbench.execution.plan import Plan, make_plan
+from simbench.execution.plan import Plan, execute, make_plan
 from simbench.report.render.data_files import write_data_files
 from simbench.report.render.folder import prepare_output, replacing_files
 from simbench.store.database import FILE_NAME, Store
@@ -32,7 +30,8 @@ Watching = AbstractContextManager[Callable[[list[WorkResult]], None]]
 Watcher = Callable[[Plan], Watching]
 
 
-def _unwatched(plan: Plan) -> Watching:
+def unwatched(plan: Plan) -> Watching:
+    """Watch a plan without showing anything."""
     return nullcontext(lambda results: None)
 
 
@@ -69,16 +68,15 @@ def run(
     config = configure(with_objects(parse_command(words), selectors, data))
     results = run_config(config)
     if not config.dry_run:
-        report, tables = (
-            write_outputs(results, config.report, config.n_processes),
-            tables_of(results),
-        )
-        grave = [*version_caveats(tables), *file_caveats(tables)]
+        report = write_outputs(results, config.report, config.n_processes)
+        tables = tables_of(results)
+        serious = [*version_caveats(tables), *file_caveats(tables)]
         if report is not None:
-            grave += [caveat for section in report.sections for caveat in section.caveats]
-            grave = report.caveats if report.faults else grave
-        if grave:
-            warnings.warn(" ".join(grave), SimbenchWarning, stacklevel=2)
+            serious += [caveat for section in report.sections for caveat in section.caveats]
+            if report.faults:
+                serious = report.caveats
+        if serious:
+            warnings.warn(" ".join(serious), SimbenchWarning, stacklevel=2)
         warn_of_failures(tables)
     return results
 
@@ -105,20 +103,16 @@ def store_path(output: str | Path) -> Path:
     return path if path.is_file() else path / FILE_NAME
 
 
-def configure(
-    command: Command | Composer,
-    watch: Watcher = _unwatched,
-    stored_files: StoredFiles | None = None,
-) -> RunConfig:
+def configure(command: Command | Composer, watch: Watcher = unwatched) -> RunConfig:
     """Return what a command asks for. If it has a sweeper, that first runs its trials."""
     composer = command if isinstance(command, Composer) else Composer(command)
     if composer.hydra.has_sweeper:
-        return search(composer, lambda config: run_config(config, watch))
-    return build_config(composer, stored_files)
+        return run_sweeper(composer, lambda config: run_config(config, watch))
+    return build_config(composer)
 
 
 def run_config(
-    config: RunConfig, watch: Watcher = _unwatched, store: Store | None = None
+    config: RunConfig, watch: Watcher = unwatched, store: Store | None = None
 ) -> Results:
     """Run the tasks that the store lacks. The command, `run` and `assess` all come through here.
 
@@ -155,6 +149,7 @@ def write_outputs(results: Results, with_report: bool, n_processes: int) -> "Rep
 
 
 def _open_store(config: RunConfig) -> Store:
+    """Return the store in the output folder, or one in memory if nothing is to be written."""
     if config.output is None:
         return Store()
     path = config.output / FILE_NAME
@@ -169,6 +164,7 @@ def plan_in_words(n_tasks: int, n_left: int) -> str:
 
 
 def warn_of_failures(tables: StudyTables) -> None:
+    """Warn the caller of `run` or `assess` if any task failed."""
     if len(failures := tables.failures):
         first = failures.iloc[0]
         warnings.warn(

@@ -1,4 +1,8 @@
-"""Choose each selector's settings on replicates of their own, and keep only the winners."""
+"""Choose settings by their results: by `tune.replicates`, or by a sweeper such as Optuna's.
+
+Tuning compares each selector's settings on replicates of their own, and keeps only the winners. A
+sweeper chooses the jobs of a study, and all of its trials are kept.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -8,7 +12,7 @@ import numpy as np
 import pandas as pd
 from hydra.core.plugins import Plugins
 from hydra.core.utils import JobReturn, JobStatus
-from omegaconf import OmegaConf
+from omegaconf import DictConfig, OmegaConf
 
 from simbench import hydra_internals
 from simbench.analysis.results import Results, tables_of
@@ -16,12 +20,13 @@ from simbench.analysis.study_tables import StudyTables
 from simbench.config.build import RunConfig, build_config
 from simbench.config.compose import Composer
 from simbench.config.groups import plain_errors
-from simbench.config.objective import LOWER_IS_BETTER, contenders
+from simbench.config.objective import LOWER_IS_BETTER, cells_to_tune
 from simbench.config.overrides import first_value, is_sweep
 from simbench.config.schema import TUNING_START
 from simbench.errors import InputError
 from simbench.seeds import stream
-from simbench.study.model import Candidate, Study, Tuning
+from simbench.study.design import with_cells
+from simbench.study.model import Candidate, Cell, Setting, Study, Tuning
 
 SECTION = {"_target_": "simbench.studies.tuning.winners"}
 Overrides = Sequence[str]
@@ -30,10 +35,10 @@ Overrides = Sequence[str]
 def tuning_study(study: Study, tuning: Tuning) -> Study:
     """Return the study of all candidates. It is the same whatever `first_replicate` is."""
     numbers = range(TUNING_START, TUNING_START + tuning.replicates)
-    cells = (cell.with_replicates(numbers) for own in contenders(study).values() for cell in own)
+    cells = (cell.with_replicates(numbers) for cell in cells_to_tune(study))
     if tuning.objective != "reference_stability":
         cells = (replace(cell, reference=None) for cell in cells)
-    return replace(study, cells=tuple(cells), complexity=(), tuning=None)
+    return with_cells(replace(study, complexity=(), tuning=None), cells)
 
 
 def mean_objective(rows: pd.DataFrame, objective: str) -> float:
@@ -43,53 +48,49 @@ def mean_objective(rows: pd.DataFrame, objective: str) -> float:
 
 
 def with_winners(study: Study, tuning: Tuning, tables: StudyTables) -> Study:
-    """Return the study without the settings that lost."""
-    objective, sign = tuning.objective, -1 if tuning.objective in LOWER_IS_BETTER else 1
-    table = tables.main.assign(
-        key=[tables.study.cells[n].selector.key for n in tables.main["cell"]]
-    )
+    """Return the study without the settings that lost, given the tables of `tuning_study`."""
+    cells, tuned_axes = tables.study.cells, tables.design.varied_selector_axes
+    table = tables.main.assign(key=[cells[number].selector.key for number in tables.main["cell"]])
     candidates, losers = [], set()
-    for name, own in table.groupby("selector", sort=False):
-        variants = dict(list(own.groupby("key", sort=False)))
-        values = pd.Series({key: mean_objective(rows, objective) for key, rows in variants.items()})
-        if values.isna().all():
-            failures = tables.failures.loc[tables.failures["selector"] == name, "message"]
-            cause = (
-                f"Fits failed with each: {failures.iloc[0]}"
-                if len(failures)
-                else "Choose another objective."
-            )
-            raise InputError(f"No setting of {name} has a value of {objective} to tune by. {cause}")
-        best = sorted(
-            values.index[np.isclose(sign * values, (sign * values).max(), rtol=1e-12, atol=0)]
+    for name, rows in table.groupby("selector", sort=False):
+        variants = dict(list(rows.groupby("key", sort=False)))
+        values = pd.Series(
+            {k: mean_objective(each, tuning.objective) for k, each in variants.items()}
         )
-        winner = best[stream(study.cells[0].seed, "tuning", str(name)).integers(len(best))]
+        winner = _winner(str(name), values, tuning.objective, tables)
         losers |= variants.keys() - {winner}
-        for key, rows in variants.items():
-            settings = tables.study.cells[rows["cell"].iloc[0]].settings
-            axes = (
-                a
-                for a in tables.design.varied_selector_axes
-                if a.startswith(f"{name}.") and a in settings
-            )
-            varied = {axis.partition(".")[2]: settings[axis] for axis in axes}
+        for key, each in variants.items():
+            settings = _selector_settings(cells[each["cell"].iloc[0]], tuned_axes)
             value = None if np.isnan(values[key]) else float(values[key])
-            candidates.append(Candidate(str(name), varied, value, key == winner))
-    tuned = replace(
-        study,
-        cells=tuple(cell for cell in study.cells if cell.selector.key not in losers),
+            candidates.append(Candidate(str(name), settings, value, key == winner))
+    return replace(
+        with_cells(study, (cell for cell in study.cells if cell.selector.key not in losers)),
         tuning=replace(tuning, candidates=tuple(candidates)),
         sections=(*study.sections[:2], SECTION, *study.sections[2:]),
-    )
-    gone = set(tables.design.varied_selector_axes)
-    return replace(
-        tuned,
-        x_axes=tuple(axis for axis in study.x_axes if axis not in gone),
-        heatmap_axes=tuple(axis for axis in study.heatmap_axes if axis not in gone),
+        x_axes=tuple(axis for axis in study.x_axes if axis not in tuned_axes),
+        heatmap_axes=tuple(axis for axis in study.heatmap_axes if axis not in tuned_axes),
     )
 
 
-def search(composer: Composer, run: Callable[[RunConfig], Results]) -> RunConfig:
+def _winner(name: str, values: pd.Series, objective: str, tables: StudyTables) -> str:
+    """Return the key of a selector's best settings. Ties are broken at random, by the seed."""
+    if values.isna().all():
+        failures = tables.failures.loc[tables.failures["selector"] == name, "message"]
+        cause = "Choose another objective."
+        if len(failures):
+            cause = f"Fits failed with each: {failures.iloc[0]}"
+        raise InputError(f"No setting of {name} has a value of {objective} to tune by. {cause}")
+    gains = -values if objective in LOWER_IS_BETTER else values
+    best = sorted(values.index[np.isclose(gains, gains.max(), rtol=1e-12, atol=0)])
+    return best[stream(tables.study.cells[0].seed, "tuning", name).integers(len(best))]
+
+
+def _selector_settings(cell: Cell, axes: list[str]) -> dict[str, Setting]:
+    """Return a cell's levels of those selector axes that it has, by parameter name."""
+    return {axis.partition(".")[2]: cell.settings[axis] for axis in axes if axis in cell.settings}
+
+
+def run_sweeper(composer: Composer, run: Callable[[RunConfig], Results]) -> RunConfig:
     """Run the sweeper's trials, and return the one study that holds them all."""
     words = composer.hydra.with_params(composer.command.overrides)
     space = [word.lstrip("+") for word in words if is_sweep(word)]
@@ -98,7 +99,7 @@ def search(composer: Composer, run: Callable[[RunConfig], Results]) -> RunConfig
             "The sweeper has nothing to choose from. Give it a range, as in "
             "'selectors.rfecv.C=tag(log,interval(0.01,10))'."
         )
-    trials = _Trials(composer, [word for word in words if not is_sweep(word)], run)
+    trials = _TrialLauncher(composer, [word for word in words if not is_sweep(word)], run)
     first = trials.config_of([[first_value(word) for word in space]])
     if first.study.tuning is not None:
         raise InputError("tune.replicates and a sweeper both choose settings. Use one of them.")
@@ -107,17 +108,7 @@ def search(composer: Composer, run: Callable[[RunConfig], Results]) -> RunConfig
         return first
     trials.fixed.append(f"output={first.output}")  # Its name may hold the time.
 
-    master = composer.hydra.beside({})
-    settings = master.hydra.sweeper
-    master.hydra.sweep.dir = str(first.output).replace("${", "\\${")
-    settings.params = None
-    if "direction" in settings and not composer.sets("direction"):
-        directions = ["minimize" if n in LOWER_IS_BETTER else "maximize" for n in first.objective]
-        settings.direction = directions if len(directions) > 1 else directions[0]
-    if "max_failure_rate" in settings and not composer.sets("max_failure_rate"):
-        settings.max_failure_rate = 1.0  # A failed trial costs only itself.
-    if OmegaConf.select(settings, "sampler.seed", default=0) is None:
-        settings.sampler.seed = first.study.cells[0].seed
+    master = _sweeper_config(composer, first)
     context = hydra_internals.plugin_context(master)
     with plain_errors():
         sweeper: Any = Plugins.instance().instantiate_sweeper(
@@ -133,8 +124,24 @@ def search(composer: Composer, run: Callable[[RunConfig], Results]) -> RunConfig
     return trials.config_of(trials.done)
 
 
-class _Trials:
-    """Takes the place of the sweeper's launcher."""
+def _sweeper_config(composer: Composer, first: RunConfig) -> DictConfig:
+    """Return the sweeper's config, with its folder, direction and seed taken from the study."""
+    master = composer.hydra.whole_config({})
+    settings = master.hydra.sweeper
+    master.hydra.sweep.dir = str(first.output).replace("${", "\\${")
+    settings.params = None
+    if "direction" in settings and not composer.sets("direction"):
+        directions = ["minimize" if n in LOWER_IS_BETTER else "maximize" for n in first.objective]
+        settings.direction = directions if len(directions) > 1 else directions[0]
+    if "max_failure_rate" in settings and not composer.sets("max_failure_rate"):
+        settings.max_failure_rate = 1.0  # A failed trial costs only itself.
+    if OmegaConf.select(settings, "sampler.seed", default=0) is None:
+        settings.sampler.seed = first.study.cells[0].seed
+    return master
+
+
+class _TrialLauncher:
+    """Takes the place of the sweeper's launcher, and runs each batch of trials as one study."""
 
     def __init__(
         self, composer: Composer, fixed: list[str], run: Callable[[RunConfig], Results]
@@ -147,28 +154,31 @@ class _Trials:
         return build_config(self._composer.of_trials(self.fixed, trials))
 
     def launch(self, batch: Sequence[Overrides], initial_job_idx: int) -> list[JobReturn]:
-        store = tables_of(self._run(config := self.config_of(batch))).store
+        """Run a batch, and return each trial's objective. The sweeper calls this."""
+        config = self.config_of(batch)
+        store = tables_of(self._run(config)).store
         self.done += batch
         studies = (
             self.config_of([trial]).study if len(batch) > 1 else config.study for trial in batch
         )
         return [
-            self._returned(StudyTables(study, store), config.objective, trial)
+            self._job_return(StudyTables(study, store), config.objective, trial)
             for study, trial in zip(studies, batch, strict=True)
         ]
 
-    def _returned(
+    def _job_return(
         self, tables: StudyTables, objective: tuple[str, ...], trial: Overrides
     ) -> JobReturn:
-        rows = (
-            tables.main[~tables.main["is_control"]]
-            if tables.study.summary is None
-            else tables.summary
-        )
+        """Return a trial's mean objective, leaving out the controls, or else its failure."""
+        if tables.study.summary is None:
+            rows = tables.main[~tables.main["is_control"]]
+        else:
+            rows = tables.summary
         values = [mean_objective(rows, name) for name in objective]
         returned = JobReturn(overrides=trial, status=JobStatus.COMPLETED)
         if not np.isnan(values).any():
-            returned.return_value, self.has_value = values if len(values) > 1 else values[0], True
+            returned.return_value = values if len(values) > 1 else values[0]
+            self.has_value = True
         elif len(tables.failures):
             returned.status = JobStatus.FAILED
             returned.return_value = InputError(

@@ -1,4 +1,4 @@
-"""`simbench inspect FILE`: what is understood of a file, and how hard its problem is."""
+"""The subcommands that take a file and then some settings: `inspect` and `stability`."""
 
 import inspect
 import warnings
@@ -9,25 +9,24 @@ import numpy as np
 
 from simbench import measures
 from simbench.cli.terminal import print_table
-from simbench.config.overrides import read_plain_value
-from simbench.config.schema import as_list, check_keys, check_measures
+from simbench.config.overrides import as_list, read_plain_value
+from simbench.config.schema import check_keys, check_measures
 from simbench.data.io import read_dataset, read_file, read_selections
-from simbench.data.io.confounders import confounders
-from simbench.data.value_kinds import suitable_preprocessing
+from simbench.data.io.diagnostics import confounders, suitable_preprocessing
 from simbench.errors import InputError, SimbenchWarning
-from simbench.outcomes import CLASSES
-from simbench.preprocessing.columns import impute
+from simbench.preprocessing.steps import impute
 from simbench.stats.estimate import Estimate
 
 # Past these sizes the measures take minutes, so they wait to be asked for.
 MAX_ROWS, MAX_CELLS = 3000, 5_000_000
-USAGE = "simbench stability selections.txt n_features=7129"
+STABILITY_USAGE = "simbench stability selections.txt n_features=7129"
 
 
 def inspect_file(words: list[str]) -> int:
+    """Run `simbench inspect FILE`: print what is understood of it, and how hard its problem is."""
     parameters = inspect.signature(read_dataset).parameters
     keys = [f"data.{name}" for name in parameters if name != "path"]
-    path, settings = file_and_settings(
+    path, settings = _file_and_settings(
         words, [*keys, "complexity"], "simbench inspect samples.csv data.label=status"
     )
     asked = settings.pop("complexity", None)
@@ -37,7 +36,8 @@ def inspect_file(words: list[str]) -> int:
     reading = read_file(path, **arguments)
     print_table(path, ["", ""], reading.describe())
 
-    X, y = (dataset := reading.dataset.training_rows()).X, dataset.y
+    dataset = reading.dataset.training_rows()
+    X, y = dataset.X, dataset.y
     covariates = [*filter(None, as_list(arguments.get("covariates")))]
     for advice in (
         *confounders(
@@ -47,7 +47,7 @@ def inspect_file(words: list[str]) -> int:
     ):
         if advice:
             print(f"\n{advice}")
-    if dataset.outcome is not CLASSES:
+    if not dataset.outcome.has_classes:
         print("\nComplexity is measured on classes only.")
     elif asked is None and (len(X) > MAX_ROWS or X.size > MAX_CELLS):
         print("\nAt this size complexity is slow. To have it, add 'complexity=[F1,N3,N4]'.")
@@ -62,13 +62,16 @@ def inspect_file(words: list[str]) -> int:
 
 
 def score_stability(words: list[str]) -> int:
-    path, settings = file_and_settings(words, ["n_features", "measure", "data.encoding"], USAGE)
+    """Run `simbench stability FILE n_features=P`: score selections that were made elsewhere."""
+    path, settings = _file_and_settings(
+        words, ["n_features", "measure", "data.encoding"], STABILITY_USAGE
+    )
     n_features = settings.get("n_features")
     if type(n_features) is not int or n_features < 1:
         given = "is missing" if n_features is None else f"is {n_features!r}"
         raise InputError(
             f"n_features {given}. It is the number of features that the selector chose from, which "
-            f"the selections cannot tell, and stability depends on it. Write: {USAGE}"
+            f"the selections cannot tell, and stability depends on it. Write: {STABILITY_USAGE}"
         )
     numbers: dict[str, int] = {}
     selections = read_selections(path, settings.get("data.encoding"))
@@ -80,11 +83,7 @@ def score_stability(words: list[str]) -> int:
         )
 
     sizes = {len(run) for run in runs}
-    usable = {"sets"} | ({"top lists"} if len(sizes) == 1 else set())
-    usable |= {"rankings"} if sizes == {n_features} else set()
-    names = [name for name, each in measures.STABILITY_MEASURES.items() if each.input in usable]
-    if len(sizes) > 1:
-        names.remove("kuncheva")  # It is defined for one size only.
+    names = _computable_measures(sizes, n_features)
     asked = as_list(settings.get("measure", names))
     check_measures("stability", asked)
     for name in asked:
@@ -98,24 +97,39 @@ def score_stability(words: list[str]) -> int:
     print_table(
         f"{len(runs)} runs, each of {size} features out of {n_features}",
         ["measure", "value (95% interval)", "range", "corrected for chance", "note"],
-        [_row(name, runs, n_features) for name in asked],
+        [_stability_row(name, runs, n_features) for name in asked],
     )
     print("\nThe intervals are conditional on the data that the runs were drawn from.")
     return 0
 
 
-def _row(name: str, runs: list[list[int]], n_features: int) -> tuple[str, ...]:
+def _computable_measures(sizes: set[int], n_features: int) -> list[str]:
+    """Return the stability measures that lists of names with these lengths allow."""
+    inputs = {"sets"}
+    if len(sizes) == 1:
+        inputs.add("top lists")
+    if sizes == {n_features}:
+        inputs.add("rankings")
+    names = [name for name, each in measures.STABILITY_MEASURES.items() if each.input in inputs]
+    if len(sizes) > 1:
+        names.remove("kuncheva")  # It is defined for one size only.
+    return names
+
+
+def _stability_row(name: str, runs: list[list[int]], n_features: int) -> tuple[str, ...]:
+    """Return a measure's row of the table, with any warning as its note."""
     measure = measures.STABILITY_MEASURES[name]
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", SimbenchWarning)
         value = measures.stability(runs, n_features, name)
         estimate = Estimate(value, *measures.stability_interval(runs, n_features, name))
     note = "" if measure.input == "sets" else "takes each line as best first"
-    note = str(caught[0].message) if caught else note
+    if caught:
+        note = str(caught[0].message)
     return name, estimate.show(".4f"), measure.range, "yes" if measure.corrected else "no", note
 
 
-def file_and_settings(
+def _file_and_settings(
     words: list[str], keys: Iterable[str], usage: str
 ) -> tuple[str, dict[str, Any]]:
     """Return the file that comes first, as typed, and the KEY=VALUE settings after it."""

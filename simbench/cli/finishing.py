@@ -5,7 +5,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,13 +16,13 @@ from rich.progress import BarColumn, Progress, TextColumn
 from simbench.analysis.caveats import caveats, lack_of_evidence
 from simbench.analysis.results import Results, tables_of
 from simbench.analysis.study_tables import StudyTables
-from simbench.api.running import Watching, plan_in_words, run_config, write_outputs
+from simbench.api.running import Watching, plan_in_words, run_config, unwatched, write_outputs
 from simbench.cli.receipt import Receipt, request_of, software_stamp
 from simbench.cli.terminal import Printable, console, print_all
 from simbench.config.build import RunConfig
-from simbench.execution.backends.in_process import InProcess
-from simbench.execution.pace import Pace
+from simbench.execution.backends.local import InProcess
 from simbench.execution.plan import Plan
+from simbench.execution.scheduling import Pace
 from simbench.execution.work import WorkItem
 from simbench.plugins.snapshot import Snapshot
 from simbench.report.render.folder import locked
@@ -39,12 +39,17 @@ MAX_LISTED = 20
 
 
 def watch(plan: Plan, with_bar: bool = True) -> Watching:
+    """Print how many tasks are left, and return the context that shows their progress."""
     print(plan_in_words(plan.n_tasks, plan.n_left), flush=True)
-    return progress_bar(plan.items) if with_bar else nullcontext(lambda results: None)
+    return progress_bar(plan.items) if with_bar else unwatched(plan)
 
 
-def run_and_report(config: RunConfig, is_quiet: bool = False) -> tuple[Results, int]:
-    """`is_quiet` says that checking the command gave no warning, so that it may be skipped."""
+def run_and_report(config: RunConfig, checked_cleanly: bool = False) -> tuple[Results, int]:
+    """Run a study, write its files unless a receipt vouches for them, and give the exit status.
+
+    `checked_cleanly` says that building the config gave no warning. Only then may the next such
+    command skip that step, since the warning would be lost.
+    """
     software = software_stamp()  # First, since it may be updated while a long study runs.
     n_tasks: list[int] = []
 
@@ -67,8 +72,10 @@ def run_and_report(config: RunConfig, is_quiet: bool = False) -> tuple[Results, 
         with noting_warnings() as warned:
             printed, status = finish(results, config.report, config.n_processes)
         if not (status or warned or _runs_users_code(study)):
-            is_closed = is_quiet and len(n_tasks) == 1 and _reads_only_its_config(config)
-            request = request_of(study.command, study.config) if is_closed else ""
+            is_self_contained = (
+                checked_cleanly and len(n_tasks) == 1 and _reads_only_its_config(config)
+            )
+            request = request_of(study.command, study.config) if is_self_contained else ""
             files = sorted([FILE_NAME, *store.exports()])
             receipt = Receipt(number, request, plan_in_words(n_tasks[-1], 0), printed, files)
             receipt.keep(output, software)
@@ -76,13 +83,13 @@ def run_and_report(config: RunConfig, is_quiet: bool = False) -> tuple[Results, 
 
 
 def _runs_users_code(study: Study) -> bool:
-    """A user's own section, measure or summary may read what no key covers."""
+    """Return whether a section, measure or summary is the user's, and so beyond any key."""
     nodes = nodes_within([*study.sections, study.summary])
     return bool(study.own_measures) or not all(is_ours(node["_target_"]) for node in nodes)
 
 
 def _reads_only_its_config(config: RunConfig) -> bool:
-    """Whether it names no file and none of the user's code. Public data is fixed by checksums."""
+    """Return whether it names no file and no plug-in. Public data is fixed by checksums."""
     nodes = nodes_within(list(yaml.safe_load_all(config.study.config)))
     return config.snapshot == Snapshot() and all(
         is_ours(str(node["_target_"])) and not _names_a_file(node) for node in nodes
@@ -136,18 +143,19 @@ def finish(results: Results, with_report: bool, n_processes: int) -> tuple[list[
 @contextmanager
 def progress_bar(items: list[WorkItem]) -> Iterator[Callable[[list[WorkResult]], None]]:
     """Show progress and the time left, and yield the function that advances it."""
-    screen, total, pace = console(stderr=True), len(items), Pace(items)
+    terminal, total, pace = console(stderr=True), len(items), Pace(items)
     columns = BarColumn(), TextColumn("{task.description}")
-    is_live = screen.is_terminal and total > 0
+    is_live = terminal.is_terminal and total > 0
     # No thread redraws it, since workers are forked only from a process without threads.
     with Progress(
-        *columns, console=screen, auto_refresh=False, transient=True, disable=not is_live
+        *columns, console=terminal, auto_refresh=False, transient=True, disable=not is_live
     ) as bar:
         task = bar.add_task("starting workers", total=total)
         done = 0
         logged = arrived = time.monotonic()
 
         def advance(results: list[WorkResult]) -> None:
+            """Count results as done. Given none, say how long the wait has been."""
             nonlocal done, arrived
             done, now = done + len(results), time.monotonic()
             if not results:
@@ -168,7 +176,7 @@ def progress_bar(items: list[WorkItem]) -> Iterator[Callable[[list[WorkResult]],
             bar.update(task, completed=done, description=text, refresh=True)
             if not is_live and now - logged >= LOG_SECONDS:
                 logged = now
-                screen.print(text)
+                terminal.print(text)
 
         yield advance
 
@@ -201,6 +209,7 @@ def print_summary(report: "Report") -> list[Printable]:
 
 
 def _print_failures(tables: StudyTables) -> None:
+    """Print the failed tasks to stderr, grouped by selector and message."""
     failures = tables.failures
     if failures.empty:
         return

@@ -50,6 +50,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(words: list[str]) -> int:
+    """Import and run the subcommand that the first word names. Without one, run a study."""
     if {"-h", "--help"} & set(words) or words == ["help"]:
         print(files("simbench.cli").joinpath("help.txt").read_text(encoding="utf-8"), end="")
         return 0
@@ -64,12 +65,13 @@ def _dispatch(words: list[str]) -> int:
     elif words and "=" not in words[0] and words[0][:1] not in "-~":
         raise InputError(
             f"'{words[0]}' is neither a subcommand nor a setting such as experiment=quick. "
-            f"{_way_out(words[0])}"
+            f"{_cure_for_stray_word(words[0])}"
         )
     return int(resolve_name(function)(words))
 
 
-def _way_out(word: str) -> str:
+def _cure_for_stray_word(word: str) -> str:
+    """Return what the user may have meant by a first word that is no subcommand."""
     if word == "run":
         return "A study needs no subcommand: leave it out."
     if os.path.isfile(word):  # noqa: PTH113 (pathlib raises on a name that is too long)

@@ -28,6 +28,7 @@ COMPLETION_ACTIONS = ["install", "uninstall", "query"]
 
 
 def list_options(words: list[str]) -> int:
+    """Run `simbench list`: print each group's options, the measures and the sections."""
     command = parse_command(words)
     if command.overrides:
         raise InputError(f"simbench list takes only --config-dir, not '{command.overrides[0]}'.")

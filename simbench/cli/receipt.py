@@ -36,7 +36,7 @@ def _files_in(folder: Path) -> list[Path]:
 
 
 def _matplotlib_settings() -> list[Path]:
-    """Where matplotlib looks for them. Asking it would take longer than all of this."""
+    """Return where matplotlib looks for its settings. Asking it would take longer than all this."""
     named = os.environ.get("MATPLOTLIBRC", ".")
     folders = (
         ".",
@@ -79,12 +79,14 @@ class Receipt(NamedTuple):
             (folder / FILE_NAME).write_text(text, "utf-8")
 
     def _stamp(self, folder: Path, software: str) -> str:
-        # The names may be someone else's, and a pipe has no end.
+        """Return a hash of the receipt, the software and the present content of its files."""
+        # Only regular files: the receipt may be someone else's, and name a pipe that never ends.
         hashes = [(folder / name).is_file() and hash_of(folder / name) for name in self.files]
         return _digest(software, str(folder), hashes, self)
 
 
 def request_of(command: str, config: str) -> str:
+    """Return a hash of a command's text and its resolved config."""
     return _digest(command, config)
 
 
@@ -103,5 +105,5 @@ def receipt_for(composer: Composer) -> Receipt | None:
 
 
 def _digest(*parts: Any) -> str:
-    """The one in `study.keys` would import most of the libraries."""
+    """Return a hash of plain values. The one in `study.keys` would import most of the libraries."""
     return blake2b(json.dumps(parts).encode(), digest_size=16).hexdigest()

@@ -8,6 +8,12 @@ from simbench.config.compose import Composer, to_yaml
 
 
 def run(words: list[str]) -> int:
+    """Build the command's study, run the tasks that the store lacks, and write the report.
+
+    If the output folder's receipt shows that this very command has nothing left to do, only what it
+    printed is printed again. The numeric libraries are imported after that check, as they take
+    seconds.
+    """
     command = parse_command(words)
     if command.show_config:
         print(to_yaml(Composer(command).jobs(allow_missing=True), command.package), end="")
@@ -24,4 +30,4 @@ def run(words: list[str]) -> int:
 
     with noting_warnings() as warned:
         config = configure(composer, watch)
-    return run_and_report(config, is_quiet=not warned)[1]
+    return run_and_report(config, checked_cleanly=not warned)[1]

@@ -1,4 +1,4 @@
-"""`simbench report DIR`: write the tables, figures and report again, without fitting."""
+"""The subcommands that work on stored studies: `report`, `merge`, `rerun` and `debug`."""
 
 import os
 import shlex
@@ -17,7 +17,7 @@ from simbench.cli.finishing import finish, print_summary, run_and_report
 from simbench.config.overrides import read_plain_value
 from simbench.config.schema import check_keys
 from simbench.errors import InputError
-from simbench.execution.backends.in_process import InProcess
+from simbench.execution.backends.local import InProcess
 from simbench.execution.work import FitItem, WorkerContext, WorkItem, key_of
 from simbench.store.records import Fit, unpack
 from simbench.study.tasks import all_descriptions, all_tasks
@@ -27,6 +27,7 @@ WITH_PDB = ("--pdb", "pdb=true")
 
 
 def report(words: list[str]) -> int:
+    """Run `simbench report DIR`: write the tables, figures and report again, without fitting."""
     # These import matplotlib, which the other subcommands may not need.
     from simbench.report.figure_options import FigureOptions
     from simbench.report.render.export import write_report
@@ -42,6 +43,7 @@ def report(words: list[str]) -> int:
 
 
 def merge_folders(words: list[str]) -> int:
+    """Run `simbench merge A B output=C`: unite the stores of several studies."""
     inputs = [word for word in words if "=" not in word or Path(word).exists()]
     settings = dict(read_plain_value(word) for word in words if word not in inputs)
     check_keys(settings, ["output", "report"], "")
@@ -53,9 +55,8 @@ def merge_folders(words: list[str]) -> int:
     results, conflicts = merge(inputs, output, shlex.join(["simbench", "merge", *words]))
     _, status = finish(results, bool(settings.get("report", True)), joblib.cpu_count())
     if conflicts:
-        (listing := output / "conflicts.txt").write_text(
-            "\n".join([*conflicts, ""]), encoding="utf-8"
-        )
+        listing = output / "conflicts.txt"
+        listing.write_text("\n".join([*conflicts, ""]), encoding="utf-8")
         print(
             *conflicts[:MAX_LISTED], f"All conflicts are in {listing}.", sep="\n", file=sys.stderr
         )
@@ -63,15 +64,14 @@ def merge_folders(words: list[str]) -> int:
 
 
 def rerun(words: list[str]) -> int:
+    """Run `simbench rerun DIR [KEY=VALUE ...]`: repeat a study, and tell what has changed."""
     if not words or words[0].startswith("-"):
         raise InputError("Name an output folder first, as in: simbench rerun outputs/quick")
     earlier = load_results(words[0])
     then = tables_of(earlier)
     config, changes = configure_again(then, words[1:], shlex.join(["simbench", "rerun", *words]))
-    print(
-        *changes or ["Nothing has changed since: plug-in source, data and libraries are the same."],
-        sep="\n",
-    )
+    unchanged = "Nothing has changed since: plug-in source, data and libraries are the same."
+    print("\n".join(changes) or unchanged)
     is_in_place = (
         config.output is not None
         and config.output.resolve() == (earlier.output or config.output).resolve()
@@ -85,6 +85,7 @@ def rerun(words: list[str]) -> int:
 
 
 def debug(words: list[str]) -> int:
+    """Run `simbench debug DIR TASK`: repeat one fit in this process. The store stays as it is."""
     named = [word for word in words if word not in (*WITH_PDB, "pdb=false")]
     if len(named) != 2:
         raise InputError(
@@ -92,13 +93,14 @@ def debug(words: list[str]) -> int:
             "Add pdb=true for the debugger."
         )
     tables = tables_of(load_results(named[0]))
-    item = _find(tables, named[1])
-    key, cell = key_of(item), item.task.cell if isinstance(item, FitItem) else item.cell
-    what = "the description of"
+    item = _find_work_item(tables, named[1])
+    key = key_of(item)
     if isinstance(item, FitItem):
-        task = item.task
+        task, cell = item.task, item.task.cell
         place = f"replicate {task.replicate}, resample {task.resample}, seed {task.seed}"
         what = f"{cell.selector.name} ({place}) on"
+    else:
+        cell, what = item.cell, "the description of"
     print(f"{key}: {what} {cell.source.name}")
     if stored_error := tables.store.errors().get(key):
         print(f"In the study it failed:\n{tables.store.tracebacks().get(key, stored_error)}")
@@ -117,16 +119,15 @@ def debug(words: list[str]) -> int:
                 file=sys.stderr,
             )
         return 1
-    print(
-        "It succeeded." + " The command that made the study will try it again." * bool(stored_error)
-    )
+    outlook = " The command that made the study will try it again." if stored_error else ""
+    print(f"It succeeded.{outlook}")
     if isinstance(item, FitItem) and result.fit is not None:
         _print_fit(tables, item, result.fit)
     return 0
 
 
-def _find(tables: StudyTables, typed: str) -> WorkItem:
-    """The start of a key will do."""
+def _find_work_item(tables: StudyTables, typed: str) -> WorkItem:
+    """Return the task whose key starts with the typed text, or the description with that key."""
     found: dict[str, WorkItem] = {
         item.key: item for item in all_descriptions(tables.study) if item.key == typed
     }
@@ -145,6 +146,7 @@ def _find(tables: StudyTables, typed: str) -> WorkItem:
 
 
 def _print_fit(tables: StudyTables, item: FitItem, fit: Fit) -> None:
+    """Print a fit's top features and warning, and whether its ranking is the stored one."""
     task, order = item.task, unpack(fit.order or b"")
     names = tables.draw(task.cell, task.replicate).feature_names
     k = task.k or task.cell.ks[0]

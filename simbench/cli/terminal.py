@@ -13,21 +13,22 @@ Printable = str | tuple[str, list[str], list[list[str]]]
 
 
 def console(*, stderr: bool = False) -> Console:
-    screen = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
-    if not screen.is_terminal:
-        screen.width = PIPED_WIDTH
-    return screen
+    terminal = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    if not terminal.is_terminal:
+        terminal.width = PIPED_WIDTH
+    return terminal
 
 
 def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a table under a bold title. Empty headings are left out."""
     table = Table(box=box.SIMPLE_HEAD, show_header=any(headings), show_edge=False, pad_edge=False)
     for heading in headings:
         table.add_column(heading, overflow="fold")
     for row in rows:
         table.add_row(*map(str, row))
-    screen = console()
-    screen.print(f"\n{title}", style="bold")
-    screen.print(table)
+    terminal = console()
+    terminal.print(f"\n{title}", style="bold")
+    terminal.print(table)
 
 
 def print_all(parts: Iterable[Printable]) -> None:

@@ -1,26 +1,36 @@
 """Check a command's jobs, and merge them into one study."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from importlib.util import decode_source
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from simbench.analysis.columns import difficulty_columns
 from simbench.config.command import Command
-from simbench.config.compose import Composer, HydraJob, output_folder, saved_config, study_name
+from simbench.config.compose import (
+    Composer,
+    HydraJob,
+    experiments_of,
+    output_folder,
+    saved_config,
+    study_name,
+)
 from simbench.config.extensions import (
     check_against_summary,
-    own_summary,
     report_sections,
     stability_measures,
+    summary_node,
 )
 from simbench.config.grid.job_grid import JobGrid
 from simbench.config.grid.sources import Sources, StoredFiles
-from simbench.config.grid.union import keep_axes, merge_cells
+from simbench.config.grid.union import keep_columns, merge_cells
 from simbench.config.groups import plain_errors
 from simbench.config.objective import objective_of, tuning_of
+from simbench.config.overrides import as_list
 from simbench.config.resources import check_task_count, choose_backend
-from simbench.config.schema import as_list, read_settings
+from simbench.config.schema import Settings, read_settings
 from simbench.errors import InputError, suggest
 from simbench.execution.backends import Backend
 from simbench.execution.work import WorkerContext
@@ -29,7 +39,7 @@ from simbench.plugins.fingerprint import Fingerprints
 from simbench.plugins.snapshot import Snapshot
 from simbench.plugins.versions import package_versions
 from simbench.resampling import SCHEMES
-from simbench.study.design import Design
+from simbench.study.design import Design, declare_design
 from simbench.study.drawing import RealData
 from simbench.study.model import Cell, Study
 from simbench.study.nodes import is_ours, nodes_within
@@ -62,7 +72,7 @@ class RunConfig:
     output: Path | None = None
     timeout: float | None = None
     dry_run: bool = False
-    #: This machine's share of the work, such as drawing figures.
+    #: How many processes this machine may use for other work, such as drawing figures.
     n_processes: int = 1
     snapshot: Snapshot = field(default_factory=Snapshot)
     #: False writes the tables alone.
@@ -72,6 +82,7 @@ class RunConfig:
 
     @property
     def context(self) -> WorkerContext:
+        """What each worker needs besides its work items."""
         study = self.study
         libraries = tuple({name for names in study.libraries.values() for name in names})
         return WorkerContext(
@@ -80,100 +91,124 @@ class RunConfig:
 
 
 def build_config(command: Command | Composer, stored_files: StoredFiles | None = None) -> RunConfig:
-    """Check every key and value of a command, and return what it asks for.
+    """Check every key and value of a command, and return the study that it asks for.
+
+    In order: compose the jobs, check their settings, expand them into one study with its design,
+    check its plot axes, summary and objective, and choose its folder and back end.
 
     `stored_files` stands in for data files that are gone.
     """
     composer = command if isinstance(command, Composer) else Composer(command)
     command, jobs = composer.command, composer.jobs()
     settings = [read_settings(job.config) for job in jobs]
+    if not command.primaries[0].is_saved:  # Merged studies ran apart, and the first one decides.
+        _check_same_in_all_jobs(jobs)
+    job, first = jobs[0], settings[0]
+
+    fingerprints = Fingerprints()
+    sources = Sources(fingerprints, stored_files or {})
+    study, cells_by_job = _expand(command, jobs, settings, sources, fingerprints)
+    _check_resampling_keys(job, study.cells)
+    study = _with_known_plot_axes(study, job.typed)
+    check_against_summary(study)
+    is_optimised = bool(first.tune.replicates) or job.hydra.has_sweeper
+    objective = objective_of(first.objective, study) if is_optimised else ()
+    if first.tune.replicates:
+        study = replace(study, tuning=tuning_of(study, objective, first.tune.replicates))
+
+    with plain_errors():
+        hydra_folder = job.hydra.folder(job.config | job.helpers)
+    output = output_folder(jobs, first.output)
+    backend, n_processes = choose_backend(
+        first, study, jobs, cells_by_job, hydra_folder or output / "jobs"
+    )
+    return RunConfig(
+        study,
+        sources.real_data,
+        backend,
+        output=output,
+        timeout=first.timeout,
+        dry_run=first.dry_run,
+        n_processes=n_processes,
+        snapshot=fingerprints.snapshot,
+        report=first.report,
+        pdb=first.pdb,
+        objective=objective,
+    )
+
+
+def _check_same_in_all_jobs(jobs: list[HydraJob]) -> None:
     for key in SAME_IN_ALL_JOBS:
-        # The jobs of merged studies ran apart, and the first one has the say.
-        if not command.primaries[0].is_saved and any(
-            job.config[key] != jobs[0].config[key] for job in jobs
-        ):
+        if any(job.config[key] != jobs[0].config[key] for job in jobs):
             raise InputError(f"{key} differs between jobs, but a sweep is one run. Give one value.")
-    first = settings[0]
+
+
+def _expand(
+    command: Command,
+    jobs: list[HydraJob],
+    settings: list[Settings],
+    sources: Sources,
+    fingerprints: Fingerprints,
+) -> tuple[Study, list[list[Cell]]]:
+    """Return the study of all jobs with its design declared, and each job's cells."""
 
     def union(key: str) -> list[Any]:
         return as_list([entry for each in settings for entry in getattr(each, key)])
 
     plugin_dirs = _plugin_dirs(command, jobs)
-    fingerprints = Fingerprints()
-    sources = Sources(fingerprints, stored_files or {})
     with plugins_importable(plugin_dirs):
         grids = [
             JobGrid(job, each, sources, fingerprints)
             for job, each in zip(jobs, settings, strict=True)
         ]
         check_task_count(sum(grid.least_tasks for grid in grids))
-        cells_by_job = [list(grid.cells()) for grid in grids]
-        cells = merge_cells([cell for own in cells_by_job for cell in own])
+        cells_by_job = [grid.cells for grid in grids]
+        cells = merge_cells(chain.from_iterable(cells_by_job))
         columns = {name for cell in cells for name in cell.settings}
-        stability, own_measures = stability_measures(union("stability"), columns, fingerprints)
+        stability, user_measures = stability_measures(union("stability"), columns, fingerprints)
         sections = report_sections(union("sections"), fingerprints)
-        summary = own_summary([each.summary for each in settings], fingerprints)
-        versions = package_versions({n for names in fingerprints.libraries.values() for n in names})
-    cells = keep_axes(cells, {axis for grid in grids for axis in grid.axes})
-    _check_resampling_keys(jobs[0], cells)
+        summary = summary_node([each.summary for each in settings], fingerprints)
+        versions = package_versions(set(chain.from_iterable(fingerprints.libraries.values())))
+    cells = keep_columns(cells, set(chain.from_iterable(grid.listed_columns for grid in grids)))
 
-    name = study_name(jobs)
-    # An experiment's title speaks of its own data.
-    is_renamed = ("data" in jobs[0].typed or "+" in name) and "title" not in jobs[0].typed
+    first, modules = settings[0], fingerprints.snapshot.sources
+    title, question = _heading(jobs, first)
     study = Study(
-        name,
+        study_name(jobs),
         tuple(cells),
         stability=stability,
         complexity=tuple(union("complexity")),
-        title="" if is_renamed else first.title or "",
-        question="" if is_renamed and "question" not in jobs[0].typed else first.question or "",
+        title=title,
+        question=question,
         intervals=first.intervals,
         x_axes=tuple(axis for axis in union("x_axis") if axis != "auto"),
         heatmap_axes=() if first.heatmap == "auto" else tuple(first.heatmap),
-        plugin_dirs=plugin_dirs if fingerprints.snapshot.sources else (),
+        plugin_dirs=plugin_dirs if modules else (),
         command=command.text,
         config=saved_config(jobs, command),
         versions=versions,
-        own_measures=own_measures,
+        own_measures=user_measures,
         sections=sections,
         summary=summary,
         error_rate=first.signature.error_rate,
         min_frequency=first.signature.min_frequency,
         libraries=fingerprints.libraries,
-        plugin_source={
-            path: decode_source(each.content)
-            for path, each in fingerprints.snapshot.sources.items()
-        },
+        plugin_source={path: decode_source(each.content) for path, each in modules.items()},
     )
-    study = _with_known_plot_axes(study, jobs[0].typed)
-    check_against_summary(study)
-    objective = objective_of(
-        first.objective, study, is_needed=bool(first.tune.replicates) or jobs[0].hydra.has_sweeper
-    )
-    if first.tune.replicates:
-        study = replace(study, tuning=tuning_of(study, objective, first.tune.replicates))
-    with plain_errors():
-        folder = jobs[0].hydra.folder(jobs[0].config | jobs[0].helpers)
-    output = output_folder(jobs, first.output)
-    backend, n_processes = choose_backend(
-        first, study, jobs, cells_by_job, folder or output / "jobs"
-    )
-    return RunConfig(
-        study,
-        sources.real_data,
-        backend,
-        output,
-        first.timeout,
-        first.dry_run,
-        n_processes,
-        fingerprints.snapshot,
-        first.report,
-        first.pdb,
-        objective,
-    )
+    return declare_design(study, chain.from_iterable(grid.axes() for grid in grids)), cells_by_job
 
 
-def _check_resampling_keys(job: HydraJob, cells: list[Cell]) -> None:
+def _heading(jobs: list[HydraJob], settings: Settings) -> tuple[str, str]:
+    """Return the report's title and question. An experiment's fit only that experiment's data."""
+    typed = jobs[0].typed
+    title, question = settings.title or "", settings.question or ""
+    has_other_data = "data" in typed or len(experiments_of(jobs)) > 1
+    if has_other_data and "title" not in typed:
+        return "", question if "question" in typed else ""
+    return title, question
+
+
+def _check_resampling_keys(job: HydraJob, cells: Sequence[Cell]) -> None:
     """Refuse a typed setting that no chosen scheme reads."""
     chosen = {cell.resampling.method for cell in cells}
     for name in ("fraction", "repeats", "n"):
@@ -186,11 +221,16 @@ def _check_resampling_keys(job: HydraJob, cells: list[Cell]) -> None:
 
 
 def _with_known_plot_axes(study: Study, typed: frozenset[str]) -> Study:
-    """Refuse an axis that does not vary, unless the experiment named it and the user fixed it."""
+    """Return the study with only those plot axes that vary.
+
+    One that the user typed is refused instead. An experiment's is dropped, since the user may have
+    fixed it at one level.
+    """
     design = Design(study)
     factors = [*design.factors, *design.varied_selector_axes]
 
     def known(key: str, axes: tuple[str, ...], choices: list[str]) -> tuple[str, ...]:
+        """Return those of a setting's axes that are among the choices."""
         for axis in axes:
             if axis not in choices and key in typed:
                 raise InputError(
@@ -207,6 +247,7 @@ def _with_known_plot_axes(study: Study, typed: frozenset[str]) -> Study:
 
 
 def _plugin_dirs(command: Command, jobs: list[HydraJob]) -> tuple[str, ...]:
+    """Return the folders to import plug-ins from, or none if every `_target_` is ours."""
     if all(is_ours(str(node["_target_"])) for job in jobs for node in nodes_within(job.config)):
         return ()
     folders = [

@@ -1,10 +1,14 @@
-"""The file that `--config-name` names: a user's own config, or the one that a study saved."""
+"""Parse a command line: its flags, its overrides, and the config file that it names.
+
+That file, Hydra's primary config, is a user's own or the one that a study saved.
+"""
 
 import argparse
 import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -46,11 +50,14 @@ class Primary:
     #: The options that its defaults list chooses, as overrides, and the list's other entries.
     groups: tuple[str, ...] = ()
     defaults: tuple[Any, ...] = ()
-    #: The names that go with nodes of `body`, and the keys that count as the user's own choice.
+    #: For some groups, the name of the option that `body` stands for.
     choices: dict[str, str] = field(default_factory=dict)
+    #: The keys that count as typed by the user.
     typed: frozenset[str] = frozenset()
     folders: tuple[Path, ...] = ()
     is_saved: bool = False
+    #: The `HydraJob.axes` of a saved job. Its body holds only one level of each.
+    axes: tuple[tuple[str, ...], ...] = ()
 
     def apply(self, config: DictConfig, chosen_groups: set[str]) -> None:
         """Lay the body over a composed config, but for the groups that the command chooses."""
@@ -63,6 +70,7 @@ class Primary:
 
 
 def _is_whole(key: str, value: Any) -> bool:
+    """Return whether a group's value replaces the default one, and is not merged into it."""
     if not isinstance(value, dict):
         return False
     if key == "selectors":
@@ -73,9 +81,8 @@ def _is_whole(key: str, value: Any) -> bool:
 def read_primary(name: str, folders: Sequence[Path]) -> list[Primary]:
     """Find a config by its path, or by its name in a config folder or the current one."""
     names = [name] if name.endswith((".yaml", ".yml")) else [f"{name}.yaml", f"{name}/config.yaml"]
-    paths = (
-        Path(folder, Path(each).expanduser()) for folder in (*folders, Path.cwd()) for each in names
-    )
+    places = product((*folders, Path.cwd()), names)
+    paths = (Path(folder, Path(each).expanduser()) for folder, each in places)
     if (path := next(filter(Path.is_file, paths), None)) is None:
         if name.removesuffix(".yaml") in OUR_NAMES:
             return [Primary()]
@@ -86,10 +93,7 @@ def read_primary(name: str, folders: Sequence[Path]) -> list[Primary]:
     try:
         text = path.read_text(encoding="utf-8-sig")
         if text.startswith(CONFIG_HEADER):
-            experiment = re.search(r"\bexperiment=(\w+)", text.partition("\n")[0])
-            return saved_primaries(
-                text, experiment[1] if experiment else path.resolve().parent.name
-            )
+            return saved_primaries(text, _experiment_of_older_config(text, path))
         size_limits.check_yaml(path)
         body: Any = OmegaConf.to_container(OmegaConf.create(text))
     except (yaml.YAMLError, UnicodeError) as error:
@@ -100,65 +104,90 @@ def read_primary(name: str, folders: Sequence[Path]) -> list[Primary]:
         raise InputError(
             f"{path} must hold settings, each as key: value, and any defaults as a list."
         )
-    return [_own_primary(body, path.resolve())]
+    return [_user_primary(body, path.resolve())]
 
 
-def _own_primary(body: dict[str, Any], path: Path) -> Primary:
-    groups, others = {}, []
-    for entry in body.pop("defaults", []):
-        key, option = (
-            next(iter(entry.items())) if isinstance(entry, dict) and entry else (entry, None)
-        )
-        if (group := str(key).removeprefix("override ").lstrip("/")) in GROUPS or group.startswith(
-            "hydra/"
-        ):
-            groups[group] = f"[{','.join(option)}]" if isinstance(option, list) else option
-        elif group not in (*OUR_NAMES, "_self_"):
-            others.append(entry)
+def _user_primary(body: dict[str, Any], path: Path) -> Primary:
+    """Return a user's config file, with the options that its defaults list chooses set apart."""
+    groups, others = _split_defaults(body.pop("defaults", []))
+    # Some settings of the data do not amount to choosing other data.
+    typed = {key for key, value in body.items() if key != "data" or _is_whole(key, value)}
     return Primary(
         body,
-        tuple(f"{group}={option}" for group, option in groups.items() if option is not None),
-        tuple(others),
-        {} if groups.get("experiment") else {"experiment": path.stem},
-        frozenset({*groups, *(key for key in body if key != "data" or _is_whole(key, body[key]))}),
-        () if path.parent == CONF else (path.parent,),
+        groups=tuple(f"{group}={option}" for group, option in groups.items() if option is not None),
+        defaults=tuple(others),
+        choices={} if groups.get("experiment") else {"experiment": path.stem},
+        typed=frozenset({*groups, *typed}),
+        folders=() if path.parent == CONF else (path.parent,),
     )
 
 
+def _split_defaults(entries: list[Any]) -> tuple[dict[str, Any], list[Any]]:
+    """Return the option that a defaults list chooses in each group, and its other entries."""
+    groups, others = {}, []
+    for entry in entries:
+        key, option = entry, None
+        if isinstance(entry, dict) and entry:
+            key, option = next(iter(entry.items()))
+        group = str(key).removeprefix("override ").lstrip("/")
+        if group in GROUPS or group.startswith("hydra/"):
+            groups[group] = f"[{','.join(option)}]" if isinstance(option, list) else option
+        elif group not in (*OUR_NAMES, "_self_"):
+            others.append(entry)
+    return groups, others
+
+
 def saved_primaries(text: str, experiment: str) -> list[Primary]:
-    """Read the resolved config of a study, which has a document for each job."""
-    bodies = [_literal(body) for body in yaml.safe_load_all(text)]
+    """Read the resolved config of a study, which has a document for each job.
+
+    `experiment` names the study if the documents do not, as in version 0.1.0.
+    """
+    bodies = [_escaped(body) for body in yaml.safe_load_all(text)]
     if not bodies or not all(isinstance(body, dict) for body in bodies):
         raise InputError("The saved config is incomplete. Write it again with: simbench report DIR")
     primaries = []
     for body in bodies:
-        # Version 0.1 saved no origin, and no question.
-        origin = body.pop("origin", None) or {
-            "experiment": experiment,
-            "classifier": _classifier_name(body),
-        }
-        folders = tuple(filter(Path.is_dir, map(Path, origin.get("config_dirs", ()))))
-        choices = {group: origin[group] for group in ("experiment", "classifier")}
-        typed = frozenset(origin.get("typed", ()))
-        primaries.append(Primary({"question": None} | body, (), (), choices, typed, folders, True))
+        if not body.get("origin"):
+            body = _completed_older_config(body, experiment)
+        origin = body.pop("origin")
+        primary = Primary(
+            {"question": None} | body,
+            choices={group: origin[group] for group in ("experiment", "classifier")},
+            typed=frozenset(origin.get("typed", ())),
+            folders=tuple(filter(Path.is_dir, map(Path, origin.get("config_dirs", ())))),
+            is_saved=True,
+            axes=tuple(map(tuple, origin.get("axes", ()))),
+        )
+        primaries.append(primary)
     return primaries
 
 
-def _classifier_name(body: dict[str, Any]) -> str:
+def _experiment_of_older_config(text: str, path: Path) -> str:
+    """Return the experiment of a config.yaml of 0.1.0, which only its heading's command names."""
+    named = re.search(r"\bexperiment=(\w+)", text.partition("\n")[0])
+    return named[1] if named else path.resolve().parent.name
+
+
+def _completed_older_config(body: dict[str, Any], experiment: str) -> dict[str, Any]:
+    """Return a job's config that 0.1.0 saved, with the `origin` that it lacks."""
     node = body.get("classifier") or {}
-    targets = {
+    options = {
         yaml.safe_load(path.read_bytes()).get("_target_"): name
         for name, path in find_options()["classifier"].items()
     }
-    return "auto" if node.get("auto") or not node else targets.get(node.get("_target_"), "none")
+    is_auto = node.get("auto") or not node
+    classifier = "auto" if is_auto else options.get(node.get("_target_"), "none")
+    if "+" in experiment:  # Several experiments in one study, which no single title fits.
+        body = body | {"title": None}
+    return body | {"origin": {"experiment": experiment, "classifier": classifier}}
 
 
-def _literal(value: Any) -> Any:
-    """A resolved `${`, as in a file's name, is no reference."""
+def _escaped(value: Any) -> Any:
+    """Return a resolved config with each `${` escaped, as one in a file's name is no reference."""
     if isinstance(value, dict):
-        return {key: _literal(item) for key, item in value.items()}
+        return {key: _escaped(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_literal(item) for item in value]
+        return [_escaped(item) for item in value]
     return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) else value
 
 
@@ -185,7 +214,9 @@ class Command:
     plugin_dirs: tuple[str, ...] = ()
 
 
-class _Parser(argparse.ArgumentParser):
+class _FlagParser(argparse.ArgumentParser):
+    """Raises an `InputError` where argparse would exit."""
+
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message[0].upper()}{message[1:]}. See simbench --help.")
 
@@ -203,8 +234,8 @@ def split_line(line: str) -> list[str]:
 
 
 def parse_command(arguments: Sequence[str]) -> Command:
-    """Read flags wherever they stand among the overrides."""
-    parser = _Parser(add_help=False, allow_abbrev=False)
+    """Return the command that some words stand for. Flags may stand among the overrides."""
+    parser = _FlagParser(add_help=False, allow_abbrev=False)
     parser.add_argument("-m", "--multirun", action="store_true")
     parser.add_argument("-cd", "--config-dir", "-cp", "--config-path", action="append", default=[])
     parser.add_argument("-cn", "--config-name")
@@ -231,13 +262,12 @@ def parse_command(arguments: Sequence[str]) -> Command:
         package=flags.package,
         text=shlex.join(["simbench", *arguments]),
     )
-    return (
-        based_on(command, read_primary(flags.config_name, folders))
-        if flags.config_name
-        else command
-    )
+    if flags.config_name:
+        return based_on(command, read_primary(flags.config_name, folders))
+    return command
 
 
 def based_on(command: Command, primaries: Sequence[Primary]) -> Command:
+    """Return the command with its overrides applied to these configs, and with their folders."""
     folders = (*command.config_dirs, *(each for primary in primaries for each in primary.folders))
     return replace(command, primaries=tuple(primaries), config_dirs=tuple(dict.fromkeys(folders)))

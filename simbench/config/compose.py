@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import compress, product
 from pathlib import Path
 from typing import Any
 
@@ -23,9 +23,16 @@ from simbench.config.groups import (
     hydra_resolver,
     plain_errors,
 )
-from simbench.config.overrides import MAX_SWEEP, ParsedOverride, assign, read_override
-from simbench.config.references import by_level, helper_names
-from simbench.config.schema import as_list
+from simbench.config.overrides import (
+    MAX_SWEEP,
+    ParsedOverride,
+    as_list,
+    assign,
+    key_of_override,
+    read_override,
+)
+from simbench.config.references import by_level, helper_names, referred_axes, with_followers
+from simbench.config.size_limits import children_of
 from simbench.errors import InputError, suggest
 from simbench.study.nodes import as_setting
 
@@ -40,8 +47,11 @@ class HydraJob:
     hydra: HydraSettings
     #: The overrides that set it apart from the other jobs.
     swept: tuple[str, ...]
-    #: The user's own variables, which other settings refer to.
+    #: The user's helper variables, which other settings refer to.
     helpers: dict[str, Any]
+    #: The axes along which the jobs differ, so that `config` has one level of each. An axis is the
+    #: key that was varied, and then the keys that follow it through `${...}`.
+    axes: tuple[tuple[str, ...], ...]
 
 
 class Composer:
@@ -53,9 +63,7 @@ class Composer:
         self.command, self._options = command, find_options(command.config_dirs)
         self._groups = GroupComposer(command.config_dirs, command.hydra)
         # A config file may hold a sweep too, so Hydra's own settings are needed first.
-        named = [
-            word for word in command.overrides if word.lstrip("+~").partition("=")[0] in GROUPS
-        ]
+        named = [word for word in command.overrides if key_of_override(word) in GROUPS]
         first = [(change, change.values[0]) for change in self._read(named, multirun=True)]
         with plain_errors():
             node = self._groups.compose(command.primaries[0], first).hydra
@@ -70,18 +78,16 @@ class Composer:
         return twin
 
     def sets(self, sweeper_key: str) -> bool:
-        """Whether the user has set one of the sweeper's settings, even to its default."""
-        own = (
-            path
-            for path in self._options["experiment"].values()
-            if path.stem == self.hydra.node.runtime.choices["experiment"]
-        )
-        texts = (
-            str(self.command.primaries[0].body.get("hydra")),
-            *(path.read_text("utf-8") for path in own),
-        )
-        is_in_file = any(re.search(rf"\b{sweeper_key}'?:", text) for text in texts)
-        return is_in_file or self.hydra.is_typed(f"hydra.sweeper.{sweeper_key}")
+        """Return whether the user has set one of the sweeper's settings, even to its default."""
+        bodies = [self.command.primaries[0].body]
+        if path := self._options["experiment"].get(self.hydra.node.runtime.choices["experiment"]):
+            bodies.append(yaml.safe_load(path.read_bytes()))
+        for section in bodies:
+            for name in ("hydra", "sweeper"):
+                section = children_of(section).get(name)
+            if sweeper_key in children_of(section):
+                return True
+        return self.hydra.is_typed(f"hydra.sweeper.{sweeper_key}")
 
     def _read(self, words: list[str], multirun: bool) -> list[ParsedOverride]:
         return [read_override(word, self._options, multirun) for word in words]
@@ -89,64 +95,82 @@ class Composer:
     @plain_errors()
     def jobs(self, *, allow_missing: bool = False) -> list[HydraJob]:
         """Return one job, or in a multirun one for each combination of the swept values."""
-        command = self.command
-        if command.trials:
-            sweeps = [self._read([*command.overrides, *trial], False) for trial in command.trials]
-        else:
-            sweeps = [self._read(self.hydra.with_params(command.overrides), self.hydra.is_multirun)]
-        n_jobs = len(command.primaries) * sum(
-            math.prod(len(c.values) for c in changes) for changes in sweeps
-        )
-        if n_jobs > MAX_SWEEP:
-            raise InputError(
-                f"The sweep has {n_jobs:,} jobs, past the limit of {MAX_SWEEP:,}. Sweep fewer "
-                "values."
-            )
+        command, sweeps = self.command, self._sweeps()
         jobs: list[HydraJob] = []
         self._unused = {change.key for changes in sweeps for change in changes}
         for primary, changes in product(command.primaries, sweeps):
+            # A trial's overrides come last. They hold one value each, yet vary between trials.
             n_fixed = len(command.overrides) if command.trials else len(changes)
+            is_swept = [len(c.values) > 1 or place >= n_fixed for place, c in enumerate(changes)]
             for values in product(*(change.values for change in changes)):
                 assignments = list(zip(changes, values, strict=True))
-                swept = tuple(
-                    f"{change.key}={as_setting(value)}"
-                    for place, (change, value) in enumerate(assignments)
-                    if len(change.values) > 1 or place >= n_fixed
-                )
+                swept = list(compress(assignments, is_swept))
                 jobs += self._resolved(primary, assignments, swept, allow_missing)
-        for key in sorted(self._unused):
-            name, running = key.split(".")[1], jobs[0].config["selectors"]
-            cure = suggest(name, running)
+        if self._unused:
+            key = min(self._unused)
+            name = key.split(".")[1]
+            cure = suggest(name, jobs[0].config["selectors"])
             if name in self._options["selectors"]:
                 cure = f"Add it with +selectors={name}, or leave the setting out."
             raise InputError(f"{key} is set, but no selector '{name}' is being run. {cure}")
         return jobs
 
+    def _sweeps(self) -> list[list[ParsedOverride]]:
+        """Return the command's overrides, or those of each of a sweeper's trials."""
+        command = self.command
+        if command.trials:
+            sweeps = [self._read([*command.overrides, *trial], False) for trial in command.trials]
+        else:
+            sweeps = [self._read(self.hydra.with_params(command.overrides), self.hydra.is_multirun)]
+        sizes = (math.prod(len(change.values) for change in changes) for changes in sweeps)
+        if (n_jobs := len(command.primaries) * sum(sizes)) > MAX_SWEEP:
+            raise InputError(
+                f"The sweep has {n_jobs:,} jobs, past the limit of {MAX_SWEEP:,}. Sweep fewer "
+                "values."
+            )
+        return sweeps
+
     def _resolved(
         self,
         primary: Primary,
         assignments: list[Assignment],
-        swept: tuple[str, ...],
+        swept: list[Assignment],
         allow_missing: bool,
     ) -> Iterator[HydraJob]:
-        config, choices = self._before_values(primary, assignments)
+        """Yield the job of these values, or one for each level of the axes that are referred to."""
+        config, choices = self._base_config(primary, assignments)
         for change, value in assignments:
             if change.key in GROUPS or assign(config, change, value):
                 self._unused.discard(change.key)
         typed = primary.typed | {change.key for change, _ in assignments}
-        typed |= {"data"} if self.command.data else set()
+        if self.command.data:
+            typed |= {"data"}
         unresolved: Any = OmegaConf.to_container(config)
         size_limits.check_references(unresolved)
         names = helper_names(unresolved, OmegaConf.to_container(self.hydra.node))
-        for one in by_level(config):
+        referred = referred_axes(unresolved)
+        axes = (*primary.axes, *with_followers(unresolved, self._varied_keys(swept, referred)))
+        words = tuple(f"{change.key}={as_setting(value)}" for change, value in swept)
+        for one in by_level(config, referred):
             with hydra_resolver(self.hydra, one):
                 plain: Any = OmegaConf.to_container(
                     one, resolve=True, throw_on_missing=not allow_missing
                 )
             helpers = {name: plain.pop(name) for name in names}
-            yield HydraJob(plain, choices, typed, self.hydra, swept, helpers)
+            yield HydraJob(plain, choices, typed, self.hydra, words, helpers, axes)
 
-    def _before_values(
+    def _varied_keys(self, swept: list[Assignment], referred: dict[str, list[Any]]) -> list[str]:
+        """Return the keys that are axes between jobs.
+
+        A sweep over a group's options is none: the settings in which those differ stand for it.
+        Among a sweeper's scattered trials they could not, so there it counts.
+        """
+        keys = [
+            change.key for change, _ in swept if self.command.trials or change.key not in GROUPS
+        ]
+        return keys + [key for key, levels in referred.items() if len(levels) > 1]
+
+    def _base_config(
         self, primary: Primary, assignments: list[Assignment]
     ) -> tuple[DictConfig, dict[str, Any]]:
         """Return the config of the groups, the primary file and the objects given in Python."""
@@ -155,9 +179,8 @@ class Composer:
             change.key for change, _ in chosen if change.prefix != "+" or change.key != "selectors"
         }
         composed: Composed = self._groups.compose(primary, chosen)
-        usual = (composed.config.get("selectors_for") or {}).get(
-            _typed_outcome(primary, assignments)
-        )
+        by_outcome = composed.config.get("selectors_for") or {}
+        usual = by_outcome.get(_typed_outcome(primary, assignments))
         if usual and "selectors" not in replaced | primary.typed:
             chosen = [(ParsedOverride("", "selectors", []), list(usual)), *chosen]
             composed = self._groups.compose(primary, chosen)
@@ -170,17 +193,24 @@ class Composer:
             config.selectors.merge_with(added)
         if self.command.data:
             config.data = self.command.data
-        # An experiment keeps these apart from `selectors`, where they would bring in what they set.
         config.pop("selectors_for", None)
-        for name, settings in (config.pop("selector_settings", None) or {}).items():
-            if name in config.selectors:
-                config.selectors[name].merge_with(settings)
-        return config, composed.choices | {
-            g: name for g, name in primary.choices.items() if g not in replaced
-        }
+        _apply_selector_settings(config)
+        named = {group: name for group, name in primary.choices.items() if group not in replaced}
+        return config, composed.choices | named
+
+
+def _apply_selector_settings(config: DictConfig) -> None:
+    """Move an experiment's `selector_settings` into those of its selectors that are run.
+
+    Written under `selectors`, they would bring in a selector that the user has left out.
+    """
+    for name, settings in (config.pop("selector_settings", None) or {}).items():
+        if name in config.selectors:
+            config.selectors[name].merge_with(settings)
 
 
 def _typed_outcome(primary: Primary, assignments: list[Assignment]) -> str:
+    """Return the kind of outcome that the user's settings name or imply, or else empty text."""
     data = primary.body.get("data")
     given = {f"data.{key}": value for key, value in data.items()} if isinstance(data, dict) else {}
     given |= {change.key: value for change, value in assignments}
@@ -188,8 +218,12 @@ def _typed_outcome(primary: Primary, assignments: list[Assignment]) -> str:
     return str(given.get("data.outcome") or ("survival" if has_times else ""))
 
 
+def experiments_of(jobs: list[HydraJob]) -> list[str]:
+    return as_list([job.choices["experiment"] for job in jobs])
+
+
 def study_name(jobs: list[HydraJob]) -> str:
-    return "+".join(as_list([job.choices["experiment"] for job in jobs]))
+    return "+".join(experiments_of(jobs))
 
 
 def output_folder(jobs: list[HydraJob], output: str | None) -> Path:
@@ -209,23 +243,19 @@ def output_folder(jobs: list[HydraJob], output: str | None) -> Path:
 
 
 def saved_config(jobs: list[HydraJob], command: Command) -> str:
-    """Return the configs with all else that is needed to run them again."""
-    folders = [str(folder) for folder in command.config_dirs]
-    origins = (
-        {
+    """Return the jobs' configs as YAML, each with an `origin` that holds what a rerun needs too."""
+    saved = []
+    for job in jobs:
+        origin = {
             "experiment": job.choices["experiment"],
             "classifier": job.choices["classifier"],
             "typed": sorted(job.typed),
-            "config_dirs": folders,
+            "config_dirs": [str(folder) for folder in command.config_dirs],
         }
-        for job in jobs
-    )
-    return to_yaml(
-        [
-            replace(job, config=job.config | {"origin": origin})
-            for job, origin in zip(jobs, origins, strict=True)
-        ]
-    )
+        if job.axes:
+            origin["axes"] = [list(axis) for axis in dict.fromkeys(job.axes)]
+        saved.append(replace(job, config=job.config | {"origin": origin}))
+    return to_yaml(saved)
 
 
 def to_yaml(jobs: list[HydraJob], package: str | None = None) -> str:

@@ -1,4 +1,4 @@
-"""Check the lists in which a user's own functions may stand beside our names."""
+"""Check the settings in which a user's functions may stand: measures, sections and the summary."""
 
 import inspect
 from collections.abc import Iterable
@@ -26,12 +26,12 @@ def stability_measures(
     entries: list[Any], axes: Iterable[str], fingerprints: Fingerprints
 ) -> tuple[tuple[str, ...], tuple[OwnMeasure, ...]]:
     """Return the columns of all the listed measures, and those measures that are the user's."""
-    names, own = [], []
+    names, user_measures = [], []
     taken = {*MEASURES, *RESULT_COLUMNS, *_BOOKKEEPING, *axes}
     for entry in entries:
         if not isinstance(entry, str):
-            own.append(_own_measure(entry, fingerprints))
-            entry = own[-1].name
+            user_measures.append(_user_measure(entry, fingerprints))
+            entry = user_measures[-1].name
             if entry in taken or entry.endswith(("_low", "_high", "_se", "_floor", "_relevant")):
                 raise InputError(
                     f"A measure of yours would have the column '{entry}', which is taken. Give it "
@@ -39,20 +39,22 @@ def stability_measures(
                 )
             taken.add(entry)
         names.append(entry)
-    return tuple(names), tuple(own)
+    return tuple(names), tuple(user_measures)
 
 
-def _own_measure(entry: Any, fingerprints: Fingerprints) -> OwnMeasure:
+def _user_measure(entry: Any, fingerprints: Fingerprints) -> OwnMeasure:
+    """Return the measure that a function, or the node of one, stands for."""
     if callable(entry):
         name = getattr(entry, "__name__", "measure").strip("<>")
         return OwnMeasure(name, {"_target_": name}, entry)
     node = {key: value for key, value in entry.items() if key != "name"}
     _check_function(node, "stability", ("selections", "n_features"), fingerprints)
-    own_name = node["_target_"].replace(":", ".").rpartition(".")[2]
-    return OwnMeasure(str(entry.get("name", own_name)), node)
+    function_name = node["_target_"].replace(":", ".").rpartition(".")[2]
+    return OwnMeasure(str(entry.get("name", function_name)), node)
 
 
 def report_sections(entries: list[Any], fingerprints: Fingerprints) -> tuple[str | Node, ...]:
+    """Return the listed sections, having checked each name and each function's signature."""
     for entry in entries:
         if not isinstance(entry, str):
             _check_function(entry, "sections", ("results",), fingerprints)
@@ -63,7 +65,7 @@ def report_sections(entries: list[Any], fingerprints: Fingerprints) -> tuple[str
     return tuple(entries)
 
 
-def own_summary(nodes: list[Node | None], fingerprints: Fingerprints) -> Node | None:
+def summary_node(nodes: list[Node | None], fingerprints: Fingerprints) -> Node | None:
     """Return the function that summarises a study, given that of each job."""
     if any(node != nodes[0] for node in nodes):
         raise InputError(
@@ -76,7 +78,7 @@ def own_summary(nodes: list[Node | None], fingerprints: Fingerprints) -> Node | 
 
 
 def check_against_summary(study: Study) -> None:
-    """Let a study's own summary refuse, before any work, what it could not summarise."""
+    """Let a study's summary refuse, before any work, what it could not summarise."""
     with plugins_importable(study.plugin_dirs):
         if check := getattr(build(study.summary), "check", None):
             check(study)
@@ -85,6 +87,7 @@ def check_against_summary(study: Study) -> None:
 def _check_function(
     node: Node, where: str, given: tuple[str, ...], fingerprints: Fingerprints
 ) -> None:
+    """Refuse a node that cannot be called with the `given` arguments and those of its entry."""
     if not is_node(node):
         raise InputError(f"{where} lists {node}, which has no _target_. Name a function there.")
     target = find_target(node["_target_"], where)
@@ -96,4 +99,4 @@ def _check_function(
             f"{where} lists {node['_target_']}, which cannot be called ({error}). It must take "
             f"({', '.join(given)}), and then the other keys of its entry."
         ) from None
-    fingerprints.of(node)  # It notes that the study needs the user's folders.
+    fingerprints.of(node)  # This adds its source to the snapshot, so the study keeps its folder.

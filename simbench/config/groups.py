@@ -1,4 +1,4 @@
-"""Let Hydra compose the chosen option of each config group."""
+"""Have Hydra compose the chosen option of each group, and read the settings under `hydra`."""
 
 import copy
 import re
@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import yaml
 from hydra import compose, initialize_config_dir
 from hydra.core.override_parser.types import Quote, QuotedString
-from hydra.errors import HydraException
+from hydra.errors import HydraException, MissingConfigException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, read_write
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
@@ -22,15 +22,16 @@ from simbench import hydra_internals
 from simbench.config import size_limits
 from simbench.config.command import Primary
 from simbench.config.folders import GROUPS
-from simbench.config.overrides import ParsedOverride
+from simbench.config.overrides import ParsedOverride, as_list, key_of_override
 from simbench.errors import InputError
 from simbench.paths import CONF
 
 Assignment = tuple[ParsedOverride, Any]
-_HYDRAS_OWN_DIRS = (
+_HYDRA_DEFAULT_DIRS = (
     "outputs/${now:%Y-%m-%d}/${now:%H-%M-%S}",
     "multirun/${now:%Y-%m-%d}/${now:%H-%M-%S}",
 )
+_PLUGIN_OF_AN_EXTRA = re.compile(r"hydra/(?:launcher|sweeper)/(joblib|submitit|optuna)")
 _REFUSED = {
     "hydra.job.chdir": "simbench stays in the current folder, so that relative paths hold",
     "hydra.searchpath": "name further folders with --config-dir",
@@ -43,46 +44,48 @@ class Composed(NamedTuple):
     config: DictConfig
     choices: dict[str, Any]
     hydra: DictConfig
-    #: The selectors that `+selectors=` adds, once all else has had its say.
+    #: The selectors that `+selectors=` adds, which are merged in after the primary config.
     added: list[DictConfig]
 
 
-_SHIPPED: dict[str, Composed] = {}
+# Compositions of our files alone, kept for the process, as in a loop of `simbench.run`.
+_SHIPPED_CACHE: dict[str, Composed] = {}
 
 
 class GroupComposer:
-    """Composing takes Hydra 0.1 s, so jobs that differ only in values share the work."""
+    """Composes each choice of options once, since Hydra takes 0.1 s and most jobs share theirs."""
 
     def __init__(self, folders: Sequence[Path], hydra_overrides: Sequence[str]) -> None:
         self._search_path = search_path_override(folders)
         self._hydra_overrides = check_hydra_overrides(hydra_overrides)
         # A user's files may be edited between two commands of one process. Ours are not.
-        self._known = {} if folders else _SHIPPED
+        self._cache = {} if folders else _SHIPPED_CACHE
 
     def compose(self, primary: Primary, chosen: list[Assignment]) -> Composed:
-        """Return a config that its caller must copy before changing it."""
+        """Return the config of these options. It is shared, so copy it before changing it."""
         words: list[str] = []
         additions: list[str] = []
         for change, value in chosen:
             if change.prefix == "~":
                 raise InputError(f"{change.key} cannot be removed. Choose an option of it instead.")
-            if change.key == "selectors":
-                value = (
-                    f"[{','.join(dict.fromkeys(value if isinstance(value, list) else [value]))}]"
-                )
-            is_addition = change.key == "selectors" and change.prefix == "+"
-            (additions if is_addition else words).append(f"{change.key}={value}")
+            if change.key != "selectors":
+                words.append(f"{change.key}={value}")
+            elif change.prefix == "+":
+                additions.append(f"selectors=[{','.join(as_list(value))}]")
+            else:
+                words.append(f"selectors=[{','.join(as_list(value))}]")
         asked = primary.groups, primary.defaults, primary.body.get("hydra")
         key = repr((asked, words, additions, self._hydra_overrides))
-        known = self._known.get(key) or self._composed(primary, words, additions)
+        known = self._cache.get(key) or self._composed(primary, words, additions)
         if known.hydra.runtime.cwd != str(Path.cwd()):  # Nothing else depends on the folder.
             known = known._replace(hydra=copy.deepcopy(known.hydra))
             with read_write(known.hydra):
                 known.hydra.runtime.cwd = str(Path.cwd())
-        self._known[key] = known
+        self._cache[key] = known
         return known
 
     def _composed(self, primary: Primary, words: list[str], additions: list[str]) -> Composed:
+        """Call Hydra. Of several overrides of one key, the last holds."""
         typed = {
             word.partition("=")[0]: word
             for word in (*primary.groups, *words, *self._hydra_overrides)
@@ -128,6 +131,7 @@ def search_path_override(folders: Sequence[Path]) -> str:
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
+    """Turn the errors of Hydra, OmegaConf and YAML into an `InputError` of one line."""
     try:
         yield
     except InputError:
@@ -142,9 +146,8 @@ def plain_errors() -> Iterator[None]:
         raise InputError(f"{key} has no value. Add {key}=... to the command.") from None
     except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError, TypeError) as error:
         reason = str(error).split("Config search path")[0].split("    reference_type")[0]
-        if missing := re.search(
-            r"Could not find 'hydra/(?:launcher|sweeper)/(joblib|submitit|optuna)", reason
-        ):
+        absent = error.missing_cfg_file if isinstance(error, MissingConfigException) else None
+        if missing := _PLUGIN_OF_AN_EXTRA.match(absent or ""):
             reason += f" For its plug-in, run in your clone: pip install '.[{missing[1]}]'"
         raise InputError(f"The config cannot be composed: {' '.join(reason.split())}") from None
 
@@ -164,8 +167,9 @@ def check_hydra_overrides(words: Sequence[str]) -> list[str]:
 
 @dataclass(frozen=True)
 class HydraSettings:
-    """`node` is unresolved, since it may refer to a job's settings."""
+    """The settings under `hydra`: the folders, the launcher and the sweeper."""
 
+    #: Unresolved, since it may refer to a job's settings.
     node: DictConfig
     overrides: tuple[str, ...]
     has_multirun_flag: bool
@@ -175,7 +179,7 @@ class HydraSettings:
 
     @property
     def is_multirun(self) -> bool:
-        """A launcher or a sweeper on the command line needs no `-m`."""
+        """Whether commas make jobs. A launcher or a sweeper on the command line implies `-m`."""
         is_implied = self.is_typed("hydra/launcher") or self.is_typed("hydra/sweeper")
         return self.has_multirun_flag or is_implied or self.node.mode == RunMode.MULTIRUN
 
@@ -193,23 +197,23 @@ class HydraSettings:
     def with_params(self, overrides: Sequence[str]) -> list[str]:
         """Put the sweep of `hydra.sweeper.params` before the command's overrides, which win."""
         params = (self.is_multirun and self.node.sweeper.get("params")) or {}
-        typed = {word.lstrip("+~").partition("=")[0] for word in overrides}
+        typed = set(map(key_of_override, overrides))
         plain: Any = OmegaConf.to_container(OmegaConf.create(params))
         return [
             *(f"{key}={v}" for key, v in plain.items() if key.lstrip("+") not in typed),
             *overrides,
         ]
 
-    def beside(self, settings: Any) -> DictConfig:
-        """Return a whole config as Hydra's plug-ins take it."""
+    def whole_config(self, settings: Any) -> DictConfig:
+        """Return a job's settings together with `hydra`, as Hydra's plug-ins take them."""
         return OmegaConf.create({**settings, "hydra": self.node})
 
     def folder(self, settings: Any) -> Path | None:
         """Return `hydra.sweep.dir` or `hydra.run.dir`, if the user has set one."""
         for part in ("sweep", "run") if self.is_multirun else ("run", "sweep"):
             unresolved: Any = OmegaConf.to_container(self.node[part])
-            if unresolved["dir"] not in _HYDRAS_OWN_DIRS:
-                return Path(self.beside(settings).hydra[part].dir).expanduser()
+            if unresolved["dir"] not in _HYDRA_DEFAULT_DIRS:
+                return Path(self.whole_config(settings).hydra[part].dir).expanduser()
         return None
 
 
@@ -218,7 +222,7 @@ def hydra_resolver(hydra: HydraSettings, config: DictConfig) -> AbstractContextM
     plain = OmegaConf.to_container(config)
     if "${hydra:" not in str(plain):
         return nullcontext()
-    whole = hydra.beside(plain)
+    whole = hydra.whole_config(plain)
     folder = Path(hydra.folder(plain) or whole.hydra.run.dir)
     whole.hydra.runtime.output_dir = str(folder.absolute())
     return hydra_internals.hydra_config_restored(whole)

@@ -1,6 +1,7 @@
-"""What tuning and a sweeper seek, and whether a study can be tuned."""
+"""What tuning or a sweeper optimises, and whether a study can be tuned."""
 
 from collections import defaultdict
+from itertools import chain
 
 from simbench.analysis.own_measures import measures_in
 from simbench.config.resources import check_task_count
@@ -13,29 +14,29 @@ LOWER_IS_BETTER = (
 )  # fmt: skip
 
 
-def objective_of(asked: list[str], study: Study, *, is_needed: bool) -> tuple[str, ...]:
+def objective_of(asked: list[str], study: Study) -> tuple[str, ...]:
     """Return the columns of the summary to optimise."""
-    if not is_needed:
-        return ()
     source = study.cells[0].source
     usual = source.outcome.metrics[0] if source.is_real else "recall"
     names = tuple(usual if name == "auto" else name for name in asked or ["auto"])
     known = list(measures_in(study))
-    for name in (name for name in names if name not in known):
-        raise InputError(
-            f"The objective '{name}' is no column of the summary. {suggest(name, known)}"
-        )
+    for name in names:
+        if name not in known:
+            raise InputError(
+                f"The objective '{name}' is no column of the summary. {suggest(name, known)}"
+            )
     return names
 
 
-def contenders(study: Study) -> dict[str, list[Cell]]:
-    """Return the cells of each selector that has several combinations of settings."""
-    cells: dict[str, list[Cell]] = defaultdict(list)
+def cells_to_tune(study: Study) -> list[Cell]:
+    """Return the cells of the selectors that have several combinations of settings."""
+    by_selector: dict[str, list[Cell]] = defaultdict(list)
     for cell in study.cells:
-        cells[cell.selector.name].append(cell)
-    return {
-        name: own for name, own in cells.items() if len({cell.selector.key for cell in own}) > 1
-    }
+        by_selector[cell.selector.name].append(cell)
+    contested = (
+        cells for cells in by_selector.values() if len({c.selector.key for c in cells}) > 1
+    )
+    return list(chain.from_iterable(contested))
 
 
 def tuning_of(study: Study, objective: tuple[str, ...], replicates: int) -> Tuning:
@@ -50,11 +51,10 @@ def tuning_of(study: Study, objective: tuple[str, ...], replicates: int) -> Tuni
         raise InputError("This experiment has a summary of its own. Leave tune.replicates out.")
     if len(objective) > 1:
         raise InputError("Tuning names one winner, so it takes one objective.")
-    if not contenders(study):
+    if not (cells := cells_to_tune(study)):
         raise InputError(
             "tune.replicates is set, but no selector has settings to choose from. Give one a list, "
             "as in 'selectors.relieff.n_neighbors=[3,10,30]'."
         )
-    cells = [cell for own in contenders(study).values() for cell in own]
     check_task_count(replicates * sum(cell.n_tasks // cell.replicates for cell in cells))
     return Tuning(objective[0], replicates)

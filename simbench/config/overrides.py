@@ -1,4 +1,4 @@
-"""Read `key=value` words with Hydra's grammar, and list the values that each stands for."""
+"""Read `key=value` words with Hydra's grammar, and apply their values to a config."""
 
 import os
 import re
@@ -13,7 +13,6 @@ from hydra.core.override_parser.types import Glob, Override, QuotedString
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 
-from simbench.config.schema import as_list
 from simbench.errors import InputError, suggest
 from simbench.paths import CONF
 
@@ -62,6 +61,21 @@ class ParsedOverride:
     values: list[Any]
 
 
+def as_list(value: Any) -> list[Any]:
+    """Return a setting that may be one value or several as a list without repeats."""
+    values = value if isinstance(value, list) else [value]
+    return [each for place, each in enumerate(values) if each not in values[:place]]
+
+
+def key_of_override(word: str) -> str:
+    """Return the key of an override, without its `+` or `~`."""
+    return word.lstrip("+~").partition("=")[0]
+
+
+def _parse(key: str, text: str) -> Override:
+    return OverridesParser.create().parse_override(f"{key}={text}")
+
+
 def read_override(word: str, options: dict[str, dict[str, Path]], multirun: bool) -> ParsedOverride:
     """Parse one override, and check it if it chooses from a config group."""
     match = _WORD.fullmatch(word)
@@ -77,7 +91,7 @@ def read_override(word: str, options: dict[str, dict[str, Path]], multirun: bool
         return ParsedOverride(prefix, key, _as_typed(key, text, multirun))
 
     try:
-        override = OverridesParser.create().parse_override(f"{key}={text}")
+        override = _parse(key, text)
         values = _values(override, list(options.get(key, ())))
     except HydraException as error:
         raise InputError(
@@ -85,7 +99,7 @@ def read_override(word: str, options: dict[str, dict[str, Path]], multirun: bool
             "brackets, and put text with special characters in quotes."
         ) from None
     if override.is_sweep_override() and not multirun:
-        values = [values]
+        values = [values]  # Without -m, `a,b` means the list `[a,b]`.
     if key in options:
         for value in values:
             _check_choice(key, value, options)
@@ -99,6 +113,7 @@ def read_plain_value(word: str) -> tuple[str, Any]:
 
 
 def _as_typed(key: str, text: str, multirun: bool) -> list[Any]:
+    """Return the values of a key that bypasses Hydra's grammar, such as a path or a label."""
     if text == "null":
         return [None]
     if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
@@ -106,13 +121,13 @@ def _as_typed(key: str, text: str, multirun: bool) -> list[Any]:
     if key in _LISTS_AS_TYPED and text.startswith("[") and text.endswith("]"):
         items = ("".join(groups).strip() for groups in _ITEM.findall(text[1:-1]))
         return [list(filter(None, items))]
-    texts = [text]
     if multirun and key == "data.path" and not Path(text).expanduser().exists():
-        texts = text.split(",")
-    return texts
+        return list(text.split(","))
+    return [text]
 
 
 def _values(override: Override, group_options: list[str]) -> list[Any]:
+    """Return an override's one value, or all values of its sweep."""
     key, value = override.key_or_group, override.value()
     if not override.is_sweep_override():
         return [value]
@@ -124,7 +139,7 @@ def _values(override: Override, group_options: list[str]) -> list[Any]:
             "or hydra/sweeper=optuna."
         )
     else:
-        values = [_plain(each) for each in islice(override.sweep_iterator(), MAX_SWEEP + 1)]
+        values = [_unquoted(each) for each in islice(override.sweep_iterator(), MAX_SWEEP + 1)]
     if not values:
         raise InputError(f"The sweep over {key} holds no value. Check its range or pattern.")
     if len(values) > MAX_SWEEP:
@@ -132,15 +147,17 @@ def _values(override: Override, group_options: list[str]) -> list[Any]:
     return values
 
 
-def _plain(value: Any) -> Any:
+def _unquoted(value: Any) -> Any:
+    """Return a value with plain text in place of Hydra's quoted strings."""
     if isinstance(value, list):
-        return [_plain(item) for item in value]
+        return [_unquoted(item) for item in value]
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: _unquoted(item) for key, item in value.items()}
     return value.text if isinstance(value, QuotedString) else value
 
 
 def _check_choice(group: str, value: Any, options: dict[str, dict[str, Path]]) -> None:
+    """Refuse a value that is no option of its config group."""
     names = value if isinstance(value, list) else [value]
     if isinstance(value, list) and group != "selectors":
         raise InputError(
@@ -172,13 +189,10 @@ def _option_with_level(name: Any, data_options: dict[str, Path]) -> str | None:
 
 
 def is_sweep(word: str) -> bool:
-    """Whether an override gives a sweeper several values to choose from."""
+    """Return whether an override gives a sweeper several values to choose from."""
     key, _, text = word.lstrip("+").partition("=")
     try:
-        return (
-            key not in TAKEN_AS_TYPED
-            and OverridesParser.create().parse_override(f"{key}={text}").is_sweep_override()
-        )
+        return key not in TAKEN_AS_TYPED and _parse(key, text).is_sweep_override()
     except HydraException:  # `read_override` will say what is wrong with it.
         return False
 
@@ -186,44 +200,50 @@ def is_sweep(word: str) -> bool:
 def first_value(word: str) -> str:
     """Return a sweep as the override of one of its values."""
     key, _, text = word.partition("=")
-    override = OverridesParser.create().parse_override(f"{key}={text}")
+    override = _parse(key, text)
     if override.is_interval_sweep():
         return f"{key}={override.value().start}"  # type: ignore[union-attr]
     return f"{key}={next(override.sweep_string_iterator())}"
 
 
 def assign(config: DictConfig, change: ParsedOverride, value: Any) -> bool:
-    """Set or remove a value, unless it belongs to a selector that this job does not run.
+    """Set or remove a value. Return False if it is of a selector that this job does not run.
 
     Unknown keys are let in with or without Hydra's `+`; they are all checked later.
     """
     path = change.key.split(".")
     if path[0] == "selectors" and path[1] not in config.selectors:
         return False
-    if change.prefix != "~":
-        if change.key in TAKEN_AS_TYPED and isinstance(value, str):
-            value = _with_references(config, change.key, value)
-        if change.key == "sections" and change.prefix == "+":
-            listed: Any = OmegaConf.to_container(config)
-            value = [*as_list(listed.get("sections", [])), *as_list(value)]
-        # A mapping is merged into what is there, and a list cannot take that.
-        is_list = OmegaConf.is_list(
-            OmegaConf.select(config, change.key, throw_on_resolution_failure=False)
-        )
-        OmegaConf.update(config, change.key, value, merge=not is_list, force_add=True)
+    if change.prefix == "~":
+        _remove(config, change.key)
         return True
-    parent = OmegaConf.select(config, ".".join(path[:-1]))
-    known = list(parent) if isinstance(parent, DictConfig) else []
-    if path[-1] not in known:
-        raise InputError(f"There is no {change.key} to remove. {suggest(path[-1], known)}")
-    del parent[path[-1]]
+    if change.key in TAKEN_AS_TYPED and isinstance(value, str):
+        value = _with_references(config, change.key, value)
+    if change.key == "sections" and change.prefix == "+":
+        listed: Any = OmegaConf.to_container(config)
+        value = [*as_list(listed.get("sections", [])), *as_list(value)]
+    # A mapping is merged into what is there, and a list cannot take that.
+    present = OmegaConf.select(config, change.key, throw_on_resolution_failure=False)
+    OmegaConf.update(
+        config, change.key, value, merge=not OmegaConf.is_list(present), force_add=True
+    )
     return True
 
 
-def _with_references(config: DictConfig, key: str, text: str) -> str:
-    """Keep `${...}` a reference if it names a setting or a resolver, and else escape it.
+def _remove(config: DictConfig, key: str) -> None:
+    parent_key, _, name = key.rpartition(".")
+    parent = OmegaConf.select(config, parent_key)
+    known = list(parent) if isinstance(parent, DictConfig) else []
+    if name not in known:
+        raise InputError(f"There is no {key} to remove. {suggest(name, known)}")
+    del parent[name]
 
-    A file's name is the user's to keep, whatever it holds. In `output`, a misspelt one is refused.
+
+def _with_references(config: DictConfig, key: str, text: str) -> str:
+    """Return typed text with each `${...}` escaped, unless it names a setting or a resolver.
+
+    The name of an existing file is escaped whole. In `output` nothing is, so that a misspelt
+    reference is refused and makes no folder.
     """
     is_file = key != "output" and os.path.exists(text)  # noqa: PTH110 (It never raises.)
 

@@ -1,4 +1,4 @@
-"""Choose where a study's tasks run."""
+"""Choose where a study's tasks run, and refuse a study that could not finish there."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,15 +12,15 @@ from simbench.config.schema import Settings
 from simbench.errors import InputError
 from simbench.execution.backends import Backend
 from simbench.execution.backends.dask import DaskCluster
-from simbench.execution.backends.in_process import InProcess
 from simbench.execution.backends.launcher import LaunchedJob, Launcher
-from simbench.execution.backends.local import LocalWorkers
+from simbench.execution.backends.local import InProcess, LocalWorkers
 from simbench.phrases import counted
 from simbench.study.model import Cell, Study
 
 MAX_TASKS = 1_000_000
 MAX_STORE_BYTES = 100e9
 STORE_BYTES_PER_FEATURE = 6  # A rank and a score.
+BYTES_PER_IDLE_WORKER = 200e6  # Python and the libraries.
 COPIES_PER_WORKER = 5  # The dataset, its sample, and a selector's working copies.
 
 
@@ -47,9 +47,8 @@ def choose_backend(
             LaunchedJob(job.swept, job.config | job.helpers, cells)
             for job, cells in zip(jobs, cells_by_job, strict=True)
         ]
-        return Launcher(
-            hydra.node, launched, folder, None if settings.workers == "auto" else workers
-        ), workers
+        workers_per_job = None if settings.workers == "auto" else workers
+        return Launcher(hydra.node, launched, folder, workers_per_job), workers
     if is_in_process:
         return InProcess(), 1
     if settings.backend.name == "dask":
@@ -59,6 +58,7 @@ def choose_backend(
 
 
 def check_task_count(n_tasks: int) -> None:
+    """Refuse a grid with more tasks than could be planned."""
     if n_tasks > MAX_TASKS:
         raise InputError(
             f"The grid has at least {n_tasks:,} tasks, past the limit of {MAX_TASKS:,}. Lower "
@@ -87,13 +87,16 @@ def check_study(study: Study, workers: int) -> None:
 
 
 def most_workers(study: Study) -> int:
-    """Return one for each core, as far as the memory goes."""
+    """Return the number of workers for `auto`: one per core, as far as the memory goes."""
     return max(1, min(joblib.cpu_count(), int(memory_limit() // _bytes_per_worker(study))))
 
 
 def _bytes_per_worker(study: Study) -> float:
     shapes = (cell.source.shape for cell in study.planned_cells())
-    return COPIES_PER_WORKER * max(8 * rows * columns for rows, columns in shapes) + 200e6
+    return (
+        COPIES_PER_WORKER * max(8 * rows * columns for rows, columns in shapes)
+        + BYTES_PER_IDLE_WORKER
+    )
 
 
 def memory_limit(root: Path = Path("/")) -> int:
@@ -106,12 +109,16 @@ def memory_limit(root: Path = Path("/")) -> int:
 
 
 def _limit_files(root: Path) -> Iterator[Path]:
-    """A job's limit may be set on any group above its own. Only Linux has these files."""
+    """Yield the files that may hold the memory limit of this process's control groups.
+
+    A job's limit may be set on any group above its own. Only Linux has these files.
+    """
     memberships = []
     with suppress(OSError, ValueError):
         memberships = (root / "proc/self/cgroup").read_text().splitlines()
     for _, controllers, group in (line.split(":", 2) for line in memberships):
-        for folder in (own := Path(group.lstrip("/")), *own.parents):
+        innermost = Path(group.lstrip("/"))
+        for folder in (innermost, *innermost.parents):
             if not controllers:
                 yield root / "sys/fs/cgroup" / folder / "memory.max"
             elif "memory" in controllers.split(","):

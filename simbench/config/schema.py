@@ -2,11 +2,14 @@
 
 import inspect
 from collections.abc import Iterable
+from pkgutil import resolve_name
 from typing import Annotated, Any, Literal
 
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from simbench.config.folders import experiment_settings
+from simbench.config.overrides import as_list
 from simbench.errors import InputError, suggest
 from simbench.measures.registry import COMPLEXITY_MEASURES, STABILITY_MEASURES
 from simbench.parameters import (
@@ -29,40 +32,44 @@ Arguments = dict[str, Any]
 TUNING_START = 10**9
 
 
-def as_list(value: Any) -> list[Any]:
-    """Return a setting that may be one value or several as a list without repeats."""
-    values = value if isinstance(value, list) else [value]
-    return [each for place, each in enumerate(values) if each not in values[:place]]
-
-
 Names = Annotated[list[str], BeforeValidator(as_list)]
 NamesOrNodes = Annotated[list[str | Arguments], BeforeValidator(as_list)]
 
 
-class _Model(BaseModel):
+class _StrictModel(BaseModel):
+    """A section that takes no unknown key and converts no value."""
+
     model_config = ConfigDict(strict=True, frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-class Shuffles(_Model):
+class Shuffles(_StrictModel):
+    """The section `shuffles`."""
+
     n: CountOrZero
     resamples: AtLeastTwo
 
 
-class SignatureRule(_Model):
+class SignatureRule(_StrictModel):
+    """The section `signature`."""
+
     error_rate: OpenShare
     min_frequency: Share
 
 
-class Tune(_Model):
+class Tune(_StrictModel):
+    """The section `tune`."""
+
     replicates: CountOrZero
 
 
-class BackendSettings(_Model):
+class BackendSettings(_StrictModel):
+    """The section `backend`."""
+
     name: Literal["local", "dask"]
     address: str | None = None
 
 
-class Settings(_Model):
+class Settings(_StrictModel):
     """The keys of conf/config.yaml."""
 
     k: Count | list[Count] | Literal["auto"]
@@ -97,9 +104,8 @@ class Settings(_Model):
     resampling: Arguments
     classifier: Arguments
     backend: BackendSettings
-    # Only an experiment that summarises its runs in its own way has these two.
+    #: Only an experiment that summarises its runs in a way of its own has this.
     summary: Arguments | None = None
-    target: dict[str, Annotated[float, Field(gt=0, le=1)] | None] = {}
 
 
 #: The top-level defaults, for the entry points that compose no config.
@@ -107,15 +113,16 @@ DEFAULTS = yaml.safe_load((CONF / "config.yaml").read_bytes())
 
 
 def read_settings(config: Arguments) -> Settings:
-    """Check the top level of a job's config."""
-    for key in config.keys() - Settings.model_fields.keys():
-        for section in ("data", "resampling", "preprocess"):
-            if isinstance(config.get(section), dict) and key in config[section]:
-                raise InputError(f"There is no setting {key}. Did you mean '{section}.{key}'?")
+    """Check the top level of a job's config, and return it without an experiment's settings."""
+    config = dict(config)
+    for key in [key for key in config if key not in Settings.model_fields]:
+        if key in experiment_settings():
+            _check_experiment_setting(key, config.pop(key), config.get("summary"))
+        else:
+            _refuse_unknown(key, config)
     settings: Settings = _validated(Settings, config, "")
-    if (settings.pdb or settings.workers == 0) and (
-        settings.timeout or settings.backend.name != "local"
-    ):
+    is_in_process = settings.pdb or settings.workers == 0
+    if is_in_process and (settings.timeout or settings.backend.name != "local"):
         raise InputError(
             "workers=0 and pdb=true work in this process, so they allow no timeout and no other "
             "backend. Leave that out."
@@ -125,14 +132,30 @@ def read_settings(config: Arguments) -> Settings:
     if settings.backend.address is not None and settings.backend.name != "dask":
         raise InputError("backend.address is for a dask cluster. Add backend=dask.")
     check_measures("stability", [each for each in settings.stability if isinstance(each, str)])
-    if settings.target and settings.summary is None:
-        raise InputError("This experiment reads no target. Leave it out, or add experiment=advice.")
     check_measures("complexity", settings.complexity)
     return settings
 
 
-def _validated(model: type[_Model], section: Arguments, prefix: str) -> Any:
-    """Validate a section, and word the first fault as the user would name it."""
+def _check_experiment_setting(key: str, value: Any, summary: Any) -> None:
+    """Check a setting against the annotation in its experiment's summary, and that it is read."""
+    experiment, summary_target = experiment_settings()[key]
+    check_arguments(resolve_name(summary_target), {key: value})
+    if value and summary is None:
+        raise InputError(
+            f"This experiment reads no {key}. Leave it out, or add experiment={experiment}."
+        )
+
+
+def _refuse_unknown(key: str, config: Arguments) -> None:
+    """Raise for an unknown top-level key, offering a section's setting or else the nearest name."""
+    for section in ("data", "resampling", "preprocess"):
+        if isinstance(config.get(section), dict) and key in config[section]:
+            raise InputError(f"There is no setting {key}. Did you mean '{section}.{key}'?")
+    check_keys({key: None}, [*Settings.model_fields, *experiment_settings()], "")
+
+
+def _validated(model: type[_StrictModel], section: Arguments, prefix: str) -> Any:
+    """Return a section as its model, or raise for the first fault under the key that users type."""
     check_keys(section, model.model_fields, prefix)
     try:
         return model.model_validate(section)
@@ -148,6 +171,7 @@ def _validated(model: type[_Model], section: Arguments, prefix: str) -> Any:
 
 
 def check_measures(kind: Literal["stability", "complexity"], names: list[str]) -> None:
+    """Refuse a name that is no measure of this kind."""
     known = STABILITY_MEASURES if kind == "stability" else COMPLEXITY_MEASURES
     for name in names:
         if name not in known:
@@ -159,7 +183,7 @@ def check_keys(section: Arguments, known: Iterable[str], prefix: str) -> None:
     known = list(known)
     for key in section:
         if key not in known:
-            nearest = suggest(key, known).replace("mean '", f"mean '{prefix}")
+            nearest = suggest(key, known, prefix)
             raise InputError(f"There is no setting {prefix}{key}. {nearest}")
 
 

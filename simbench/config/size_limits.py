@@ -1,6 +1,7 @@
 """Refuse a config so deep or so large that Hydra would crash or never finish."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
 from itertools import accumulate
 from pathlib import Path
@@ -29,6 +30,7 @@ class CheckedFolder(FolderSource):
         return "simbench"
 
     def load_config(self, config_path: str) -> ConfigResult:
+        """Check a file's size and read it, supplying a `# @package` line that it lacks."""
         stem = config_path.removesuffix(".yaml")
         if (path := Path(self.path, f"{stem}.yaml")).is_file():
             check_yaml(path)
@@ -43,17 +45,23 @@ class CheckedFolder(FolderSource):
 
 
 def search_path(folder: Path) -> str:
+    """Return the entry of Hydra's search path that reads a folder as a `CheckedFolder`."""
     Plugins.instance().register(CheckedFolder)
     return f"{CheckedFolder.scheme()}://{folder}"
 
 
 def check_yaml(path: Path) -> None:
-    """Count what a file's aliases would expand to, from the parser's events alone."""
+    """Refuse a file that is too large or too deep, counting what its aliases would expand to.
+
+    It reads only the parser's events, since building the values could exhaust the memory.
+    """
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is past the limit of {MAX_BYTES // 10**6} MB. {CURE}")
     anchors: dict[str | None, tuple[int, int]] = {}  # Each one's size and height.
+    # For each collection that is still open: its anchor, and the count of values before it.
     opened: list[tuple[str | None, int]] = []
-    heights, size = [0], 0
+    heights = [0]  # For the document and each of those: the height of its tallest child so far.
+    size = 0
     with path.open(encoding="utf-8") as file:
         for event in yaml.parse(file, yaml.SafeLoader):
             if isinstance(event, yaml.CollectionStartEvent):
@@ -61,13 +69,16 @@ def check_yaml(path: Path) -> None:
                 heights.append(0)
                 size += 1
             elif isinstance(event, yaml.CollectionEndEvent):
-                (anchor, start), height = opened.pop(), heights.pop() + 1
-                anchors[anchor], heights[-1] = (size - start, height), max(heights[-1], height)
+                anchor, start = opened.pop()
+                height = heights.pop() + 1
+                anchors[anchor] = size - start, height
+                heights[-1] = max(heights[-1], height)
             elif isinstance(event, yaml.AliasEvent):
                 if event.anchor in dict(opened):
                     raise InputError(f"In {path}, *{event.anchor} stands within itself. Remove it.")
                 more, height = anchors.get(event.anchor, (1, 0))
-                size, heights[-1] = size + more, max(heights[-1], height)
+                size += more
+                heights[-1] = max(heights[-1], height)
             elif isinstance(event, yaml.ScalarEvent):
                 size += 1
             if len(opened) + heights[-1] > MAX_DEPTH:
@@ -77,6 +88,7 @@ def check_yaml(path: Path) -> None:
 
 
 def check_override(word: str) -> None:
+    """Refuse an override whose key and brackets nest too deep."""
     key, _, value = word.partition("=")
     depths = accumulate((sign in "[{(") - (sign in "]})") for sign in value)
     if key.count(".") + max(depths, default=0) > MAX_DEPTH:
@@ -84,30 +96,33 @@ def check_override(word: str) -> None:
 
 
 def check_references(config: dict[Any, Any]) -> None:
-    """Count what the `${...}` in an unresolved config would expand to."""
+    """Refuse an unresolved config whose `${...}` would expand to too many values."""
 
     @cache
     def size(path: tuple[str, ...]) -> int:
+        """Return the number of values at a path, with what they refer to."""
         value: Any = config
         for step in path:
-            if not isinstance(value, dict | list):
-                break
-            value = children_of(value).get(step)
+            if isinstance(value, dict | list):
+                value = children_of(value).get(step)
         if isinstance(value, dict | list):
-            return 1 + sum(
-                size_of(child, (*path, key)) for key, child in children_of(value).items()
-            )
+            return 1 + sum(size_of(item, (*path, key)) for key, item in children_of(value).items())
         return size_of(value, path)
 
     def size_of(value: Any, path: tuple[str, ...]) -> int:
         if isinstance(value, dict | list):
             return size(path)
-        found = re.findall(r"(?<!\\)\$\{\s*(\.*)([\w.\[\]-]+)\s*\}", str(value))
-        starts = ((path[: -len(dots)] if dots else (), key) for dots, key in found)
-        return 1 + sum(size((*start, *re.findall(r"[\w-]+", key))) for start, key in starts)
+        return 1 + sum(map(size, _referred_paths(str(value), path)))
 
     if size(()) > MAX_VALUES:
         raise InputError(f"The config {TOO_LARGE}, counting what its references repeat. {CURE}")
+
+
+def _referred_paths(text: str, path: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+    """Yield the path of each setting that the text at `path` refers to."""
+    for dots, key in re.findall(r"(?<!\\)\$\{\s*(\.*)([\w.\[\]-]+)\s*\}", text):
+        start = path[: -len(dots)] if dots else ()
+        yield (*start, *re.findall(r"[\w-]+", key))
 
 
 def children_of(value: Any) -> dict[str, Any]:

@@ -19,8 +19,12 @@ from simbench.errors import InputError
 MODULE = "python_objects"
 
 
-class _Entry:
-    """Unpickles on first use, so that a fault costs the tasks that need it and no worker."""
+class _PickledObject:
+    """Stands for an object in the module, and gives it under any public attribute name.
+
+    It unpickles on first use, so that a fault fails only the tasks that need it, and not the
+    worker.
+    """
 
     def __init__(self, pickled: bytes, imports: tuple[str, ...]) -> None:
         self.pickled, self.imports = pickled, imports
@@ -36,35 +40,41 @@ class _Entry:
 
 
 def is_object(target: str) -> bool:
+    """Return whether a `_target_` names something that was handed over in Python."""
     return target.startswith(f"{MODULE}.")
 
 
 def register(target: str, pickled: bytes, imports: tuple[str, ...] = ()) -> None:
+    """Make a pickled object importable in this process, under its `_target_`."""
     module = sys.modules.setdefault(MODULE, ModuleType(MODULE))
-    vars(module).setdefault(target.split(".")[1], _Entry(pickled, imports))
+    vars(module).setdefault(target.split(".")[1], _PickledObject(pickled, imports))
 
 
-def entry_of(target: str) -> _Entry:
+def entry_of(target: str) -> _PickledObject:
     return getattr(sys.modules[MODULE], target.split(".")[1])
 
 
 def target_for(value: Any, name: str) -> str:
-    """Register a function or class as it is now. `name` ends its `_target_`, and enters seeds."""
+    """Register a function or class in its present state, and return its `_target_`.
+
+    That ends in `name`, which enters the seeds as the name of a class does.
+    """
     try:
-        pickled, hasher = cloudpickle.dumps(value), _Hasher(stream := io.BytesIO())
+        pickled = cloudpickle.dumps(value)
+        stream = io.BytesIO()
+        hasher = _IdentityPickler(stream)
         hasher.dump(value)
     except Exception as error:
         raise InputError(
             f"{name} cannot be pickled ({error}), so it cannot be sent to workers. Keep open "
-            "files, "
-            "locks and the like out of it, and out of the variables that it uses."
+            "files, locks and the like out of it, and out of the variables that it uses."
         ) from error
     target = f"{MODULE}.h{blake2b(stream.getvalue(), digest_size=8).hexdigest()}.{name}"
     register(target, pickled, tuple(sorted(hasher.imports)))
     return target
 
 
-class _Hasher(cloudpickle.Pickler):
+class _IdentityPickler(cloudpickle.Pickler):
     """Pickles what decides an object's behaviour, and not where or when it was defined."""
 
     def __init__(self, stream: io.BytesIO) -> None:
@@ -73,6 +83,7 @@ class _Hasher(cloudpickle.Pickler):
         self.imports: set[str] = set()
 
     def reducer_override(self, value: Any) -> Any:
+        """Reduce code to its behaviour, and note what is taken from importable modules."""
         # Giving the parts as a state lets a function or a class refer to itself.
         if isinstance(value, CodeType):
             parts = value.co_code, value.co_consts, value.co_names, value.co_varnames
@@ -88,6 +99,7 @@ class _Hasher(cloudpickle.Pickler):
 
 
 def _is_importable(value: Any) -> bool:
+    """Return whether another process would find a function or class under its name."""
     found: Any = sys.modules.get(value.__module__)
     for part in value.__qualname__.split("."):
         found = getattr(found, part, None)
@@ -95,12 +107,13 @@ def _is_importable(value: Any) -> bool:
 
 
 def _parts_of(value: Any) -> Any:
+    """Return a class's bases and members, or a function's code and the values that it uses."""
     if isinstance(value, type):
         # Python keeps caches and line numbers under such names.
-        own = {
+        members = {
             n: v for n, v in vars(value).items() if callable(v) or not n.startswith(("__", "_abc_"))
         }
-        return value.__bases__, own
+        return value.__bases__, members
     used = {
         name: value.__globals__[name]
         for name in _names_in(value.__code__)
@@ -111,5 +124,6 @@ def _parts_of(value: Any) -> Any:
 
 
 def _names_in(code: CodeType) -> list[str]:
+    """Return the global and attribute names that code uses, in its inner functions too."""
     inner = (each for each in code.co_consts if isinstance(each, CodeType))
     return [*code.co_names, *(name for each in inner for name in _names_in(each))]

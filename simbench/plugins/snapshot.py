@@ -20,6 +20,8 @@ MAX_FILE_BYTES = 100_000_000  # Every worker holds a copy.
 
 
 class SourceFile(NamedTuple):
+    """One of the user's modules."""
+
     root: str  # The folder that it is imported from.
     content: bytes
 
@@ -40,6 +42,8 @@ class NamedFile(NamedTuple):
 
 @dataclass(frozen=True)
 class Snapshot:
+    """All of the user's code and files that a study's keys depend on."""
+
     #: Modules, by their path below their root.
     sources: dict[str, SourceFile] = field(default_factory=dict)
     #: By the text of the argument.
@@ -58,6 +62,7 @@ class Snapshot:
 
 
 def hash_of(path: Path) -> str:
+    """Return the hash of a file's content."""
     with path.open("rb") as file:
         return file_digest(file, "blake2b").hexdigest()
 
@@ -65,7 +70,7 @@ def hash_of(path: Path) -> str:
 @contextmanager
 def frozen_imports(snapshot: Snapshot) -> Iterator[None]:
     """Import the snapshot's modules from its bytes, whatever their files now hold."""
-    finder = _Finder(snapshot.sources)
+    finder = _SnapshotFinder(snapshot.sources)
     earlier = {name: sys.modules.pop(name) for name in list(sys.modules) if finder.holds(name)}
     sys.meta_path.insert(0, finder)
     try:
@@ -79,15 +84,14 @@ def frozen_imports(snapshot: Snapshot) -> Iterator[None]:
         sys.modules.update(earlier)
 
 
-class _Finder(importlib.abc.MetaPathFinder):
+class _SnapshotFinder(importlib.abc.MetaPathFinder):
+    """Finds the snapshot's modules before any other finder can."""
+
     def __init__(self, sources: dict[str, SourceFile]) -> None:
-        self._modules = {
-            relative.removesuffix(".py").removesuffix("/__init__").replace("/", "."): (
-                str(Path(source.root, relative)),
-                source.content,
-            )
-            for relative, source in sources.items()
-        }
+        self._modules: dict[str, tuple[str, bytes]] = {}
+        for relative, source in sources.items():
+            name = relative.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+            self._modules[name] = str(Path(source.root, relative)), source.content
 
     def holds(self, name: str) -> bool:
         return name in self._modules
@@ -97,12 +101,14 @@ class _Finder(importlib.abc.MetaPathFinder):
             return None
         # It keeps its true __file__, beside which it may look for data.
         path, content = self._modules[name]
-        loader = _Loader(name, path)
+        loader = _SnapshotLoader(name, path)
         loader.content = content
         return importlib.util.spec_from_file_location(name, path, loader=loader)
 
 
-class _Loader(SourceFileLoader):
+class _SnapshotLoader(SourceFileLoader):
+    """Loads a module from given bytes, and never from its file or cached bytecode."""
+
     content = b""
 
     def get_source(self, fullname: str) -> str:
@@ -137,6 +143,7 @@ class FileCopies:
         return bool(changed)
 
     def _is_intact(self, name: str) -> bool:
+        """Return whether a file had its hash when first seen, and has not been touched since."""
         with suppress(OSError):
             path = Path(name).expanduser()
             status = path.stat()

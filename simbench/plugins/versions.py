@@ -1,4 +1,4 @@
-"""The versions of what the numbers depend on."""
+"""The versions of installed libraries, and which modules are the user's code instead."""
 
 import platform
 import sys
@@ -25,7 +25,7 @@ PACKAGES = (
 
 
 def package_versions(libraries: Iterable[str] = ()) -> dict[str, str]:
-    """Return this process's versions of Python, of our own packages and of these libraries."""
+    """Return this process's versions of Python, of our dependencies and of these libraries."""
     names = (*PACKAGES, *sorted(libraries))
     return {"python": platform.python_version()} | {name: _version(name) for name in names}
 
@@ -38,10 +38,11 @@ def _version(name: str) -> str:
 
 
 class Origin(NamedTuple):
-    """A namespace package may lie in several folders, and belong to several libraries."""
+    """Where a top-level module comes from. A namespace package may have several origins."""
 
-    own_roots: list[Path]
-    #: Their versions, by name.
+    #: The folders from which it is imported as the user's code.
+    user_roots: list[Path]
+    #: The versions of the installed libraries that provide it, by name.
     libraries: dict[str, str]
 
 
@@ -53,13 +54,14 @@ class Origins:
         self._owners: dict[Path, dict[str, list[Distribution]]] = {}
 
     def of(self, module: str) -> Origin:
+        """Return the origin of a top-level module."""
         if module not in self._known:
             origin = self._known[module] = Origin([], {})
             for root in _roots(module):
                 if owners := self._owners_in(root).get(module):
                     origin.libraries.update({each.name: each.version for each in owners})
                 elif not _is_managed(root, module):
-                    origin.own_roots.append(root)
+                    origin.user_roots.append(root)
         return self._known[module]
 
     def _owners_in(self, root: Path) -> dict[str, list[Distribution]]:
@@ -69,7 +71,7 @@ class Origins:
             for library in distributions(path=[str(root)]):
                 listed = library.read_text("RECORD") or ""
                 # In a checkout, such a list is left by an editable install, and proves nothing.
-                if _is_site(root):
+                if _is_site_packages(root):
                     listed += "\n" + (library.read_text("top_level.txt") or library.name or "")
                 tops = {line.partition("/")[0] for line in listed.splitlines()}
                 for module in {top.partition(".")[0].replace("-", "_") for top in tops}:
@@ -78,6 +80,7 @@ class Origins:
 
 
 def _roots(module: str) -> list[Path]:
+    """Return the folders that a module is imported from, or none for the standard library."""
     if module not in sys.stdlib_module_names:
         with suppress(ImportError, ValueError):
             if spec := find_spec(module):
@@ -86,12 +89,15 @@ def _roots(module: str) -> list[Path]:
     return []
 
 
-def _is_site(root: Path) -> bool:
+def _is_site_packages(root: Path) -> bool:
     return bool({"site-packages", "dist-packages"} & set(root.parts))
 
 
 def _is_managed(root: Path, module: str) -> bool:
-    """Whether it came with Python, or at least states a version. Else only its source can tell."""
-    if _is_site(root):
+    """Return whether a module that no library lists came with Python, or states a version.
+
+    If neither holds, only its source can tell whether it has changed.
+    """
+    if _is_site_packages(root):
         return hasattr(sys.modules.get(module), "__version__")
     return root.is_relative_to(sysconfig.get_path("stdlib"))

@@ -1,4 +1,4 @@
-"""Draw the dataset of a replicate."""
+"""Draw the dataset of a replicate, and preprocess the rows of a fit."""
 
 import inspect
 from collections.abc import Mapping
@@ -8,8 +8,8 @@ from functools import lru_cache
 from pkgutil import resolve_name
 
 import numpy as np
-from numpy.typing import NDArray
 
+from simbench.arrays import Indices, Matrix
 from simbench.data.dataset import Dataset
 from simbench.data.foreign import as_dataset
 from simbench.outcomes import taken_as
@@ -26,7 +26,10 @@ RealData = Mapping[str, Dataset]
 def draw_dataset(
     source: Source, real_data: RealData, root_seed: int, replicate: int, draw: int = 0
 ) -> Dataset:
-    """Return one replicate's dataset."""
+    """Return a replicate's dataset: generated or looked up, perturbed, and its columns shuffled.
+
+    `draw` counts further samples from the same population.
+    """
     seed = keys.dataset_seed(root_seed, replicate)
     if source.generator is None:
         dataset = real_data[str(source.table)]
@@ -37,13 +40,14 @@ def draw_dataset(
 
         dataset = perturb(dataset, **source.perturb, random_state=seed, draw=draw)
     if dataset.truth is not None:
-        # Whatever made the data, a selector that favours some positions must gain nothing.
+        # Relevant features get random places, or a selector that favours some would gain.
         by_name = np.argsort(dataset.feature_names)
         dataset = dataset.take_columns(keys.column_order_stream(seed).permutation(by_name))
     return dataset
 
 
 def _generate(source: Source, real_data: RealData, seed: int, draw: int) -> Dataset:
+    """Call a source's generator with those of the seed, the draw and the file that it takes."""
     node = source.generator or {}
     generator = resolve_name(node["_target_"])
     arguments = build(arguments_of(node))
@@ -62,19 +66,23 @@ def _generate(source: Source, real_data: RealData, seed: int, draw: int) -> Data
         return as_dataset(generator(**arguments), node["_target_"], node.get("_outcome_"))
 
 
-# Kept, since a generator recognises a file that it has modelled by its identity.
+# Cached, since a generator finds the model that it has fitted by the identity of this object.
 _training_rows = lru_cache(maxsize=2)(Dataset.training_rows)
 
 
 def preprocessed(
     settings: Preprocessing, train: Dataset, test: Dataset, rng: np.random.Generator
-) -> tuple[Dataset, NDArray[np.float64], NDArray[np.intp] | None]:
+) -> tuple[Dataset, Matrix, Indices | None]:
     """Return the training rows, the test rows' features, and the columns kept if not all."""
     nuisance = (train.nuisance(), test.nuisance(like=train)) if settings.adjust else None
-    with taken_as(train.outcome), globals_restored() if settings.steps else nullcontext():
+    global_seeds = globals_restored() if settings.steps else nullcontext()
+    with taken_as(train.outcome), global_seeds:
         steps = []
         if settings.steps:
-            seed_globals(seed := int(rng.integers(2**31)))
+            seed = int(rng.integers(2**31))
+            seed_globals(seed)
             steps = [seeded(build(node), seed) for node in settings.steps]
         X, test_X, kept = settings.apply(train.X, test.X, rng, train.y, nuisance, steps)
-    return replace(train if kept is None else train.take_columns(kept), X=X), test_X, kept
+    if kept is not None:
+        train = train.take_columns(kept)
+    return replace(train, X=X), test_X, kept

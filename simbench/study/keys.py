@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simbench.data.dataset import Dataset
-from simbench.outcomes import CLASSES
 from simbench.preprocessing.steps import Preprocessing
 from simbench.seeds import derive_seed, stream
 
@@ -41,7 +40,8 @@ def arrays_of(dataset: Dataset) -> dict[str, NDArray[Any]]:
         "held_out": dataset.held_out,
         "batch": dataset.batch,
         "covariates": dataset.covariates,
-        "outcome": None if dataset.outcome is CLASSES else np.array(dataset.outcome.name),
+        # Classes have no entry, as in the keys of 0.1.0, which knew no other outcome.
+        "outcome": None if dataset.outcome.has_classes else np.array(dataset.outcome.name),
     }
     return {
         name: values.astype(str) if values.dtype == object and name != "feature_names" else values
@@ -84,16 +84,18 @@ def resample_key(cell: "Cell") -> str:
 
 
 def _resampling_identity(cell: "Cell") -> str:
-    """The number of resamples is left out, so that more of them keep the earlier ones."""
+    """Return the scheme without its number of resamples, so that more of them keep the earlier."""
     resampling = cell.resampling
     return f"{resampling.method} {resampling.scheme.key_part} {resampling.stratified}"
 
 
 def cell_key(cell: "Cell") -> str:
+    """Return what decides a cell's fits, but for their replicate, resample and k."""
     return digest(cell.resample_key, cell.selector.key, cell.purpose)
 
 
 def task_key(cell: "Cell", replicate: int, resample: int, k: int | None) -> str:
+    """Return the key of one fit, under which the store keeps it."""
     name = f"{cell.key} {replicate} {resample} {k}"
     # The letter keeps a spreadsheet from reading a key such as 12e345 as a number.
     return "t" + blake2b(name.encode(), digest_size=10).hexdigest()
@@ -117,7 +119,7 @@ def task_seed(cell: "Cell", replicate: int, resample: int, k: int | None) -> int
 
 
 def dataset_seed(root_seed: int, replicate: int) -> int:
-    """It holds no axis, so that within a replicate all levels use the same random numbers."""
+    """Return a replicate's seed. It holds no axis, so that all levels share random numbers."""
     return derive_seed(root_seed, "data", replicate)
 
 

@@ -4,6 +4,7 @@ These dataclasses are part of the store's format. A field is never renamed, and 
 default.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -89,6 +90,16 @@ class Source:
     #: Warnings about its file, such as of a confounder.
     caveats: tuple[str, ...] = ()
     outcome_name: OutcomeName = "classes"
+    #: `name` without its settings, such as "blobs", "genes.csv" or "planted genes.csv".
+    problem: str = field(default="", compare=False)
+    #: The name of the real data that it is or that its generator is fed, such as "genes.csv".
+    file_label: str = field(default="", compare=False)
+
+    def __post_init__(self) -> None:
+        if not self.problem:
+            problem, file_label = _names_in_older_store(self)
+            object.__setattr__(self, "problem", problem)
+            object.__setattr__(self, "file_label", file_label)
 
     @property
     def outcome(self) -> Outcome:
@@ -106,6 +117,19 @@ class Source:
     @cached_property
     def key(self) -> str:
         return keys.source_key(self)
+
+
+def _names_in_older_store(source: Source) -> tuple[str, str]:
+    """Return the `problem` and `file_label` of a source that 0.2.0 or earlier stored without."""
+    if source.generator and source.table is None:
+        return generator_name(source.generator), ""
+    problem = re.split(r"\(\w+=", source.name)[0]
+    return problem, problem.partition(" ")[2] if source.generator else problem
+
+
+def generator_name(node: Node) -> str:
+    """Return the short name of a generator, such as "blobs" for `make_blobs`."""
+    return str(node["_target_"]).rpartition(".")[2].removeprefix("make_")
 
 
 @dataclass(frozen=True)
@@ -133,12 +157,16 @@ class Cell:
 
     @property
     def numbers(self) -> Sequence[int]:
+        """The numbers of its replicates, in rising order."""
         return self.replicate_numbers or range(self.replicates)
 
     def with_replicates(self, numbers: Iterable[int]) -> "Cell":
+        """Return the cell with these replicates in place of its own."""
         listed = tuple(sorted(set(numbers)))
-        is_from_0 = listed[-1] == len(listed) - 1
-        return replace(self, replicates=len(listed), replicate_numbers=() if is_from_0 else listed)
+        counts_from_zero = listed[-1] == len(listed) - 1
+        return replace(
+            self, replicates=len(listed), replicate_numbers=() if counts_from_zero else listed
+        )
 
     @cached_property
     def data_key(self) -> str:
@@ -220,9 +248,26 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Tuning:
+    """What tuning optimised, on how many replicates, and how each candidate did."""
+
     objective: str
     replicates: int
     candidates: tuple[Candidate, ...] = ()
+
+
+@dataclass(frozen=True)
+class Factor:
+    """One thing that a study varies. `design.declare_design` says which settings count."""
+
+    #: Its column in the tables.
+    name: str
+    #: In the order of the cells. A cell that lacks the setting has no level.
+    levels: tuple[Setting, ...]
+    #: The selector whose setting it is, or None if it applies to all selectors.
+    selector: str | None = None
+    #: The columns that its axis sets: its own, and those that follow it through `${...}`. Empty if
+    #: it is no axis, but differs between the chosen options or between merged studies.
+    axis: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -242,7 +287,7 @@ class Study:
     command: str = ""
     config: str = ""
     versions: dict[str, str] = field(default_factory=dict)
-    #: Those of `stability` that are the user's own.
+    #: Those of `stability` that are the user's functions.
     own_measures: tuple[OwnMeasure, ...] = ()
     #: The report's sections, each by its name or by the node of its function.
     sections: tuple[str | Node, ...] = ()
@@ -257,6 +302,8 @@ class Study:
     #: The text of the user's modules, by path. It is a record, and is never run.
     plugin_source: dict[str, str] = field(default_factory=dict)
     tuning: Tuning | None = None
+    #: The design. None in a study that 0.2.0 or earlier stored.
+    factors: tuple[Factor, ...] | None = None
 
     def planned_cells(self) -> Iterator[Cell]:
         """Yield the cells, and with them their reference fits and label shuffles."""

@@ -1,4 +1,4 @@
-"""Turn the `_target_` nodes of a study into live objects, users' own among them."""
+"""Read a study's `_target_` nodes, and turn them into live objects, plug-ins among them."""
 
 import inspect
 from collections.abc import Iterator
@@ -18,8 +18,12 @@ def is_node(value: Any) -> bool:
 
 
 def arguments_of(node: Node) -> dict[str, Any]:
-    """Return a node's keyword arguments, without the keys that are Hydra's own."""
-    return {name: value for name, value in node.items() if name[0] + name[-1] != "__"}
+    """Return a node's keyword arguments, without the keys such as `_target_` that are Hydra's."""
+    return {
+        name: value
+        for name, value in node.items()
+        if not (name.startswith("_") and name.endswith("_"))
+    }
 
 
 def flatten(section: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Setting]]:
@@ -43,7 +47,7 @@ def as_setting(value: Any) -> Setting:
 
 @contextmanager
 def arguments_replaced(replacements: dict[str, str]) -> Iterator[None]:
-    """Have `build` put other text in the place of these arguments."""
+    """Have `build` replace these text arguments, such as a file's path by that of its copy."""
     token = _replacements.set(replacements)
     try:
         yield
@@ -59,8 +63,10 @@ def build(value: Any) -> Any:
     """
     if isinstance(value, list):
         return [build(item) for item in value]
+    if isinstance(value, str):
+        return (_replacements.get() or {}).get(value, value)
     if not isinstance(value, dict):
-        return (_replacements.get() or {}).get(value, value) if isinstance(value, str) else value
+        return value
     if not is_node(value):
         return {name: build(item) for name, item in value.items()}
     target = resolve_name(value["_target_"])
@@ -74,6 +80,7 @@ def build(value: Any) -> Any:
 
 
 def _is_complete(function: Any, positional: list[Any], keywords: dict[str, Any]) -> bool:
+    """Return whether these arguments are all that a function needs."""
     try:
         inspect.signature(function).bind(*positional, **keywords)
     except TypeError:
@@ -87,11 +94,12 @@ def build_estimator(method: EstimatorSpec) -> Any:
 
 
 def is_ours(target_name: str) -> bool:
+    """Return whether a `_target_` is part of simbench, and so no plug-in."""
     return target_name.startswith("simbench.")
 
 
 def is_all_ours(method: EstimatorSpec) -> bool:
-    """Whether a selector or classifier runs no code of the user's, at any depth."""
+    """Return whether a selector or classifier runs no code of the user's, at any depth."""
     targets = (node["_target_"] for node in nodes_within(method.node))
     return method.instance is None and all(map(is_ours, targets))
 

@@ -32,7 +32,8 @@ class DescriptionItem(NamedTuple):
 
 def tasks_of(cell: Cell, k: int | None, places: range | None = None) -> Iterator[Task]:
     """Yield the tasks of one of a cell's `fits`, for all its replicates or those at `places`."""
-    for replicate in cell.numbers if places is None else cell.numbers[places.start : places.stop]:
+    numbers = cell.numbers if places is None else cell.numbers[places.start : places.stop]
+    for replicate in numbers:
         for resample in range(cell.resampling.count):
             key = keys.task_key(cell, replicate, resample, k)
             yield Task(key, cell, replicate, resample, k)
@@ -58,4 +59,5 @@ def all_descriptions(study: Study) -> Iterator[DescriptionItem]:
     """Yield the items that describe every dataset. Some may come twice."""
     cells = {(c.data_key, c.purpose, c.numbers): c for c in study.planned_cells()}.values()
     for cell in cells:
-        yield from descriptions_of(study, cell) if cell.purpose != "shuffled" else ()
+        if cell.purpose != "shuffled":
+            yield from descriptions_of(study, cell)

@@ -69,7 +69,7 @@ def test_a_job_that_dies_costs_its_own_tasks_and_shows_in_the_status(cli, plugin
 
 def test_what_jobs_finish_after_the_command_is_gone_is_kept(cli, tmp_path, monkeypatch):
     pytest.importorskip("hydra_plugins.hydra_joblib_launcher")
-    from simbench.execution.backends.in_process import InProcess
+    from simbench.execution.backends.local import InProcess
 
     def finish_alone(self, paths):
         for path in paths.values():

@@ -1,4 +1,4 @@
-"""Lists that stand for scalars are axes: expand a section into its grid."""
+"""Expand a section into its combinations. A list where a scalar is expected is an axis."""
 
 import inspect
 import math
@@ -17,14 +17,14 @@ MAX_COMBINATIONS = 10_000
 LIST_PARAMETERS = ("steps", "estimators", "transformers", "transformer_list", "_args_")
 
 
-class Grid(NamedTuple):
+class Expansion(NamedTuple):
     """Every combination of a section's axes, and the dotted names of those axes."""
 
     points: list[dict[str, Any]]
     axes: set[str]
 
 
-def expand(section: dict[str, Any], where: str, target: Any = None) -> Grid:
+def expand(section: dict[str, Any], where: str, target: Any = None) -> Expansion:
     """Expand the arguments of `target`, or of the section's own `_target_`, at any depth."""
     if is_node(section):
         target = find_target(section["_target_"], where)
@@ -46,10 +46,14 @@ def expand(section: dict[str, Any], where: str, target: Any = None) -> Grid:
             f"{MAX_COMBINATIONS:,}. Give fewer levels, or split the study."
         )
     points = [dict(zip(levels, values, strict=True)) for values in product(*levels.values())]
-    return Grid(points, axes)
+    return Expansion(points, axes)
 
 
 def is_axis(target: Any, name: str, values: list[Any]) -> bool:
+    """Return whether a list holds the levels of a parameter of `target`, and is not its value.
+
+    For a parameter that takes a list, only a list of lists, or of ratios such as "9:1", is an axis.
+    """
     if name in LIST_PARAMETERS:
         return False
     if not _takes_list(target, name):
@@ -60,6 +64,7 @@ def is_axis(target: Any, name: str, values: list[Any]) -> bool:
 
 
 def _takes_list(target: Any, name: str) -> bool:
+    """Return whether a parameter's default or annotation says that it takes a list."""
     try:
         default = inspect.signature(target).parameters[name].default
         return isinstance(default, list | tuple) or _allows_list(annotations_of(target).get(name))

@@ -1,4 +1,4 @@
-"""Put a dataset, a selector and a way of sampling together, if they fit each other."""
+"""Expand resampling and preprocessing, check them against a dataset, and make a cell."""
 
 import math
 import warnings
@@ -11,9 +11,9 @@ import numpy as np
 from simbench.config.grid.axes import expand
 from simbench.config.grid.node_checks import build_or_explain, check_node
 from simbench.config.grid.preview import DatasetPreview
-from simbench.config.schema import Shuffles, as_list, from_section
-from simbench.data.confounding import check_separable
-from simbench.data.dataset import Dataset
+from simbench.config.overrides import as_list
+from simbench.config.schema import Shuffles, from_section
+from simbench.data.dataset import Dataset, check_separable
 from simbench.errors import InputError, SimbenchWarning
 from simbench.plugins.fingerprint import Fingerprints
 from simbench.preprocessing.steps import Preprocessing
@@ -37,16 +37,18 @@ def resampling_schemes(
         if point.get("method") == "auto":
             point["method"] = "bootstrap" if is_real else "none"
         settings = from_section(Resampling, point, "resampling.")
-        schemes[Resampling(**_read_values(settings))] = scheme_settings(settings)
+        schemes[Resampling(**_used_values(settings))] = scheme_settings(settings)
     return schemes, {SCHEME_COLUMNS.get(axis, axis) for axis in axes}
 
 
-def _read_values(settings: Resampling) -> dict[str, Any]:
+def _used_values(settings: Resampling) -> dict[str, Any]:
+    """Return the scheme's name and those settings that it reads."""
     return {name: getattr(settings, name) for name in ("method", *settings.scheme.reads)}
 
 
 def scheme_settings(settings: Resampling) -> dict[str, Setting]:
-    return {SCHEME_COLUMNS.get(name, name): v for name, v in _read_values(settings).items()}
+    """Return a resampling scheme's values by their columns in the tables."""
+    return {SCHEME_COLUMNS.get(name, name): v for name, v in _used_values(settings).items()}
 
 
 def check_sampling(
@@ -54,8 +56,9 @@ def check_sampling(
 ) -> None:
     """Refuse a way of sampling that this dataset does not allow, or that would measure nothing."""
     source = preview.source
-    preprocessing.take_log(np.array([[preview.least_value]]))
-    for note in idle_log(preview, preprocessing):  # At once, since every fit would be in vain.
+    preprocessing.take_log(np.array([[preview.least_value]]))  # It refuses values too low.
+    # Warned of now and not in the report alone, since every fit would be in vain.
+    for note in ineffective_log_notes(preview, preprocessing):
         warnings.warn(note, SimbenchWarning, stacklevel=1)
     if resampling.method == "fresh" and not source.has_new_samples:
         raise InputError(
@@ -105,11 +108,11 @@ def make_cell(
     if k_curve == "auto":
         k_curve = [step for step in CURVE_STEPS if step < ks[0]][-4:] if is_real else []
     curve_ks = sizes_to_keep(k_curve, preview, preprocessing) if k_curve != [] else ()
-    notes = idle_log(preview, preprocessing)
+    source = preview.source
+    if notes := ineffective_log_notes(preview, preprocessing):
+        source = replace(source, caveats=source.caveats + notes)
     return Cell(
-        replace(preview.source, caveats=preview.source.caveats + notes)
-        if notes
-        else preview.source,
+        source,
         selector,
         ks,
         resampling=resampling,
@@ -130,11 +133,11 @@ def preprocessing_steps(
     if "scale" in section:
         raise InputError("There is no setting preprocess.scale. Did you mean 'data.scale'?")
     section = dict(section)
-    own = _own_steps(section.pop("steps", None), fingerprints)
+    user_steps = _user_steps(section.pop("steps", None), fingerprints)
     scales, scale_axes = expand({"scale": scale}, "data")
     points, axes = expand(section, "preprocess", Preprocessing)
     steps = []
-    for scaling, point, nodes in product(scales, points, own):
+    for scaling, point, nodes in product(scales, points, user_steps):
         from_section(Preprocessing, scaling, "data.")
         steps.append(from_section(Preprocessing, point | scaling | {"steps": nodes}, "preprocess."))
     if any(step.log_floor is not None for step in steps) and not any(step.log for step in steps):
@@ -142,11 +145,12 @@ def preprocessing_steps(
     return steps, axes | scale_axes
 
 
-def _own_steps(listed: Any, fingerprints: Fingerprints) -> list[tuple[Node, ...]]:
+def _user_steps(listed: Any, fingerprints: Fingerprints) -> list[tuple[Node, ...]]:
     """Return each level of `preprocess.steps`. A list of lists is an axis, as is a step's list."""
-    listed = listed if isinstance(listed, list) else [] if listed is None else [listed]
+    if not isinstance(listed, list):
+        listed = [] if listed is None else [listed]
     if listed and all(isinstance(level, list) for level in listed):
-        return [nodes for level in listed for nodes in _own_steps(level, fingerprints)]
+        return [nodes for level in listed for nodes in _user_steps(level, fingerprints)]
     choices = []
     for place, node in enumerate(listed):
         where = f"preprocess.steps.{place}"
@@ -160,12 +164,12 @@ def _own_steps(listed: Any, fingerprints: Fingerprints) -> list[tuple[Node, ...]
 
 
 def preprocessing_settings(steps: Preprocessing) -> dict[str, Setting]:
-    """Return the table cells of the preprocessing."""
-    own = (
-        f"{as_setting(node)}({', '.join(f'{name}={value}' for name, value in flatten(node))})"
-        for node in steps.steps
-    )
-    return asdict(steps) | {"steps": ", ".join(own).replace("()", "") or "none"}
+    """Return the preprocessing's values by their columns in the tables."""
+    calls = []
+    for node in steps.steps:
+        arguments = ", ".join(f"{name}={value}" for name, value in flatten(node))
+        calls.append(f"{as_setting(node)}({arguments})" if arguments else str(as_setting(node)))
+    return asdict(steps) | {"steps": ", ".join(calls) or "none"}
 
 
 def try_preprocessing(dataset: Dataset, name: str, steps: Preprocessing, k: int) -> None:
@@ -174,9 +178,8 @@ def try_preprocessing(dataset: Dataset, name: str, steps: Preprocessing, k: int)
     if steps.adjust:
         check_separable(train, name)
     try:
-        n_left = preprocessed(
-            steps, train, train.take_rows(np.arange(1)), np.random.default_rng(0)
-        )[0].X.shape[1]
+        test = train.take_rows(np.arange(1))
+        n_left = preprocessed(steps, train, test, np.random.default_rng(0))[0].X.shape[1]
     except Exception as error:
         reason = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
         raise InputError(f"The preprocessing fails on {name}. {reason}") from None
@@ -187,8 +190,8 @@ def try_preprocessing(dataset: Dataset, name: str, steps: Preprocessing, k: int)
         )
 
 
-def idle_log(preview: DatasetPreview, preprocessing: Preprocessing) -> tuple[str, ...]:
-    """Say so if the logarithm would change next to nothing, as with proportions or percentages."""
+def ineffective_log_notes(preview: DatasetPreview, preprocessing: Preprocessing) -> tuple[str, ...]:
+    """Return a warning if the logarithm would change next to nothing, as with proportions."""
     if preprocessing.normalizes_to_logs or not (preprocessing.log and preview.positive_values):
         return ()
     least, median, greatest = preview.positive_values

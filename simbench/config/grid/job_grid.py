@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from itertools import product
 from typing import Any
 
 from simbench.analysis.columns import RESULT_COLUMNS
 from simbench.config.compose import HydraJob
 from simbench.config.grid.cells import (
+    SCHEME_COLUMNS,
     auto_k,
     check_sampling,
     make_cell,
@@ -24,14 +26,15 @@ from simbench.config.grid.estimators import (
     classifier_variants,
     selector_variants,
 )
-from simbench.config.grid.metrics import USUAL, metrics_of, with_metrics
+from simbench.config.grid.metrics import DEFAULT_METRIC, metrics_of, with_metrics
 from simbench.config.grid.preview import DatasetPreview
 from simbench.config.grid.sources import DataPoint, Sources
 from simbench.config.schema import Settings
 from simbench.errors import InputError
-from simbench.outcomes import CLASSES, Outcome
+from simbench.outcomes import Outcome
 from simbench.plugins.fingerprint import Fingerprints
-from simbench.study.model import Cell
+from simbench.study.design import Axis, levels_of
+from simbench.study.model import Cell, EstimatorSpec, Source
 
 
 class JobGrid:
@@ -51,12 +54,23 @@ class JobGrid:
         is_real = sources.is_real(self._points[0])
         self._schemes, scheme_axes = resampling_schemes(settings.resampling, is_real)
 
-        self.axes = {data_column(axis) for axis in self._points[0].axes} | step_axes | scheme_axes
-        self.axes |= {axis for variant in self._selectors for axis in variant.axes}
+        #: The columns of the settings that were given as lists, even of one value.
+        self.listed_columns = set(map(data_column, self._points[0].axes)) | step_axes | scheme_axes
+        self.listed_columns |= {axis for variant in self._selectors for axis in variant.axes}
         n_fits = len(self._points) * len(self._steps) * len(self._selectors) * settings.replicates
+        #: A lower bound that is known before any dataset is drawn.
         self.least_tasks = n_fits * sum(scheme.count for scheme in self._schemes)
 
-    def cells(self) -> Iterator[Cell]:
+    def axes(self) -> list[Axis]:
+        """Return the axes that the user varied: those between the jobs, and this job's lists."""
+        between_jobs = [tuple(filter(None, map(_column_of, keys))) for keys in self._job.axes]
+        listed = self.listed_columns.union(*(map(data_column, p.axes) for p in self._points))
+        within = [(name,) for name in sorted(listed) if len(levels_of(name, self.cells)) > 1]
+        return between_jobs + within
+
+    @cached_property
+    def cells(self) -> list[Cell]:
+        """The job's cells. Making them draws each dataset once."""
         seed = self._settings.seed
         previews = [self._sources.preview(p.node, p.perturb, p.like, seed) for p in self._points]
         if any(steps.adjust for steps in self._steps) and not any(p.has_nuisance for p in previews):
@@ -71,22 +85,27 @@ class JobGrid:
             widths[point.settings["problem"]] += [
                 s.n_kept(preview.source.shape[1]) for s in self._steps
             ]
+        cells: list[Cell] = []
         for point, preview in zip(self._points, previews, strict=True):
             k = self._settings.k
             if k == "auto" and not preview.n_relevant:
                 k = auto_k(min(widths[point.settings["problem"]]))
-            yield from self._cells_on(point, preview, k)
+            cells += self._cells_on(point, preview, k)
+        return cells
 
     def _settle_outcomes(self, previews: list[DatasetPreview]) -> None:
         """Check the selectors against each kind of outcome, and choose its models and metrics."""
         settings, typed = self._settings, self._job.typed
         sources = {preview.outcome: preview.source for preview in previews}
-        if "complexity" in typed and settings.complexity and CLASSES not in sources:
+        has_classes = any(outcome.has_classes for outcome in sources)
+        if "complexity" in typed and settings.complexity and not has_classes:
             raise InputError(
                 "Complexity is measured on classes, which this data lacks. Leave it out."
             )
         self._metrics = metrics_of(settings.metrics, set(sources), self._fingerprints)
-        is_asked = bool(settings.metrics) and (settings.metrics != [USUAL] or "metrics" in typed)
+        is_asked = bool(settings.metrics) and (
+            settings.metrics != [DEFAULT_METRIC] or "metrics" in typed
+        )
         self._classifiers: dict[Outcome, list[Variant | None]] = {}
         for outcome, source in sources.items():
             check_outcome({each.method.name: each.outcomes for each in self._selectors}, source)
@@ -97,69 +116,95 @@ class JobGrid:
                 outcome,
                 self._fingerprints,
             )
-            if is_asked and settings.metrics != [USUAL] and variants == [None]:
+            if is_asked and settings.metrics != [DEFAULT_METRIC] and variants == [None]:
                 raise InputError("metrics need a classifier to test. Add classifier=default.")
-            self.axes |= {axis for variant in filter(None, variants) for axis in variant.axes}
+            self.listed_columns |= {
+                axis for variant in filter(None, variants) for axis in variant.axes
+            }
 
     def _cells_on(self, point: DataPoint, preview: DatasetPreview, k: Any) -> Iterator[Cell]:
+        """Yield a dataset's cells: each preprocessing, scheme, classifier and selector."""
         settings, first = self._settings, self._settings.first_replicate
         caveats = self._sources.caveats(point, self._steps)
         preview = replace(preview, source=replace(preview.source, caveats=caveats))
-        reference = None
-        if point.reference is not None:
-            try:
-                reference = self._sources.preview(
-                    point.reference, {}, point.like, settings.seed
-                ).source
-            except InputError as error:
-                raise InputError(
-                    f"The clean reference cannot be made. {error} Its settings are under "
-                    "data.reference; data.reference=null does without it."
-                ) from None
+        reference = self._reference(point)
+        self._try_preprocessing(preview, k)
         data_settings = {data_column(name): value for name, value in point.settings.items()}
-        for steps in self._steps:
-            if replace(steps, log=False, prefilter=None).changes_values:
-                dataset = self._sources.draw(preview.source, settings.seed)
-                try_preprocessing(
-                    dataset, preview.source.name, steps, sizes_to_keep(k, preview, steps)[-1]
-                )
         for steps, (scheme, scheme_settings) in product(self._steps, self._schemes.items()):
             check_sampling(preview, scheme, steps)
             if preview.source.is_real and scheme.method == "none" and not preview.has_held_out:
                 classifiers: list[Variant | None] = [None]  # No row is left to test on.
             else:
                 classifiers = self._classifiers[preview.outcome]
-            shared = (
-                data_settings
-                | preprocessing_settings(steps)
-                | scheme_settings
-                | {"root_seed": settings.seed}
-            )
+            shared = data_settings | preprocessing_settings(steps) | scheme_settings
+            shared["root_seed"] = settings.seed
             for classifier, selector in product(classifiers, self._selectors):
-                yield make_cell(
+                classifier_settings = classifier.settings if classifier else {}
+                cell = make_cell(
                     preview,
-                    selector.method,
+                    selector.method_for(preview),
                     scheme,
                     steps,
                     k=k,
                     k_curve=settings.k_curve,
                     shuffles=settings.shuffles,
-                    classifier=with_metrics(
-                        classifier.method,
-                        self._metrics[preview.outcome],
-                        settings.positive_class,
-                        preview,
-                    )
-                    if classifier
-                    else None,
+                    classifier=self._with_metrics(classifier, preview),
                     reference=reference,
                     seed=settings.seed,
-                    settings=shared
-                    | (classifier.settings if classifier else {})
-                    | selector.settings,
-                ).with_replicates(range(first, first + settings.replicates))
+                    settings=shared | classifier_settings | selector.settings,
+                )
+                yield cell.with_replicates(range(first, first + settings.replicates))
+
+    def _reference(self, point: DataPoint) -> Source | None:
+        """Return the source of a dataset's clean reference, if it has one."""
+        if point.reference is None:
+            return None
+        try:
+            return self._sources.preview(
+                point.reference, {}, point.like, self._settings.seed
+            ).source
+        except InputError as error:
+            raise InputError(
+                f"The clean reference cannot be made. {error} Its settings are under "
+                "data.reference; data.reference=null does without it."
+            ) from None
+
+    def _try_preprocessing(self, preview: DatasetPreview, k: Any) -> None:
+        """Try each preprocessing on the dataset, unless the preview shows all that could fail."""
+        for steps in self._steps:
+            if replace(steps, log=False, prefilter=None).changes_values:
+                dataset = self._sources.draw(preview.source, self._settings.seed)
+                largest_k = sizes_to_keep(k, preview, steps)[-1]
+                try_preprocessing(dataset, preview.source.name, steps, largest_k)
+
+    def _with_metrics(
+        self, classifier: Variant | None, preview: DatasetPreview
+    ) -> EstimatorSpec | None:
+        """Return the classifier with the metrics of a dataset's outcome."""
+        if classifier is None:
+            return None
+        metrics = self._metrics[preview.outcome]
+        return with_metrics(classifier.method, metrics, self._settings.positive_class, preview)
 
 
 def data_column(parameter: str) -> str:
-    """Keep a generator's parameter from taking the column of a result."""
+    """Return the column of a generator's parameter, prefixed if a result has that name."""
     return f"data.{parameter}" if parameter in RESULT_COLUMNS else parameter
+
+
+def _column_of(key: str) -> str | None:
+    """Return the column of the tables that a config key sets, or None if it sets none."""
+    match key.split("."):
+        case ["seed"]:
+            return "root_seed"
+        case ["classifier", *_] | ["resampling"]:
+            return key
+        case ["resampling", name]:
+            return SCHEME_COLUMNS.get(name, name)
+        case ["preprocess", name, *_]:
+            return name
+        case ["data" | "perturb", *path] if path:
+            return data_column(".".join(path))
+        case ["selectors", *path] if path:
+            return ".".join(path)
+    return None

@@ -15,7 +15,7 @@ from simbench.plugins.fingerprint import Fingerprints
 from simbench.study.model import EstimatorSpec, Metric
 from simbench.study.nodes import as_setting, is_node
 
-USUAL = "accuracy"  # The default, which stands for the outcome's own metrics.
+DEFAULT_METRIC = "accuracy"  # The default, which stands for the outcome's own metrics.
 _FOR_REGRESSION = re.compile(r"neg_(max|mean|median|root)_.*|d2_absolute.*|explained_variance")
 
 
@@ -24,7 +24,7 @@ def metrics_of(
 ) -> dict[Outcome, tuple[Metric, ...]]:
     """Return what to score beside each outcome's first metric. Each entry must suit one of them."""
     for entry in entries:
-        if entry != USUAL and not any(_suits(entry, outcome) for outcome in outcomes):
+        if entry != DEFAULT_METRIC and not any(_suits(entry, outcome) for outcome in outcomes):
             usual = sorted(name for outcome in outcomes for name in outcome.metrics)
             raise InputError(
                 f"The metric {entry} is for another kind of outcome than this data has. Leave it "
@@ -36,13 +36,14 @@ def metrics_of(
 def _metrics(
     entries: list[Any], outcome: Outcome, fingerprints: Fingerprints
 ) -> tuple[Metric, ...]:
-    scored = (USUAL, "balanced_accuracy", *outcome.metrics)
+    """Return an outcome's usual metrics after its first, and then the entries that suit it."""
+    scored = (DEFAULT_METRIC, "balanced_accuracy", *outcome.metrics)
     further = [entry for entry in entries if entry not in scored and _suits(entry, outcome)]
     metrics = [_metric(entry, fingerprints) for entry in (*outcome.metrics[1:], *further)]
     columns = [metric.column for metric in metrics]
-    for column in (column for column in columns if columns.count(column) > 1):
+    if repeated := [column for column in columns if columns.count(column) > 1]:
         raise InputError(
-            f"Two metrics would have the column '{column}'. Give one another, as in "
+            f"Two metrics would have the column '{repeated[0]}'. Give one another, as in "
             "{_target_: my.metric, name: my_column}."
         )
     return tuple(metrics)
@@ -54,6 +55,7 @@ def _our_names() -> list[str]:
 
 
 def _suits(entry: Any, outcome: Outcome) -> bool:
+    """Return whether a metric is for this outcome, and refuse an unknown name. A node suits all."""
     if not isinstance(entry, str):
         return True
     if entry not in _our_names():
@@ -67,6 +69,7 @@ def _suits(entry: Any, outcome: Outcome) -> bool:
 
 
 def _metric(entry: Any, fingerprints: Fingerprints) -> Metric:
+    """Return the metric that a name or a node stands for."""
     if isinstance(entry, str):
         return Metric(entry if entry in _our_names() else _free_column(entry), entry)
     if not is_node(entry):
@@ -79,7 +82,7 @@ def _metric(entry: Any, fingerprints: Fingerprints) -> Metric:
 
 
 def _free_column(name: str) -> str:
-    """A classifier's precision and recall are not those of the selection."""
+    """Return a metric's column, prefixed if taken: a classifier's recall is not the selection's."""
     return f"test_{name}" if name in MEASURES or name in RESULT_COLUMNS else name
 
 
@@ -87,7 +90,9 @@ def with_metrics(
     classifier: EstimatorSpec, metrics: tuple[Metric, ...], positive: Any, preview: DatasetPreview
 ) -> EstimatorSpec:
     """Return the classifier with the metrics, made definite for a dataset's classes."""
-    if metrics and preview.outcome is CLASSES:
-        positive = positive_class(CLASSES.summarise(preview.y), positive, preview.source.name)
+    if metrics and preview.outcome.has_classes:
+        positive = positive_class(
+            preview.outcome.summarise(preview.y), positive, preview.source.name
+        )
         metrics = tuple(replace(metric, positive_class=positive) for metric in metrics)
     return replace(classifier, metrics=metrics)

@@ -7,7 +7,7 @@ from typing import Any
 
 from simbench.config.schema import check_keys
 from simbench.data.class_ratio import Ratio
-from simbench.errors import InputError, suggest
+from simbench.errors import InputError, TargetImportError, suggest
 from simbench.parameters import annotations_of, check_arguments
 from simbench.plugins.objects import is_object
 from simbench.sklearn_internals import validate_parameters
@@ -19,7 +19,7 @@ SET_BY_RUNNER = ("k", "random_state", "draw", "like", "dataset")
 
 
 def find_target(name: Any, where: str) -> Any:
-    """Import what a `_target_` names, or say why that fails."""
+    """Import and return what a `_target_` names, or raise with the likely cure."""
     if str(name).startswith("__main__."):
         raise InputError(
             f"{where}._target_ is {name}, which worker processes cannot import. Put it in a .py "
@@ -37,7 +37,7 @@ def find_target(name: Any, where: str) -> Any:
             cure = f"It was sought in {module!r}. {suggest(attribute, public)}"
         elif not isinstance(error, ModuleNotFoundError | ValueError):
             cure = "Mend the module, so that Python can import it."
-        raise InputError(
+        raise TargetImportError(
             f"{where}._target_ is {name}, which cannot be imported "
             f"({type(error).__name__}: {error}). {cure}"
         ) from None
@@ -59,14 +59,14 @@ def check_node(node: Node, where: str) -> Node:
     for name, parameter in parameters.items():
         if parameter.default is parameter.empty and name not in (*keywords, *SET_BY_RUNNER):
             raise InputError(f"{where}.{name} is missing. Give it a value.")
-    return arguments | check_own_arguments(target, keywords, where)
+    return arguments | check_shipped_arguments(target, keywords, where)
 
 
-def check_own_arguments(target: Any, keywords: dict[str, Any], where: str) -> dict[str, Any]:
+def check_shipped_arguments(target: Any, keywords: dict[str, Any], where: str) -> dict[str, Any]:
     """Check a user's arguments for one of our functions or classes against its annotations."""
-    for name, ours in (("k", "k"), ("random_state", "seed")):
+    for name, top_level in (("k", "k"), ("random_state", "seed")):
         if name in keywords:
-            raise InputError(f"{where}.{name} is set for each task. Use the top-level {ours}.")
+            raise InputError(f"{where}.{name} is set for each task. Use the top-level {top_level}.")
     known = [name for name in inspect.signature(target).parameters if name not in SET_BY_RUNNER]
     check_keys(keywords, known, f"{where}.")
     for name, value in keywords.items():
@@ -84,6 +84,7 @@ def check_own_arguments(target: Any, keywords: dict[str, Any], where: str) -> di
 
 
 def _check_within(value: Any, where: str) -> Any:
+    """Return an argument with every node in it checked."""
     if is_node(value):
         return check_node(value, where)
     if isinstance(value, list):
@@ -112,10 +113,10 @@ def without_defaults(value: Any) -> Any:
     if not is_node(value):
         return value
     node = {name: without_defaults(item) for name, item in value.items()}
-    return changed(resolve_name(node["_target_"]), node) if is_ours(node["_target_"]) else node
+    return non_default(resolve_name(node["_target_"]), node) if is_ours(node["_target_"]) else node
 
 
-def changed(target: Any, arguments: dict[str, Any]) -> dict[str, Any]:
+def non_default(target: Any, arguments: dict[str, Any]) -> dict[str, Any]:
     """Return the arguments that differ from the defaults of `target`."""
     parameters = inspect.signature(target).parameters
     return {

@@ -1,4 +1,4 @@
-"""What the checks before a run need to know of a dataset."""
+"""What the first draws of a dataset show, for the checks before a run."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -27,10 +27,10 @@ class DatasetPreview:
 
 
 def preview_of(dataset: Dataset, source: Source) -> DatasetPreview:
-    """Keep what the checks before a run need to know of a dataset."""
+    """Return the preview of a dataset, whose source has its shape, notes and outcome filled in."""
     training = np.ones(len(dataset.y), bool) if dataset.held_out is None else ~dataset.held_out
-    some = dataset.X[:: 1 + dataset.X.size // 100_000]
-    positive = some[some > 0]
+    some_rows = dataset.X[:: 1 + dataset.X.size // 100_000]
+    positive = some_rows[some_rows > 0]
     return DatasetPreview(
         replace(
             source,
@@ -50,22 +50,28 @@ def preview_of(dataset: Dataset, source: Source) -> DatasetPreview:
 
 
 def is_same_table(first: Dataset, second: Dataset) -> bool:
-    """Whether two draws hold the same labelled rows, in any order."""
+    """Return whether two draws hold the same labelled rows, in any order.
+
+    A user's generator that does so hands out a fixed table, and so is real data.
+    """
     labelled = [Counter(zip(_rows(each), each.y.tolist(), strict=True)) for each in (first, second)]
     return labelled[0] == labelled[1]
 
 
 def share_rows(first: Dataset, second: Dataset) -> bool:
-    """Whether two draws have more rows in common than independent ones would."""
-    own, other = Counter(_rows(first)), Counter(_rows(second))
-    between = sum(count * other[row] for row, count in own.items())
-    # Only rows of a few discrete levels coincide by chance, and then within a draw as often.
-    if any(2 * len(set(column)) > len(own) > 20 for column in first.X.T[:50]):
-        return between > 0
-    within = sum(count * (count - 1) for count in own.values())
-    return between > 2 * within + 5
+    """Return whether two draws have more rows in common than independent ones would."""
+    first_rows, second_rows = Counter(_rows(first)), Counter(_rows(second))
+    pairs_between = sum(count * second_rows[row] for row, count in first_rows.items())
+    # Rows coincide by chance only if every column has few levels, and then as often within a draw.
+    n_distinct = len(first_rows)
+    has_many_levels = any(2 * len(set(column)) > n_distinct for column in first.X.T[:50])
+    if n_distinct > 20 and has_many_levels:
+        return pairs_between > 0
+    pairs_within = sum(count * (count - 1) for count in first_rows.values())
+    return pairs_between > 2 * pairs_within + 5
 
 
 def _rows(dataset: Dataset) -> list[bytes]:
+    """Return each row as bytes, with the columns in the order of their names."""
     by_name = dataset.X[:, np.argsort(dataset.feature_names)]
     return [row.tobytes() for row in by_name]

@@ -10,35 +10,33 @@ import numpy as np
 
 from simbench.config.grid.axes import expand
 from simbench.config.grid.node_checks import (
-    changed,
     check_node,
-    check_own_arguments,
+    check_shipped_arguments,
     find_target,
+    non_default,
     without_defaults,
 )
 from simbench.config.grid.preview import DatasetPreview, is_same_table, preview_of, share_rows
-from simbench.config.schema import as_list
+from simbench.config.overrides import as_list
 from simbench.data import Dataset, read_dataset
 from simbench.data.dataset import check_size
 from simbench.data.io import read_file
-from simbench.data.io.confounders import confounders
+from simbench.data.io.diagnostics import confounders, suitable_preprocessing
 from simbench.data.traits import Traits, traits_of
-from simbench.data.value_kinds import suitable_preprocessing
 from simbench.errors import InputError, suggest
 from simbench.outcomes import OUTCOMES
 from simbench.phrases import counted
 from simbench.plugins.fingerprint import Fingerprints
-from simbench.preprocessing.columns import IMPUTATION
-from simbench.preprocessing.steps import Preprocessing
+from simbench.preprocessing.steps import IMPUTATION, Preprocessing
 from simbench.study.drawing import draw_dataset
 from simbench.study.keys import content_hash, digest
-from simbench.study.model import Node, Setting, Source
+from simbench.study.model import Node, Setting, Source, generator_name
 from simbench.study.nodes import arguments_of, as_setting, build, flatten, is_node, is_ours
 
-# These have a column in the tables, and a place in a dataset's name, even when they do not vary.
-ALWAYS_SHOWN = ("sigma", "n_samples", "n_features", "imbalanced")
 #: A store's copies of data files, by the path that they had.
 StoredFiles = Mapping[str, Dataset]
+# It enters stored keys, and nothing reads it back.
+REUSES_ROWS_SALT = " reuses rows"
 READER_KEYS = tuple(inspect.signature(read_dataset).parameters)
 
 
@@ -51,6 +49,7 @@ class DataPoint:
     reference: Node | None
     like: Node | None  # The file that a generator imitates.
     settings: dict[str, Setting]
+    #: The names of the settings that were given as lists.
     axes: frozenset[str]
 
 
@@ -58,15 +57,16 @@ class Sources:
     """Reads each file once, and draws each dataset once to see that its settings work."""
 
     def __init__(self, fingerprints: Fingerprints, stored_files: StoredFiles) -> None:
-        self._stored_files = stored_files
+        self._fingerprints, self._stored_files = fingerprints, stored_files
+        #: What the workers and the store get, by content hash.
         self.real_data: dict[str, Dataset] = {}
-        self._fingerprints = fingerprints
-        self._read: dict[str, str] = {}
-        self._previews: dict[str, DatasetPreview] = {}
+        # Caches, each by a digest of what was asked for.
+        self._content_hashes: dict[str, str] = {}
+        self._annotated: dict[str, Dataset] = {}  # As read, with the samples' annotations.
         self._unperturbed: dict[str, Source] = {}
-        self._annotated: dict[str, Dataset] = {}
+        self._previews: dict[str, DatasetPreview] = {}
         self._caveats: dict[str, tuple[str, ...]] = {}
-        self._paths: dict[str, str] = {}
+        self._first_path_by_name: dict[str, str] = {}
 
     def points(self, data: dict[str, Any], perturb: dict[str, Any]) -> Iterator[DataPoint]:
         """Yield each combination of the data's and the perturbations' listed parameters."""
@@ -74,37 +74,20 @@ class Sources:
             raise InputError("data has no _target_. Name a generator function under that key.")
         if isinstance(data["_target_"], list):  # Several generators, with settings in common.
             for each in data["_target_"]:
-                own = each if is_node(each) else {"_target_": each}
-                yield from self.points(data | own, perturb)
+                generator = each if is_node(each) else {"_target_": each}
+                yield from self.points(data | generator, perturb)
             return
         data = dict(data)
         reference = data.pop("reference", None)
         if not isinstance(reference, dict | None):
             raise InputError("data.reference must be null, or hold settings such as sigma: 0.4.")
-        parameters = inspect.signature(find_target(data["_target_"], "data")).parameters
-        like = None
-        if "like" in parameters and parameters["like"].default is None and not data.get("path"):
-            data.pop("path", None)  # It can do without a file.
-        elif "like" in parameters:
-            keys = [key for key in READER_KEYS if key in data and key not in parameters]
-            reading = {key: data.pop(key) for key in keys}
-            like = check_node({"_target_": "simbench.data.read_dataset", **reading}, "data")
-            file = self.real_data[self._table(like, _traits(data).needs_labels)].training_rows()
-            data["n_samples"] = _traits(data).sizes(_or_own_size(data.get("n_samples"), file), file)
-        elif "path" in data and "path" not in parameters and is_ours(data["_target_"]):
-            raise InputError("data.path is for your own file. Add experiment=file to the command.")
-        if "outcome" in data and "outcome" not in parameters:
+        data, like = self._split_off_file(data)
+        if "outcome" in data and "outcome" not in _parameters(data):
             data |= _declared_outcome(data.pop("outcome"), data["_target_"])
 
         nodes, axes = expand(data, "data")
         changes, perturb_axes = _perturbations(perturb)
-        for node in nodes:
-            node = check_node(node, "data")
-            for name in _traits(node).void_arguments(node):
-                node.pop(name, None)
-            size = [node.get("n_samples"), node.get("n_features")]
-            if all(isinstance(side, int) for side in size):
-                check_size(*size)  # type: ignore[arg-type]
+        for node in map(_checked_data_node, nodes):
             clean = None if reference is None else check_node(node | reference, "data.reference")
             for change, shown in changes:
                 settings = {
@@ -113,6 +96,29 @@ class Sources:
                     **dict(flatten(shown)),
                 }
                 yield DataPoint(node, change, clean, like, settings, frozenset(axes | perturb_axes))
+
+    def _split_off_file(self, data: Node) -> tuple[Node, Node | None]:
+        """Return a generator's node, and the node that reads the file it imitates, if any.
+
+        The user writes the settings of both under `data`.
+        """
+        data, parameters = dict(data), _parameters(data)
+        if "like" not in parameters:
+            if "path" in data and "path" not in parameters and is_ours(data["_target_"]):
+                raise InputError(
+                    "data.path is for your own file. Add experiment=file to the command."
+                )
+            return data, None
+        if parameters["like"].default is None and not data.get("path"):  # It can do without a file.
+            data.pop("path", None)
+            return data, None
+        keys = [key for key in READER_KEYS if key in data and key not in parameters]
+        reading = {key: data.pop(key) for key in keys}
+        like = check_node({"_target_": "simbench.data.read_dataset", **reading}, "data")
+        traits = _traits(data)
+        file = self.real_data[self._read(like, traits.needs_labels)].training_rows()
+        data["n_samples"] = traits.sizes(_or_file_size(data.get("n_samples"), file), file)
+        return data, like
 
     def preview(
         self, node: Node, perturb: dict[str, Any], like: Node | None, seed: int
@@ -126,6 +132,7 @@ class Sources:
         return self._previews[key]
 
     def draw(self, source: Source, seed: int, draw: int = 0) -> Dataset:
+        """Return a source's first replicate, turning a generator's error into an `InputError`."""
         try:
             return draw_dataset(source, self.real_data, seed, replicate=0, draw=draw)
         except InputError:
@@ -141,6 +148,7 @@ class Sources:
         return self._source(point.node, {}, point.like).is_real
 
     def _source(self, node: Node, perturb: dict[str, Any], like: Node | None) -> Source:
+        """Return the source of a node under these perturbations, without its shape."""
         key = digest(node, like)
         if key not in self._unperturbed:
             self._unperturbed[key] = self._unperturbed_source(node, like)
@@ -148,57 +156,63 @@ class Sources:
         return replace(source, name=source.name + _bracketed(perturb), perturb=perturb)
 
     def _unperturbed_source(self, node: Node, like: Node | None) -> Source:
-        if is_reader(node):
-            return Source(self._problem(node, like), table=self._table(node))
+        """Return a node's source. A user's generator is drawn twice, to see if its rows are new."""
+        problem, traits = self._problem(node, like), _traits(node)
+        if traits.is_reader:
+            return Source(problem, table=self._read(node), problem=problem, file_label=problem)
         source = Source(
-            _name(node, self._problem(node, like)),
+            _dataset_name(node, problem),
             generator=without_defaults(node),
-            table=self._table(like, _traits(node).needs_labels) if like else None,
+            table=self._read(like, traits.needs_labels) if like else None,
             version=self._fingerprints.of(node),
-            reuses_rows=_traits(node).reuses_rows and like is not None,
+            reuses_rows=traits.reuses_rows and like is not None,
+            problem=problem,
+            file_label=self._problem(like, None) if like else "",
         )
         if is_ours(node["_target_"]):
             return source
         first, second = (self.draw(source, 0, draw) for draw in (0, 1))
         if first.truth is None and is_same_table(first, second):
-            return Source(source.name, table=self._keep(first))
+            return Source(source.name, table=self._add_real_data(first), problem=problem)
         if not share_rows(first, second):
             return source
         # Another key, since results that took these rows for new samples must not be reused.
-        return replace(source, reuses_rows=True, version=f"{source.version} reuses rows")
+        return replace(source, reuses_rows=True, version=source.version + REUSES_ROWS_SALT)
 
-    def _keep(self, dataset: Dataset) -> str:
-        """Add real data, without what no fit uses: that is neither sent to workers nor stored."""
+    def _add_real_data(self, dataset: Dataset) -> str:
+        """Add a dataset without the annotations that no fit uses, and return its content hash."""
         key = content_hash(dataset)
         self.real_data[key] = replace(dataset, sample_names=None, obs=None)
         return key
 
     def _problem(self, node: Node, like: Node | None) -> str:
         """Return the name of a file, a public set or a generator."""
-        if not is_reader(node):
-            generator = str(node["_target_"]).rpartition(".")[2].removeprefix("make_")
+        if not _traits(node).is_reader:
+            generator = generator_name(node)
             return f"{generator} {self._problem(like, None)}" if like else generator
         if "path" not in node:
             return str(node["name"])
         name, path = Path(node["path"]).name, str(node["path"])
         # A second file of the same name goes by its path.
-        return name if self._paths.setdefault(name, path) == path else path
+        return name if self._first_path_by_name.setdefault(name, path) == path else path
 
-    def _table(self, node: Node, needs_labels: bool = True) -> str:
+    def _read(self, node: Node, needs_labels: bool = True) -> str:
+        """Read a file or a public set into `real_data`, once, and return its content hash."""
         key = digest(node, needs_labels)
-        if key not in self._read:
+        if key not in self._content_hashes:
             reader, arguments = find_target(node["_target_"], "data"), build(arguments_of(node))
-            dataset = self._stored_files.get(str(node.get("path"))) or (
-                reader(**arguments)
-                if needs_labels
-                else read_file(**arguments, needs_labels=False).dataset
-            )
-            self._read[key] = self._keep(dataset)
+            if stored := self._stored_files.get(str(node.get("path"))):
+                dataset = stored
+            elif needs_labels:
+                dataset = reader(**arguments)
+            else:
+                dataset = read_file(**arguments, needs_labels=False).dataset
+            self._content_hashes[key] = self._add_real_data(dataset)
             self._annotated[digest(node)] = dataset
-        return self._read[key]
+        return self._content_hashes[key]
 
     def caveats(self, point: DataPoint, preprocessing: list[Preprocessing]) -> tuple[str, ...]:
-        """Return what is amiss with a point's file, and that none of the preprocessing mends."""
+        """Return the warnings about a point's file that none of the preprocessing answers."""
         node = point.like or point.node
         if (dataset := self._annotated.get(digest(node))) is None or "path" not in node:
             return ()
@@ -209,25 +223,37 @@ class Sources:
         is_treated = any(steps.normalize or steps.log or steps.steps for steps in preprocessing)
         key = digest(node, skipped, is_treated)
         if key not in self._caveats:
-            found = (
-                [*confounders(dataset, filter(None, skipped), batch, covariates)]
-                if _traits(point.node).needs_labels
-                else []
-            )
-            found += [] if is_treated else filter(None, [suitable_preprocessing(dataset.X)])
+            found: list[str] = []
+            if _traits(point.node).needs_labels:
+                found += confounders(dataset, filter(None, skipped), batch, covariates)
+            if not is_treated and (advice := suitable_preprocessing(dataset.X)):
+                found.append(advice)
             if not point.like and (n_missing := np.isnan(dataset.X).sum()):
                 found.append(f"It has {counted(int(n_missing), 'missing cell')}. {IMPUTATION}")
             self._caveats[key] = tuple(f"{self._problem(node, None)}: {each}" for each in found)
         return self._caveats[key]
 
 
-def is_reader(node: Node) -> bool:
-    """Whether a node loads real data, as against generating it."""
-    return _traits(node).is_reader
+def _parameters(node: Node) -> Mapping[str, inspect.Parameter]:
+    return inspect.signature(find_target(node["_target_"], "data")).parameters
+
+
+def _checked_data_node(node: Node) -> Node:
+    """Return a node checked and without its unused arguments. Refuse a dataset too large."""
+    node = check_node(node, "data")
+    for name in _traits(node).unused_arguments(node):
+        node.pop(name, None)
+    n_samples, n_features = node.get("n_samples"), node.get("n_features")
+    if isinstance(n_samples, int) and isinstance(n_features, int):
+        check_size(n_samples, n_features)
+    return node
 
 
 def _declared_outcome(outcome: Any, generator: str) -> dict[str, Any]:
-    """Return what tells that the whole numbers of a user's generator are no classes."""
+    """Return the node's entry for `data.outcome`, where the generator has no such parameter.
+
+    It says that the whole numbers from a user's generator are not classes.
+    """
     if outcome is not None and outcome not in list(OUTCOMES):
         raise InputError(f"data.outcome is {outcome!r}. {suggest(outcome, OUTCOMES)}")
     if outcome in (None, "classes"):
@@ -249,13 +275,14 @@ def _perturbations(
     from simbench.data.perturb import perturb
 
     points, axes = expand(section, "perturb", perturb)
-    checked = [check_own_arguments(perturb, point, "perturb") for point in points]
-    return [(changed(perturb, point), point) for point in checked], axes
+    checked = [check_shipped_arguments(perturb, point, "perturb") for point in points]
+    return [(non_default(perturb, point), point) for point in checked], axes
 
 
-def _or_own_size(asked: Any, file: Dataset) -> Any:
+def _or_file_size(asked: Any, file: Dataset) -> Any:
+    """Return the asked sizes, with the file's number of rows in place of None."""
     if isinstance(asked, list):
-        return [_or_own_size(size, file) for size in asked]
+        return [_or_file_size(size, file) for size in asked]
     return len(file.y) if asked is None else asked
 
 
@@ -263,16 +290,17 @@ def _traits(node: Node) -> Traits:
     return traits_of(find_target(node["_target_"], "data"))
 
 
-def _name(node: Node, problem: str) -> str:
-    """Return a dataset's established name, or else one that no other level of the study changes."""
+def _dataset_name(node: Node, problem: str) -> str:
+    """Return a dataset's published name, or else one that no other level of the study changes."""
     special = arguments_of(without_defaults(node))
-    shown = {name: node[name] for name in ALWAYS_SHOWN if name in node} | special
+    shown = {name: node[name] for name in _traits(node).always_shown if name in node} | special
     return _traits(node).dataset_name(node, special) or problem + _bracketed(shown)
 
 
 def _bracketed(arguments: dict[str, Any]) -> str:
-    pairs = (
-        f"{name}={f'{value:.12g}' if isinstance(value, float) else as_setting(value)}"
-        for name, value in arguments.items()
-    )
-    return f"({', '.join(pairs)})" if arguments else ""
+    """Return settings as they end a dataset's name: "(a=1, b=2)", or nothing if there are none."""
+    pairs = []
+    for name, value in arguments.items():
+        text = f"{value:.12g}" if isinstance(value, float) else as_setting(value)
+        pairs.append(f"{name}={text}")
+    return f"({', '.join(pairs)})" if pairs else ""

@@ -2,20 +2,20 @@
 
 import inspect
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 from simbench.config.grid.cells import preprocessing_settings, scheme_settings
 from simbench.config.grid.job_grid import data_column
 from simbench.config.grid.node_checks import SET_BY_RUNNER
-from simbench.config.grid.sources import ALWAYS_SHOWN
 from simbench.data.perturb import perturb
 from simbench.data.traits import traits_of
 from simbench.study.model import Cell, Node, Setting
 from simbench.study.nodes import flatten, shipped_target
 
 
-def merge_cells(cells: list[Cell]) -> list[Cell]:
+def merge_cells(cells: Iterable[Cell]) -> list[Cell]:
     """Make one cell of those that differ only in k, their metrics or their replicates."""
     merged: dict[Any, Cell] = {}
     for cell in cells:
@@ -36,14 +36,17 @@ def merge_cells(cells: list[Cell]) -> list[Cell]:
     return list(merged.values())
 
 
-def keep_axes(cells: list[Cell], listed: set[str]) -> list[Cell]:
-    """Drop the settings that are neither listed nor varied, since each becomes a column."""
+def keep_columns(cells: list[Cell], listed: set[str]) -> list[Cell]:
+    """Return the cells with only the settings that get a column: listed, varied or always shown."""
     seen = defaultdict(set)
     for cell in cells:
         for name, value in cell.settings.items():
             seen[name].add(value)
     kept = {name for name, values in seen.items() if len(values) > 1} | listed
-    kept |= {*ALWAYS_SHOWN, "scale"}
+    kept.add("scale")
+    for cell in cells:
+        generator = cell.source.generator and shipped_target(cell.source.generator)
+        kept.update(traits_of(generator).always_shown)
     return [
         replace(cell, settings={name: v for name, v in cell.settings.items() if name in kept})
         for cell in cells
@@ -61,27 +64,26 @@ def unite_stored(cells: list[Cell]) -> list[Cell]:
         given[cell.selector.name] |= dict.fromkeys(
             dict(flatten(cell.selector.node, f"{cell.selector.name}.")), "default"
         )
-    cells = [
-        replace(
-            cell, settings=_all_settings(cell, changes, given[cell.selector.name]) | cell.settings
-        )
-        for cell in cells
-    ]
-    return _told_apart(keep_axes(cells, listed))
+    completed = []
+    for cell in cells:
+        settings = _all_settings(cell, changes, given[cell.selector.name]) | cell.settings
+        completed.append(replace(cell, settings=settings))
+    return _numbered_if_alike(keep_columns(completed, listed))
 
 
 def _all_settings(cell: Cell, changes: set[str], unknown: dict[str, Setting]) -> dict[str, Setting]:
-    """Work out what a stored cell no longer lists. No plug-in is imported for it."""
+    """Return all settings of a stored cell, also those that had no column in its study.
+
+    `changes` are the perturbations of any merged study. No plug-in is imported, so `unknown` stands
+    for its defaults.
+    """
     source, model = cell.source, cell.classifier
     perturbed = {
         name: value for name, value in _defaults(perturb).items() if name in changes
     } | source.perturb
     data = dict(flatten(_with_defaults(source.generator or {}) | perturbed))
-    problem = source.name.partition("(")[0]
-    if source.generator and source.table is None:
-        problem = source.generator["_target_"].rpartition(".")[2].removeprefix("make_")
     return {
-        "problem": problem,
+        "problem": source.problem,
         **{data_column(name): value for name, value in data.items()},
         **preprocessing_settings(cell.preprocessing),
         **scheme_settings(cell.resampling),
@@ -94,6 +96,7 @@ def _all_settings(cell: Cell, changes: set[str], unknown: dict[str, Setting]) ->
 
 
 def _defaults(target: Any) -> dict[str, Any]:
+    """Return the default of each parameter that a config can set."""
     parameters = inspect.signature(target).parameters.values()
     return {
         p.name: p.default
@@ -103,35 +106,45 @@ def _defaults(target: Any) -> dict[str, Any]:
 
 
 def _with_defaults(node: Node) -> Node:
+    """Return one of our nodes with its default arguments written out, and a plug-in's as it is."""
     if not node or (target := shipped_target(node)) is None:
         return node
     whole = _defaults(target) | node
-    void = traits_of(target).void_arguments(whole)
-    return {name: value for name, value in whole.items() if name not in void}
+    unused = traits_of(target).unused_arguments(whole)
+    return {name: value for name, value in whole.items() if name not in unused}
 
 
-def _told_apart(cells: list[Cell]) -> list[Cell]:
-    """Number the cells that no setting parts, as after an edit to a plug-in or a data file."""
-    rivals: dict[Any, list[Cell]] = defaultdict(list)
+def _numbered_if_alike(cells: list[Cell]) -> list[Cell]:
+    """Add a column that numbers the cells which no setting tells apart.
+
+    That is `SELECTOR.version` after an edit to a plug-in selector, and `variant` after one to the
+    data or the classifier.
+    """
+    selector_keys: dict[Any, list[str]] = defaultdict(list)
     for cell in cells:
-        rivals[cell.selector.name, frozenset(cell.settings.items())].append(cell)
-    alike = [group for group in rivals.values() if len(group) > 1]
-    edited = {g[0].selector.name for g in alike if len({c.selector.key for c in g}) > 1}
-    has_other_data = any(len({c.selector.key for c in group}) < len(group) for group in alike)
+        selector_keys[_place(cell)].append(cell.selector.key)
+    edited = {name for (name, _), keys in selector_keys.items() if len(set(keys)) > 1}
+    has_other_data = any(len(set(keys)) < len(keys) for keys in selector_keys.values())
 
     seen: dict[Any, list[Any]] = defaultdict(list)
 
-    def version(of: Any, identity: Any) -> int:
-        seen[of] += [] if identity in seen[of] else [identity]
-        return seen[of].index(identity) + 1
+    def number(among: Any, identity: Any) -> int:
+        if identity not in seen[among]:
+            seen[among].append(identity)
+        return seen[among].index(identity) + 1
 
-    told = []
+    numbered = []
     for cell in cells:
-        name, own = cell.selector.name, dict(cell.settings)
+        name, settings = cell.selector.name, dict(cell.settings)
         if has_other_data:
-            rest = cell.source.key, cell.reference, cell.classifier and cell.classifier.key
-            own["variant"] = version((name, frozenset(cell.settings.items())), rest)
+            data = cell.source.key, cell.reference, cell.classifier and cell.classifier.key
+            settings["variant"] = number(_place(cell), data)
         if name in edited:
-            own[f"{name}.version"] = version(name, cell.selector.version)
-        told.append(replace(cell, settings=own))
-    return told
+            settings[f"{name}.version"] = number(name, cell.selector.version)
+        numbered.append(replace(cell, settings=settings))
+    return numbered
+
+
+def _place(cell: Cell) -> tuple[str, frozenset[tuple[str, Setting]]]:
+    """Return all that the tables show of a cell's place in the grid."""
+    return cell.selector.name, frozenset(cell.settings.items())
