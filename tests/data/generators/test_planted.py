@@ -25,7 +25,7 @@ def test_the_background_is_scikit_learns_ledoit_wolf_covariance():
     residuals = rng.normal(size=(25, 40)) + rng.normal(size=(25, 1))
     residuals = (residuals - residuals.mean(axis=0)) / residuals.std(axis=0)
     background = Background.fit(residuals)
-    covariance = background.loadings.T @ background.loadings + np.diag(background.own_spread**2)
+    covariance = background.loadings.T @ background.loadings + np.diag(background.unique_spread**2)
     np.testing.assert_allclose(covariance, ledoit_wolf(residuals)[0], atol=1e-10)
     np.testing.assert_allclose(np.cov(background.draw(50_000, rng).T), covariance, atol=0.03)
 
