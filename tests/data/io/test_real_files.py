@@ -30,6 +30,8 @@ FILES = [
 @pytest.mark.filterwarnings("error::simbench.errors.SimbenchWarning")
 @pytest.mark.parametrize(("name", "label", "label_file", "shape", "classes", "n_missing"), FILES)
 def test_files_read_as_described(shared_data, name, label, label_file, shape, classes, n_missing):
+    if name == PBMC:
+        pytest.importorskip("anndata")
     folder = shared_data / "formats"
     data = read_dataset(folder / name, label, label_file and folder / label_file)
     assert data.X.shape == shape == (len(data.y), len(set(data.feature_names)))
@@ -65,10 +67,14 @@ def test_workbook_features_keep_their_names_across_rows_of_errors(shared_data):
     assert data.y.tolist() == treatments[sheets["features"].columns].tolist()
 
 
-def test_several_groupings_need_a_setting(shared_data):
-    folder = shared_data / "formats"
+def test_several_groupings_of_cells_need_a_setting(shared_data):
+    pytest.importorskip("anndata")
     with pytest.raises(InputError, match=r"'bulk_labels'.*'phase'.*'louvain'.*700 samples"):
-        read_dataset(folder / PBMC)
+        read_dataset(shared_data / "formats" / PBMC)
+
+
+def test_several_groupings_in_a_sample_sheet_need_a_setting(shared_data):
+    folder = shared_data / "formats"
     with pytest.raises(InputError, match=r"'dex'.*'celltype'.*data\.label=dex"):
         read_dataset(folder / "airway_scaledcounts.csv", label_file=folder / "airway_metadata.csv")
 
