@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from simbench import own_process
 from simbench.analysis.caveats import file_caveats, version_caveats
@@ -18,13 +18,11 @@ from simbench.config.command import Command, parse_command, split_line
 from simbench.config.compose import Composer
 from simbench.errors import SimbenchWarning
 from simbench.execution.plan import Plan, execute, make_plan
+from simbench.report.content import Report
 from simbench.report.render.data_files import write_data_files
 from simbench.report.render.folder import prepare_output, replacing_files
 from simbench.store.database import FILE_NAME, Store
 from simbench.store.records import WorkResult
-
-if TYPE_CHECKING:
-    from simbench.report.assembly import Report
 
 Watching = AbstractContextManager[Callable[[list[WorkResult]], None]]
 Watcher = Callable[[Plan], Watching]
@@ -134,7 +132,7 @@ def run_config(
     return Results(StudyTables(study, store))
 
 
-def write_outputs(results: Results, with_report: bool, n_processes: int) -> "Report | None":
+def write_outputs(results: Results, with_report: bool, n_processes: int) -> Report | None:
     """Write the files beside the store. Without a report, an earlier one is removed."""
     if with_report:
         with own_process.importing():

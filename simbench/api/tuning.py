@@ -15,12 +15,13 @@ from hydra.core.utils import JobReturn, JobStatus
 from omegaconf import DictConfig, OmegaConf
 
 from simbench import hydra_internals
+from simbench.analysis.columns import is_lower_better
 from simbench.analysis.results import Results, tables_of
 from simbench.analysis.study_tables import StudyTables
 from simbench.config.build import RunConfig, build_config
 from simbench.config.compose import Composer
 from simbench.config.groups import plain_errors
-from simbench.config.objective import LOWER_IS_BETTER, cells_to_tune
+from simbench.config.objective import cells_to_tune
 from simbench.config.overrides import first_value, is_sweep
 from simbench.config.schema import TUNING_START
 from simbench.errors import InputError
@@ -50,7 +51,9 @@ def mean_objective(rows: pd.DataFrame, objective: str) -> float:
 def with_winners(study: Study, tuning: Tuning, tables: StudyTables) -> Study:
     """Return the study without the settings that lost, given the tables of `tuning_study`."""
     cells, tuned_axes = tables.study.cells, tables.design.varied_selector_axes
-    table = tables.main.assign(key=[cells[number].selector.key for number in tables.main["cell"]])
+    table = tables.scores.main.assign(
+        key=[cells[number].selector.key for number in tables.scores.main["cell"]]
+    )
     candidates, losers = [], set()
     for name, rows in table.groupby("selector", sort=False):
         variants = dict(list(rows.groupby("key", sort=False)))
@@ -80,7 +83,7 @@ def _winner(name: str, values: pd.Series, objective: str, tables: StudyTables) -
         if len(failures):
             cause = f"Fits failed with each: {failures.iloc[0]}"
         raise InputError(f"No setting of {name} has a value of {objective} to tune by. {cause}")
-    gains = -values if objective in LOWER_IS_BETTER else values
+    gains = -values if is_lower_better(objective) else values
     best = sorted(values.index[np.isclose(gains, gains.max(), rtol=1e-12, atol=0)])
     return best[stream(tables.study.cells[0].seed, "tuning", name).integers(len(best))]
 
@@ -131,7 +134,7 @@ def _sweeper_config(composer: Composer, first: RunConfig) -> DictConfig:
     master.hydra.sweep.dir = str(first.output).replace("${", "\\${")
     settings.params = None
     if "direction" in settings and not composer.sets("direction"):
-        directions = ["minimize" if n in LOWER_IS_BETTER else "maximize" for n in first.objective]
+        directions = ["minimize" if is_lower_better(n) else "maximize" for n in first.objective]
         settings.direction = directions if len(directions) > 1 else directions[0]
     if "max_failure_rate" in settings and not composer.sets("max_failure_rate"):
         settings.max_failure_rate = 1.0  # A failed trial costs only itself.
@@ -171,7 +174,7 @@ class _TrialLauncher:
     ) -> JobReturn:
         """Return a trial's mean objective, leaving out the controls, or else its failure."""
         if tables.study.summary is None:
-            rows = tables.main[~tables.main["is_control"]]
+            rows = tables.scores.main[~tables.scores.main["is_control"]]
         else:
             rows = tables.summary
         values = [mean_objective(rows, name) for name in objective]

@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import yaml
 from rich.progress import BarColumn, Progress, TextColumn
 
-from simbench.analysis.caveats import caveats, lack_of_evidence
+from simbench.analysis.caveats import caveats
 from simbench.analysis.results import Results, tables_of
 from simbench.analysis.study_tables import StudyTables
 from simbench.api.running import Watching, plan_in_words, run_config, unwatched, write_outputs
@@ -25,14 +25,12 @@ from simbench.execution.plan import Plan
 from simbench.execution.scheduling import Pace
 from simbench.execution.work import WorkItem
 from simbench.plugins.snapshot import Snapshot
+from simbench.report.content import Report, Table
 from simbench.report.render.folder import locked
 from simbench.store.database import FILE_NAME
 from simbench.store.records import WorkResult
 from simbench.study.model import Study
 from simbench.study.nodes import is_ours, nodes_within
-
-if TYPE_CHECKING:
-    from simbench.report.assembly import Report
 
 LOG_SECONDS = 10  # How often progress gets a line when there is no terminal to redraw.
 MAX_LISTED = 20
@@ -131,7 +129,7 @@ def finish(results: Results, with_report: bool, n_processes: int) -> tuple[list[
         printed.append(f"Tables: {results.output}")
     print_all(printed)
     if report is not None:
-        printed += print_summary(report)
+        printed += print_summary(report, results)
     if len(failures := tables.failures):
         debug = shlex.join(["simbench", "debug", str(results.output), failures["task"].iloc[0]])
         print(f"To see why a task failed: {debug}", file=sys.stderr)
@@ -181,30 +179,29 @@ def progress_bar(items: list[WorkItem]) -> Iterator[Callable[[list[WorkResult]],
         yield advance
 
 
-def print_summary(report: "Report") -> list[Printable]:
+def print_summary(report: Report, results: Results) -> list[Printable]:
     """Print the short table, the findings, the warnings, the failures and where the report is.
 
     Return all of it but the failures.
     """
-    # These import matplotlib, which a command without a report never needs.
-    from simbench.report.content import Table
-    from simbench.report.sections.overview import overview
+    from simbench.report.assembly import named_section  # A command without a report needs none.
 
-    tables = tables_of(report.results)
     first = next((section for section in report.sections if section.in_terminal), None)
     parts: list[Printable] = []
-    for part in (first or overview(report.results)).in_terminal:
+    shown = first or named_section("overview", results)
+    for part in shown.in_terminal if shown else ():
         if isinstance(part, Table):
             parts += [(part.caption, list(map(str, part.rows.columns)), part.texts()), ""]
         else:
             parts.append(str(part))
     parts += [f"- {finding}" for finding in report.findings or ()]
-    if note := lack_of_evidence(tables):
-        parts.append(note)
+    if report.lack_of_evidence:
+        parts.append(report.lack_of_evidence)
     parts += [f"Warning: {caveat}" for caveat in report.caveats]
     print_all(parts)
-    _print_failures(tables)
-    print(last := f"Report: {Path(report.results.output or '', 'report.html')}")
+    _print_failures(tables_of(results))
+    last = f"Report: {Path(results.output or '', 'report.html')}"
+    print(last)
     return [*parts, last]
 
 

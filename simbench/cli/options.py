@@ -56,7 +56,7 @@ def list_options(words: list[str]) -> int:
         ),
     ):
         print_table(title, ["", ""], [(measure.name, measure.meaning) for measure in measures])
-    sections = [(name, meaning) for name, (_, meaning) in SECTIONS.items()]
+    sections = [(name, entry.shows) for name, entry in SECTIONS.items()]
     print_table("sections=", ["", ""], [(FINDINGS, "What the other sections found"), *sections])
     return 0
 

@@ -37,8 +37,9 @@ def report(words: list[str]) -> int:
     if len(folders) != 1:
         raise InputError("Name one output folder, as in: simbench report outputs/overlap")
     options = FigureOptions.parse(settings)
-    written = write_report(load_results(folders[0]), joblib.cpu_count(), options=options)
-    print_summary(written)
+    results = load_results(folders[0])
+    written = write_report(results, joblib.cpu_count(), options=options)
+    print_summary(written, results)
     return 1 if written.faults else 0
 
 

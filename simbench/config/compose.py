@@ -79,7 +79,7 @@ class Composer:
 
     def sets(self, sweeper_key: str) -> bool:
         """Return whether the user has set one of the sweeper's settings, even to its default."""
-        bodies = [self.command.primaries[0].body]
+        bodies: list[Any] = [self.command.primaries[0].body]
         if path := self._options["experiment"].get(self.hydra.node.runtime.choices["experiment"]):
             bodies.append(yaml.safe_load(path.read_bytes()))
         for section in bodies:

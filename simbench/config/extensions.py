@@ -4,22 +4,14 @@ import inspect
 from collections.abc import Iterable
 from typing import Any
 
-from simbench.analysis.columns import RESULT_COLUMNS
+from simbench.analysis.columns import is_reserved
 from simbench.config.grid.node_checks import find_target
 from simbench.errors import InputError, suggest
-from simbench.measures.registry import MEASURES
 from simbench.plugins import plugins_importable
 from simbench.plugins.fingerprint import Fingerprints
 from simbench.report.sections import FINDINGS, SECTIONS
 from simbench.study.model import Node, OwnMeasure, Study
 from simbench.study.nodes import arguments_of, build, is_node
-
-# Columns of the summary that are neither measures nor axes.
-_BOOKKEEPING = (
-    "n_runs", "n_missing_runs", "n_rows", "n_true", "n_missing", "n_columns", "n_tested",
-    "class_sizes", "difficulty", "intervals", "replicates", "shuffled", "data", "scheme", "column",
-    "is_asked", "is_real", "is_control", "reference_is_truth",
-)  # fmt: skip
 
 
 def stability_measures(
@@ -27,12 +19,12 @@ def stability_measures(
 ) -> tuple[tuple[str, ...], tuple[OwnMeasure, ...]]:
     """Return the columns of all the listed measures, and those measures that are the user's."""
     names, user_measures = [], []
-    taken = {*MEASURES, *RESULT_COLUMNS, *_BOOKKEEPING, *axes}
+    taken = set(axes)
     for entry in entries:
         if not isinstance(entry, str):
             user_measures.append(_user_measure(entry, fingerprints))
             entry = user_measures[-1].name
-            if entry in taken or entry.endswith(("_low", "_high", "_se", "_floor", "_relevant")):
+            if entry in taken or is_reserved(entry):
                 raise InputError(
                     f"A measure of yours would have the column '{entry}', which is taken. Give it "
                     "another, as in {_target_: my.measure, name: my_column}."

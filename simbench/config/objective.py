@@ -3,15 +3,10 @@
 from collections import defaultdict
 from itertools import chain
 
-from simbench.analysis.own_measures import measures_in
+from simbench.analysis.columns import measures_in
 from simbench.config.resources import check_task_count
 from simbench.errors import InputError, suggest
 from simbench.study.model import Cell, Study, Tuning
-
-LOWER_IS_BETTER = (
-    "false_discovery_rate", "natural_fdr", "natural_false_positives", "natural_size", "rmse",
-    "seconds", "by_lot",
-)  # fmt: skip
 
 
 def objective_of(asked: list[str], study: Study) -> tuple[str, ...]:

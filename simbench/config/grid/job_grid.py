@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
-from simbench.analysis.columns import RESULT_COLUMNS
+from simbench.analysis.columns import SHADOWED_SETTINGS
 from simbench.config.compose import HydraJob
 from simbench.config.grid.cells import (
     SCHEME_COLUMNS,
@@ -189,7 +189,7 @@ class JobGrid:
 
 def data_column(parameter: str) -> str:
     """Return the column of a generator's parameter, prefixed if a result has that name."""
-    return f"data.{parameter}" if parameter in RESULT_COLUMNS else parameter
+    return f"data.{parameter}" if parameter in SHADOWED_SETTINGS else parameter
 
 
 def _column_of(key: str) -> str | None:

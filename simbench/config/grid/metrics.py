@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from simbench.analysis.columns import RESULT_COLUMNS
+from simbench.analysis.columns import SHADOWED_SETTINGS
 from simbench.config.grid.node_checks import find_target
 from simbench.config.grid.preview import DatasetPreview
 from simbench.errors import InputError, suggest
@@ -83,7 +83,7 @@ def _metric(entry: Any, fingerprints: Fingerprints) -> Metric:
 
 def _free_column(name: str) -> str:
     """Return a metric's column, prefixed if taken: a classifier's recall is not the selection's."""
-    return f"test_{name}" if name in MEASURES or name in RESULT_COLUMNS else name
+    return f"test_{name}" if name in MEASURES or name in SHADOWED_SETTINGS else name
 
 
 def with_metrics(

@@ -1,1 +1,0 @@
-from simbench.plugins.fingerprint import Fingerprints  # noqa: F401  # FORWARD

@@ -1,1 +1,0 @@
-from simbench.plugins import plugins_importable  # noqa: F401  # FORWARD

@@ -1,1 +1,0 @@
-from simbench.study.drawing import preprocessed  # noqa: F401  # FORWARD
