@@ -124,7 +124,7 @@ def _broken_assumptions(tables: StudyTables) -> Iterator[str]:
         file = tables.file_of(source).training_rows()
         if broken := list(contradictions(file, int(rows["n_true"].max()), log_first)):
             yield (
-                f"The file of {source.name.partition('(n_')[0]} contradicts what planting assumes: "  # FORWARD
+                f"The file of {source.problem} contradicts what planting assumes: "
                 f"{'; '.join(broken)}. So these sample sizes are likely too small. Use "
                 "experiment=advice, which makes no such assumptions."
             )

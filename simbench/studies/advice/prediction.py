@@ -136,7 +136,7 @@ def advice_cases(tables: StudyTables) -> Iterator[Case]:
     """Yield the predictions for each pilot, k and choice of the other settings."""
     design, main = tables.design, tables.scores.main
     replicates = design.labelled(_by_replicate(tables))
-    replicates["dataset"] = replicates["dataset"].str.extract(r"^\S+ (.*?)\(n_samples=")[0]  # FORWARD
+    replicates["dataset"] = [tables.study.cells[n].source.file_label for n in replicates["cell"]]
     others = [f for f in design.factors if f not in ("n_samples", "strength", "problem", "dataset")]
     by = ["dataset", *others, "k"]
     for levels, rows in replicates.groupby(by, sort=False, dropna=False):
