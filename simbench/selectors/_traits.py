@@ -78,6 +78,3 @@ def publish_traits(selector_class: type, traits: SelectorTraits) -> None:
         inherited = getattr(selector_class, name, getattr(_DEFAULTS, name))
         if getattr(traits, name) != inherited:
             setattr(selector_class, name, getattr(traits, name))
-    for name in ("term", "if_tied", "is_chance"):  # FORWARD
-        setattr(selector_class, f"_{name}", getattr(traits, name) or "")  # FORWARD
-    selector_class._describe = traits.term_for  # type: ignore[attr-defined]  # FORWARD

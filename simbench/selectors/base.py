@@ -28,7 +28,6 @@ DEFAULT_K = 10
 
 #: Class codes from 0, or a continuous response; for survival, events and times.
 Target = Labels
-Scores = Values = Floats  # FORWARD
 Seed = int | np.random.RandomState | None
 
 
