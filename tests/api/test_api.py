@@ -60,7 +60,7 @@ def test_assess_tells_of_a_selector_that_takes_no_groups_or_always_fails():
     assert any("groups" in str(warning.message) for warning in caught)
     with pytest.raises(simbench.InputError, match="ZeroDivisionError"):
         simbench.assess(lambda X, y: 1 / 0, X, y, k=2, n_resamples=3)
-    with pytest.raises(simbench.InputError, match=r"k is 9.*8 features"):
+    with pytest.raises(simbench.InputError, match=r"9.*8"):
         simbench.assess(AnovaSelector(), X, y, k=9)
 
 

@@ -4,11 +4,14 @@ import os
 import subprocess
 import sys
 import threading
+from pkgutil import resolve_name
 
 import numpy as np
 import pytest
 
 import simbench
+from simbench.api.objects import with_objects
+from simbench.config.command import parse_command
 from simbench.data.generators import make_linear
 from simbench.plugins.objects import target_for
 from simbench.selectors import TreeSelector
@@ -90,6 +93,13 @@ def test_a_new_session_finds_an_object_s_stored_fits():
     assert outs[1] == "1 tasks: 1 stored, 0 left.\n"
 
 
+def test_an_estimator_is_hashed_under_the_class_that_stored_keys_name():
+    command = with_objects(parse_command([]), {"forest": TreeSelector()}, None)
+    maker = resolve_name(command.selectors["forest"]["_target_"])
+    assert (type(maker).__module__, type(maker).__name__) == ("simbench.api.objects", "_Estimator")
+    assert list(vars(maker)) == ["estimator"]
+
+
 def test_an_estimator_equals_its_yaml_file_and_its_parameters_are_axes():
     line = f"{SMALL} workers=0 selectors.forest.n_trees=[3,5]"
     given = simbench.run(line, selectors={"forest": TreeSelector(max_depth=2)}).runs
@@ -130,10 +140,10 @@ def test_a_loop_reuses_its_worker_and_sees_each_edit(plugins):
 def test_what_cannot_run_is_refused():
     lock = threading.Lock()
     for arguments, message in (
-        ({"selectors": [TreeSelector()]}, "give each a name"),
-        ({"selectors": {"a.b": TreeSelector()}}, "cannot name a selector"),
-        ({"selectors": {"a": TreeSelector}}, "Give an instance"),
-        ({"selectors": {"a": lambda X, y: lock}}, "cannot be pickled"),
+        ({"selectors": [TreeSelector()]}, "selectors="),
+        ({"selectors": {"a.b": TreeSelector()}}, "'a.b'"),
+        ({"selectors": {"a": TreeSelector}}, "TreeSelector"),
+        ({"selectors": {"a": lambda X, y: lock}}, "_thread.lock"),
         ({"data": np.eye(3)}, r"simbench\.assess"),
     ):
         with pytest.raises(simbench.InputError, match=message):

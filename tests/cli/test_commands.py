@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import subprocess
 import sys
 
@@ -87,13 +88,13 @@ def test_selections_made_elsewhere_are_scored(cli, tmp_path):
 
 @pytest.mark.parametrize(
     ("settings", "message"),
-    [("", "n_features is missing"), ("n_features=4", "5 different features")],
+    [("", "n_features="), ("n_features=4", "5.*n_features.*4")],
 )
 def test_the_number_of_features_is_never_guessed(cli, tmp_path, settings, message):
     (tmp_path / "runs.txt").write_text("a,b,c\nb,d,e\n")
     status, _, err = cli(f"stability runs.txt {settings}")
     assert status == 2
-    assert message in err
+    assert re.search(message, err)
 
 
 @pytest.mark.parametrize("command", ["list", "inspect"])

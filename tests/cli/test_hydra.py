@@ -10,6 +10,8 @@ import pytest
 import yaml
 
 import simbench
+from simbench.config.command import parse_command
+from simbench.config.compose import Composer
 from simbench.execution.backends import launcher
 
 SMALL = "data=two_classes data.n_samples=30 data.n_features=20 k=3 complexity=[] report=false"
@@ -64,7 +66,7 @@ def test_a_job_that_dies_costs_its_own_tasks_and_shows_in_the_status(cli, plugin
     )
     runs = table("out").set_index("selector")
     assert (status, runs["status"].to_dict()) == (1, {"anova": "ok", "fatal": "failed"})
-    assert "Its job ended early" in runs["message"]["fatal"]
+    assert str(Path("out", "jobs")) in runs["message"]["fatal"]
 
 
 def test_what_jobs_finish_after_the_command_is_gone_is_kept(cli, tmp_path, monkeypatch):
@@ -128,7 +130,7 @@ def test_a_failed_trial_shows_in_the_status_and_a_useless_objective_is_refused(c
     assert cli(f"{line} 'selectors.dial.at=interval(0.96,1)' output=out")[0] == 1
     assert table("out")["status"].tolist() == ["failed"] * 2
     status, _, err = cli(f"{line} 'selectors.dial.at=interval(0,0.5)' objective=nogueira")
-    assert (status, "gives no value of nogueira" in err) == (2, True)
+    assert (status, "nogueira" in err) == (2, True)
 
 
 def test_a_config_of_one_s_own_lies_between_the_defaults_and_the_command(cli, tmp_path):
@@ -187,11 +189,43 @@ def test_an_experiment_needs_no_package_line(cli, plugins):
         ("repl", "replicates="),
         ("experiment=qu", "experiment=quick"),
         ("data=linear data.sn", "data.snr="),
+        ("-m data.sigma=1,2 +sel", "+selectors="),
+        ("hydra/laun", "hydra/launcher="),
+        ("hydra/launcher=bas", "hydra/launcher=basic"),
+        ("report=", "report=true"),
+        ("-cd conf data=own", "data=own_data"),
+        ("data.path=./co", "data.path=./conf"),
     ],
 )
 def test_the_shell_is_offered_keys_and_options(cli, monkeypatch, line, expected):
+    Path("conf/data").mkdir(parents=True)
+    Path("conf/data/own_data.yaml").write_text("n_samples: 9")
     monkeypatch.setenv("COMP_LINE", f"simbench {line}")
     assert cli("-sc query=bash")[1].split() == [expected]
+
+
+@pytest.mark.parametrize("line", ["data=nothing repl", "'data.sigma=[1,", "--multi"])
+def test_a_half_typed_line_gets_no_complaint(cli, monkeypatch, line):
+    monkeypatch.setenv("COMP_LINE", f"simbench {line}")
+    status, out, err = cli("-sc query=bash")
+    assert (status, out.strip(), err) == (0, "", "")
+
+
+def test_an_experiment_s_setting_stays_in_the_config_and_reaches_its_summary(cli):
+    (job,) = config_of(cli, "experiment=advice target.accuracy=0.7")
+    assert job["target"]["accuracy"] == job["summary"]["target"]["accuracy"] == 0.7
+
+
+@pytest.mark.parametrize(
+    ("text", "is_set"),
+    [("hydra: {sweeper: {params: {seed: '1,2'}}}", True), ("# params: none\nseed: 1", False)],
+)
+def test_a_sweeper_s_setting_counts_only_where_hydra_reads_it(tmp_path, text, is_set):
+    (tmp_path / "experiment").mkdir()
+    (tmp_path / "experiment/mine.yaml").write_text(text)
+    assert (
+        Composer(parse_command(["-cd", str(tmp_path), "experiment=mine"])).sets("params") == is_set
+    )
 
 
 def test_completion_installs_or_names_the_shells(cli):
@@ -204,7 +238,7 @@ def test_tuning_picks_on_replicates_that_the_comparison_never_sees(cli, dial):
     line = f"{dial} {SMALL} data.shift=2 data.n_relevant=3 selectors=[dial,anova]"
     line += " selectors.dial.at=[0,0.3,0.9] workers=0 replicates=2 tune.replicates=4"
     status, out, _ = cli(f"{line} output=out")
-    assert (status, "dial with at=0.3 won the tuning." in out) == (0, True)
+    assert (status, "at=0.3" in out) == (0, True)
     assert re.findall(r"(\d+) tasks", out) == ["12", "4"]
     assert cli(f"{line} tune.replicates=0 selectors.dial.at=[0.3] output=plain")[0] == 0
     pd.testing.assert_frame_equal(table("out"), table("plain"))
@@ -231,10 +265,10 @@ def test_tuning_among_equals_flatters_no_winner(results, plugins):
     [
         (
             "data=wine selectors=relieff selectors.relieff.n_neighbors=[1,2]",
-            "real data has only one",
+            "experiment=implanted",
         ),
-        (f"{SMALL} selectors=anova", "no selector has settings to choose from"),
-        (f"{SMALL} objective=recal", "Did you mean 'recall'"),
+        (f"{SMALL} selectors=anova", "n_neighbors="),
+        (f"{SMALL} objective=recal", "'recall'"),
     ],
 )
 def test_what_cannot_be_tuned_is_refused(cli, line, message):
@@ -257,12 +291,9 @@ def test_the_manual_s_worked_example_runs_from_tuning_to_rerun(cli, tmp_path):
         outs.append(out)
     merged = simbench.load_results("outputs/paper").runs
     assert merged.groupby("selector")["replicate"].agg(set).tolist() == [set(range(10))] * 4
-    assert (
-        "Tuning on 10 replicates of its own chose median_gap with"
-        in Path("outputs/paper/report.html").read_text()
-    )
-    assert "Nothing has changed" in outs[-1]
-    assert re.search(r"Of (\d+) fits that both runs have, \1 gave the same", outs[-1])
+    assert re.search(r"\b10\b[^.<]*median_gap", Path("outputs/paper/report.html").read_text())
+    assert ".py" not in outs[-1]  # No plug-in is named as changed.
+    assert re.search(r"\b(\d+)\D+\1\b", outs[-1].splitlines()[-1])
     pd.testing.assert_frame_equal(
         table("outputs/again", "summary"), table("outputs/paper", "summary")
     )

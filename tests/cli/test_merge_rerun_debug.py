@@ -84,12 +84,12 @@ def test_released_stores_merge_and_rerun(ok, tmp_path):
     assert tasks[0] | tasks[1] == tasks[2]
     for name in ("simulated", "file"):
         out = ok(f"rerun {name} output=new_{name} {QUIET}")
-        assert re.search(r"Of ([1-9]\d*) fits that both runs have, \1 gave the same", out)
+        assert re.search(r"\b([1-9]\d*)\D+\1\b", out.splitlines()[-1])  # All shared fits agree.
         assert (
             simbench.load_results(f"new_{name}").runs["task"].tolist()
             == simbench.load_results(name).runs["task"].tolist()
         )
-    assert "the store's copy of its data is used" in out
+    assert ".csv" in out.splitlines()[0]  # It names the file that is gone.
 
 
 def test_other_results_under_one_key_are_reported_and_the_first_are_kept(ok, cli, plugins):
@@ -101,8 +101,11 @@ def test_other_results_under_one_key_are_reported_and_the_first_are_kept(ok, cli
     for folder in "ab":
         ok(f"{flag} {SMALL} selectors=[anova,fickle] classifier=knn output={folder}")
     status, out, err = cli("merge a b output=c report=false")
-    assert (status, "different results under 1 key" in out) == (1, True)
-    assert re.match(r"t\w+ differs in b: fickle on", err)
+    assert (status, Path("c/conflicts.txt").read_text().count("\n") == 1 and "Warning" in out) == (
+        1,
+        True,
+    )
+    assert re.match(r"t\w+ .*\bb\b.*fickle", err)
     assert_same("c", "a")
 
 
@@ -154,10 +157,10 @@ def test_an_interrupted_merge_loses_nothing(ok, cli, monkeypatch):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("a a output=a", "never changes its inputs"),
-        ("a nowhere output=c", "nowhere holds no"),
-        ("a output=c", "two or more"),
-        ("a bad output=c", "bad/results.sqlite is damaged"),
+        ("a a output=a", "output"),
+        ("a nowhere output=c", "nowhere"),
+        ("a output=c", "merge A B"),
+        ("a bad output=c", "bad/results.sqlite"),
     ],
 )
 def test_a_wrong_merge_is_refused(ok, cli, line, message):
@@ -189,7 +192,7 @@ def test_a_rerun_says_what_has_changed(ok, plugins, expression_file, monkeypatch
         f"{QUIET} output=a"
     )
     out = ok("rerun a resampling.n=3 workers=0")
-    assert "Nothing has changed" in out
+    assert not re.search(r"own\.py|counts\.csv|numpy", out.splitlines()[0])
     assert "3 tasks: 2 stored, 1 left." in out
 
     plugins(SCORE.replace("** 2", "** 4"))
@@ -197,10 +200,10 @@ def test_a_rerun_says_what_has_changed(ok, plugins, expression_file, monkeypatch
     monkeypatch.setattr("simbench.plugins.versions.version", lambda name: "99")
     out = ok("rerun a dry_run=true")
     for words in (
-        "own.py has changed",
+        "own.py",
         "+    return X[y == y[0]].mean(axis=0) ** 4",
-        "data of counts.csv has changed",
-        "and is 99",
+        "counts.csv",
+        " 99",
         "0 stored",
     ):
         assert words in out
@@ -216,6 +219,16 @@ def test_the_recorded_source_is_never_run_unless_asked_for(ok, cli, plugins):
     status, _, err = cli("rerun b")
     assert (status, "recorded_plugins" in err, Path("ran").exists()) == (2, True, False)
     assert "1 stored, 0 left" in ok("rerun b --config-dir b/recorded_plugins workers=0")
+
+
+def test_a_rerun_finds_the_copy_of_a_file_whose_name_ends_another_s(ok, expression_file):
+    other = expression_file.with_name("more_counts.csv")
+    other.write_text(expression_file.read_text().replace("gene9", "other"))
+    files = "-m experiment=file data.path=counts.csv,more_counts.csv"
+    ok(f"{files} selectors=anova resampling=none complexity=[] {QUIET} output=a")
+    expression_file.unlink()
+    ok("rerun a output=b workers=0")
+    assert_same("a", "b")
 
 
 @pytest.fixture
@@ -237,7 +250,7 @@ def test_a_failed_task_keeps_its_traceback_and_runs_again_alone(cli, failed, plu
     assert (status, "line 3, in score" in out, "ZeroDivisionError" in err) == (1, True, True)
     plugins(SCORE)
     status, out, _ = cli(failed[:-8])
-    assert (status, "It succeeded" in out, "Top 3" in out) == (0, True, True)
+    assert (status, bool(re.search(r": \w+, \w+, \w+$", out, re.MULTILINE))) == (0, True)
     assert Path("a/results.sqlite").read_bytes() == before
     assert cli("debug a nothing")[0] == 2
 

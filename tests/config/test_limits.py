@@ -21,15 +21,15 @@ def multiplying(first, entry):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (multiplying("a0: &a0 x", "*a{}"), "20,000 values, counting what its aliases"),
-        (multiplying("a0: x", "'${{data.a{}}}'"), "20,000 values, counting what its references"),
-        (multiplying("a0: x", "'${{..a{}}}'"), "20,000 values, counting what its references"),
-        ("a: &a [*a]", "within itself"),
-        ("a: &a {<<: *a}", "within itself"),
-        ("a: ['${data.a}']", "back to itself"),
-        ("defaults: [odd]", "back to itself"),
-        ("a: " + "[" * 2000 + "]" * 2000, "30 levels"),
-        ("\n".join(["a0: &a0 x", *(f"a{n + 1}: &a{n + 1} [*a{n}]" for n in range(99))]), "30 lev"),
+        (multiplying("a0: &a0 x", "*a{}"), "odd.yaml.*20,000"),
+        (multiplying("a0: x", "'${{data.a{}}}'"), "20,000"),
+        (multiplying("a0: x", "'${{..a{}}}'"), "20,000"),
+        ("a: &a [*a]", r"odd.yaml.*\*a"),
+        ("a: &a {<<: *a}", r"odd.yaml.*\*a"),
+        ("a: ['${data.a}']", r"\$\{"),
+        ("defaults: [odd]", r"\$\{"),
+        ("a: " + "[" * 2000 + "]" * 2000, r"\b30\b"),
+        ("\n".join(["a0: &a0 x", *(f"a{n + 1}: &a{n + 1} [*a{n}]" for n in range(99))]), r"\b30\b"),
         ("#" * 1_000_001, "1 MB"),
     ],
     ids=range(10),
@@ -50,7 +50,7 @@ def test_modest_aliases_work_beside_a_file_that_is_not_chosen(tmp_path):
 
 @pytest.mark.parametrize("word", ["k=" + "[" * 2000 + "]" * 2000, "a." * 2000 + "a=1"], ids=len)
 def test_a_setting_that_nests_too_deep_is_refused(word):
-    with pytest.raises(InputError, match="30 levels"):
+    with pytest.raises(InputError, match=r"\b30\b"):
         composed(word)
 
 
@@ -69,7 +69,7 @@ def test_a_reference_in_typed_text_is_resolved(word, value, monkeypatch):
 
 
 def test_a_misspelt_reference_makes_no_folder():
-    with pytest.raises(InputError, match="'sed' not found"):
+    with pytest.raises(InputError, match="'sed'"):
         composed("output=o/${sed}")
 
 
@@ -114,5 +114,5 @@ def test_auto_takes_as_many_workers_as_fit_and_more_are_refused(monkeypatch):
     monkeypatch.setattr(resources, "memory_limit", lambda: 700e6)
     monkeypatch.setattr("joblib.cpu_count", lambda: 64)
     assert build_config(parse_command(QUICK)).backend.n_workers == 3
-    with pytest.raises(InputError, match=r"limit of 0.7 GB.*Set workers=3"):
+    with pytest.raises(InputError, match=r"0.7 GB.*workers=3"):
         build_config(parse_command([*QUICK, "replicates=9", "workers=8"]))

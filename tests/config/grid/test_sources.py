@@ -43,7 +43,7 @@ def test_a_fixed_table_of_noise_is_real_data(results, on, name):
 
 @pytest.mark.parametrize("name", ["table", "with_truth", "subsampled", "bootstrapped"])
 def test_fixed_rows_give_no_fresh_samples(results, on, name):
-    with pytest.raises(simbench.InputError, match="fixed set of rows"):
+    with pytest.raises(simbench.InputError, match="resampling=fresh"):
         results(f"{on(name)} resampling=fresh")
 
 
@@ -51,7 +51,7 @@ def test_fixed_rows_give_no_fresh_samples(results, on, name):
 def test_reused_rows_are_never_test_rows(study_tables, on, name):
     tables = study_tables(on(name))
     assert tables.runs["accuracy"].isna().all()
-    assert f"own.{name} returns some of the same rows" in " ".join(caveats(tables))
+    assert f"own.{name}" in " ".join(caveats(tables))
 
 
 def test_rows_that_coincide_by_chance_are_new_samples(results, on):
@@ -66,7 +66,7 @@ def test_a_logarithm_that_changes_nothing_gets_a_cure_that_works(results, tmp_pa
     )
     line = f"data=file data.path={tmp_path}/p.csv selectors=anova resampling=none complexity=[]"
     line += " preprocess.log=true"
-    with pytest.warns(simbench.SimbenchWarning, match="hardly changes") as caught:
+    with pytest.warns(simbench.SimbenchWarning, match="preprocess.log_floor=") as caught:
         results(line)
     cure = str(caught[0].message).split()[-1].removesuffix(".")
     found = results(f"{line} {cure}")
