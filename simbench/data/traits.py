@@ -55,9 +55,6 @@ class Traits:
     #: What the report calls those of its arguments that not every generator has.
     axes: dict[str, Term] = field(default_factory=dict)
 
-    def void_arguments(self, arguments: Arguments) -> tuple[str, ...]:  # FORWARD
-        return self.unused_arguments(arguments)  # FORWARD
-
 
 #: A user's generator declares nothing. It often wraps or imitates `make_blobs`, so its datasets are
 #: named and tabulated in the same way.

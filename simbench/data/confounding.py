@@ -1,1 +1,0 @@
-from simbench.data.dataset import *  # noqa: F403  # FORWARD

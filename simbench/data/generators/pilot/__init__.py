@@ -1,1 +1,0 @@
-"""A model of the population behind a pilot study. `make_from_pilot` gives the method."""

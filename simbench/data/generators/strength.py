@@ -1,1 +1,0 @@
-from simbench.data.generators.planted import *  # noqa: F403  # FORWARD

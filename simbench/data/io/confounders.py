@@ -1,1 +1,0 @@
-from simbench.data.io.diagnostics import *  # noqa: F403  # FORWARD

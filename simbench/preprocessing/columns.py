@@ -1,1 +1,0 @@
-from simbench.preprocessing.steps import *  # noqa: F403  # FORWARD

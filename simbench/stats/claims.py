@@ -1,1 +1,0 @@
-from simbench.stats.estimate import *  # noqa: F403  # FORWARD

@@ -1,1 +1,0 @@
-from simbench.stats.comparison import *  # noqa: F403  # FORWARD

@@ -1,1 +1,0 @@
-from simbench.stats.effects import *  # noqa: F403  # FORWARD
