@@ -1,3 +1,5 @@
+"""Settings and fixtures that all tests share."""
+
 import gc
 import json
 import os
@@ -22,7 +24,7 @@ settings.load_profile("seeded")
 
 
 def pytest_collection_finish():
-    gc.freeze()  # The libraries and the tests stay, so seeking garbage among them only costs time.
+    gc.freeze()  # Keep the garbage collector from scanning what was imported, which never dies.
 
 
 @pytest.fixture(scope="session")
@@ -61,7 +63,7 @@ def results():
 
 @pytest.fixture(scope="session")
 def study_tables(results):
-    """The same, for the few tests of tables that are not public."""
+    """Like `results`, but return the internal tables, for the few tests that need those."""
     from simbench.analysis.results import tables_of
 
     return lambda *arguments, **options: tables_of(results(*arguments, **options))

@@ -43,6 +43,7 @@ def with_objects(command: Command, selectors: Mapping[str, Any] | None, data: An
 
 
 def _node(target: Any, name: str) -> dict[str, Any]:
+    """Register an object as a plug-in, and return the node that names it."""
     return {"_target_": target_for(target, re.sub(r"\W", "", name).lstrip("_") or "function")}
 
 

@@ -97,6 +97,7 @@ def load_results(output: str | Path) -> Results:
 
 
 def store_path(output: str | Path) -> Path:
+    """Return the store's file, given it or its folder."""
     path = Path(output).expanduser()
     return path if path.is_file() else path / FILE_NAME
 

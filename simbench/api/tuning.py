@@ -154,6 +154,7 @@ class _TrialLauncher:
         self.has_value = False
 
     def config_of(self, trials: Sequence[Overrides]) -> RunConfig:
+        """Return the one study that holds these trials."""
         return build_config(self._composer.of_trials(self.fixed, trials))
 
     def launch(self, batch: Sequence[Overrides], initial_job_idx: int) -> list[JobReturn]:

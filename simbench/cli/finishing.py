@@ -30,7 +30,7 @@ from simbench.report.render.folder import locked
 from simbench.store.database import FILE_NAME
 from simbench.store.records import WorkResult
 from simbench.study.model import Study
-from simbench.study.nodes import is_ours, nodes_within
+from simbench.study.nodes import names_a_plugin, nodes_within
 
 LOG_SECONDS = 10  # How often progress gets a line when there is no terminal to redraw.
 MAX_LISTED = 20
@@ -81,20 +81,19 @@ def run_and_report(config: RunConfig, checked_cleanly: bool = False) -> tuple[Re
 
 
 def _runs_users_code(study: Study) -> bool:
-    """Return whether a section, measure or summary is the user's, and so beyond any key."""
-    nodes = nodes_within([*study.sections, study.summary])
-    return bool(study.own_measures) or not all(is_ours(node["_target_"]) for node in nodes)
+    """Return whether a section, measure or summary is the user's. It may read what no key holds."""
+    return bool(study.own_measures) or names_a_plugin([*study.sections, study.summary])
 
 
 def _reads_only_its_config(config: RunConfig) -> bool:
     """Return whether it names no file and no plug-in. Public data is fixed by checksums."""
-    nodes = nodes_within(list(yaml.safe_load_all(config.study.config)))
-    return config.snapshot == Snapshot() and all(
-        is_ours(str(node["_target_"])) and not _names_a_file(node) for node in nodes
-    )
+    jobs = list(yaml.safe_load_all(config.study.config))
+    has_plugin = config.snapshot != Snapshot() or names_a_plugin(jobs)
+    return not has_plugin and not any(map(_names_a_file, nodes_within(jobs)))
 
 
 def _names_a_file(node: dict[str, Any]) -> bool:
+    """Return whether a node, or a section of it such as its reference, has a `path`."""
     inner = (value for value in node.values() if isinstance(value, dict))
     return bool(node.get("path")) or any(map(_names_a_file, inner))
 

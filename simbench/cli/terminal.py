@@ -13,6 +13,7 @@ Printable = str | tuple[str, list[str], list[list[str]]]
 
 
 def console(*, stderr: bool = False) -> Console:
+    """Return a console that interprets no markup, and that is wide if it is a pipe."""
     terminal = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
     if not terminal.is_terminal:
         terminal.width = PIPED_WIDTH
@@ -32,6 +33,7 @@ def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[obj
 
 
 def print_all(parts: Iterable[Printable]) -> None:
+    """Print lines and tables, in order."""
     for part in parts:
         if isinstance(part, str):
             print(part, flush=True)

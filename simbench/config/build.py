@@ -42,7 +42,7 @@ from simbench.resampling import SCHEMES
 from simbench.study.design import Design, declare_design
 from simbench.study.drawing import RealData
 from simbench.study.model import Cell, Study
-from simbench.study.nodes import is_ours, nodes_within
+from simbench.study.nodes import names_a_plugin
 
 SAME_IN_ALL_JOBS = (
     "workers",
@@ -138,6 +138,7 @@ def build_config(command: Command | Composer, stored_files: StoredFiles | None =
 
 
 def _check_same_in_all_jobs(jobs: list[HydraJob]) -> None:
+    """Refuse a sweep over a setting that applies to the whole run."""
     for key in SAME_IN_ALL_JOBS:
         if any(job.config[key] != jobs[0].config[key] for job in jobs):
             raise InputError(f"{key} differs between jobs, but a sweep is one run. Give one value.")
@@ -248,7 +249,7 @@ def _with_known_plot_axes(study: Study, typed: frozenset[str]) -> Study:
 
 def _plugin_dirs(command: Command, jobs: list[HydraJob]) -> tuple[str, ...]:
     """Return the folders to import plug-ins from, or none if every `_target_` is ours."""
-    if all(is_ours(str(node["_target_"])) for job in jobs for node in nodes_within(job.config)):
+    if not names_a_plugin([job.config for job in jobs]):
         return ()
     folders = [
         *command.config_dirs,

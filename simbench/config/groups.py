@@ -175,6 +175,7 @@ class HydraSettings:
     has_multirun_flag: bool
 
     def is_typed(self, key: str) -> bool:
+        """Return whether the command line sets this key of Hydra's."""
         return any(word.lstrip("+").startswith(f"{key}=") for word in self.overrides)
 
     @property
@@ -183,16 +184,17 @@ class HydraSettings:
         is_implied = self.is_typed("hydra/launcher") or self.is_typed("hydra/sweeper")
         return self.has_multirun_flag or is_implied or self.node.mode == RunMode.MULTIRUN
 
-    def _has(self, plugin: str) -> bool:
+    def _has_plugin(self, plugin: str) -> bool:
+        """Return whether the "launcher" or "sweeper" is in use, and is not Hydra's basic one."""
         return self.is_multirun and not hydra_internals.is_built_in(self.node[plugin])
 
     @property
     def has_launcher(self) -> bool:
-        return self._has("launcher")
+        return self._has_plugin("launcher")
 
     @property
     def has_sweeper(self) -> bool:
-        return self._has("sweeper")
+        return self._has_plugin("sweeper")
 
     def with_params(self, overrides: Sequence[str]) -> list[str]:
         """Put the sweep of `hydra.sweeper.params` before the command's overrides, which win."""

@@ -231,6 +231,7 @@ def assign(config: DictConfig, change: ParsedOverride, value: Any) -> bool:
 
 
 def _remove(config: DictConfig, key: str) -> None:
+    """Delete a setting, as `~key` asks, or raise if there is none."""
     parent_key, _, name = key.rpartition(".")
     parent = OmegaConf.select(config, parent_key)
     known = list(parent) if isinstance(parent, DictConfig) else []

@@ -92,6 +92,7 @@ def most_workers(study: Study) -> int:
 
 
 def _bytes_per_worker(study: Study) -> float:
+    """Return an estimate of a worker's memory while it fits on the largest dataset."""
     shapes = (cell.source.shape for cell in study.planned_cells())
     return (
         COPIES_PER_WORKER * max(8 * rows * columns for rows, columns in shapes)

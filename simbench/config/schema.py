@@ -104,7 +104,7 @@ class Settings(_StrictModel):
     resampling: Arguments
     classifier: Arguments
     backend: BackendSettings
-    #: Only an experiment that summarises its runs in a way of its own has this.
+    #: The function that gives `summary.csv`, where an experiment does not take the usual means.
     summary: Arguments | None = None
 
 

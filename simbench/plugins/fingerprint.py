@@ -53,6 +53,7 @@ class Fingerprints:
         return version
 
     def _file(self, text: str) -> NamedFile:
+        """Return a file that an argument names, reading it into the snapshot once."""
         if text not in self.snapshot.files:
             self.snapshot.files[text] = NamedFile.read(Path(text).expanduser())
         return self.snapshot.files[text]

@@ -51,6 +51,7 @@ def register(target: str, pickled: bytes, imports: tuple[str, ...] = ()) -> None
 
 
 def entry_of(target: str) -> _PickledObject:
+    """Return the pickle and the imports that are registered under a `_target_`."""
     return getattr(sys.modules[MODULE], target.split(".")[1])
 
 

@@ -60,14 +60,17 @@ def content_hash(dataset: Dataset) -> str:
 
 
 def estimator_key(spec: "EstimatorSpec") -> str:
+    """Return what identifies a selector or classifier: its name, arguments and code."""
     return digest(spec.name, spec.node, spec.version)
 
 
 def metric_key(classifier: "EstimatorSpec", metric: "Metric") -> str:
+    """Return the key under which a classifier's further metric is stored."""
     return digest(classifier.key, metric.scorer, metric.version, metric.positive_class)
 
 
 def source_key(source: "Source") -> str:
+    """Return what decides a source's datasets, but for the seed."""
     return digest(source.generator, source.table, source.perturb, source.version, PIPELINE_VERSION)
 
 
@@ -115,6 +118,7 @@ def selector_seed_name(cell: "Cell") -> str:
 
 
 def task_seed(cell: "Cell", replicate: int, resample: int, k: int | None) -> int:
+    """Return the seed that a selector gets for one fit."""
     return derive_seed(cell.selector_seed_name, replicate, resample, k or 0)
 
 
@@ -129,6 +133,7 @@ def draw_seed(dataset_seed: int, draw: int) -> int:
 
 
 def resampling_seed(cell: "Cell", replicate: int) -> int:
+    """Return the seed of a replicate's resamples, which all selectors share."""
     return derive_seed(cell.seed, cell.purpose, replicate)
 
 

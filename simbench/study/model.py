@@ -243,6 +243,7 @@ class Candidate:
 
     @property
     def in_words(self) -> str:
+        """Its settings as text, such as "C=1, step=0.2"."""
         return ", ".join(f"{name}={value}" for name, value in self.settings.items())
 
 

@@ -100,8 +100,12 @@ def is_ours(target_name: str) -> bool:
 
 def is_all_ours(method: EstimatorSpec) -> bool:
     """Return whether a selector or classifier runs no code of the user's, at any depth."""
-    targets = (node["_target_"] for node in nodes_within(method.node))
-    return method.instance is None and all(map(is_ours, targets))
+    return method.instance is None and not names_a_plugin(method.node)
+
+
+def names_a_plugin(value: Any) -> bool:
+    """Return whether any node in a config value has a `_target_` that is not ours."""
+    return not all(is_ours(str(node["_target_"])) for node in nodes_within(value))
 
 
 def nodes_within(value: Any) -> Iterator[Node]:

@@ -73,6 +73,7 @@ def _takes_list(target: Any, name: str) -> bool:
 
 
 def _allows_list(annotation: Any) -> bool:
+    """Return whether an annotation is a sequence type, or a union with one."""
     origin = get_origin(annotation) or annotation
     if origin is Annotated:
         return _allows_list(get_args(annotation)[0])

@@ -50,6 +50,7 @@ def _metrics(
 
 
 def _our_names() -> list[str]:
+    """Return the metrics that simbench computes itself, as against scikit-learn's scorers."""
     usual = (name for outcome in OUTCOMES.values() for name in outcome.metrics)
     return [*usual, *(measure.name for measure in measures_of("classifier"))]
 

@@ -145,6 +145,7 @@ class Sources:
             ) from error
 
     def is_real(self, point: DataPoint) -> bool:
+        """Return whether a point is real data: read, or a fixed table that a plug-in hands out."""
         return self._source(point.node, {}, point.like).is_real
 
     def _source(self, node: Node, perturb: dict[str, Any], like: Node | None) -> Source:
