@@ -9,7 +9,6 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, suppress
-from contextvars import ContextVar  # FORWARD
 from functools import partial, wraps
 from pathlib import Path
 from pickle import UnpicklingError
@@ -18,6 +17,7 @@ from weakref import WeakSet
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 
 #: The `fastmath` under which sums may be reordered, while NaN and infinity keep their meaning.
 VECTOR_SUMS = {"reassoc", "contract", "nsz"}
@@ -27,7 +27,6 @@ _LOCK_SECONDS = 20.0
 _CACHE_ERRORS = (OSError, EOFError, UnpicklingError, AttributeError, ImportError)
 
 _cached_kernels: WeakSet[Any] = WeakSet()
-before_waiting: ContextVar[Any] = ContextVar("before_waiting")  # FORWARD
 
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
@@ -38,8 +37,6 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """
     if function is None:
         return partial(kernel, **options)
-    if "inline" in options or function.__name__ == "_term":  # FORWARD
-        return helper(function, fastmath=False, **options)  # FORWARD
     njit = partial(numba.njit, function, nogil=True, error_model="numpy", **options)
     try:
         compiled = njit(cache=True)
@@ -62,15 +59,24 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     return call
 
 
-def helper(function: Callable[..., Any] | None = None, **options: Any) -> Any:
-    """Mark a function that only compiled code calls. It is cached as a part of its kernel.
+def helper(
+    function: Callable[..., Any] | None = None, *, allocates: bool = False, **options: Any
+) -> Any:
+    """Mark a function that compiled code calls. It is cached as a part of its kernel.
 
     Unless `fastmath` says otherwise its sums may be reordered, so that they use vector
-    instructions.
+    instructions. Only a helper that `allocates` may create or return an array.
+
+    The others count no references to their arrays, which would make the SVM up to two thirds
+    slower. `_nrt=False` turns that off, as the docstring of `register_jitable` shows. It is the one
+    private name of numba in use, and the reason for the bound on its version in pyproject.toml.
     """
     if function is None:
-        return partial(helper, **options)
-    return numba.njit(function, **{"fastmath": VECTOR_SUMS, "error_model": "numpy", **options})
+        return partial(helper, allocates=allocates, **options)
+    options = {"fastmath": VECTOR_SUMS, "error_model": "numpy", **options}
+    if "inline" in options:  # It becomes a part of its caller, and takes the caller's options.
+        return numba.njit(function, **options)
+    return register_jitable(_nrt=allocates, **options)(function)
 
 
 def _discard_cache(dispatcher: Any) -> None:

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
+from simbench.plugins.snapshot import Snapshot
 from simbench.store.records import Fit, WorkResult
 from simbench.study.drawing import RealData
 from simbench.study.model import EstimatorSpec
-from simbench.study.snapshot import Snapshot
 from simbench.study.tasks import DescriptionItem, Task
 
 #: A worker's replies start after this line. Before it, an import may have printed something.
@@ -34,7 +34,6 @@ class WorkerContext:
     scratch: str | None = None
     #: Whether to open the debugger at a failure, which only the calling process can.
     pdb: bool = False
-    may_postpone: bool = False  # FORWARD
 
     @property
     def has_plugins(self) -> bool:

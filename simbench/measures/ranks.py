@@ -106,7 +106,7 @@ def _by_depth(lists: Indices, gains: Floats) -> PairScores:
     return lambda start, stop: _sum_gains(start, stop, lists, gains)
 
 
-@helper(fastmath=False)
+@helper(allocates=True, fastmath=False)
 def _places(order: Indices, n_codes: int) -> Indices:
     """Return each feature's place in a list, from 0; the list's length if it is not there."""
     places = np.full(n_codes, len(order))

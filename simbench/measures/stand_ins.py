@@ -83,7 +83,7 @@ def mean_gain_at_random(
     return total / n_draws
 
 
-@helper(fastmath=False)
+@helper(allocates=True, fastmath=False)
 def _draw(features: Indices, size: int, rng: np.random.Generator) -> Indices:
     """Return a random set of this size, by shuffling the front of `features` in place."""
     for place in range(size):
@@ -92,7 +92,7 @@ def _draw(features: Indices, size: int, rng: np.random.Generator) -> Indices:
     return features[:size]
 
 
-@helper(fastmath=False)
+@helper(allocates=True, fastmath=False)
 def _compare(rule: int, graph: Graph, first: Indices, second: Indices) -> tuple[int, float]:
     """Return the plain overlap, and what the rule adds to it."""
     starts, neighbours, similarities, held_by, places, links = graph
@@ -138,7 +138,7 @@ def _compare(rule: int, graph: Graph, first: Indices, second: Indices) -> tuple[
     return shared, (one + other) / 2 if rule == YU else min(one, other)
 
 
-@helper(fastmath=False)
+@helper(allocates=True, fastmath=False)
 def _linked(links: Indices, side: int, size: int, similarities: Floats, weigh: bool) -> float:
     """Count one side's linked features, each as 1 or as the mean similarity of its links."""
     degrees = np.zeros(size)
@@ -150,7 +150,7 @@ def _linked(links: Indices, side: int, size: int, similarities: Floats, weigh: b
     return total
 
 
-@helper(fastmath=False)
+@helper(allocates=True, fastmath=False)
 def _greedy_matching(links: Indices, similarities: Floats, a: int, b: int) -> float:
     """Count the links taken, most similar first, whose two ends are both still free."""
     # Equal similarities go in column order, whatever the order within the sets.
@@ -164,7 +164,7 @@ def _greedy_matching(links: Indices, similarities: Floats, a: int, b: int) -> fl
     return first_taken.sum()
 
 
-@helper(fastmath=False)
+@helper(allocates=True, fastmath=False)
 def _largest_matching(links: Indices, a: int, b: int) -> float:
     """Return the size of a maximum matching, by breadth-first search for augmenting paths."""
     starts = np.zeros(a + 1, np.intp)

@@ -118,7 +118,6 @@ class WorkResult:
     #: How long the item took in all, and how much of that was compiling. Neither is stored.
     seconds: float = 0.0
     compiling_seconds: float = 0.0
-    is_postponed: bool = False  # FORWARD
 
 
 def table_to_bytes(dataset: Dataset) -> bytes:

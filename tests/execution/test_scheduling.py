@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from simbench.cli import progress
+from simbench.cli import finishing as progress
 from simbench.config.build import build_config
 from simbench.config.command import parse_command
 from simbench.execution.plan import make_plan

@@ -18,9 +18,9 @@ from simbench.api.running import run_config
 from simbench.config.build import build_config
 from simbench.config.command import parse_command
 from simbench.execution.backends.local import InProcess
+from simbench.plugins import versions
 from simbench.report.methods_text import methods_paragraph
 from simbench.store.database import Store
-from simbench.study import versions
 
 BASE = (
     "data.n_samples=40 data.n_features=12 data.imbalanced=false data.reference=null data.sigma=6 "
@@ -69,7 +69,7 @@ def test_a_file_that_is_edited_during_a_fit_does_not_count(plugins, results, tmp
 
 
 def test_a_changed_file_that_is_too_large_to_copy_fails_its_tasks(signed, tmp_path, monkeypatch):
-    monkeypatch.setattr("simbench.study.snapshot.MAX_FILE_BYTES", 0)
+    monkeypatch.setattr("simbench.plugins.snapshot.MAX_FILE_BYTES", 0)
     config = replace(configured(signed), backend=InProcess())
     assert run_config(config).runs["recall"].tolist() == [1]
     (tmp_path / "sign.txt").write_text("-1")

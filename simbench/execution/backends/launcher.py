@@ -18,10 +18,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from hydra._internal.callbacks import Callbacks
-from hydra.core.hydra_config import HydraConfig
 from hydra.core.plugins import Plugins
-from hydra.types import HydraContext
 from omegaconf import DictConfig, OmegaConf
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
@@ -29,6 +26,7 @@ from simbench.execution.backends import Arrivals
 from simbench.execution.backends.local import LocalWorkers
 from simbench.execution.work import FitItem, WorkerContext, WorkItem, failure, key_of
 from simbench.execution.worker import dumps
+from simbench.hydra_internals import hydra_config_restored, plugin_context
 from simbench.store.records import WorkResult
 from simbench.study.model import Cell
 
@@ -75,7 +73,7 @@ class Launcher:
         try:
             for number, path in paths.items():
                 path.write_bytes(dumps((shares[number], context)))
-            with _globals_restored():
+            with hydra_config_restored(), _logging_restored():
                 launch = self._launch(paths)
                 yield from _follow_jobs(launch, tails, waiting)
             reason = (
@@ -123,7 +121,7 @@ class Launcher:
             | {"work": str(path), "workers": n_workers}
             for n, path in paths.items()
         }
-        hydra_context = HydraContext(_JobConfigs(configs), Callbacks(master))  # type: ignore[arg-type]
+        hydra_context = plugin_context(master, _JobConfigs(configs))
         outcome: Future[str | None] = Future()
 
         def launch() -> None:
@@ -229,12 +227,12 @@ class _Tail:
 
 
 @contextmanager
-def _globals_restored() -> Iterator[None]:
-    """Restore logging and Hydra's global config, which a launcher sets for the whole process."""
-    root, holder = logging.getLogger(), HydraConfig.instance()
-    handlers, level, config = root.handlers[:], root.level, holder.cfg
+def _logging_restored() -> Iterator[None]:
+    """Restore the root logger, which a launcher sets up for the whole process."""
+    root = logging.getLogger()
+    handlers, level = root.handlers[:], root.level
     try:
         yield
     finally:
-        root.handlers, holder.cfg = handlers, config
+        root.handlers = handlers
         root.setLevel(level)

@@ -6,7 +6,7 @@ import numpy as np
 
 from simbench.arrays import Floats, Indices, Matrix
 from simbench.jit import kernel
-from simbench.outcomes.risk_sets import RiskSets
+from simbench.outcomes.survival import RiskSets
 
 _NEWTON_STEPS = 10
 _CONVERGED = 1e-16  # The chi-squared of the step that is left.

@@ -12,7 +12,6 @@ from simbench.jit import kernel
 _TILE = 64  # Columns sorted side by side: enough for vector instructions, few for the cache.
 
 Integers = NDArray[np.int32]
-Flags = Mask  # FORWARD
 
 
 class SortedColumns(NamedTuple):

@@ -11,9 +11,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from simbench.errors import InputError
 from simbench.outcomes.classes import LABEL_KINDS
 from simbench.parameters import Positive, check_arguments
-from simbench.selectors._helpers.plain_input import is_plain, take_as_is
 from simbench.selectors._kernels.svm import WarmStartSVM
 from simbench.selectors._kernels.svm.problems import vote
+from simbench.selectors._validation import is_plain, take_as_is
 
 
 class LinearSVM(ClassifierMixin, BaseEstimator):

@@ -9,9 +9,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import cross_val_score
 from sklearn.svm import SVC
 
-from simbench.selectors._helpers.folds import inner_folds
 from simbench.selectors._kernels import svm
 from simbench.selectors._kernels.svm import SubsetAccuracy, WarmStartSVM
+from simbench.selectors._rows import inner_folds
 
 pytestmark = pytest.mark.filterwarnings(
     "error::sklearn.exceptions.ConvergenceWarning", "ignore:Solver terminated early"

@@ -225,7 +225,7 @@ def _minimise_free(pair: _Pair, m: int, work: _Workspace) -> int:
         for k in range(m):
             drift += step[k] / m
         length = 1.0
-        blocker: int | np.intp = np.intp(-1)  # For a literal, numba would compile twice.
+        blocker = -1
         for k in range(m):
             step[k] -= drift
             alpha, change = y[free[k]] * beta[free[k]], y[free[k]] * step[k]

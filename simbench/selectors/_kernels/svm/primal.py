@@ -32,7 +32,10 @@ INSIDE, PINNED, OUTSIDE = 1.0, 0.0, -1.0
 
 
 class _Workspace(NamedTuple):
-    """The solver's arrays, which all problems of one call share."""
+    """The solver's arrays, which all problems of one call share.
+
+    Passing them all to a function takes time, so the helpers of the inner loop are `forceinline`.
+    """
 
     # A value for each row.
     target: Floats  #: The margin that the row aims at.
@@ -71,18 +74,36 @@ def solve_primal(
     receive the result; a later fold starts from the plane of its pair in the fold before.
     `dual` receives y_i alpha_i.
     """
-    d, n_pairs, longest = len(columns), len(on_margin), 0
+    d, longest = len(columns), 0
     for problem in range(len(planes)):
         longest = max(longest, offsets[problem + 1] - offsets[problem])
     A, centre, work = np.empty((d + 1, longest)), np.empty(d), _allocate(longest, d + 1)
+    return _solve_each(columns, rows, signs, offsets, C, planes, on_margin, dual, A, centre, work)
 
+
+@helper
+def _solve_each(
+    columns: Matrix,
+    rows: Indices,
+    signs: Floats,
+    offsets: Indices,
+    C: float,
+    planes: Matrix,
+    on_margin: Mask,
+    dual: Floats,
+    A: Matrix,
+    centre: Floats,
+    work: _Workspace,
+) -> int:
+    """Do the work of `solve_primal`, on the centred rows of one problem after another."""
+    d, n_pairs = len(columns), len(on_margin)
     n_failed = 0
     for problem in range(len(planes)):
         span = slice(offsets[problem], offsets[problem + 1])
         pair_rows, y, beta, z = rows[span], signs[span], dual[span], planes[problem]
         n, was_pinned = len(y), on_margin[problem % n_pairs]
         _gather(columns, pair_rows, y, n, A, centre)
-        m = np.intp(0)  # For a literal 0, numba would compile the helpers a second time.
+        m = 0
         if problem >= n_pairs:
             for j in range(d + 1):
                 z[j] = planes[problem - n_pairs, j]
@@ -107,7 +128,7 @@ def solve_primal(
     return n_failed
 
 
-@helper
+@helper(inline="always")
 def _allocate(n: int, size: int) -> _Workspace:
     """Return the arrays for problems of up to n rows, whose z has `size` entries."""
     target = np.empty(n)
@@ -160,7 +181,7 @@ def _gather(columns: Matrix, rows: Indices, y: Floats, n: int, A: Matrix, centre
         A[d, i] = y[i]
 
 
-@helper
+@helper(inline="always")
 def _descend(
     A: Matrix, n: int, C: float, z: Floats, n_guessed: int, work: _Workspace
 ) -> tuple[int, bool]:
@@ -209,7 +230,7 @@ def _descend(
         n_inside = _change_sides(A, n_passed, stopper >= 0, n_inside, work)
 
     _set_alpha(n, C, m, work)
-    return int(m), optimal and _is_optimum(A, n, z, work)
+    return m, optimal and _is_optimum(A, n, z, work)
 
 
 @helper
@@ -223,15 +244,15 @@ def _start(A: Matrix, n: int, z: Floats, n_guessed: int, work: _Workspace) -> in
     for k in range(len(z)):
         for j in range(len(z)):
             work.Q[k, j] = j == k
-    m = np.intp(0)
+    m = 0
     for k in range(n_guessed):
         if _pin(A, work.pinned[k], m, work):
             work.side[work.pinned[m]] = PINNED
             m += 1
-    return int(m)
+    return m
 
 
-@helper
+@helper(forceinline=True)
 def _set_gradient(z: Floats, C: float, inside_sum: Floats, gradient: Floats) -> None:
     """Set the gradient of the objective, without the terms of the pinned rows."""
     d = len(z) - 1
@@ -239,7 +260,7 @@ def _set_gradient(z: Floats, C: float, inside_sum: Floats, gradient: Floats) -> 
         gradient[j] = (z[j] if j < d else 0.0) - C * inside_sum[j]
 
 
-@helper
+@helper(forceinline=True)
 def _unpin(A: Matrix, C: float, position: int, m: int, work: _Workspace) -> bool:
     """Move pinned[position] to the side that its multiplier asks for. Return whether inside."""
     row, goes_outside = work.pinned[position], work.multipliers[position] < 0
@@ -252,7 +273,7 @@ def _unpin(A: Matrix, C: float, position: int, m: int, work: _Workspace) -> bool
     return not goes_outside
 
 
-@helper
+@helper(forceinline=True)
 def _advance(n: int, z: Floats, length: float, work: _Workspace) -> None:
     """Move z along the step, and update the slacks."""
     for j in range(len(z)):
@@ -261,7 +282,7 @@ def _advance(n: int, z: Floats, length: float, work: _Workspace) -> None:
         work.slack[i] -= length * work.rate[i]
 
 
-@helper
+@helper(forceinline=True)
 def _change_sides(
     A: Matrix, n_passed: int, was_stopped: bool, n_inside: int, work: _Workspace
 ) -> int:
@@ -279,7 +300,7 @@ def _change_sides(
     return n_inside
 
 
-@helper
+@helper(forceinline=True)
 def _set_alpha(n: int, C: float, m: int, work: _Workspace) -> None:
     """Set each row's multiplier: C inside the margin, 0 outside, and between for a pinned row."""
     for i in range(n):
@@ -288,7 +309,7 @@ def _set_alpha(n: int, C: float, m: int, work: _Workspace) -> None:
         work.alpha[work.pinned[k]] = min(max(work.multipliers[k], 0.0), C)
 
 
-@helper
+@helper(forceinline=True)
 def _clear(values: Floats) -> None:
     for j in range(len(values)):
         values[j] = 0.0
@@ -436,7 +457,7 @@ def _line_search(
     return descent / curvature, low, -1
 
 
-@helper
+@helper(forceinline=True)
 def _collect(n: int, speed: Floats, threshold: float, met: Indices) -> int:
     """List in `met` the rows whose speed exceeds the threshold, and return their number."""
     count = 0

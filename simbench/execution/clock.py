@@ -1,1 +1,0 @@
-from simbench.jit import Clock  # noqa: F401  # FORWARD

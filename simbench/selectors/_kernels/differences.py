@@ -1,1 +1,0 @@
-from simbench.selectors._kernels.neighbours import add_differences, add_manhattan  # noqa  # FORWARD

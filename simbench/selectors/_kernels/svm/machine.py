@@ -1,1 +1,0 @@
-from simbench.selectors._kernels.svm import WarmStartSVM as Machine  # noqa: F401  # FORWARD

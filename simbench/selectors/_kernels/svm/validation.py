@@ -1,1 +1,0 @@
-from simbench.selectors._kernels.svm import SubsetAccuracy  # noqa: F401  # FORWARD
