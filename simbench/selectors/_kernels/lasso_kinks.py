@@ -5,10 +5,11 @@ The kernel keeps the rows of a Cholesky factor of G that belong to the active fe
 columns, so that a kink costs one pass over that factor. No tolerance limits the accuracy.
 """
 
+import numba
 import numpy as np
 
 from simbench.arrays import Floats, Indices, Matrix
-from simbench.jit import helper, kernel
+from simbench.jit import VECTOR_SUMS, helper, kernel
 
 #: The rows of `state`. With R = factor[:m, :m], HALF solves R' half = s and DIRECTION solves
 #: R direction = half. SLOPE is how fast a covariance falls with the penalty, and ENTRY is
@@ -93,7 +94,9 @@ def _write_coefs(state: Matrix, features: Indices, m: int, step: float, coefs: F
         coefs[features[j]] = state[COEF, j] + step * state[DIRECTION, j]
 
 
-@helper
+# As a `helper` it would be compiled once for each of its two callers, and the copies would order
+# their sums differently. For the same reason `start` is never given as a literal.
+@numba.njit(fastmath=VECTOR_SUMS, error_model="numpy")
 def _subtract_products(rows: Matrix, n_rows: int, column: int, start: int, out: Floats) -> None:
     """Subtract rows[:n_rows, column] @ rows[:n_rows] from `out`, from column `start` on."""
     first, end = np.uintp(start), np.uintp(len(out))
@@ -112,7 +115,7 @@ def _gram_row(X: Matrix, feature: int, out: Floats) -> Floats:
     """Return one row of the Gram matrix."""
     for j in range(len(out)):
         out[j] = 0.0
-    _subtract_products(X, len(X), feature, 0, out)
+    _subtract_products(X, len(X), feature, np.intp(0), out)
     for j in range(len(out)):
         out[j] = -out[j]
     return out
