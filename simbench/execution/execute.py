@@ -1,1 +1,0 @@
-from simbench.execution.plan import execute  # noqa: F401  # FORWARD

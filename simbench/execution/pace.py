@@ -1,1 +1,0 @@
-from simbench.execution.scheduling import Pace  # noqa: F401  # FORWARD
