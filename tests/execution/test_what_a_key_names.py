@@ -13,13 +13,13 @@ import pytest
 
 import simbench
 from simbench.analysis.caveats import version_caveats
-from simbench.analysis.results import tables_of
+from simbench.analysis.results import Results, tables_of
 from simbench.api.running import run_config
 from simbench.config.build import build_config
 from simbench.config.command import parse_command
 from simbench.execution.backends.local import InProcess
 from simbench.plugins import versions
-from simbench.report.methods_text import methods_paragraph
+from simbench.report.assembly import build_report
 from simbench.store.database import Store
 
 BASE = (
@@ -33,6 +33,10 @@ SIGNED = """
         beside = int(Path(__file__).with_name("one.txt").read_text())
         return beside * helper.SIGN * int(Path(path).read_text()) * X.var(axis=0)
 """
+
+
+def methods_of(results):
+    return " ".join(build_report(results).methods)
 
 
 def configured(line):
@@ -145,7 +149,7 @@ def test_a_plugin_s_library_is_credited_as_it_was_at_the_fit(cli, plugins, elsew
     assert (
         json.loads((tmp_path / "out/provenance.json").read_text())["versions"]["far-away"] == "1.0"
     )
-    assert "far-away 1.0" in methods_paragraph(tables_of(simbench.load_results("out")))
+    assert "far-away 1.0" in methods_of(simbench.load_results("out"))
 
 
 @pytest.mark.parametrize(
@@ -159,7 +163,7 @@ def test_the_versions_that_did_the_work_are_credited(more, credited, study_table
     monkeypatch.setattr(versions, "version", lambda name: "1.2")
     tables = study_tables(f"{line} {more}", store)
     assert tables.versions["scikit-learn"] == credited
-    assert f"scikit-learn {' and '.join(credited)} (" in methods_paragraph(tables)
+    assert f"scikit-learn {' and '.join(credited)} (" in methods_of(Results(tables))
     assert len(list(version_caveats(tables))) == 1
 
 

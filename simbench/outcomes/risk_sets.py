@@ -1,1 +1,0 @@
-from simbench.outcomes.survival import RiskSets  # noqa: F401  # FORWARD

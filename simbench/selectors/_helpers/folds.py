@@ -1,1 +1,0 @@
-from simbench.selectors._rows import Fold, inner_folds  # noqa: F401  # FORWARD
