@@ -25,7 +25,7 @@ from benchmarks.advice_problems import DEVELOPMENT, KEPT_ASIDE, OTHER_OUTCOMES
 from simbench.api.running import run_config
 from simbench.config.build import build_config
 from simbench.config.command import parse_command
-from simbench.execution.backends.in_process import InProcess
+from simbench.execution.backends.local import InProcess
 from simbench.outcomes import outcome_of
 from simbench.selectors import AnovaSelector, LassoSelector, TreeSelector
 

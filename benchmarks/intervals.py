@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 import simbench
-from simbench.analysis.results import tables_of
+from simbench.analysis.results import scores_of
 from simbench.analysis.summary import interval_over_replicates
 from simbench.stats.intervals import plain_t_interval
 
@@ -35,11 +35,11 @@ TRIALS = 2000
 
 
 def trials(name: str, results: simbench.Results) -> Iterator[dict[str, object]]:
-    tables, rng = tables_of(results), np.random.default_rng(0)
-    factors = tables.design.factors
+    scores, rng = scores_of(results), np.random.default_rng(0)
+    factors = scores.design.factors
     groupings = [["cell"], ["series"], *(["series", f] for f in factors if len(factors) > 1)]
-    for measure in filter(tables.has, MEASURES):
-        table = tables.replicates.dropna(subset=measure)
+    for measure in filter(scores.has, MEASURES):
+        table = scores.replicates.dropna(subset=measure)
         for rows in (rows for by in groupings for _, rows in table.groupby(by)):
             population, n_cells = rows.groupby("replicate")[measure].mean(), rows["cell"].nunique()
             truth, sizes = population.mean(), (rows["k"].max(), rows["n_columns"].max(), n_cells)
@@ -48,7 +48,7 @@ def trials(name: str, results: simbench.Results) -> Iterator[dict[str, object]]:
                 studies = values.groupby(values.index // n)
                 for method, (low, high) in {
                     "default": interval_over_replicates(
-                        tables.study, tables.measures[measure], studies, *sizes
+                        scores.study, scores.measures[measure], studies, *sizes
                     ),
                     "t": plain_t_interval(n, studies.mean(), studies.var(ddof=0)),
                 }.items():

@@ -21,17 +21,18 @@ PARTICULAR = {
     *(name.removeprefix("make_") for name in generators.__all__),
     *("hbc", "mll", "golub", "dlbcl"),
 } - {"linear"}  # It is also the scale of an axis.
+SETTINGS = {"sigma", "solved_sigma", "imbalanced", "label_noise", "snr", "strength", "target"}
 CODE_NAMES = {*generators.__all__, *simbench.selectors.__all__} - {"RankingSelector"}
 
 
-@pytest.mark.parametrize("layer", ["config", "execution", "analysis", "report"])
-def test_general_code_names_no_dataset_generator_or_selector(layer):
+@pytest.mark.parametrize("layer", ["api", "config", "execution", "analysis", "report"])
+def test_general_code_names_no_dataset_generator_selector_or_setting_of_theirs(layer):
     found = []
     for path in (PACKAGE / layer).rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Constant) and isinstance(text := node.value, str):
                 is_named = text.rpartition(".")[2] in CODE_NAMES or re.search(r"Dataset_", text)
-                found += [(path.name, text)] if text in PARTICULAR or is_named else []
+                found += [(path.name, text)] if text in PARTICULAR | SETTINGS or is_named else []
     assert found == []
 
 

@@ -104,7 +104,6 @@ COLUMNS = {
 SHADOWED_SETTINGS = frozenset(
     [*(name for name, column in COLUMNS.items() if column.level == "fit"), "bayes_error"]
 )
-RESULT_COLUMNS = SHADOWED_SETTINGS  # FORWARD
 
 #: runs.csv has these even where they have no value.
 ALWAYS_IN_RUNS = (

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from copy import copy
 from functools import cached_property
-from typing import Any
 
 import pandas as pd
 
@@ -40,11 +39,6 @@ class StudyTables:
         self.study, self.store = study, store
         self.design = Design(study)
         self.signature_finder = SignatureFinder(study, store)
-
-    def __getattr__(self, name: str) -> Any:  # FORWARD
-        if name.startswith("_") or name in vars(type(self)):  # FORWARD
-            return object.__getattribute__(self, name)  # FORWARD
-        return getattr(self.scores, name)  # FORWARD
 
     @cached_property
     def scored(self) -> ScoredFits:

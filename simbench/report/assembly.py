@@ -42,7 +42,6 @@ def build_report(results: Results) -> Report:
         lack_of_evidence=lack_of_evidence(tables),
         faults=list(tables.scored.measure_faults),
     )
-    report.results = results  # FORWARD
     for position, entry in enumerate(listed, 1):
         if entry != FINDINGS:
             section = _section(entry, position, results, report)

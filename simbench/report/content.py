@@ -141,7 +141,6 @@ class Report:
     faults: list[str] = field(default_factory=list)
     #: The paragraphs of Methods.
     methods: list[str] = field(default_factory=list)
-    results: Any = None  # FORWARD
 
 
 def estimates(table: pd.DataFrame, measure: str) -> list[Estimate]:

@@ -86,9 +86,9 @@ def test_a_mean_over_cells_that_fail_together_is_covered_and_tighter(n, shared):
 
 def test_the_intervals_of_a_real_study_cover_its_long_run_means(study_tables):
     line = "data.sigma=[3,12] data.n_samples=100 data.n_features=50 data.imbalanced=true"
-    cells = study_tables(f"{line} selectors=anova complexity=[] replicates=300").replicates.groupby(
-        "cell"
-    )
+    cells = study_tables(
+        f"{line} selectors=anova complexity=[] replicates=300"
+    ).scores.replicates.groupby("cell")
     for _, cell in cells:
         for measure, lowest in (("recall", 0), ("reference_stability", -6 / 44)):
             studies = np.random.default_rng(0).choice(cell[measure], (TRIALS, 5))

@@ -31,12 +31,6 @@ OVERLAP_TEST = "On real data, two selectors were told apart if their intervals d
 SAYS_LITTLE = "So good prediction alone does not show that the right features were picked."
 
 
-def overview(results):  # type: ignore[no-untyped-def]  # FORWARD
-    from pkgutil import resolve_name  # FORWARD
-
-    return resolve_name("simbench.report.assembly:named_section")("overview", results)  # FORWARD
-
-
 def overview_section(found: Overview) -> Section:
     """Say who leads by each measure, and which controls keep up."""
     scores, section = found.scores, Section("Who is best where")
