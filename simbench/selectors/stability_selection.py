@@ -74,6 +74,10 @@ class StabilitySelector(TakesResponse):
             "Counts how often the Lasso picks each feature on random halves of the samples",
             "Meinshausen and Bühlmann (2010)",
         ),
+        methods=(
+            "Stability selection used the complementary pairs of halves, and the bound on false "
+            "selections, of Shah and Samworth (2013)."
+        ),
     )
     # Selectors that were pickled before these existed take them from here.
     picks: str = "entered"
