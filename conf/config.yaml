@@ -52,6 +52,8 @@ signature:
   min_frequency: 0.5
 
 preprocess:
+  # Thin counts at random to one depth: this many reads, or if `true` the shallowest sample's.
+  rarefy: false
   # Keep the features that reach this value in enough samples. By default, any value above 0.
   min_count: null
   # The share of the samples that is enough. By default, as many as the smallest class has, or

@@ -10,6 +10,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from simbench.arrays import Matrix
 from simbench.linear import as_design
 
+# What is left of a feature is rounding if it is within this share of its range.
+ROUNDING = 1e-9
+
 
 class LinearAdjuster(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Subtract each feature's least-squares fit on the covariates, and keep its mean.
@@ -18,7 +21,8 @@ class LinearAdjuster(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     labels into the features, and make noise look significant where batches are unbalanced.
     The price is that the part of a true effect which goes with the batch is removed too.
 
-    Without `covariates`, nothing changes.
+    A feature that the covariates explain wholly becomes exactly constant. Without `covariates`,
+    nothing changes.
     """
 
     def fit(self, X: ArrayLike, y: Any = None, covariates: ArrayLike | None = None) -> Self:
@@ -47,6 +51,11 @@ class LinearAdjuster(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.coef_ = (
             np.linalg.pinv(scaled, rcond=1e-9) @ (features - features[0]) / spreads[:, None]
         )
+        left = features - (design - self.covariate_means_) @ self.coef_
+        rounding = ROUNDING * np.ptp(features, axis=0) + 8 * np.spacing(np.abs(features[0]))
+        is_explained = (np.ptp(left, axis=0) <= rounding) & self.coef_.any(axis=0)
+        self._explained = np.flatnonzero(is_explained)
+        self._constants, self._rounding = left[0, is_explained], rounding[is_explained]
         return self
 
     def transform(self, X: ArrayLike, covariates: ArrayLike | None = None) -> Matrix:
@@ -67,7 +76,12 @@ class LinearAdjuster(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         features = validate_data(self, X, dtype=np.float64, reset=False)
         design = as_design(covariates, len(features), len(self.coef_))
-        return features - (design - self.covariate_means_) @ self.coef_
+        adjusted = features - (design - self.covariate_means_) @ self.coef_
+        # Rounding errors repeat within a batch, so a test without a scale would find the batch.
+        left = adjusted[:, self._explained]
+        is_rounding = np.abs(left - self._constants) <= self._rounding
+        adjusted[:, self._explained] = np.where(is_rounding, self._constants, left)
+        return adjusted
 
     def fit_transform(
         self, X: ArrayLike, y: Any = None, covariates: ArrayLike | None = None

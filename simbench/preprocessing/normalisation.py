@@ -1,6 +1,7 @@
 """Make samples comparable. Each row is transformed by itself and by what `fit` learnt."""
 
 from typing import Any, Literal, Self
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from simbench.arrays import Matrix
 from simbench.errors import InputError
-from simbench.parameters import Positive, check_arguments
+from simbench.parameters import Count, CountOrZero, Positive, check_arguments
 
 # TMM leaves out these shares of the log ratios and of the abundances, at each end.
 RATIO_TRIM, ABUNDANCE_TRIM = 0.3, 0.05
@@ -220,6 +221,86 @@ class CLR(_NonNegativeTransformer):
         amounts = self._validated(X, reset=False)
         logs = np.log(np.where(amounts > 0, amounts, self.zero_))
         return logs - logs.mean(axis=1, keepdims=True)
+
+
+class Rarefier(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """Thin each sample's counts binomially, so that all samples have about one depth.
+
+    Dividing by the depth leaves a shallow sample more zeros and more noise than a deep one, which
+    pass for signal where depth follows the outcome. Thinning removes both, at the price of reads.
+
+    Parameters
+    ----------
+    depth : int or None
+        The expected total of a thinned sample. Shallower samples stay as they are. None takes the
+        least total of a training sample that is not empty.
+    random_state : int
+        With a sample's own counts it seeds that sample's thinning, so copies of a row stay alike.
+    """
+
+    def __init__(self, depth: Count | None = None, random_state: CountOrZero = 0) -> None:
+        self.depth = depth
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: Any = None) -> Self:
+        """Find the depth to thin to.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Counts, which may be missing.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        check_arguments(type(self), self.get_params())
+        totals = np.nansum(self._counts(X, reset=True), axis=1)
+        self.depth_ = self.depth or totals.min(where=totals > 0, initial=totals.max())
+        return self
+
+    def transform(self, X: ArrayLike) -> Matrix:
+        """Keep each read of a sample with the probability that leaves it the fitted depth.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Counts, which may be missing.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features)
+            The thinned counts.
+        """
+        check_is_fitted(self)
+        counts = self._counts(X, reset=False).copy()
+        for row in counts:
+            is_seen = row > 0
+            reads = row[is_seen].astype(np.int64)
+            if (total := reads.sum()) > self.depth_:
+                rng = np.random.default_rng([self.random_state, crc32(row.tobytes())])
+                row[is_seen] = rng.binomial(reads, self.depth_ / total)
+        return counts
+
+    def _counts(self, X: ArrayLike, *, reset: bool) -> Matrix:
+        """Return X as floats, or raise if it holds anything but counts and gaps."""
+        counts = validate_data(
+            self, X, dtype=np.float64, reset=reset, ensure_all_finite="allow-nan"
+        )
+        if (is_wrong := (counts < 0) | (counts > np.floor(counts))).any():
+            raise InputError(
+                f"Rarefying takes counts of reads, but the data holds {counts[is_wrong][0]:g}. "
+                "Give the raw counts, rounded if they are estimates, or leave this step out."
+            )
+        return counts
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = tags.input_tags.allow_nan = True
+        return tags
 
 
 class QuantileNormalizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):

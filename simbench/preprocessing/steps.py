@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
@@ -14,8 +15,9 @@ from simbench.errors import InputError
 from simbench.parameters import Count, OpenShare, Positive, Share
 
 IMPUTATION = (
-    "Inside each resample, a missing cell takes the median of its feature. If values are missing "
-    "for a reason, such as lying below a detection limit, fill them in first."
+    "Inside each resample, a missing cell takes the median of its feature, unless an imputer "
+    "among preprocess.steps fills it. Use one if values are missing for a reason, such as lying "
+    "below a detection limit."
 )
 
 
@@ -33,6 +35,8 @@ class Preprocessing:
     adjust: bool = False
     #: The config nodes of the user's transformers.
     steps: tuple[dict[str, Any], ...] = ()
+    #: Thin counts to this depth, or if True to that of the shallowest sample.
+    rarefy: bool | Count = False
 
     @property
     def changes_values(self) -> bool:
@@ -68,11 +72,17 @@ class Preprocessing:
         """
         n_features = train.shape[1]
         both = _TrainAndTest(train, test, np.arange(n_features))
+        if self.rarefy:
+            depth = None if self.rarefy is True else self.rarefy
+            both = both.transformed(transformers.Rarefier(depth), keeps_gaps=True)
         if self.min_count is not None or self.min_prevalence is not None:
-            both = both.imputed().transformed(
-                transformers.PrevalenceFilter(self.min_count, self.min_prevalence), y
-            )
+            prevalent = transformers.PrevalenceFilter(self.min_count, self.min_prevalence)
+            filtered = both.imputed().transformed(prevalent, y)
+            both = both.restricted_to(filtered.kept) if user_steps else filtered
         both = both._replace(train=self.take_log(both.train), test=self.take_log(both.test))
+        both, user_steps = _run_imputers(
+            both, user_steps, y, are_next=self.normalize is None and not self.adjust
+        )
         both = both.imputed()
         if self.normalize is not None:
             both = both.transformed(_normaliser(self.normalize))
@@ -121,10 +131,25 @@ class _TrainAndTest(NamedTuple):
     def imputed(self) -> "_TrainAndTest":
         return _TrainAndTest(*impute(self.train, self.test), self.kept)
 
+    def n_gaps(self) -> int:
+        return int(np.isnan(self.train).sum() + np.isnan(self.test).sum())
+
+    def restricted_to(self, kept: Indices) -> "_TrainAndTest":
+        """Return only these columns of the dataset."""
+        places = np.searchsorted(self.kept, kept)
+        return _TrainAndTest(self.train.take(places, axis=1), self.test.take(places, axis=1), kept)
+
     def transformed(
-        self, step: Any, y: Any = None, covariates: tuple[Matrix, Matrix] | None = None
+        self,
+        step: Any,
+        y: Any = None,
+        covariates: tuple[Matrix, Matrix] | None = None,
+        keeps_gaps: bool = False,
     ) -> "_TrainAndTest":
-        """Fit a transformer on the training rows, and apply it to both."""
+        """Fit a transformer on the training rows, and apply it to both.
+
+        It may leave missing values only if it `keeps_gaps`.
+        """
         given = [{"covariates": each} for each in covariates] if covariates else [{}, {}]
         train = np.asarray(step.fit_transform(self.train.copy(), y, **given[0]), np.float64)
         places, name = (
@@ -136,12 +161,47 @@ class _TrainAndTest(NamedTuple):
         test = train[:0]
         if len(self.test):
             test = np.asarray(step.transform(self.test.copy(), **given[1]), np.float64)
-        if not (np.isfinite(train).all() and np.isfinite(test).all()):
+        if not (keeps_gaps or (np.isfinite(train).all() and np.isfinite(test).all())):
             raise InputError(f"The step {name} made missing or infinite values. Check its input.")
         order = np.argsort(places)
         return _TrainAndTest(
             train.take(order, axis=1), test.take(order, axis=1), self.kept[places[order]]
         )
+
+
+def _run_imputers(
+    both: _TrainAndTest, steps: Sequence[Any], y: Any, are_next: bool
+) -> tuple[_TrainAndTest, list[Any]]:
+    """Run those of the user's steps that fill gaps. Return the result, and the other steps.
+
+    An imputer is known by what it does to the gaps, since a function declares nothing. If the steps
+    `are_next` anyway, those that hand the gaps on to an imputer, such as a scaler, stay before it.
+    """
+    later: list[Any] = []
+    ahead, n_ahead = both, 0  # The data after the last `n_ahead` of the later steps.
+    for step in steps:
+        tried = _tried_on_gaps(ahead, step, y)
+        if tried is not None and tried.n_gaps() < ahead.restricted_to(tried.kept).n_gaps():
+            both = ahead = tried
+            later, n_ahead = later[: len(later) - n_ahead], 0
+            continue
+        later.append(step)
+        ahead, n_ahead = (tried, n_ahead + 1) if are_next and tried is not None else (both, 0)
+    return both, later
+
+
+def _tried_on_gaps(both: _TrainAndTest, step: Any, y: Any) -> _TrainAndTest | None:
+    """Return what a copy of a step makes of data with gaps; None if there are none, or it fails."""
+    if not both.n_gaps():
+        return None
+    try:
+        tried = both.transformed(deepcopy(step), y, keeps_gaps=True)
+    except Exception:  # Each library has its own way to refuse a missing value.
+        if hasattr(step, "__sklearn_tags__") and step.__sklearn_tags__().input_tags.allow_nan:
+            raise
+        return None
+    is_spoilt = np.isinf(tried.train).any() or np.isinf(tried.test).any()
+    return None if is_spoilt or tried.n_gaps() > both.restricted_to(tried.kept).n_gaps() else tried
 
 
 def _source_columns(step: Any, n_before: int, n_after: int) -> Indices:

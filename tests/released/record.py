@@ -131,7 +131,7 @@ def pickled_classes():
     inputs = {kind: survival if "Cox" in kind.__name__ else dataset for kind in classes}
     fitted = [kind().fit(data.X, data.y) for kind, data in inputs.items()]
     steps = [getattr(simbench.preprocessing, name)() for name in simbench.preprocessing.__all__]
-    fitted += [step.fit(abs(dataset.X), dataset.y) for step in steps]
+    fitted += [step.fit(abs(dataset.X).round(), dataset.y) for step in steps]
     for each in [dataset, survival, *fitted]:
         Spy(io.BytesIO(pickle.dumps(each))).load()
     return sorted(name for name in names if name.startswith("simbench"))
