@@ -32,6 +32,9 @@ class Traits:
     #: Given the arguments, return those that have no effect because of another. They are left out
     #: of the dataset's key, name and columns.
     unused_arguments: Callable[[Arguments], tuple[str, ...]] = lambda arguments: ()
+    #: Given the arguments, return how many features would be relevant, had the signal not been set
+    #: to nothing. It is 0 where there is a signal.
+    n_silenced: Callable[[Arguments], int] = lambda arguments: 0
     #: The arguments that get a column in the tables even if they do not vary, and that stand in a
     #: dataset's name, in this order, even at their default.
     always_shown: tuple[str, ...] = ("n_samples", "n_features")

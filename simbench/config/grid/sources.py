@@ -37,6 +37,8 @@ from simbench.study.nodes import arguments_of, as_setting, build, flatten, is_no
 StoredFiles = Mapping[str, Dataset]
 # It enters stored keys, and nothing reads it back.
 REUSES_ROWS_SALT = " reuses rows"
+# Up to 0.2.0 such data had relevant features, so results from then are not reused.
+NO_SIGNAL_SALT = " no signal"
 READER_KEYS = tuple(inspect.signature(read_dataset).parameters)
 
 
@@ -128,7 +130,10 @@ class Sources:
         if key not in self._previews:
             source = self._source(node, perturb, like)
             dataset = self.draw(source, seed)
-            self._previews[key] = preview_of(dataset, source)
+            preview = preview_of(dataset, source)
+            # The level without a signal keeps the k of the levels that have one.
+            n_relevant = preview.n_relevant or _traits(node).n_silenced(node)
+            self._previews[key] = replace(preview, n_relevant=n_relevant)
         return self._previews[key]
 
     def draw(self, source: Source, seed: int, draw: int = 0) -> Dataset:
@@ -165,7 +170,8 @@ class Sources:
             _dataset_name(node, problem),
             generator=without_defaults(node),
             table=self._read(like, traits.needs_labels) if like else None,
-            version=self._fingerprints.of(node),
+            version=self._fingerprints.of(node)
+            + (NO_SIGNAL_SALT if traits.n_silenced(node) else ""),
             reuses_rows=traits.reuses_rows and like is not None,
             problem=problem,
             file_label=self._problem(like, None) if like else "",

@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from math import isqrt
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from simbench.arrays import Floats, Indices
-from simbench.data.class_ratio import apportion, check_class_sizes
-from simbench.data.dataset import Dataset, Population, Truth
+from simbench.data.class_ratio import Ratio, apportion, check_class_sizes, parse_ratio
+from simbench.data.dataset import MAX_CELLS, Dataset, Population, Truth
 from simbench.errors import InputError
 from simbench.outcomes import CLASSES, Outcome
 from simbench.seeds import stream
@@ -40,6 +41,22 @@ class KnownFacts:
 
     def facts(self, dataset: Dataset) -> dict[str, float]:
         return dict(self.known)
+
+
+def class_weights(n_samples: int, n_classes: int, ratio: Ratio | None = None) -> Floats:
+    """Return a weight per class, equal by default. Raise first if the rows cannot fill them."""
+    if 2 * n_classes > n_samples:
+        raise InputError(
+            f"n_classes is {n_classes:,} and n_samples is {n_samples:,}, but each class needs at "
+            "least 2 rows. Raise n_samples, or lower n_classes."
+        )
+    return np.ones(n_classes) if ratio is None else parse_ratio(ratio, n_classes, "class_ratio")
+
+
+def check_square(name: str, size: int) -> None:
+    """Raise if a setting asks for a square matrix, such as a covariance, past the limit."""
+    if size > (most := isqrt(MAX_CELLS)):
+        raise InputError(f"{name} is {size:,}, which is past the limit of {most:,}. Lower it.")
 
 
 def draw_labels(n_samples: int, weights: Floats, random_state: int, draw: int) -> Indices:

@@ -15,7 +15,7 @@ from simbench.data.class_ratio import (
     undersampled_sizes,
 )
 from simbench.data.dataset import Dataset, check_size
-from simbench.data.generators.assemble import assemble
+from simbench.data.generators.assemble import assemble, check_square, class_weights
 from simbench.data.generators.blob_theory import Blobs, sigma_for_bayes_error, sigma_for_n4
 from simbench.data.traits import Arguments, Traits, declares
 from simbench.errors import InputError
@@ -148,9 +148,8 @@ def make_blobs(
     centres, and a test holds the whole pipeline to it.
     """
     check_size(n_samples, max(n_features, n_relevant))
-    weights = np.ones(n_classes)
-    if class_ratio is not None:
-        weights = parse_ratio(class_ratio, n_classes, "class_ratio")
+    weights = class_weights(n_samples, n_classes, class_ratio)
+    check_square("n_classes", n_classes)
     sizes = kept = apportion(n_samples, weights)
     if imbalanced:
         kept = undersampled_sizes(sizes, parse_ratio(undersample_to, n_classes, "undersample_to"))

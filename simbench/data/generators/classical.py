@@ -11,7 +11,7 @@ from sklearn import datasets
 from simbench.arrays import Floats
 from simbench.data.class_ratio import check_class_sizes
 from simbench.data.dataset import Dataset, check_size
-from simbench.data.generators.assemble import KnownError, assemble, draw_labels
+from simbench.data.generators.assemble import KnownError, assemble, class_weights, draw_labels
 from simbench.data.traits import Traits, declares
 from simbench.outcomes import OUTCOMES
 from simbench.parameters import AtLeastTwo, Count, NonNegative, Share, checked
@@ -20,7 +20,8 @@ from simbench.seeds import derive_seed, stream
 
 FLIP = Term("error rate (flip)", "The probability that a value is wrong")
 
-FlipRate = Annotated[float, Field(ge=0, le=0.5)]
+COIN = 0.5  # The rate of flips that leaves no signal, and so no relevant feature.
+FlipRate = Annotated[float, Field(ge=0, le=COIN)]
 
 # The digits that light the top, upper left, upper right, middle, lower left, lower right and
 # bottom segment.
@@ -95,6 +96,7 @@ def make_corral(
 
 @declares(
     Traits(
+        n_silenced=lambda given: 7 if given.get("flip") == COIN else 0,
         term=Term("LED", "A digit is to be read from the seven unreliable segments of a display"),
         axes={"flip": FLIP},
     )
@@ -136,7 +138,7 @@ def make_led(
     return assemble(
         (SEGMENTS[y] ^ flipped).astype(float),
         y,
-        ["relevant"] * 7,
+        ["noise" if flip == COIN else "relevant"] * 7,
         n_features=n_features,
         random_state=random_state,
         draw=draw,
@@ -147,6 +149,7 @@ def make_led(
 
 @declares(
     Traits(
+        n_silenced=lambda given: 3 if given.get("flip") == COIN else 0,
         term=Term(
             "Monk 3",
             "A rule on three categorical features decides the class, and some labels are wrong",
@@ -194,7 +197,7 @@ def make_monk3(
     return assemble(
         np.column_stack([x2, x4, x5, x1, x3, x6]).astype(float),
         y.astype(np.intp),
-        ["relevant"] * 3 + ["noise"] * 3,
+        ["noise" if flip == COIN else "relevant"] * 3 + ["noise"] * 3,
         n_features=n_features,
         random_state=random_state,
         draw=draw,
@@ -262,6 +265,7 @@ def make_friedman1(
     )
     y = response
     if outcome == "classes":
+        class_weights(n_samples, n_classes)
         y = np.searchsorted(_friedman_limits(n_classes, sigma), response)
         check_class_sizes(np.bincount(y, minlength=n_classes))
     return assemble(

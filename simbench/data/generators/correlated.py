@@ -75,7 +75,7 @@ def make_correlated(
     """
     check_size(n_samples, max(n_features, n_relevant))
     y = draw_labels(n_samples, np.ones(2), random_state, draw)
-    blocks = np.arange(n_relevant) // block_size
+    blocks = np.arange(n_relevant) // min(block_size, n_relevant)
     sizes = np.bincount(blocks)
     unique = stream(random_state, "signal", draw).standard_normal((n_relevant, n_samples))
     common = stream(random_state, "blocks", draw).standard_normal((len(sizes), n_samples))

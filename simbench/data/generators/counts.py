@@ -3,7 +3,7 @@
 import numpy as np
 
 from simbench.data.dataset import Dataset, check_size
-from simbench.data.generators.assemble import assemble, draw_labels
+from simbench.data.generators.assemble import assemble, class_weights, draw_labels, roles_of
 from simbench.data.traits import Traits, declares
 from simbench.errors import InputError
 from simbench.parameters import AtLeastTwo, Count, NonNegative, Positive, checked
@@ -15,6 +15,9 @@ ABUNDANCE_SPREAD = 1.5  # Of the features' log means.
 
 @declares(
     Traits(
+        n_silenced=lambda given: (
+            given.get("n_relevant", 20) if given.get("fold_change") == 1 else 0
+        ),
         term=Term(
             "sequencing counts",
             "Negative binomial counts, of which the relevant ones differ by a fold between "
@@ -63,7 +66,8 @@ def make_counts(
     n_classes : int
         The number of classes.
     fold_change : float
-        Each relevant feature is this many times as abundant in one class, chosen at random.
+        Each relevant feature is this many times as abundant in one class, chosen at random. At 1
+        no feature is relevant.
     dispersion : float
         A count of mean m has the variance m + dispersion m^2.
     median_count : float
@@ -83,7 +87,7 @@ def make_counts(
     check_size(n_samples, n_features)
     if n_relevant > n_features:
         raise InputError(f"n_relevant is {n_relevant}, but n_features is {n_features}. Lower it.")
-    y = draw_labels(n_samples, np.ones(n_classes), random_state, draw)
+    y = draw_labels(n_samples, class_weights(n_samples, n_classes), random_state, draw)
     means = median_count * stream(random_state, "means").lognormal(0, ABUNDANCE_SPREAD, n_features)
     means = np.tile(means, (n_samples, 1))
     raised_in = stream(random_state, "effects").integers(n_classes, size=n_relevant)
@@ -95,7 +99,7 @@ def make_counts(
     # settings share the biological noise.
     noise = stream(random_state, "noise", draw).gamma(1 / dispersion, dispersion, means.T.shape).T
     counts = stream(random_state, "reads", draw).poisson(means * libraries * noise)
-    roles = ["relevant"] * n_relevant + ["noise"] * (n_features - n_relevant)
+    roles = roles_of(np.arange(0 if fold_change == 1 else n_relevant), n_features)
     return assemble(
         counts.astype(np.float64),
         y,

@@ -7,9 +7,9 @@ one stream, so it cannot give a second sample of the same population.
 import numpy as np
 from numpy.typing import NDArray
 
-from simbench.data.class_ratio import Ratio, parse_ratio
-from simbench.data.dataset import Dataset, check_size
-from simbench.data.generators.assemble import assemble, draw_labels
+from simbench.data.class_ratio import Ratio
+from simbench.data.dataset import MAX_CELLS, Dataset, check_size
+from simbench.data.generators.assemble import assemble, check_square, class_weights, draw_labels
 from simbench.data.traits import Traits, declares
 from simbench.errors import InputError
 from simbench.parameters import AtLeastTwo, Count, CountOrZero, NonNegative, checked
@@ -89,15 +89,19 @@ def make_classification(
     between the classes in covariance alone.
     """
     check_size(n_samples, max(n_features, n_relevant + n_mixtures + n_copies))
+    weights = class_weights(n_samples, n_classes, class_ratio)
     n_clusters = n_classes * n_clusters_per_class
     if (needed := (n_clusters - 1).bit_length()) > n_relevant:
         raise InputError(
             f"n_relevant is {n_relevant}, which gives too few corners for {n_clusters} clusters. "
             f"Set it to {needed} or more, or lower n_classes or n_clusters_per_class."
         )
-    weights = np.ones(n_classes)
-    if class_ratio is not None:
-        weights = parse_ratio(class_ratio, n_classes, "class_ratio")
+    check_square("n_relevant", n_relevant)
+    if max(n_clusters, n_mixtures) * n_relevant > MAX_CELLS // 10:
+        raise InputError(
+            f"{n_clusters:,} clusters and {n_mixtures:,} mixtures of {n_relevant:,} features are "
+            "too many to draw. Lower n_clusters_per_class, n_mixtures or n_relevant."
+        )
     y = draw_labels(n_samples, weights, random_state, draw)
 
     rng = stream(random_state, "signal", draw)

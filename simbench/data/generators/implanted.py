@@ -38,6 +38,7 @@ def _sizes(asked: Any, file: Dataset) -> Any:
 @declares(
     Traits(
         sizes=_sizes,
+        n_silenced=lambda given: given.get("n_relevant", 10) if given.get("strength") == 0 else 0,
         reuses_rows=True,
         needs_labels=False,
         methods=METHODS,
@@ -75,7 +76,7 @@ def make_implanted(
         How many features carry the signal.
     strength : float
         Cohen's f: the classes lie twice this many standard deviations apart. For a fold change,
-        these are deviations of the logarithm.
+        these are deviations of the logarithm. At 0 no feature is relevant.
     effect : {"auto", "shift", "fold_change"}
         "auto" takes a fold change for counts and for other amounts with many zeros.
     random_state : int
@@ -97,7 +98,7 @@ def make_implanted(
             "implanting makes no new ones. Ask for fewer; experiment=advice predicts larger sizes."
         )
     y, held_out = _random_classes(like, n_samples, stream(random_state, "rows"))
-    columns = _eligible(like, n_relevant, stream(random_state, "features"))
+    columns = _eligible(like, n_relevant if strength else 0, stream(random_state, "features"))
     X, has_counts = like.X.copy(), is_counts(like.X)
     is_fold = _is_fold_change(like.X, effect, has_counts)
     for place, column in enumerate(columns):

@@ -15,6 +15,7 @@ from simbench.data.dataset import Dataset, check_size
 from simbench.data.generators.assemble import (
     KnownError,
     assemble,
+    check_square,
     roles_of,
     shuffle_units,
     truth_without_copies,
@@ -49,6 +50,7 @@ def _unused(given: dict[str, Any]) -> tuple[str, ...]:
 @declares(
     Traits(
         unused_arguments=_unused,
+        n_silenced=lambda given: given.get("n_relevant", 10) if given.get("snr") == 0 else 0,
         needs_labels=False,
         reuses_rows=True,
         methods=METHODS,
@@ -113,7 +115,7 @@ def make_linear(
         0 is the global null.
     snr : float
         The variance of the signal over that of the errors. For survival these are the errors of
-        the log time, whose variance is pi squared over 6.
+        the log time, whose variance is pi squared over 6. At 0 no feature is relevant.
     correlation : float
         That of two neighbouring features.
     structure : {"toeplitz", "block"}
@@ -140,6 +142,7 @@ def make_linear(
         Its `truth` gives the role of each column.
     """
     kind, rng = OUTCOMES[outcome], stream(random_state, "errors", draw)
+    n_relevant = n_relevant if snr else 0
     if like is not None:
         if correlation or distribution != "normal":
             raise InputError(
@@ -158,8 +161,9 @@ def make_linear(
         raise InputError("data.n_features is null, which needs a data.path. Give a number.")
     check_size(n_samples, n_features)
     places, weights = _coefficients(n_features, n_relevant, pattern)
-    blocks = np.arange(n_features) // block_size if structure == "block" else None
+    blocks = np.arange(n_features) // min(block_size, n_features) if structure == "block" else None
     X = _features((n_features, n_samples), correlation, blocks, distribution, random_state, draw)
+    check_square("n_relevant", n_relevant)
     covariance = correlation ** np.abs(places[:, None] - places)
     if blocks is not None:
         covariance = correlation * (blocks[places, None] == blocks[places])

@@ -9,7 +9,13 @@ from scipy.special import i0e, ndtr
 from simbench.arrays import Floats, Mask
 from simbench.data.class_ratio import check_class_sizes
 from simbench.data.dataset import Dataset, check_size
-from simbench.data.generators.assemble import KnownError, assemble, draw_labels
+from simbench.data.generators.assemble import (
+    KnownError,
+    assemble,
+    check_square,
+    class_weights,
+    draw_labels,
+)
 from simbench.data.traits import Traits, declares
 from simbench.parameters import AtLeastTwo, Count, CountOrZero, NonNegative, checked
 from simbench.phrases import Term
@@ -173,8 +179,9 @@ def make_rings(
     Dataset
         Its `truth` gives the role of each column.
     """
-    check_size(n_samples, n_features)
-    y = draw_labels(n_samples, np.ones(n_classes), random_state, draw)
+    check_size(n_samples, max(n_features, 2))
+    y = draw_labels(n_samples, class_weights(n_samples, n_classes), random_state, draw)
+    check_square("n_classes", n_classes)
     radii = np.arange(1.0, n_classes + 1)
     rng = stream(random_state, "signal", draw)
     angles = rng.uniform(0, 2 * np.pi, n_samples)
