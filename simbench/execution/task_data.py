@@ -1,16 +1,21 @@
 """From the dataset of a replicate to the rows that one task is fitted and tested on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
 from simbench.arrays import Indices, Labels, Matrix
 from simbench.data.dataset import Dataset
 from simbench.data.traits import traits_of
+from simbench.errors import InputError
+from simbench.preprocessing.steps import Preprocessing
 from simbench.resampling import Resampler, shuffled_labels
+from simbench.seeds import stream
 from simbench.study import keys
 from simbench.study.drawing import RealData, draw_dataset, preprocessed
-from simbench.study.model import Cell, Source
+from simbench.study.model import Cell, Node, Source
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,15 @@ class TaskData:
     n_features: int
     #: The dataset's columns that passed the filters, or None if all did.
     kept: Indices | None
+    #: Whether the fit of batches and covariates was subtracted.
+    is_adjusted: bool = False
+    #: Gives the same rows without the user's steps that see the outcome; None if none does.
+    without_supervised_steps: Callable[[], "TaskData | None"] = lambda: None
+
+    @property
+    def columns(self) -> Indices:
+        """The dataset's column behind each of those of `train`."""
+        return np.arange(self.n_features) if self.kept is None else self.kept
 
 
 class TaskDataCache:
@@ -57,10 +71,20 @@ class TaskDataCache:
         key = cell.resample_key, replicate, resample, tested
         if key not in self._task_data:
             train, test = self._train_and_test(cell, replicate, resample, tested)
-            n_features = train.X.shape[1]
-            rng = keys.prefilter_stream(cell, replicate, resample)
-            train, test_X, kept = preprocessed(cell.preprocessing, train, test, rng)
-            self._task_data = {key: TaskData(train, test_X, test.y, n_features, kept)}
+
+            def prepared(settings: Preprocessing) -> TaskData:
+                rng = keys.prefilter_stream(cell, replicate, resample)
+                rows, test_X, kept = preprocessed(settings, train, test, rng)
+                return TaskData(rows, test_X, test.y, train.X.shape[1], kept, settings.adjust)
+
+            def blind() -> TaskData | None:
+                settings = unsupervised(cell.preprocessing, train)
+                return None if settings == cell.preprocessing else prepared(settings)
+
+            data = prepared(cell.preprocessing)
+            if cell.preprocessing.steps:
+                data = replace(data, without_supervised_steps=cache(blind))
+            self._task_data = {key: data}
         return self._task_data[key]
 
     def _train_and_test(
@@ -111,6 +135,32 @@ class TaskDataCache:
             return self.split(cell, replicate)[0]
         self._clean = self._clean or TaskDataCache(self.real_data)
         return self._clean.split(replace(cell, source=source), replicate)[0]
+
+
+def unsupervised(settings: Preprocessing, train: Dataset) -> Preprocessing:
+    """Return the settings without those of the user's steps whose result follows the outcome.
+
+    No tag tells them apart, so each step is tried with the true outcome and with a shuffled one.
+    """
+    if not settings.steps:
+        return settings
+    no_rows = train.take_rows(np.arange(0))
+    shuffled = replace(train, y=stream("supervised").permutation(train.y))
+
+    def is_blind(steps: tuple[Node, ...]) -> bool:
+        tried = replace(settings, steps=steps, prefilter=None, scale="raw")
+        try:
+            true, other = (preprocessed(tried, d, no_rows, stream(0))[0] for d in (train, shuffled))
+        except InputError:  # As when a test of significance keeps no feature of noise.
+            return False
+        # To rounding, since a step that works in threads may add in another order.
+        return true.feature_names == other.feature_names and np.allclose(true.X, other.X, 1e-9, 0)
+
+    blind: tuple[Node, ...] = ()
+    for step in settings.steps:
+        if is_blind((*blind, step)):
+            blind += (step,)
+    return replace(settings, steps=blind)
 
 
 def _split_held_out(dataset: Dataset) -> tuple[Dataset, Dataset | None]:

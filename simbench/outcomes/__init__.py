@@ -51,17 +51,19 @@ def taken_as(outcome: Outcome) -> Iterator[None]:
 
 
 def outcome_of(y: Any, declared: Outcome | None = None) -> Outcome:
-    """Return the outcome that the form of `y` shows.
+    """Return the outcome that is `declared`, or else the one that the form of `y` shows.
 
-    Floats without fractions are classes, unless `declared` or `taken_as` says they are continuous.
+    Floats without fractions are classes, unless `taken_as` says that they are continuous.
     """
     if has_event_and_time(y):
         return SURVIVAL
+    if declared is not None:
+        return declared
     values = np.asarray(y)
     if values.dtype.kind != "f":
         return CLASSES
     has_fractions = (values[np.isfinite(values)] % 1).any()
-    is_declared = (declared or _declared.get()) is CONTINUOUS
+    is_declared = _declared.get() is CONTINUOUS
     return CONTINUOUS if has_fractions or is_declared else CLASSES
 
 

@@ -28,7 +28,7 @@ class Classes(Outcome):
 
     def encode(self, y: Labels) -> tuple[Labels, Labels]:
         """Return the classes in order of first appearance, and each row's class number."""
-        if y.dtype.kind not in LABEL_KINDS:
+        if y.dtype.kind not in LABEL_KINDS + "f":  # Declared classes may be doses, such as 0.5.
             from sklearn.utils.multiclass import check_classification_targets
 
             check_classification_targets(y)

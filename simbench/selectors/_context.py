@@ -27,6 +27,8 @@ class FitContext:
     covariates: Matrix | None = None
     #: Facts about the features by name, each with a value per column of X.
     feature_facts: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    #: The batches and covariates whose fit was subtracted from X. That spent degrees of freedom.
+    adjusted_for: Matrix | None = None
 
     def take_rows(self, rows: Indices | Mask) -> Self:
         """Return the context of `X[rows]`."""
@@ -34,6 +36,7 @@ class FitContext:
             self,
             groups=None if self.groups is None else self.groups[rows],
             covariates=None if self.covariates is None else self.covariates[rows],
+            adjusted_for=None if self.adjusted_for is None else self.adjusted_for[rows],
         )
 
     def take_columns(self, columns: Indices | Mask) -> Self:

@@ -25,6 +25,8 @@ class SelectorTraits:
     result_version: int = 1
     #: Whether its p-values hold where rows share a group.
     allows_for_groups: bool = False
+    #: Whether its promise holds on features that were adjusted for batches or covariates.
+    allows_for_adjustment: bool = False
     #: Whether its scores on simulated data are the report's level of chance.
     is_chance: bool = False
 
