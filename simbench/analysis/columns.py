@@ -65,6 +65,7 @@ _OTHER_THAN_MEASURES = (
     Column("n_tested_fewest", "The test rows of the smallest class", "cell", is_public=False),
     Column("nogueira_matched", "Stability over a shuffle's few resamples", "cell", is_public=False),
     Column("reference_is_truth", "How often the reference found it", "cell", is_public=False),
+    Column("outcome_kurtosis", "The kurtosis of a continuous outcome", "cell", is_public=False),
     Column("scheme", "The resampling scheme with its settings", "cell", is_public=False),
     Column("shuffled", "Whether the labels were shuffled", "cell", is_public=False),
     Column("data", "The number of the dataset, which cells share", "cell", is_public=False),

@@ -40,6 +40,7 @@ GENERAL_AXES = {
         "(tmm), centred log ratios (clr) or equal quantiles",
     ),
     "adjust": Term("batch adjustment", "Whether batch and covariate effects are first removed"),
+    "rarefy": Term("rarefaction", "Thinning every sample's counts to one depth of reads"),
     "prefilter": Term("prefilter", "How many of the most variable features a selector gets"),
     "log": Term("log transform"),
 }

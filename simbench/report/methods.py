@@ -202,7 +202,8 @@ def _preprocessing(scores: Scores) -> str:
     steps = [_alternatives(map(describe, settings)) for describe in _OMICS_STEPS]
     steps.append(_logarithms(settings))
     if scores.has("n_missing") and scores.main["n_missing"].any():
-        steps.append("missing values were imputed with the feature's median")
+        left = " that no step had imputed" if any(each.steps for each in settings) else ""
+        steps.append(f"missing values{left} were imputed with the feature's median")
     if prefilters := dict.fromkeys(each.prefilter for each in settings if each.prefilter):
         kept = joined(f"{each:.0%}" if each < 1 else each for each in prefilters)
         steps.append(f"only the {kept} most variable features were kept")
@@ -234,6 +235,11 @@ def _scaling_in_words(settings: Preprocessing) -> str | None:
     return None if settings.scale == "raw" else "features were standardised"
 
 
+def _rarefaction_in_words(settings: Preprocessing) -> str | None:
+    depth = "the least depth" if settings.rarefy is True else f"{settings.rarefy:,} reads"
+    return f"counts were thinned binomially to {depth}" if settings.rarefy else None
+
+
 def _filter_in_words(settings: Preprocessing) -> str | None:
     """Return the clause on the filter by count and prevalence, if there is one."""
     count, share = settings.min_count, settings.min_prevalence
@@ -250,6 +256,7 @@ def _filter_in_words(settings: Preprocessing) -> str | None:
 
 #: Each returns the clause on one step, or None if the step is not taken.
 _OMICS_STEPS: tuple[Callable[[Preprocessing], str | None], ...] = (
+    _rarefaction_in_words,
     _filter_in_words,
     lambda each: f"values were {NORMALISATIONS[each.normalize]}" if each.normalize else None,
     lambda each: ADJUSTED if each.adjust else None,
