@@ -1,9 +1,11 @@
 """Every use of Hydra's private modules and global state, for which it has no public interface.
 
-pyproject.toml bounds hydra-core and its Optuna sweeper to the versions that this was tried with.
-Check each function here before raising a bound.
+pyproject.toml bounds hydra-core, its Optuna sweeper and its submitit launcher to the versions that
+this was tried with. Check each function here before raising a bound.
 """
 
+import sys
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -66,3 +68,17 @@ def is_built_in(plugin: DictConfig) -> bool:
 def replace_launcher(sweeper: Any, launcher: Any) -> None:
     """Have a sweeper hand its trials to `launcher`. Optuna's keeps its own in an inner object."""
     getattr(sweeper, "sweeper", sweeper).launcher = launcher
+
+
+def submitted_jobs(error: BaseException) -> list[Any]:
+    """Return submitit's jobs, given what Hydra's launcher raised, or none if it submitted none.
+
+    The launcher raises at the first job that died, and hands out no job. The others are still
+    queued or running, and only its frame knows them.
+    """
+    if submitit := sys.modules.get("submitit"):
+        for frame, _ in traceback.walk_tb(error.__traceback__):
+            jobs = frame.f_locals.get("jobs")
+            if isinstance(jobs, list) and jobs and isinstance(jobs[0], submitit.Job):
+                return jobs
+    return []

@@ -73,8 +73,8 @@ def test_what_jobs_finish_after_the_command_is_gone_is_kept(cli, tmp_path, monke
     pytest.importorskip("hydra_plugins.hydra_joblib_launcher")
     from simbench.execution.backends.local import InProcess
 
-    def finish_alone(self, paths):
-        for path in paths.values():
+    def finish_alone(self, files):
+        for path in (job.work for job in files.values()):
             arrivals = InProcess().run(*launcher.pickle.loads(path.read_bytes()))
             lines = [launcher._LINES.dump_json(results) for results in arrivals]
             path.with_suffix(".results").write_bytes(b"\n".join([*lines, b'[{"half a li']))

@@ -9,9 +9,9 @@ import pickle
 import threading
 import time
 import uuid
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Future
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Future
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -26,12 +26,17 @@ from simbench.execution.backends import Arrivals
 from simbench.execution.backends.local import LocalWorkers
 from simbench.execution.work import FitItem, WorkerContext, WorkItem, failure, key_of
 from simbench.execution.worker import dumps
-from simbench.hydra_internals import hydra_config_restored, plugin_context
+from simbench.hydra_internals import hydra_config_restored, plugin_context, submitted_jobs
 from simbench.store.records import WorkResult
 from simbench.study.model import Cell
 
 #: A running job writes at least a line a second, but a network disk shows that late.
 SILENCE_SECONDS = 20.0
+#: How long to wait for the results of a job that ended well. NFS may deny for a minute that a new
+#: file exists.
+GRACE_SECONDS = 90.0
+#: Why each job that died did so, by its number.
+Faults = dict[int, str]
 _LINES = TypeAdapter(
     list[WorkResult],
     config=ConfigDict(
@@ -68,23 +73,30 @@ class Launcher:
             return
 
         shares = self._shares(list(waiting.values()))
-        paths = {number: exchange / f"{uuid.uuid4().hex}.work" for number in shares}
-        tails = [_Tail(path.with_suffix(".results")) for path in paths.values()]
+        files = {n: _JobFiles(exchange / f"{uuid.uuid4().hex}.work", shares[n]) for n in shares}
         try:
-            for number, path in paths.items():
-                path.write_bytes(dumps((shares[number], context)))
+            for job in files.values():
+                job.work.write_bytes(dumps((job.items, context)))
             with hydra_config_restored(), _logging_restored():
-                launch = self._launch(paths)
-                yield from _follow_jobs(launch, tails, waiting)
-            reason = (
-                f"Its job ended early ({launch.result() or 'no reason given'}). See {self.folder}."
-            )
-            yield [failure(item, "failed", reason[:2000]) for item in waiting.values()]
-            for tail in tails:
-                tail.path.unlink(missing_ok=True)
+                launch = self._launch(files)
+                yield from _follow_jobs(launch, files, waiting)
+            faults = launch.result() if waiting else {}
+            for number, job in files.items():
+                reason = self._why_unfinished(faults.get(number))
+                yield [failure(item, "failed", reason) for item in job.items_among(waiting)]
+                job.results.path.unlink(missing_ok=True)
         finally:
-            for path in paths.values():  # A job stops when its work is gone.
-                path.unlink(missing_ok=True)
+            for job in files.values():  # A job stops when its work is gone.
+                job.work.unlink(missing_ok=True)
+
+    def _why_unfinished(self, fault: str | None) -> str:
+        """Return the message for the items that a job gave no result for."""
+        if fault is None:
+            return (
+                f"Its job ended without its result. Check that the job can see {self.folder}, "
+                "which holds its log."
+            )
+        return f"Its job ended early ({fault}). See {self.folder}."
 
     def _shares(self, items: list[WorkItem]) -> dict[int, list[WorkItem]]:
         """Give each item to the first job that has its cell and its replicate."""
@@ -111,30 +123,78 @@ class Launcher:
                         jobs[key].append((number, each.numbers))
         return jobs
 
-    def _launch(self, paths: dict[int, Path]) -> "Future[str | None]":
-        """Start the jobs in a thread. The future gives the first fault, if any."""
+    def _launch(self, files: dict[int, "_JobFiles"]) -> "Future[Faults]":
+        """Start the jobs in a thread. The future is done when none is queued or running."""
         master = OmegaConf.create({**self.jobs[0].config, "hydra": self.hydra})
         master.hydra.sweep.dir = str(self.folder.absolute()).replace("${", "\\${")
         n_workers = self.n_workers or master.hydra.launcher.get("cpus_per_task") or 1
+        overrides = {n: (*self.jobs[n].overrides, f"job={n}") for n in files}
         configs = {
-            (*self.jobs[n].overrides, f"job={n}"): self.jobs[n].config
-            | {"work": str(path), "workers": n_workers}
-            for n, path in paths.items()
+            overrides[n]: self.jobs[n].config | {"work": str(job.work), "workers": n_workers}
+            for n, job in files.items()
         }
         hydra_context = plugin_context(master, _JobConfigs(configs))
-        outcome: Future[str | None] = Future()
+        outcome: Future[Faults] = Future()
+
+        def launch_batch(numbers: list[int]) -> Faults:
+            launcher = Plugins.instance().instantiate_launcher(hydra_context, _do_job, master)
+            first = list(files).index(numbers[0])
+            return _wait_for_all(launcher, {n: overrides[n] for n in numbers}, first)
 
         def launch() -> None:
             try:
-                launcher = Plugins.instance().instantiate_launcher(hydra_context, _do_job, master)
-                for returned in launcher.launch(list(configs), initial_job_idx=0):
-                    _ = returned.return_value  # It raises what the job raised.
-                outcome.set_result(None)
+                outcome.set_result(_launch_until_done(launch_batch, files))
             except BaseException as error:
-                outcome.set_result(f"{type(error).__name__}: {' '.join(str(error).split())[:600]}")
+                outcome.set_result(dict.fromkeys(files, _in_one_line(error)))
 
         threading.Thread(target=launch, daemon=True).start()
         return outcome
+
+
+def _wait_for_all(launcher: Any, overrides: dict[int, tuple[str, ...]], first: int) -> Faults:
+    """Launch jobs, and wait for each of them even if an earlier one dies."""
+    try:
+        returned, submitted = launcher.launch(list(overrides.values()), initial_job_idx=first), []
+    except Exception as error:
+        if not (submitted := submitted_jobs(error)):
+            raise
+    faults = {}
+    for place, number in enumerate(overrides):
+        try:
+            result = submitted[place].result() if submitted else returned[place]
+            _ = result.return_value  # It raises what the job raised.
+        except Exception as error:
+            faults[number] = _in_one_line(error)
+    return faults
+
+
+def _launch_until_done(
+    launch_batch: Callable[[list[int]], Faults], files: dict[int, "_JobFiles"]
+) -> Faults:
+    """Launch all jobs, and again those that another's death took with it.
+
+    joblib ends its whole pool when one process dies, and does not say which. So each job that was
+    running then carries on alone, and those that had not begun start together.
+    """
+    faults: Faults = {}
+    batches = deque([list(files)])
+    while batches:
+        batch = batches.popleft()
+        try:
+            faults |= launch_batch(batch)
+        except BrokenExecutor as error:
+            begun = [n for n in batch if files[n].results.path.exists()]
+            if len(batch) == 1 or not begun:
+                faults |= dict.fromkeys(batch, _in_one_line(error))
+                continue
+            again = [[n] for n in begun if files[n].is_wanted()]
+            again.append([n for n in batch if n not in begun and files[n].is_wanted()])
+            batches.extend(filter(None, again))
+    return faults
+
+
+def _in_one_line(error: BaseException) -> str:
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:600]}"
 
 
 def _leftover_results(exchange: Path, waiting: dict[str, WorkItem]) -> Arrivals:
@@ -147,21 +207,35 @@ def _leftover_results(exchange: Path, waiting: dict[str, WorkItem]) -> Arrivals:
 
 
 def _follow_jobs(
-    launch: "Future[str | None]", tails: list["_Tail"], waiting: dict[str, WorkItem]
+    launch: "Future[Faults]", files: dict[int, "_JobFiles"], waiting: dict[str, WorkItem]
 ) -> Arrivals:
-    """Yield the jobs' results as their files grow, until the jobs have ended."""
-    last_heard, n_bytes = time.monotonic(), 0
+    """Yield the jobs' results as their files grow, until the jobs have ended and fallen silent."""
+    tails = [job.results for job in files.values()]
+    last_heard, progress = time.monotonic(), (False, 0)
     while True:
-        # One job's crash ends some launchers, while the other jobs work on.
-        is_silent = time.monotonic() - last_heard > SILENCE_SECONDS
-        is_over = launch.done() and (not waiting or is_silent or launch.result() is None)
-        results = [result for tail in tails for result in tail.read()]
-        yield [result for result in results if _settle(result, waiting)]
-        if is_over:
+        has_ended = launch.done()
+        with suppress(OSError):  # Listing a folder makes NFS forget which files it found absent.
+            next(tails[0].path.parent.iterdir(), None)
+        yield [result for tail in tails for result in tail.read() if _settle(result, waiting)]
+        if (latest := (has_ended, sum(tail.position for tail in tails))) != progress:
+            last_heard, progress = time.monotonic(), latest
+        if has_ended and not waiting:
             return
-        if (n_read := sum(tail.position for tail in tails)) > n_bytes:
-            last_heard, n_bytes = time.monotonic(), n_read
+        silence = time.monotonic() - last_heard
+        if silence > SILENCE_SECONDS and not waiting:  # A job died after its last result.
+            return
+        if has_ended and silence > _patience(launch.result(), files, waiting):
+            break
         time.sleep(0.2)
+    # While a file grows, NFS may show zeros in place of a line. By now it is whole.
+    whole = (result for tail in tails for result in _Tail(tail.path).read())
+    yield [result for result in whole if _settle(result, waiting)]
+
+
+def _patience(faults: Faults, files: dict[int, "_JobFiles"], waiting: dict[str, WorkItem]) -> float:
+    """Return how long the results of ended jobs may still take to show."""
+    is_owed = any(job.items_among(waiting) for n, job in files.items() if n not in faults)
+    return GRACE_SECONDS if is_owed else SILENCE_SECONDS
 
 
 @dataclass(frozen=True)
@@ -224,6 +298,22 @@ class _Tail:
                 self.position += len(line)
                 with suppress(ValidationError):  # A job that was killed leaves half a line.
                     yield from _LINES.validate_json(line)
+
+
+class _JobFiles:
+    """A job's items, the file that holds them, and the file of its results."""
+
+    def __init__(self, work: Path, items: list[WorkItem]) -> None:
+        self.work, self.items = work, items
+        self.results = _Tail(work.with_suffix(".results"))
+
+    def items_among(self, waiting: dict[str, WorkItem]) -> list[WorkItem]:
+        return [item for item in self.items if key_of(item) in waiting]
+
+    def is_wanted(self) -> bool:
+        """Return whether the command still runs, and some item has no result."""
+        done = {result.key for result in _Tail(self.results.path).read()}
+        return self.work.exists() and not done.issuperset(map(key_of, self.items))
 
 
 @contextmanager
