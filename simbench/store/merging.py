@@ -1,9 +1,11 @@
 """Add one store's rows to another's."""
 
+import os
 import shutil
 import sqlite3
 from contextlib import closing
-from pathlib import Path
+from pathlib import Path, PurePath
+from urllib.parse import quote
 
 import numpy as np
 
@@ -71,11 +73,20 @@ def _differ(first: bytes | None, second: bytes | None) -> bool:
     return not np.array_equal(unpack(first), unpack(second))
 
 
+def read_only_uri(path: PurePath) -> str:
+    """Return the URI by which SQLite opens an absolute path for reading alone.
+
+    `Path.as_uri` makes the server of a Windows share the URI's authority, which SQLite refuses.
+    """
+    quoted = quote(os.fsencode(path.as_posix()), safe="/:")
+    return f"file:///{quoted.removeprefix('/')}?mode=ro"
+
+
 def copy_store(path: Path, copy: Path) -> None:
     """Copy a consistent snapshot of a store, without changing the original."""
     try:
         with (
-            closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as source,
+            closing(sqlite3.connect(read_only_uri(path.absolute()), uri=True)) as source,
             closing(sqlite3.connect(copy)) as target,
         ):
             source.execute("BEGIN")
