@@ -1,26 +1,39 @@
 """Unite the stores of several studies in a new one."""
 
-from collections.abc import Sequence
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from simbench.analysis.columns import difficulty_columns
 from simbench.analysis.results import Results
 from simbench.analysis.study_tables import StudyTables
 from simbench.api.running import store_path
+from simbench.config.command import saved_jobs
 from simbench.config.grid.union import unite_stored
 from simbench.config.overrides import as_list
-from simbench.errors import InputError
-from simbench.phrases import counted
+from simbench.errors import InputError, SimbenchWarning
+from simbench.execution.plan import make_plan
+from simbench.phrases import counted, joined
+from simbench.plugins.versions import package_versions
 from simbench.report.render.folder import prepare_output
 from simbench.store.database import FILE_NAME, Store
 from simbench.store.merging import copy_store
 from simbench.store.records import WorkResult
-from simbench.study.design import declare_design, declared_axes
+from simbench.study.design import Design, declare_design, declared_axes
 from simbench.study.model import Study
 from simbench.study.tasks import all_descriptions, all_tasks
+
+#: The settings that can be no axis, and their fields in a study.
+_ONE_FOR_ALL = {
+    "signature.error_rate": "error_rate",
+    "signature.min_frequency": "min_frequency",
+    "intervals": "intervals",
+}
 
 
 def merge(inputs: Sequence[str], output: Path, command: str) -> tuple[Results, list[str]]:
@@ -41,6 +54,7 @@ def merge(inputs: Sequence[str], output: Path, command: str) -> tuple[Results, l
         copies = [_opened_copy(path, Path(scratch, f"{n}.sqlite")) for n, path in enumerate(paths)]
         studies = [study for _, study in copies]
         united = _united(studies, command)
+        _discard_superseded(copies)
         prepare_output(output)
         store = Store(output / FILE_NAME)
         conflicts: dict[str, str] = {}
@@ -62,9 +76,21 @@ def _opened_copy(path: Path, copy: Path) -> tuple[Store, Study]:
         raise InputError(str(error).replace(str(copy), str(path))) from None
 
 
+def _discard_superseded(copies: list[tuple[Store, Study]]) -> None:
+    """Remove each fit that an earlier release got wrong, if another input has it right."""
+    outdated = [make_plan(study, store).outdated for store, study in copies]
+    suspect = set().union(*outdated)
+    right: set[str] = set()
+    for (store, _), wrong in zip(copies, outdated, strict=True):
+        right |= store.fitted(suspect - wrong)
+    for (store, _), wrong in zip(copies, outdated, strict=True):
+        store.discard(wrong & right)
+
+
 def _united(studies: list[Study], command: str) -> Study:
-    """Return one study of all cells. Where the studies' settings differ, the first one's hold."""
-    _check_can_merge(studies)
+    """Return one study of all cells."""
+    _check_same_rules(studies)
+    _check_same_meanings(studies)
     first = studies[0]
 
     def union(field: str) -> tuple[Any, ...]:
@@ -75,38 +101,133 @@ def _united(studies: list[Study], command: str) -> Study:
 
     name = "+".join(dict.fromkeys(study.name for study in studies))
     in_all = set(first.complexity).intersection(*(study.complexity for study in studies))
+    libraries = merged("libraries")
     united = replace(
         first,
         name=name,
         title=first.title if name == first.name else "",
         question=first.question if name == first.name else "",
-        cells=tuple(unite_stored(list(chain.from_iterable(study.cells for study in studies)))),
+        cells=tuple(unite_stored(studies)),
         stability=union("stability"),
         complexity=tuple(measure for measure in first.complexity if measure in in_all),
-        own_measures=tuple({each.name: each for each in union("own_measures")}.values()),
+        own_measures=union("own_measures"),
         sections=union("sections"),
-        x_axes=union("x_axes"),
         plugin_dirs=union("plugin_dirs"),
         command=command,
         config="---\n".join(study.config for study in studies),
-        versions=merged("versions") | first.versions,
-        libraries=merged("libraries"),
+        versions=package_versions(set(chain.from_iterable(libraries.values()))),
+        libraries=libraries,
         plugin_source=_plugin_source(studies),
         tuning=next((study.tuning for study in studies if study.tuning), None),
     )
-    return declare_design(united, chain.from_iterable(map(declared_axes, studies)))
+    united = declare_design(united, chain.from_iterable(map(declared_axes, studies)))
+    united = _with_plot_axes(united, studies)
+    for note in _left_out(united, studies):
+        warnings.warn(note, SimbenchWarning, stacklevel=1)
+    return united
 
 
-def _check_can_merge(studies: list[Study]) -> None:
-    """Refuse studies whose results could not be pooled."""
+def _check_same_rules(studies: list[Study]) -> None:
+    """Refuse studies that differ in a setting of which a study has only one."""
+    for key, field in _ONE_FOR_ALL.items():
+        if len(values := as_list([getattr(study, field) for study in studies])) > 1:
+            raise InputError(
+                f"These studies differ in {key}, which is {joined(map(str, values))}, but a study "
+                f"has only one. First give each the same, which needs no new fit: simbench rerun "
+                f"DIR {key}={values[0]}"
+            )
     if any(study.summary != studies[0].summary for study in studies):
         raise InputError(
-            "These studies summarise their runs in different ways, so they cannot be merged."
+            "These studies summarise their runs in different ways, so they cannot be merged. "
+            "Give both the same experiment, and the same settings for its summary."
         )
     if len({repr(study.tuning) for study in studies if study.tuning}) > 1:
         raise InputError(
             "These studies were tuned differently, so their winners do not pool. Give both the "
             "same candidates, data, seed and tune.replicates."
+        )
+
+
+def _check_same_meanings(studies: list[Study]) -> None:
+    """Refuse studies in which one column of the results stands for two things."""
+    definitions: dict[tuple[str, str], Any] = {}
+    positives: dict[str, set[str]] = {}
+    for study in studies:
+        for key, column, definition in _definitions(study):
+            if definitions.setdefault((key, column), definition) != definition:
+                raise InputError(
+                    f"These studies differ in the code or arguments behind the column {column}. "
+                    f"First give each the same entry under {key}, or entries with different "
+                    f"names, which needs no new fit: simbench rerun DIR '{key}=[...]'"
+                )
+        for data, classes in _positive_classes(study).items():
+            if (known := positives.setdefault(data, classes)) != classes:
+                raise InputError(
+                    f"These studies differ in positive_class, which is "
+                    f"{joined(sorted(known | classes))} on the same data. First give each the "
+                    f"same, which needs no new fit: simbench rerun DIR positive_class={min(known)}"
+                )
+
+
+def _definitions(study: Study) -> Iterator[tuple[str, str, Any]]:
+    """Yield the setting, the column and the definition of each own measure and further metric."""
+    for measure in study.own_measures:
+        yield "stability", measure.name, measure.node
+    for cell in study.cells:
+        for metric in cell.classifier.metrics if cell.classifier else ():
+            yield "metrics", metric.column, (metric.scorer, metric.version)
+
+
+def _positive_classes(study: Study) -> dict[str, set[str]]:
+    """Return the classes that the metrics detect, for each real dataset or generator."""
+    classes = defaultdict(set)
+    for cell in study.cells:
+        for metric in cell.classifier.metrics if cell.classifier else ():
+            if metric.positive_class is not None:
+                classes[cell.source.table or cell.source.problem].add(metric.positive_class)
+    return classes
+
+
+def _with_plot_axes(united: Study, studies: list[Study]) -> Study:
+    """Return the united study with those plot axes of its inputs that it varies.
+
+    An experiment's axis may have had one level in each input, and so stand in their configs alone.
+    """
+    design = Design(united)
+    factors = [*design.factors, *design.varied_selector_axes]
+    jobs = saved_jobs(united.config)
+    x_axes = [axis for study in studies for axis in study.x_axes]
+    x_axes += [axis for job in jobs for axis in as_list(job.get("x_axis"))]
+    heatmaps = [study.heatmap_axes for study in studies]
+    heatmaps += [tuple(as_list(job.get("heatmap"))) for job in jobs]
+    choices = [*factors, *difficulty_columns(united)]
+    return replace(
+        united,
+        x_axes=tuple(axis for axis in dict.fromkeys(x_axes) if axis in choices),
+        heatmap_axes=next((axes for axes in heatmaps if axes and set(axes) <= set(factors)), ()),
+    )
+
+
+def _left_out(united: Study, studies: list[Study]) -> Iterator[str]:
+    """Yield a sentence for each thing of the inputs that the united study does not carry on."""
+    measures = as_list([name for study in studies for name in study.complexity])
+    if partial := [name for name in measures if name not in united.complexity]:
+        yield f"Not every study has the complexity {joined(partial)}, so the merge leaves that out."
+    is_one_experiment = united.name == studies[0].name
+    for key, field in {"title": "title", "question": "question", "heatmap": "heatmap_axes"}.items():
+        values = {getattr(study, field) for study in studies} - {"", (), getattr(united, field)}
+        if values and (is_one_experiment or key == "heatmap"):
+            yield f"The studies differ in {key}, and the merge takes that of the first."
+    edited = {
+        path
+        for study in studies
+        for path, text in study.plugin_source.items()
+        if united.plugin_source[path] != text
+    }
+    if edited:
+        yield (
+            f"The studies ran different versions of {joined(sorted(edited))}. Each fit stays that "
+            "of its version; measures and sections of your own use the first study's folder."
         )
 
 

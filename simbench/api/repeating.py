@@ -1,22 +1,38 @@
 """Build a stored study again from its saved config, and tell what has changed since."""
 
 import difflib
+import inspect
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from simbench.analysis.study_tables import StudyTables
 from simbench.config.build import RunConfig, build_config
-from simbench.config.command import Command, based_on, parse_command, saved_primaries
+from simbench.config.command import (
+    Command,
+    Primary,
+    based_on,
+    parse_command,
+    saved_jobs,
+    saved_primaries,
+)
+from simbench.config.compose import Composer, HydraJob, files_of
 from simbench.config.grid.sources import READER_KEYS
+from simbench.config.grid.stored_files import first_target
 from simbench.config.overrides import as_list
+from simbench.config.size_limits import children_of
 from simbench.data.dataset import Dataset
+from simbench.data.traits import traits_of
 from simbench.errors import InputError, TargetImportError
 from simbench.phrases import counted, joined
+from simbench.plugins.snapshot import hash_of
 from simbench.store.records import unpack
-from simbench.study.model import Study
+from simbench.study.keys import content_hash
+from simbench.study.model import Node, Study
 from simbench.study.tasks import all_tasks
 
 MAX_DIFF_LINES = 40
@@ -24,35 +40,57 @@ MAX_DIFF_LINES = 40
 _LOCAL = {"workers": "auto", "backend": {"name": "local"}, "dry_run": False, "pdb": False}
 
 
-def configure_again(
-    then: StudyTables, words: Sequence[str], text: str
-) -> tuple[RunConfig, list[str]]:
-    """Return a stored study's config under further overrides, and a sentence for each change."""
+def command_again(then: StudyTables, words: Sequence[str], text: str) -> Command:
+    """Return the command that runs a stored study under further overrides."""
     study, folder = then.study, Path(then.store.path or "").parent
     if not study.config:
         raise InputError(f"The study in {folder} saved no config, so it cannot be run again.")
+    command = parse_command(words)
+    if command.primaries != (Primary(),):
+        raise InputError("A rerun starts from the study's own config. Leave --config-name out.")
+    if study.tuning and (axes := then.design.varied_selector_axes):
+        raise InputError(
+            f"This study unites tuned and untuned levels of {joined(axes)}, which no one command "
+            "runs. Rerun the studies that were merged, and merge them again."
+        )
     local = _LOCAL | {"output": str(folder).replace("${", "\\${")}
     primaries = [
-        replace(each, body={"sections": list(study.sections)} | each.body | local)
+        replace(each, body=_as_the_study_has_it(each.body, study) | local)
         for each in saved_primaries(study.config, study.name)
     ]
-    command = replace(
-        based_on(parse_command(words), primaries), text=text, plugin_dirs=study.plugin_dirs
-    )
-    stored = _stored_files(then, command)
+    return replace(based_on(command, primaries), text=text, plugin_dirs=study.plugin_dirs)
+
+
+def _as_the_study_has_it(job: dict[str, Any], study: Study) -> dict[str, Any]:
+    """Return a saved job with what its release did not save, or a merge settled for all jobs."""
+    job = {"sections": list(study.sections)} | job
+    job["complexity"] = [name for name in as_list(job["complexity"]) if name in study.complexity]
+    if study.tuning:
+        job |= {
+            "tune": {"replicates": study.tuning.replicates},
+            "objective": study.tuning.objective,
+        }
+    return job
+
+
+def configure_again(then: StudyTables, command: Command) -> tuple[RunConfig, list[str]]:
+    """Return the config of `command_again`, and a sentence for each change since the study ran."""
+    study, composer = then.study, Composer(command)
+    if composer.hydra.has_sweeper:
+        raise InputError("A rerun repeats the trials that were run, so it takes no sweeper.")
+    stored, notes = _stored_files(then, composer.jobs())
     try:
-        config = build_config(command, stored)
+        config = build_config(composer, stored)
     except TargetImportError as error:
         if not study.plugin_source:
             raise
-        recorded = _extract_plugins(study, folder)
+        recorded = _extract_plugins(study, Path(then.store.path or "").parent)
         raise InputError(
             f"{error} The store has its source as it was, now in {recorded}. If "
             "you trust it, name that folder with --config-dir."
         ) from None
-    notes = [f"{path} is not there, so the store's copy of its data is used." for path in stored]
-    now = config.study
-    return config, [
+    now = _with_caveats_of_copies(config.study, study, stored)
+    return replace(config, study=now), [
         *notes,
         *_changed_code(study, now),
         *_changed_data(study, now),
@@ -60,34 +98,96 @@ def configure_again(
     ]
 
 
-def _stored_files(then: StudyTables, command: Command) -> dict[str, Dataset]:
-    """Return the store's copy of each data file that is gone, if it is to be read as before."""
-    reader_overrides = tuple(f"data.{key}=" for key in READER_KEYS)
-    if any(word.startswith(reader_overrides) for word in command.overrides):
-        return {}
-    found = {}
-    for primary in command.primaries:
-        data = primary.body["data"]
-        companions = [data.get(key) for key in ("label_file", "test_path", "test_label_file")]
-        for path in filter(None, as_list(data.get("path"))):
-            files = [each for each in (path, *companions) if isinstance(each, str)]
-            is_gone = not all(Path(each).expanduser().exists() for each in files)
-            if is_gone and (copy := _stored_copy(then, path)):
-                found[path] = copy
-    return found
+def _stored_files(then: StudyTables, jobs: list[HydraJob]) -> tuple[dict[str, Dataset], list[str]]:
+    """Return the store's copy of each dataset of which a file is gone, and a sentence about each.
+
+    A copy is the dataset as it was read, so it serves only where nothing else has changed.
+    """
+    saved = saved_jobs(then.study.config)
+    copies, notes = {}, []
+    for data in as_list([job.config.get("data") for job in jobs]):
+        for path in _paths_of(data):
+            files = files_of(data | {"path": path})
+            gone = [name for name, file in files.items() if not os.path.exists(file)]  # noqa: PTH110
+            earlier = [job for job in saved if path in _paths_of(job.get("data"))]
+            if gone and earlier and (copy := _stored_copy(then, path)):
+                job = _job_with_same_reading(earlier, data, gone)
+                notes.append(_note_on_copy(files, gone, job.get("origin", {}).get("files", {})))
+                copies[path] = copy
+    return copies, as_list(notes)
+
+
+def _paths_of(data: Any) -> list[str]:
+    return [path for path in as_list(children_of(data).get("path")) if isinstance(path, str)]
+
+
+def _job_with_same_reading(
+    earlier: list[dict[str, Any]], data: Node, gone: list[str]
+) -> dict[str, Any]:
+    """Return a saved job that read its file as `data` does, or refuse, since a file is gone."""
+    now, changed = _reading(data), []
+    for job in earlier:
+        before = _reading(job["data"])
+        if not (changed := [key for key in before | now if before.get(key) != now.get(key)]):
+            return job
+    raise InputError(
+        f"{_not_there(gone)}, and {joined(changed)} cannot be applied to the store's copy, which "
+        "is the data as it was read. Restore the file, give its new path, or leave that out."
+    )
+
+
+def _reading(data: Node) -> dict[str, Any]:
+    """Return the settings under `data` that decide how its file is read, but for the path."""
+    target = first_target(data)
+    traits = traits_of(target)
+    of_generator = () if traits.is_reader or not target else inspect.signature(target).parameters
+    keys = [key for key in READER_KEYS if key != "path" and key not in of_generator]
+    return {f"data.{key}": data.get(key) for key in keys} | {"data": traits.needs_labels}
+
+
+def _note_on_copy(files: dict[str, Path], gone: list[str], hashes: dict[str, str]) -> str:
+    """Return the sentence that a copy is used. Refuse if a file that is still there has changed."""
+    present = [name for name in files if name not in gone]
+    if changed := [n for n in present if n in hashes and hash_of(files[n]) != hashes[n]]:
+        raise InputError(
+            f"{_not_there(gone)}, and {joined(changed)} has changed since the study ran, so the "
+            "store's copy is out of date. Restore the missing file, or give its new path. To use "
+            f"the copy all the same, move {joined(changed)} away."
+        )
+    note = f"{_not_there(gone)}, so the store's copy of the data is used."
+    if unknown := [name for name in present if name not in hashes]:
+        note += f" Any change to {joined(unknown)} is not seen."
+    return note
+
+
+def _not_there(names: list[str]) -> str:
+    return f"{joined(names)} {'is' if len(names) == 1 else 'are'} not there"
 
 
 def _stored_copy(then: StudyTables, path: str) -> Dataset | None:
-    """Return the store's copy of a file, unless it has none or several of that name."""
-    sources = {
-        source.table: source
-        for source in (cell.source for cell in then.study.cells)
-        if source.table and Path(source.file_label).name == Path(path).name
-    }
+    """Return the store's copy of a file, unless it has none, or several that were read from it."""
+    with_table = [cell.source for cell in then.study.cells if cell.source.table]
+    label = path if any(each.file_label == path for each in with_table) else Path(path).name
+    sources = {each.table: each for each in with_table if each.file_label == label}
     if len(sources) != 1:
         return None
     table, source = sources.popitem()
-    return replace(then.store.table(table), notes=source.notes if source.is_real else ())
+    return replace(then.store.table(str(table)), notes=source.notes if source.is_real else ())
+
+
+def _with_caveats_of_copies(now: Study, then: Study, copies: dict[str, Dataset]) -> Study:
+    """Keep the warnings about files that are gone. A copy lacks the annotations behind them."""
+    tables = set(map(content_hash, copies.values()))
+    earlier = {
+        (cell.source.key, str(cell.preprocessing)): cell.source.caveats
+        for cell in reversed(then.cells)
+        if cell.source.table in tables
+    }
+    cells = []
+    for cell in now.cells:
+        caveats = earlier.get((cell.source.key, str(cell.preprocessing)), cell.source.caveats)
+        cells.append(replace(cell, source=replace(cell.source, caveats=caveats)))
+    return replace(now, cells=tuple(cells))
 
 
 def _extract_plugins(study: Study, folder: Path) -> Path:
@@ -131,7 +231,7 @@ def _code_versions(study: Study) -> dict[tuple[str, str], str]:
 
 
 def _changed_data(then: Study, now: Study) -> Iterator[str]:
-    """Yield a sentence for each real dataset whose content has changed under its name."""
+    """Yield a sentence for each real dataset that has changed under its name, or is left out."""
     before = {(cell.source.name, cell.source.table) for cell in then.cells}
     changed = {
         cell.source.table: cell.source.name
@@ -140,6 +240,10 @@ def _changed_data(then: Study, now: Study) -> Iterator[str]:
     }
     for name in changed.values():
         yield f"The data of {name} has changed. It is fitted anew."
+    tables, names = ({getattr(c.source, key) for c in now.cells} for key in ("table", "name"))
+    sources = (cell.source for cell in then.cells if cell.source.is_real)
+    if lost := as_list([s.name for s in sources if s.table not in tables and s.name not in names]):
+        yield f"The data of {joined(lost)} is no longer part of the study."
 
 
 def _changed_libraries(then: StudyTables, now: Study) -> Iterator[str]:

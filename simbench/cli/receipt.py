@@ -99,8 +99,9 @@ def receipt_for(composer: Composer) -> Receipt | None:
     with suppress(InputError):  # It is raised again, in its turn, as the settings are checked.
         folder = output_folder(jobs, None if output is None else str(output))
         receipt = Receipt.read(folder, software_stamp())
-        if receipt and receipt.request == request_of(command.text, saved_config(jobs, command)):
-            return receipt
+        if receipt and receipt.request:
+            is_same = receipt.request == request_of(command.text, saved_config(jobs, command))
+            return receipt if is_same else None
     return None
 
 

@@ -3,7 +3,7 @@
 from simbench import own_process
 from simbench.cli.receipt import receipt_for
 from simbench.cli.terminal import print_all
-from simbench.config.command import parse_command
+from simbench.config.command import Command, parse_command
 from simbench.config.compose import Composer, to_yaml
 
 
@@ -16,8 +16,7 @@ def run(words: list[str]) -> int:
     """
     command = parse_command(words)
     if command.show_config:
-        print(to_yaml(Composer(command).jobs(allow_missing=True), command.package), end="")
-        return 0
+        return show_config(command)
 
     composer = Composer(command)
     if receipt := receipt_for(composer):
@@ -31,3 +30,9 @@ def run(words: list[str]) -> int:
     with noting_warnings() as warned:
         config = configure(composer, watch)
     return run_and_report(config, checked_cleanly=not warned)[1]
+
+
+def show_config(command: Command) -> int:
+    """Print the settings of each job, as `--cfg job` asks."""
+    print(to_yaml(Composer(command).jobs(allow_missing=True), command.package), end="")
+    return 0

@@ -11,9 +11,10 @@ import numpy as np
 from simbench.analysis.results import tables_of
 from simbench.analysis.study_tables import StudyTables
 from simbench.api.merging import merge
-from simbench.api.repeating import agreement, configure_again
+from simbench.api.repeating import agreement, command_again, configure_again
 from simbench.api.running import load_results
 from simbench.cli.finishing import finish, print_summary, run_and_report
+from simbench.cli.run import show_config
 from simbench.config.overrides import read_plain_value
 from simbench.config.schema import check_keys
 from simbench.errors import InputError
@@ -52,9 +53,11 @@ def merge_folders(words: list[str]) -> int:
         raise InputError(
             "Name two or more output folders and a new one, as in: simbench merge A B output=C"
         )
+    if not isinstance(with_report := settings.get("report", True), bool):
+        raise InputError(f"report is {with_report!r}, but it should be true or false.")
     output = Path(settings["output"]).expanduser()
     results, conflicts = merge(inputs, output, shlex.join(["simbench", "merge", *words]))
-    _, status = finish(results, bool(settings.get("report", True)), joblib.cpu_count())
+    _, status = finish(results, with_report, joblib.cpu_count())
     if conflicts:
         listing = output / "conflicts.txt"
         listing.write_text("\n".join([*conflicts, ""]), encoding="utf-8")
@@ -70,7 +73,10 @@ def rerun(words: list[str]) -> int:
         raise InputError("Name an output folder first, as in: simbench rerun outputs/quick")
     earlier = load_results(words[0])
     then = tables_of(earlier)
-    config, changes = configure_again(then, words[1:], shlex.join(["simbench", "rerun", *words]))
+    command = command_again(then, words[1:], shlex.join(["simbench", "rerun", *words]))
+    if command.show_config:
+        return show_config(command)
+    config, changes = configure_again(then, command)
     unchanged = "Nothing has changed since: plug-in source, data and libraries are the same."
     print("\n".join(changes) or unchanged)
     is_in_place = (

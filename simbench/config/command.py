@@ -6,7 +6,7 @@ That file, Hydra's primary config, is a user's own or the one that a study saved
 import argparse
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
@@ -16,7 +16,7 @@ import yaml
 from omegaconf import DictConfig, OmegaConf
 
 from simbench.config import size_limits
-from simbench.config.folders import GROUPS, find_options
+from simbench.config.folders import GROUPS, experiment_settings, find_options
 from simbench.errors import InputError, suggest
 from simbench.paths import CONF, CONFIG_HEADER
 
@@ -29,6 +29,8 @@ _DEFINING = {
     "resampling": "method",
     "backend": "name",
 }
+#: In `Primary.typed`, `GROUP.*` says that the user wrote the group's whole section.
+ALL_KEYS = "*"
 FLAGS = (
     "--multirun",
     "--config-dir",
@@ -64,18 +66,27 @@ class Primary:
         for key, value in self.body.items():
             if key == "hydra" or key in chosen_groups:
                 continue
-            if self.is_saved or _is_whole(key, value):
+            if self.is_saved or is_whole(key, value):
                 config.pop(key, None)
             config.merge_with({key: value})
 
 
-def _is_whole(key: str, value: Any) -> bool:
+def is_whole(key: str, value: Any) -> bool:
     """Return whether a group's value replaces the default one, and is not merged into it."""
     if not isinstance(value, dict):
         return False
     if key == "selectors":
         return all(isinstance(node, dict) and "_target_" in node for node in value.values())
     return _DEFINING.get(key) in value
+
+
+def leaves(section: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+    """Yield a section's values by their dotted keys. A node within it counts as one value."""
+    for name, value in section.items():
+        if isinstance(value, dict) and value and "_target_" not in value:
+            yield from leaves(value, f"{prefix}.{name}")
+        else:
+            yield f"{prefix}.{name}", value
 
 
 def read_primary(name: str, folders: Sequence[Path]) -> list[Primary]:
@@ -111,7 +122,12 @@ def _user_primary(body: dict[str, Any], path: Path) -> Primary:
     """Return a user's config file, with the options that its defaults list chooses set apart."""
     groups, others = _split_defaults(body.pop("defaults", []))
     # Some settings of the data do not amount to choosing other data.
-    typed = {key for key, value in body.items() if key != "data" or _is_whole(key, value)}
+    typed = {key for key, value in body.items() if key != "data" or is_whole(key, value)}
+    for group in GROUPS:
+        if is_whole(group, section := body.get(group)):
+            typed.add(f"{group}.{ALL_KEYS}")
+        elif isinstance(section, dict):
+            typed.update(key for key, _ in leaves(section, group))
     return Primary(
         body,
         groups=tuple(f"{group}={option}" for group, option in groups.items() if option is not None),
@@ -137,6 +153,11 @@ def _split_defaults(entries: list[Any]) -> tuple[dict[str, Any], list[Any]]:
     return groups, others
 
 
+def saved_jobs(text: str) -> list[dict[str, Any]]:
+    """Return the resolved config of each job that a study saved."""
+    return list(filter(None, yaml.safe_load_all(text)))
+
+
 def saved_primaries(text: str, experiment: str) -> list[Primary]:
     """Read the resolved config of a study, which has a document for each job.
 
@@ -151,7 +172,7 @@ def saved_primaries(text: str, experiment: str) -> list[Primary]:
             body = _completed_older_config(body, experiment)
         origin = body.pop("origin")
         primary = Primary(
-            {"question": None} | body,
+            {"question": None} | _with_experiment_references(body),
             choices={group: origin[group] for group in ("experiment", "classifier")},
             typed=frozenset(origin.get("typed", ())),
             folders=tuple(filter(Path.is_dir, map(Path, origin.get("config_dirs", ())))),
@@ -160,6 +181,18 @@ def saved_primaries(text: str, experiment: str) -> list[Primary]:
         )
         primaries.append(primary)
     return primaries
+
+
+def _with_experiment_references(body: dict[str, Any]) -> dict[str, Any]:
+    """Have a saved summary and sections refer to their experiment's settings again.
+
+    They were saved resolved, and would ignore a new value.
+    """
+    nodes = [body.get("summary"), *size_limits.children_of(body.get("sections")).values()]
+    for key, node in product(body.keys() & experiment_settings().keys(), nodes):
+        if isinstance(node, dict) and key in node and node[key] == body[key]:
+            node[key] = f"${{{key}}}"
+    return body
 
 
 def _experiment_of_older_config(text: str, path: Path) -> str:

@@ -3,9 +3,12 @@
 import copy
 import math
 import re
+import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import compress, product
+from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +16,7 @@ import yaml
 from omegaconf import DictConfig, OmegaConf
 
 from simbench.config import size_limits
+from simbench.config.carrying import Carrier
 from simbench.config.command import Command, Primary
 from simbench.config.folders import GROUPS, find_options
 from simbench.config.groups import (
@@ -33,8 +37,12 @@ from simbench.config.overrides import (
 )
 from simbench.config.references import by_level, helper_names, referred_axes, with_followers
 from simbench.config.size_limits import children_of
-from simbench.errors import InputError, suggest
+from simbench.errors import InputError, SimbenchWarning, suggest
+from simbench.plugins.snapshot import hash_of
 from simbench.study.nodes import as_setting
+
+#: The settings under `data` that name a file.
+FILE_KEYS = ("path", "label_file", "test_path", "test_label_file")
 
 
 @dataclass(frozen=True)
@@ -62,11 +70,16 @@ class Composer:
             size_limits.check_override(word)
         self.command, self._options = command, find_options(command.config_dirs)
         self._groups = GroupComposer(command.config_dirs, command.hydra)
+        self._carrier = Carrier(command.primaries)
+        #: The selectors that a config defines, and that no option's file does.
+        self._inline = self._carrier.selectors.keys() - self._options["selectors"].keys()
+        self._options["selectors"] |= dict.fromkeys(self._inline, Path())
+        self._warned: set[str] = set()
         # A config file may hold a sweep too, so Hydra's own settings are needed first.
         named = [word for word in command.overrides if key_of_override(word) in GROUPS]
         first = [(change, change.values[0]) for change in self._read(named, multirun=True)]
         with plain_errors():
-            node = self._groups.compose(command.primaries[0], first).hydra
+            node = self._compose(command.primaries[0], first).hydra
         self.hydra = HydraSettings(node, command.hydra, command.multirun)
 
     def of_trials(self, fixed: Sequence[str], trials: Sequence[Sequence[str]]) -> "Composer":
@@ -113,7 +126,22 @@ class Composer:
             if name in self._options["selectors"]:
                 cure = f"Add it with +selectors={name}, or leave the setting out."
             raise InputError(f"{key} is set, but no selector '{name}' is being run. {cure}")
+        self._warn_of_dropped({change.key for changes in sweeps for change in changes})
         return jobs
+
+    def _warn_of_dropped(self, overridden: set[str]) -> None:
+        """Say once which settings of the configs went with the options that were replaced."""
+        dropped = self._carrier.dropped()
+        if keys := [key for key in dropped if key not in overridden | self._warned]:
+            self._warned.update(keys)
+            source = "earlier study" if self.command.primaries[0].is_saved else "config file"
+            settings = ", ".join(f"{key}={as_setting(dropped[key])}" for key in keys)
+            warnings.warn(
+                f"The command chooses other options than the {source}, so these of its settings "
+                f"are dropped: {settings}.",
+                SimbenchWarning,
+                stacklevel=1,
+            )
 
     def _sweeps(self) -> list[list[ParsedOverride]]:
         """Return the command's overrides, or those of each of a sweeper's trials."""
@@ -138,11 +166,11 @@ class Composer:
         allow_missing: bool,
     ) -> Iterator[HydraJob]:
         """Yield the job of these values, or one for each level of the axes that are referred to."""
-        config, choices = self._base_config(primary, assignments)
+        config, choices, typed = self._base_config(primary, assignments)
         for change, value in assignments:
             if change.key in GROUPS or assign(config, change, value):
                 self._unused.discard(change.key)
-        typed = primary.typed | {change.key for change, _ in assignments}
+        typed |= {change.key for change, _ in assignments}
         if self.command.data:
             typed |= {"data"}
         unresolved: Any = OmegaConf.to_container(config)
@@ -170,43 +198,88 @@ class Composer:
         ]
         return keys + [key for key, levels in referred.items() if len(levels) > 1]
 
+    def _compose(self, primary: Primary, chosen: list[Assignment]) -> Composed:
+        """Have Hydra compose the chosen options, without the selectors that it has no file for."""
+        known: list[Assignment] = []
+        for change, value in chosen:
+            if change.key == "selectors":
+                value = [name for name in as_list(value) if name not in self._inline]
+            known.append((change, value))
+        return self._groups.compose(primary, known)
+
     def _base_config(
         self, primary: Primary, assignments: list[Assignment]
-    ) -> tuple[DictConfig, dict[str, Any]]:
-        """Return the config of the groups, the primary file and the objects given in Python."""
+    ) -> tuple[DictConfig, dict[str, Any], frozenset[str]]:
+        """Return the config of the groups, the primary file and the objects given in Python.
+
+        With it come the option of each group, and the primary's keys that still count as typed.
+        """
         chosen = [each for each in assignments if each[0].key in GROUPS]
+        _check_same_experiment(primary, chosen)
         replaced = {
             change.key for change, _ in chosen if change.prefix != "+" or change.key != "selectors"
         }
-        composed: Composed = self._groups.compose(primary, chosen)
+        composed = self._compose(primary, chosen)
         by_outcome = composed.config.get("selectors_for") or {}
         usual = by_outcome.get(_typed_outcome(primary, assignments))
         if usual and "selectors" not in replaced | primary.typed:
-            chosen = [(ParsedOverride("", "selectors", []), list(usual)), *chosen]
-            composed = self._groups.compose(primary, chosen)
+            usual_choice = (ParsedOverride("", "selectors", []), list(usual))
+            composed = self._compose(primary, [usual_choice, *chosen])
 
         config = copy.deepcopy(composed.config)
         primary.apply(config, replaced)
-        if self.command.selectors and "selectors" not in replaced:
-            config.selectors = {}
-        for added in (*composed.added, self.command.selectors):
-            config.selectors.merge_with(added)
+        config.pop("selectors_for", None)
+        self._settle_selectors(config, primary, chosen, composed)
         if self.command.data:
             config.data = self.command.data
-        config.pop("selectors_for", None)
-        _apply_selector_settings(config)
+            replaced.add("data")
+        typed = self._carrier.carry(primary, config, replaced)
         named = {group: name for group, name in primary.choices.items() if group not in replaced}
-        return config, composed.choices | named
+        return config, composed.choices | named, typed
+
+    def _settle_selectors(
+        self, config: DictConfig, primary: Primary, chosen: list[Assignment], composed: Composed
+    ) -> None:
+        """Give the config the selectors that the command chooses, adds or hands over in Python.
+
+        Each has its option's settings, under the experiment's `selector_settings`, under those of
+        the primary. An experiment cannot write its own under `selectors`, where they would bring in
+        a selector that the user has left out.
+        """
+        choices = [(c.prefix == "+", as_list(value)) for c, value in chosen if c.key == "selectors"]
+        named = [names for is_added, names in choices if not is_added][-1:]
+        if named:
+            nodes = _plain_selectors(config) | {n: {} for n in named[0] if n in self._inline}
+            config.selectors = {name: nodes[name] for name in named[0] if name in nodes} | nodes
+        elif self.command.selectors:
+            config.selectors = {}
+        for added in composed.added:
+            config.selectors.merge_with(added)
+        for name in (name for is_added, names in choices if is_added for name in names):
+            if name in self._inline:
+                config.selectors.setdefault(name, {})
+        for name, settings in (config.pop("selector_settings", None) or {}).items():
+            if name in config.selectors:
+                config.selectors[name].merge_with(settings)
+        if isinstance(config.selectors, DictConfig):  # Anything else is refused later.
+            config.selectors = self._carrier.carry_selectors(primary, _plain_selectors(config))
+            config.selectors.merge_with(self.command.selectors)
 
 
-def _apply_selector_settings(config: DictConfig) -> None:
-    """Move an experiment's `selector_settings` into those of its selectors that are run.
+def _plain_selectors(config: DictConfig) -> dict[str, Any]:
+    """Return a config's selectors as plain values, with their references unresolved."""
+    whole: Any = OmegaConf.to_container(config)
+    return dict(whole.get("selectors") or {})
 
-    Written under `selectors`, they would bring in a selector that the user has left out.
-    """
-    for name, settings in (config.pop("selector_settings", None) or {}).items():
-        if name in config.selectors:
-            config.selectors[name].merge_with(settings)
+
+def _check_same_experiment(primary: Primary, chosen: list[Assignment]) -> None:
+    """Refuse another experiment for a saved config, which sets all that an experiment could."""
+    for change, value in chosen if primary.is_saved else ():
+        if change.key == "experiment" and value != primary.choices["experiment"]:
+            raise InputError(
+                f"experiment={value} would have no effect, since a saved study has a value for "
+                "every setting. Change those settings, or start a new study with that experiment."
+            )
 
 
 def _typed_outcome(primary: Primary, assignments: list[Assignment]) -> str:
@@ -242,6 +315,22 @@ def output_folder(jobs: list[HydraJob], output: str | None) -> Path:
     return Path("outputs", name)
 
 
+def files_of(data: Any) -> dict[str, Path]:
+    """Return the files that a `data` section names, by their names as typed."""
+    names = (name for key in FILE_KEYS for name in as_list(children_of(data).get(key)))
+    return {name: Path(expanduser(name)) for name in names if isinstance(name, str)}  # noqa: PTH111
+
+
+def _hashes_of(files: dict[str, Path]) -> dict[str, str]:
+    """Return the hash of each file that can be read."""
+    hashes = {}
+    for name, path in files.items():
+        with suppress(OSError, ValueError):
+            if path.is_file():
+                hashes[name] = hash_of(path)
+    return hashes
+
+
 def saved_config(jobs: list[HydraJob], command: Command) -> str:
     """Return the jobs' configs as YAML, each with an `origin` that holds what a rerun needs too."""
     saved = []
@@ -254,6 +343,9 @@ def saved_config(jobs: list[HydraJob], command: Command) -> str:
         }
         if job.axes:
             origin["axes"] = [list(axis) for axis in dict.fromkeys(job.axes)]
+        if len(files := files_of(job.config.get("data"))) > 1:
+            # If one of them goes, a rerun cannot read the others to see whether they have changed.
+            origin["files"] = _hashes_of(files)
         saved.append(replace(job, config=job.config | {"origin": origin}))
     return to_yaml(saved)
 

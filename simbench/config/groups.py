@@ -70,10 +70,10 @@ class GroupComposer:
                 raise InputError(f"{change.key} cannot be removed. Choose an option of it instead.")
             if change.key != "selectors":
                 words.append(f"{change.key}={value}")
-            elif change.prefix == "+":
-                additions.append(f"selectors=[{','.join(as_list(value))}]")
-            else:
+            elif change.prefix != "+":
                 words.append(f"selectors=[{','.join(as_list(value))}]")
+            elif value:
+                additions.append(f"selectors=[{','.join(as_list(value))}]")
         asked = primary.groups, primary.defaults, primary.body.get("hydra")
         key = repr((asked, words, additions, self._hydra_overrides))
         known = self._cache.get(key) or self._composed(primary, words, additions)
