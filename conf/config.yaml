@@ -1,12 +1,14 @@
 # The top-level settings. `python docs/make_tables.py` copies the comment above each key into
 # docs/configuration.md. A list of values for a setting under data, perturb, preprocess, resampling,
-# selectors or classifier is an axis of the grid.
+# selectors or classifier is an axis of the grid. A range under the first three, such as
+# {low: 30, high: 500, log: true}, makes a sampled design.
 defaults:
   - _self_
   - data: blobs
   - selectors: [anova, mutual_info, rfecv, ga, tree, lasso_codes, random, variance]
   - resampling: auto
   - classifier: auto
+  - design: auto
   - backend: local
   - experiment: overlap
 

@@ -38,6 +38,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 
+@cache
 def annotations_of(target: Any) -> dict[str, Any]:
     """Return the parameter annotations of a function, or of a class's constructor."""
     hints = get_type_hints(

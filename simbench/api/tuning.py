@@ -85,7 +85,7 @@ def _winner(name: str, values: pd.Series, objective: str, tables: StudyTables) -
         raise InputError(f"No setting of {name} has a value of {objective} to tune by. {cause}")
     gains = -values if is_lower_better(objective) else values
     best = sorted(values.index[np.isclose(gains, gains.max(), rtol=1e-12, atol=0)])
-    return best[stream(tables.study.cells[0].seed, "tuning", name).integers(len(best))]
+    return best[stream(tables.study.root_seeds[0], "tuning", name).integers(len(best))]
 
 
 def _selector_settings(cell: Cell, axes: list[str]) -> dict[str, Setting]:

@@ -23,13 +23,14 @@ from simbench.config.extensions import (
     stability_measures,
     summary_node,
 )
-from simbench.config.grid.job_grid import JobGrid
+from simbench.config.grid.job_grid import grid_layout
+from simbench.config.grid.sampled import sampled_layout, sampling_method
 from simbench.config.grid.sources import Sources, StoredFiles
 from simbench.config.grid.union import keep_columns, merge_cells
 from simbench.config.groups import plain_errors
 from simbench.config.objective import objective_of, tuning_of
-from simbench.config.overrides import as_list
-from simbench.config.resources import check_task_count, choose_backend
+from simbench.config.overrides import as_list, key_of_override
+from simbench.config.resources import choose_backend
 from simbench.config.schema import Settings, read_settings
 from simbench.errors import InputError, suggest
 from simbench.execution.backends import Backend
@@ -101,8 +102,7 @@ def build_config(command: Command | Composer, stored_files: StoredFiles | None =
     composer = command if isinstance(command, Composer) else Composer(command)
     command, jobs = composer.command, composer.jobs()
     settings = [read_settings(job.config) for job in jobs]
-    if not command.primaries[0].is_saved:  # Merged studies ran apart, and the first one decides.
-        _check_same_in_all_jobs(jobs)
+    _check_same_in_all_jobs(jobs, command.primaries[0].is_saved)
     job, first = jobs[0], settings[0]
 
     fingerprints = Fingerprints()
@@ -137,9 +137,15 @@ def build_config(command: Command | Composer, stored_files: StoredFiles | None =
     )
 
 
-def _check_same_in_all_jobs(jobs: list[HydraJob]) -> None:
-    """Refuse a sweep over a setting that applies to the whole run."""
-    for key in SAME_IN_ALL_JOBS:
+def _check_same_in_all_jobs(jobs: list[HydraJob], is_saved: bool) -> None:
+    """Refuse a sweep over a setting that applies to the whole run.
+
+    Merged studies ran apart, so their saved jobs may differ, and the first one decides. So it does
+    for the heat maps of several experiments.
+    """
+    swept = {key_of_override(word).partition(".")[0] for job in jobs for word in job.swept}
+    keys = [key for key in SAME_IN_ALL_JOBS if key in swept or not is_saved]
+    for key in [*keys, *swept & {"heatmap"}]:
         if any(job.config[key] != jobs[0].config[key] for job in jobs):
             raise InputError(f"{key} differs between jobs, but a sweep is one run. Give one value.")
 
@@ -158,19 +164,17 @@ def _expand(
 
     plugin_dirs = _plugin_dirs(command, jobs)
     with plugins_importable(plugin_dirs):
-        grids = [
-            JobGrid(job, each, sources, fingerprints)
-            for job, each in zip(jobs, settings, strict=True)
-        ]
-        check_task_count(sum(grid.least_tasks for grid in grids))
-        cells_by_job = [grid.cells for grid in grids]
-        cells = merge_cells(chain.from_iterable(cells_by_job))
+        if method := sampling_method(jobs, settings):
+            layout = sampled_layout(method, jobs, settings, sources, fingerprints)
+        else:
+            layout = grid_layout(jobs, settings, sources, fingerprints)
+        cells = merge_cells(chain.from_iterable(layout.cells_by_job))
         columns = {name for cell in cells for name in cell.settings}
         stability, user_measures = stability_measures(union("stability"), columns, fingerprints)
         sections = report_sections(union("sections"), fingerprints)
         summary = summary_node([each.summary for each in settings], fingerprints)
         versions = package_versions(set(chain.from_iterable(fingerprints.libraries.values())))
-    cells = keep_columns(cells, set(chain.from_iterable(grid.listed_columns for grid in grids)))
+    cells = keep_columns(cells, layout.listed_columns)
 
     first, modules = settings[0], fingerprints.snapshot.sources
     title, question = _heading(jobs, first)
@@ -195,8 +199,10 @@ def _expand(
         min_frequency=first.signature.min_frequency,
         libraries=fingerprints.libraries,
         plugin_source={path: decode_source(each.content) for path, each in modules.items()},
+        factors=layout.ranged_factors,
+        sampling=layout.sampling,
     )
-    return declare_design(study, chain.from_iterable(grid.axes() for grid in grids)), cells_by_job
+    return declare_design(study, layout.axes), layout.cells_by_job
 
 
 def _heading(jobs: list[HydraJob], settings: Settings) -> tuple[str, str]:
@@ -229,6 +235,7 @@ def _with_known_plot_axes(study: Study, typed: frozenset[str]) -> Study:
     """
     design = Design(study)
     factors = [*design.factors, *design.varied_selector_axes]
+    sizes = ["k"] if any(len(cell.ks) > 1 for cell in study.cells) else []
 
     def known(key: str, axes: tuple[str, ...], choices: list[str]) -> tuple[str, ...]:
         """Return those of a setting's axes that are among the choices."""
@@ -242,7 +249,7 @@ def _with_known_plot_axes(study: Study, typed: frozenset[str]) -> Study:
 
     return replace(
         study,
-        x_axes=known("x_axis", study.x_axes, [*factors, *difficulty_columns(study)]),
+        x_axes=known("x_axis", study.x_axes, [*factors, *sizes, *difficulty_columns(study)]),
         heatmap_axes=known("heatmap", study.heatmap_axes, factors),
     )
 

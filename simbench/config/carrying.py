@@ -21,6 +21,7 @@ _NAMING_KEYS = {
     "data": ("_target_", "name"),
     "classifier": ("_target_", "auto"),
     "resampling": ("method",),
+    "design": ("method",),
     "backend": ("name",),
 }
 # Only these are imported to learn their arguments. A user's module is not on the path yet.

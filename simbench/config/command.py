@@ -17,6 +17,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from simbench.config import size_limits
 from simbench.config.folders import GROUPS, experiment_settings, find_options
+from simbench.config.ranges import is_range, packed_ranges
 from simbench.errors import InputError, suggest
 from simbench.paths import CONF, CONFIG_HEADER
 
@@ -27,6 +28,7 @@ _DEFINING = {
     "data": "_target_",
     "classifier": "_target_",
     "resampling": "method",
+    "design": "method",
     "backend": "name",
 }
 #: In `Primary.typed`, `GROUP.*` says that the user wrote the group's whole section.
@@ -68,7 +70,7 @@ class Primary:
                 continue
             if self.is_saved or is_whole(key, value):
                 config.pop(key, None)
-            config.merge_with({key: value})
+            config.merge_with(packed_ranges({key: value}))
 
 
 def is_whole(key: str, value: Any) -> bool:
@@ -81,9 +83,9 @@ def is_whole(key: str, value: Any) -> bool:
 
 
 def leaves(section: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
-    """Yield a section's values by their dotted keys. A node within it counts as one value."""
+    """Yield a section's values by their dotted keys. A node or a range counts as one value."""
     for name, value in section.items():
-        if isinstance(value, dict) and value and "_target_" not in value:
+        if isinstance(value, dict) and value and "_target_" not in value and not is_range(value):
             yield from leaves(value, f"{prefix}.{name}")
         else:
             yield f"{prefix}.{name}", value

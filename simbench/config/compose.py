@@ -35,7 +35,14 @@ from simbench.config.overrides import (
     key_of_override,
     read_override,
 )
-from simbench.config.references import by_level, helper_names, referred_axes, with_followers
+from simbench.config.ranges import unpack_ranges
+from simbench.config.references import (
+    by_level,
+    helper_names,
+    name_referred_ranges,
+    referred_axes,
+    with_followers,
+)
 from simbench.config.size_limits import children_of
 from simbench.errors import InputError, SimbenchWarning, suggest
 from simbench.plugins.snapshot import hash_of
@@ -167,12 +174,14 @@ class Composer:
     ) -> Iterator[HydraJob]:
         """Yield the job of these values, or one for each level of the axes that are referred to."""
         config, choices, typed = self._base_config(primary, assignments)
+        unpack_ranges(config)
         for change, value in assignments:
             if change.key in GROUPS or assign(config, change, value):
                 self._unused.discard(change.key)
         typed |= {change.key for change, _ in assignments}
         if self.command.data:
             typed |= {"data"}
+        name_referred_ranges(config)
         unresolved: Any = OmegaConf.to_container(config)
         size_limits.check_references(unresolved)
         names = helper_names(unresolved, OmegaConf.to_container(self.hydra.node))

@@ -10,7 +10,7 @@ import yaml
 from simbench.errors import InputError, SimbenchWarning
 from simbench.paths import CONF
 
-GROUPS = ("experiment", "data", "selectors", "resampling", "classifier", "backend")
+GROUPS = ("experiment", "data", "selectors", "resampling", "classifier", "design", "backend")
 
 
 def find_options(user_folders: Sequence[Path] = ()) -> dict[str, dict[str, Path]]:

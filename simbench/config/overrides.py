@@ -9,10 +9,11 @@ from typing import Any
 
 import yaml
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Glob, Override, QuotedString
+from hydra.core.override_parser.types import Glob, IntervalSweep, Override, QuotedString
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 
+from simbench.config.ranges import is_range, misplaced, range_of_interval
 from simbench.errors import InputError, suggest
 from simbench.paths import CONF
 
@@ -92,6 +93,10 @@ def read_override(word: str, options: dict[str, dict[str, Path]], multirun: bool
 
     try:
         override = _parse(key, text)
+        if isinstance(interval := override.value(), IntervalSweep):
+            if key in options:
+                raise misplaced(key)
+            return ParsedOverride(prefix, key, [range_of_interval(key, interval, text)])
         values = _values(override, list(options.get(key, ())))
     except HydraException as error:
         raise InputError(
@@ -133,11 +138,6 @@ def _values(override: Override, group_options: list[str]) -> list[Any]:
         return [value]
     if isinstance(value, Glob):
         values: list[Any] = value.filter(group_options)
-    elif override.is_interval_sweep():
-        raise InputError(
-            f"{key} is an interval, but a grid needs values. Use range() or a list, "
-            "or hydra/sweeper=optuna."
-        )
     else:
         values = [_unquoted(each) for each in islice(override.sweep_iterator(), MAX_SWEEP + 1)]
     if not values:
@@ -222,12 +222,18 @@ def assign(config: DictConfig, change: ParsedOverride, value: Any) -> bool:
     if change.key == "sections" and change.prefix == "+":
         listed: Any = OmegaConf.to_container(config)
         value = [*as_list(listed.get("sections", [])), *as_list(value)]
-    # A mapping is merged into what is there, and a list cannot take that.
-    present = OmegaConf.select(config, change.key, throw_on_resolution_failure=False)
     OmegaConf.update(
-        config, change.key, value, merge=not OmegaConf.is_list(present), force_add=True
+        config, change.key, value, merge=_merges(config, change.key, value), force_add=True
     )
     return True
+
+
+def _merges(config: DictConfig, key: str, value: Any) -> bool:
+    """Return whether a value is merged into what is there. A list or a range is replaced whole."""
+    present = OmegaConf.select(config, key, throw_on_resolution_failure=False)
+    if isinstance(present, DictConfig) and is_range(OmegaConf.to_container(present)):
+        return isinstance(value, dict) and not is_range(value)
+    return not OmegaConf.is_list(present)
 
 
 def _remove(config: DictConfig, key: str) -> None:

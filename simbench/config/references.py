@@ -11,6 +11,7 @@ from typing import Any
 from omegaconf import DictConfig, OmegaConf
 
 from simbench.config.folders import experiment_settings
+from simbench.config.ranges import dotted, is_range, leaves
 from simbench.config.schema import Settings
 from simbench.config.size_limits import children_of
 from simbench.errors import InputError
@@ -44,6 +45,25 @@ def by_level(config: DictConfig, axes: dict[str, list[Any]]) -> Iterator[DictCon
         for key, level in zip(axes, chosen, strict=True):
             OmegaConf.update(one, key, level, merge=False)
         yield one
+
+
+def name_referred_ranges(config: DictConfig) -> None:
+    """Give each range that is referred to a name, which its followers then share.
+
+    Without it, they would be copies that are drawn apart.
+    """
+    plain: Any = OmegaConf.to_container(config)
+    values = {dotted(path): value for path, value in leaves(plain)}
+    ranged = [key for key, value in values.items() if is_range(value)]
+    for key, *followers in with_followers(plain, ranged) if ranged else ():
+        for follower in followers:
+            if not _REFERENCE.fullmatch(values[follower]):
+                raise InputError(
+                    f"{follower} is {values[follower]!r}, but {key} has a range, which a setting "
+                    "can only follow as it is. Leave the reference alone in its value."
+                )
+        if followers and not values[key].get("name"):
+            OmegaConf.update(config, f"{key}.name", key, force_add=True)
 
 
 def with_followers(config: dict[str, Any], keys: Iterable[str]) -> list[tuple[str, ...]]:

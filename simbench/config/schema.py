@@ -10,6 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from simbench.config.folders import experiment_settings
 from simbench.config.overrides import as_list
+from simbench.config.ranges import RANGED_SECTIONS, dotted, is_range, leaves, misplaced
 from simbench.errors import InputError, suggest
 from simbench.measures.registry import COMPLEXITY_MEASURES, STABILITY_MEASURES
 from simbench.parameters import (
@@ -30,6 +31,9 @@ Arguments = dict[str, Any]
 
 #: Tuning numbers its replicates from here, beyond the reach of any study.
 TUNING_START = 10**9
+MAX_POINTS = 2**16
+MAX_END = 1e15  # Of a range. Beyond it, floats skip whole numbers.
+DEFAULT_POINTS: int = yaml.safe_load((CONF / "design/auto.yaml").read_bytes())["n"]
 
 
 Names = Annotated[list[str], BeforeValidator(as_list)]
@@ -69,6 +73,24 @@ class BackendSettings(_StrictModel):
     address: str | None = None
 
 
+class DesignSettings(_StrictModel):
+    """The section `design`."""
+
+    method: Literal["auto", "grid", "sobol", "lhs", "random"]
+    n: Annotated[int, Field(ge=1, le=MAX_POINTS)] = DEFAULT_POINTS
+
+
+class RangeSettings(_StrictModel):
+    """A range, as a config writes it."""
+
+    low: float
+    high: float
+    log: bool = False
+    #: None leaves it to the setting.
+    integer: bool | None = None
+    name: str | None = None
+
+
 class Settings(_StrictModel):
     """The keys of conf/config.yaml."""
 
@@ -103,6 +125,7 @@ class Settings(_StrictModel):
     selectors: Arguments
     resampling: Arguments
     classifier: Arguments
+    design: DesignSettings
     backend: BackendSettings
     #: The function that gives `summary.csv`, where an experiment does not take the usual means.
     summary: Arguments | None = None
@@ -120,7 +143,7 @@ def read_settings(config: Arguments) -> Settings:
             _check_experiment_setting(key, config.pop(key), config.get("summary"))
         else:
             _refuse_unknown(key, config)
-    settings: Settings = _validated(Settings, config, "")
+    settings: Settings = _validated(Settings, _without_range_of_k(config), "")
     is_in_process = settings.pdb or settings.workers == 0
     if is_in_process and (settings.timeout or settings.backend.name != "local"):
         raise InputError(
@@ -134,6 +157,28 @@ def read_settings(config: Arguments) -> Settings:
     check_measures("stability", [each for each in settings.stability if isinstance(each, str)])
     check_measures("complexity", settings.complexity)
     return settings
+
+
+def _without_range_of_k(config: Arguments) -> Arguments:
+    """Refuse a range on a top-level setting, but leave one that k follows to the design."""
+    for path, value in leaves(config):
+        is_of_a_node = path[0] in (*RANGED_SECTIONS, "selectors", "classifier") or len(path) > 2
+        if is_range(value) and not is_of_a_node and path != ("k",):
+            raise misplaced(dotted(path))
+    return config | {"k": "auto"} if is_range(config.get("k")) else config
+
+
+def read_range(written: Arguments, key: str) -> RangeSettings:
+    """Check the range of a setting."""
+    found: RangeSettings = _validated(RangeSettings, written, f"{key}.")
+    ends = f"{key} has a range from {found.low:g} to {found.high:g}"
+    if found.low >= found.high:
+        raise InputError(f"{ends}, but low must lie below high. For one value, give that value.")
+    if max(-found.low, found.high) > MAX_END:
+        raise InputError(f"{ends}, past the limit of {MAX_END:g}. Narrow it.")
+    if found.log and found.low <= 0:
+        raise InputError(f"{ends}, but a log scale starts above 0. Raise low, or leave log out.")
+    return found
 
 
 def _check_experiment_setting(key: str, value: Any, summary: Any) -> None:

@@ -10,7 +10,9 @@ from typing import Any
 import yaml
 from hydra.core.plugins import Plugins
 from hydra.plugins.config_source import ConfigResult
+from omegaconf import OmegaConf
 
+from simbench.config.ranges import packed_ranges
 from simbench.errors import InputError
 from simbench.hydra_internals import FolderSource
 
@@ -41,7 +43,21 @@ class CheckedFolder(FolderSource):
                 result.header["package"] = f"selectors.{name}"
             elif group == "experiment":
                 result.header["package"] = "_global_"
+        _pack_ranges(result, group)
         return result
+
+
+def _pack_ranges(result: ConfigResult, group: str) -> None:
+    """Let the ranges in a file take the place of lists, which Hydra would refuse to merge."""
+    body: Any = OmegaConf.to_container(result.config)
+    package = result.header.get("package") or group or "_global_"
+    if not isinstance(body, dict):
+        return
+    packed = (
+        packed_ranges(body) if package == "_global_" else packed_ranges({package: body})[package]
+    )
+    if packed != body:
+        result.config = OmegaConf.create(packed)
 
 
 def search_path(folder: Path) -> str:

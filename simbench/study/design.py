@@ -12,7 +12,7 @@ from typing import Any
 
 import pandas as pd
 
-from simbench.study.model import Cell, Factor, Setting, Study
+from simbench.study.model import Cell, Factor, Sampling, Setting, Study
 
 #: The columns that one axis sets: its own, and those that follow it through `${...}`.
 Axis = tuple[str, ...]
@@ -33,6 +33,11 @@ class Design:
         prefixes = tuple({f"{cell.selector.name}." for cell in study.cells})
         #: Those of them that belong to one selector.
         self.selector_axes = [axis for axis in self.axes if axis.startswith(prefixes)]
+
+    @property
+    def is_sampled(self) -> bool:
+        """Whether its datasets are points drawn from ranges, and not a grid."""
+        return self.study.sampling is not None
 
     @cached_property
     def declared(self) -> tuple[Factor, ...]:
@@ -62,6 +67,8 @@ class Design:
             is_control=[cell.selector.is_control for cell in cells],
             is_real=[cell.source.is_real for cell in cells],
         )
+        if self.is_sampled:
+            table["point"] = [cell.point for cell in cells]
         if len(levels_of("resampling", cells)) > 1:
             table["scheme"] = [cell.resampling.scheme.label for cell in cells]
         return table.rename_axis("cell")
@@ -107,13 +114,18 @@ def declare_design(study: Study, axes: Iterable[Axis]) -> Study:
     `dataset` itself is the last factor.
 
     Each setting of a selector that varies is a factor of that selector, since it names a series.
+
+    The ranges among the study's present factors stay, and come first. Their points differ anyway,
+    so neither `dataset` nor the seed is a factor beside them.
     """
     axes = list(dict.fromkeys(axes))
     of_selectors = _selector_factors(study)
     design = Design(replace(study, factors=of_selectors))
     table = design.cells
 
+    ranged = [factor for factor in study.factors or () if factor.range]
     skipped = {*design.selector_axes, *_NAMING}
+    skipped.update(*((factor.name, *factor.axis, "root_seed") for factor in ranged))
     if "scheme" in table:
         skipped.update(_SCHEME)
         axes = [tuple("scheme" if name in _SCHEME else name for name in axis) for axis in axes]
@@ -122,12 +134,15 @@ def declare_design(study: Study, axes: Iterable[Axis]) -> Study:
     if "scheme" in table:
         levels["scheme"] = tuple(table["scheme"].unique().tolist())
 
+    if ranged:  # The points meet the levels in no meaningful order.
+        levels = {name: tuple(sorted(values, key=_sort_key)) for name, values in levels.items()}
+
     axis_of = _by_first_column(axes, list(levels))
     names = _without_redundant(list(levels), axis_of, table)
     factors = [Factor(name, levels[name], axis=axis_of.get(name, ())) for name in names]
-    if table.duplicated([*names, "series"]).any():
+    if not ranged and table.duplicated([*names, "series"]).any():
         factors.append(Factor("dataset", tuple(table["dataset"].unique().tolist())))
-    return replace(study, factors=(*factors, *of_selectors))
+    return replace(study, factors=(*ranged, *factors, *of_selectors))
 
 
 def declared_axes(study: Study) -> list[Axis]:
@@ -147,6 +162,11 @@ def _factors_of_older_store(study: Study) -> tuple[Factor, ...]:
     others pass for its followers.
     """
     return declare_design(study, axes=()).factors or ()
+
+
+def _sort_key(level: Setting) -> tuple[bool, Any]:
+    """Return what orders levels: numbers by size, and then all else as text."""
+    return (False, level) if isinstance(level, int | float) else (True, str(level))
 
 
 def _selector_factors(study: Study) -> tuple[Factor, ...]:
@@ -188,6 +208,16 @@ def _without_redundant(columns: list[str], axes: Collection[str], table: pd.Data
 def levels_of(column: str, cells: Sequence[Cell]) -> tuple[Setting, ...]:
     """Return the distinct values of a setting, among the cells that have it."""
     return tuple(dict.fromkeys(c.settings[column] for c in cells if column in c.settings))
+
+
+def impossible_in_words(sampling: Sampling) -> str:
+    """Return a warning that counts a design's impossible points, and gives the first's reason."""
+    first = sampling.impossible[0]
+    return (
+        f"Of the design's {sampling.n_points:,} points, {len(sampling.impossible):,} cannot exist, "
+        f"and the results say nothing of their part of the ranges. At point {first.point}: "
+        f"{first.reason}"
+    )
 
 
 def level_text(value: Any) -> str:

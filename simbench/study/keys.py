@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 PIPELINE_VERSION = 1
 # Raise it when a change alters what a dataset's description holds.
 DESCRIPTION_VERSION = 1
+#: The one of `Cell.corrections` that alters only the fits on shuffled labels.
+SHUFFLES_ACROSS_GROUPS = "shuffles across groups"
 
 
 def digest(*parts: Any) -> str:
@@ -94,7 +96,11 @@ def _resampling_identity(cell: "Cell") -> str:
 
 def cell_key(cell: "Cell") -> str:
     """Return what decides a cell's fits, but for their replicate, resample and k."""
-    return digest(cell.resample_key, cell.selector.key, cell.purpose)
+    is_shuffled = cell.purpose == "shuffled"
+    corrections = [
+        each for each in cell.corrections if is_shuffled or each != SHUFFLES_ACROSS_GROUPS
+    ]
+    return digest(cell.resample_key, cell.selector.key, cell.purpose, *corrections)
 
 
 def task_key(cell: "Cell", replicate: int, resample: int, k: int | None) -> str:
@@ -120,6 +126,15 @@ def selector_seed_name(cell: "Cell") -> str:
 def task_seed(cell: "Cell", replicate: int, resample: int, k: int | None) -> int:
     """Return the seed that a selector gets for one fit."""
     return derive_seed(cell.selector_seed_name, replicate, resample, k or 0)
+
+
+def point_seed(root_seed: int, number: int, values: tuple[float, ...]) -> int:
+    """Return what takes the place of the root seed at one point of a sampled design.
+
+    The values enter it, so that the points of two designs are independent if they are merged. It
+    has 60 bits, since among thousands of points two would share 32.
+    """
+    return int(digest(root_seed, "point", number, values)[:15], 16)
 
 
 def dataset_seed(root_seed: int, replicate: int) -> int:

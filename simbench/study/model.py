@@ -10,8 +10,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
+from simbench.arrays import Floats
 from simbench.outcomes import OUTCOMES, Outcome, OutcomeName
 from simbench.preprocessing.steps import Preprocessing
 from simbench.resampling import Resampling
@@ -19,6 +22,7 @@ from simbench.study import keys
 
 Node = dict[str, Any]  # A `_target_` and its arguments, as Hydra instantiates them.
 Setting = bool | int | float | str | None
+SamplingMethod = Literal["sobol", "lhs", "random"]
 
 
 @dataclass(frozen=True)
@@ -139,6 +143,7 @@ class Cell:
     source: Source
     selector: EstimatorSpec
     ks: tuple[int, ...]
+    #: The study's root seed; in a sampled design the point's own, which derives from that.
     seed: int = 0
     replicates: int = 1
     resampling: Resampling = field(default_factory=Resampling)
@@ -154,6 +159,10 @@ class Cell:
     settings: dict[str, Setting] = field(default_factory=dict)
     #: Which replicates it has, unless these count from 0.
     replicate_numbers: tuple[int, ...] = ()
+    #: The number of its point in a sampled design. It is a label, and enters no key.
+    point: int | None = None
+    #: The names of the corrections since 0.2.0 that alter its fits. They enter its keys.
+    corrections: tuple[str, ...] = ()
 
     @property
     def numbers(self) -> Sequence[int]:
@@ -213,6 +222,8 @@ class Cell:
             preprocessing=self.preprocessing,
             purpose="reference",
             replicate_numbers=self.replicate_numbers,
+            point=self.point,
+            corrections=self.corrections,
         )
 
     @cached_property
@@ -257,6 +268,59 @@ class Tuning:
 
 
 @dataclass(frozen=True)
+class Range:
+    """The values from `low` to `high` that a sampled design draws a factor from."""
+
+    low: float
+    high: float
+    log: bool = False
+    is_integer: bool = False
+
+    def _scaled(self, values: Any) -> Any:
+        return np.log(values) if self.log else np.asarray(values, dtype=np.float64)
+
+    def value_at(self, unit: Floats) -> NDArray[Any]:
+        """Return the values that numbers from 0 to 1 stand for.
+
+        A whole number gets the share of the values that round to it, and so the ends no less.
+        """
+        margin = 0.5 if self.is_integer else 0
+        start, stop = self._scaled([self.low - margin, self.high + margin])
+        values = start + np.asarray(unit) * (stop - start)
+        values = np.exp(values) if self.log else values
+        if self.is_integer:
+            return np.clip(np.floor(values + 0.5), self.low, self.high).astype(np.int64)
+        return np.clip(values, self.low, self.high)
+
+    def position(self, values: Floats) -> Floats:
+        """Return where values lie on the range's scale: 0 at `low`, and 1 at `high`."""
+        start, stop = self._scaled([self.low, self.high])
+        return (self._scaled(values) - start) / (stop - start)
+
+
+@dataclass(frozen=True)
+class ImpossiblePoint:
+    """A point of a sampled design at which no dataset or no fit can exist. It has no cells."""
+
+    point: int
+    #: Its ranges' values and its lists' levels, by column.
+    settings: dict[str, Setting]
+    reason: str
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """How the points of a sampled design were drawn."""
+
+    method: SamplingMethod
+    #: As asked for, with the impossible ones.
+    n_points: int
+    impossible: tuple[ImpossiblePoint, ...] = ()
+    #: The root seed, which the cells of a point do not hold.
+    seed: int = 0
+
+
+@dataclass(frozen=True)
 class Factor:
     """One thing that a study varies. `design.declare_design` says which settings count."""
 
@@ -269,6 +333,8 @@ class Factor:
     #: The columns that its axis sets: its own, and those that follow it through `${...}`. Empty if
     #: it is no axis, but differs between the chosen options or between merged studies.
     axis: tuple[str, ...] = ()
+    #: What a sampled design draws it from. It then has no `levels`.
+    range: Range | None = None
 
 
 @dataclass(frozen=True)
@@ -305,6 +371,16 @@ class Study:
     tuning: Tuning | None = None
     #: The design. None in a study that 0.2.0 or earlier stored.
     factors: tuple[Factor, ...] | None = None
+    #: None for a grid.
+    sampling: Sampling | None = None
+
+    @property
+    def root_seeds(self) -> list[int]:
+        """The values of the setting `seed`."""
+        if self.sampling is None:
+            return list(dict.fromkeys(cell.seed for cell in self.cells))
+        seeds = (cell.settings.get("root_seed", self.sampling.seed) for cell in self.cells)
+        return [seed for seed in dict.fromkeys(seeds) if isinstance(seed, int)]
 
     def planned_cells(self) -> Iterator[Cell]:
         """Yield the cells, and with them their reference fits and label shuffles."""

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from simbench.config.grid.axes import expand
+from simbench.config.grid.corrections import corrections_of
 from simbench.config.grid.node_checks import build_or_explain, check_node
 from simbench.config.grid.preview import DatasetPreview
 from simbench.config.overrides import as_list
@@ -122,6 +123,7 @@ def make_cell(
         reference=reference,
         n_shuffles=shuffles.n if is_real else 0,
         resamples_per_shuffle=shuffles.resamples if is_real else 0,
+        corrections=corrections_of(preview, selector, preprocessing),
         **fields,
     )
 

@@ -128,7 +128,7 @@ class Sources:
         """Return the source of a dataset, having drawn its first replicate."""
         key = digest(node, perturb, like, seed)
         if key not in self._previews:
-            source = self._source(node, perturb, like)
+            source = self.source(node, perturb, like)
             dataset = self.draw(source, seed)
             preview = preview_of(dataset, source)
             # The level without a signal keeps the k of the levels that have one.
@@ -151,17 +151,22 @@ class Sources:
 
     def is_real(self, point: DataPoint) -> bool:
         """Return whether a point is real data: read, or a fixed table that a plug-in hands out."""
-        return self._source(point.node, {}, point.like).is_real
+        return self.source(point.node, {}, point.like).is_real
 
-    def _source(self, node: Node, perturb: dict[str, Any], like: Node | None) -> Source:
-        """Return the source of a node under these perturbations, without its shape."""
+    def source(
+        self, node: Node, perturb: dict[str, Any], like: Node | None, alike: Source | None = None
+    ) -> Source:
+        """Return the source of a node under these perturbations, without its shape.
+
+        `alike` is a source of the same generator. If its rows are new, so are this one's.
+        """
         key = digest(node, like)
         if key not in self._unperturbed:
-            self._unperturbed[key] = self._unperturbed_source(node, like)
+            self._unperturbed[key] = self._unperturbed_source(node, like, alike)
         source = self._unperturbed[key]
         return replace(source, name=source.name + _bracketed(perturb), perturb=perturb)
 
-    def _unperturbed_source(self, node: Node, like: Node | None) -> Source:
+    def _unperturbed_source(self, node: Node, like: Node | None, alike: Source | None) -> Source:
         """Return a node's source. A user's generator is drawn twice, to see if its rows are new."""
         problem, traits = self._problem(node, like), _traits(node)
         if traits.is_reader:
@@ -176,7 +181,7 @@ class Sources:
             problem=problem,
             file_label=self._problem(like, None) if like else "",
         )
-        if is_ours(node["_target_"]):
+        if is_ours(node["_target_"]) or (alike and alike.has_new_samples):
             return source
         first, second = (self.draw(source, 0, draw) for draw in (0, 1))
         if first.truth is None and is_same_table(first, second):

@@ -164,7 +164,7 @@ def _all_settings(cell: Cell, changes: set[str], unknown: dict[str, Setting]) ->
         **{data_column(name): value for name, value in data.items()},
         **preprocessing_settings(cell.preprocessing),
         **scheme_settings(cell.resampling),
-        "root_seed": cell.seed,
+        **({"root_seed": cell.seed} if cell.point is None else {}),
         **({"classifier": model.name} if model else {}),
         **dict(flatten(_with_defaults(model.node) if model else {}, "classifier.")),
         **unknown,

@@ -1,0 +1,3 @@
+# Sobol points if a setting has a range, and else the grid
+method: auto
+n: 256
