@@ -199,23 +199,23 @@ def _run_chunk(run_id: str, payload: bytes, packed: bytes) -> tuple[list[WorkRes
     """Do a chunk as a dask task, and return its results and its seconds."""
     thread = threading.get_ident()
     with _idle_lock:  # Once it is off the list, no timer can close it.
-        slot = _idle.pop((run_id, thread), None)
-    slot = slot or _ThreadWorker(payload)
-    if slot.idle_timer is not None:
-        slot.idle_timer.cancel()
+        process = _idle.pop((run_id, thread), None)
+    process = process or _ThreadWorker(payload)
+    if process.idle_timer is not None:
+        process.idle_timer.cancel()
 
     started, chunk = time.perf_counter(), pickle.loads(packed)
-    with _when_abandoned(slot.close):
-        results = list(slot.worker.run(chunk))
+    with _when_abandoned(process.close):
+        results = list(process.worker.run(chunk))
     if len(results) < len(chunk):
         from distributed import Reschedule
 
         raise Reschedule  # Should the client want the chunk after all, it must be whole.
-    slot.idle_timer = threading.Timer(IDLE_SECONDS, _end_run, [run_id, thread])
-    slot.idle_timer.daemon = True
+    process.idle_timer = threading.Timer(IDLE_SECONDS, _end_run, [run_id, thread])
+    process.idle_timer.daemon = True
     with _idle_lock:
-        _idle[run_id, thread] = slot
-    slot.idle_timer.start()
+        _idle[run_id, thread] = process
+    process.idle_timer.start()
     return results, time.perf_counter() - started
 
 

@@ -1,1 +1,0 @@
-from simbench.execution.backends.local import InProcess  # noqa: F401  # FORWARD
