@@ -80,9 +80,7 @@ class Carrier:
                 OmegaConf.update(config, key, value, merge=False, force_add=True)
                 self._kept.add(key)
                 yield key
-            elif value is not None and (
-                is_users or _is_unrecorded_change(primary, key, value, new)
-            ):
+            elif value is not None and (is_users or _is_saved_change(primary, key, value, new)):
                 self._dropped[key] = value
 
     def _note_absent_selectors(self, primary: Primary, config: DictConfig) -> Iterator[str]:
@@ -114,7 +112,7 @@ def _is_set_by_user(primary: Primary, key: str) -> bool:
     return not primary.typed.isdisjoint({f"{group}.{ALL_KEYS}", *enclosing})
 
 
-def _is_unrecorded_change(primary: Primary, key: str, value: Any, new: dict[Any, Any]) -> bool:
+def _is_saved_change(primary: Primary, key: str, value: Any, new: dict[Any, Any]) -> bool:
     """Return whether a new option replaces a saved value.
 
     That may have been the user's too, since releases up to 0.2.0 did not record all such keys.

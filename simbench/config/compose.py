@@ -320,7 +320,7 @@ def output_folder(jobs: list[HydraJob], output: str | None) -> Path:
             return folder
     name, data = study_name(jobs), first.config.get("data")
     if isinstance(data, dict) and isinstance(path := data.get("path"), str):
-        name += "_" + re.sub(r"(\.\w+)?(\.gz)?$", "", Path(path).name, count=1)
+        name += "_" + re.sub(r"(\.\w+)?(\.(gz|bz2|xz))?$", "", Path(path).name, count=1)
     return Path("outputs", name)
 
 

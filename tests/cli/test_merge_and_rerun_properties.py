@@ -1,0 +1,99 @@
+"""A merge equals the one command that runs the same work, and a rerun equals the first run."""
+
+import shlex
+from contextlib import chdir
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from simbench.analysis.results import tables_of
+from simbench.analysis.study_tables import PUBLIC_TABLES
+from simbench.api.running import load_results
+from simbench.cli.main import main
+
+COMMON = "workers=0 report=false complexity=[] k=3 selectors=relieff classifier=knn replicates=2"
+SIZE = "data.n_samples=30 data.n_features=12 data.n_relevant=3"
+FILE = "experiment=file data.path=../x.csv data.label=status shuffles.n=1 shuffles.resamples=2"
+#: Kinds of study, each with the settings that only it can vary, and two levels of each.
+STUDIES = {
+    f"data=two_classes {SIZE}": {"data.shift": (0.2, 1), "data": ("two_classes", "counts")},
+    f"data=blobs_medium {SIZE}": {"data.sigma": (4, 2), "data.reference.sigma": (0.4, 9)},
+    f"data=linear {SIZE} data.outcome=classes": {"data.snr": (2, 0.5), "data.n_features": (12, 9)},
+    f"{FILE} replicates=1": {
+        "data.path": ("../x.csv", "../other/x.csv"),
+        "data.label": ("status", "arm"),
+        "shuffles.n": (1, 2),
+    },
+}
+SHARED_AXES = {
+    "first_replicate": (0, 2),
+    "seed": (0, 1),
+    "k": (2, 4),
+    "selectors": ("anova", "random"),
+    "selectors.relieff.n_neighbors": (10, 2),
+    "classifier": ("none", "knn"),
+    "classifier.n_neighbors": (3, 1),
+    "data.scale": ("raw", "standard"),
+    "perturb.label_noise": (0, 0.2),
+    "preprocess.prefilter": ("null", 8),
+    "resampling.n": (2, 4),
+    "resampling": ("bootstrap", "subsample"),
+}
+SCHEMES = ["bootstrap", "disjoint", "kfold"]
+
+
+@st.composite
+def split_studies(draw):
+    """Return a command, a setting, and the two values by which it is split."""
+    study, scheme = draw(st.sampled_from(list(STUDIES))), draw(st.sampled_from(SCHEMES))
+    axes = STUDIES[study] | SHARED_AXES
+    key = draw(st.sampled_from(list(axes)))
+    return f"{study} resampling={scheme} resampling.n=2", key, draw(st.permutations(axes[key]))
+
+
+@pytest.fixture(scope="module")
+def new_folder(tmp_path_factory):
+    """Make folders beside two different tables of one name."""
+    root = tmp_path_factory.getbasetemp()
+    (root / "other").mkdir()
+    for seed, name in enumerate(["x.csv", "other/x.csv"]):
+        table = pd.DataFrame(np.random.default_rng(seed).normal(size=(24, 10))).add_prefix("g")
+        labels = {"status": np.repeat(["ill", "well"], 12), "arm": np.tile(["new", "old"], 12)}
+        table.assign(**labels).to_csv(root / name, index=False)
+    return lambda: tmp_path_factory.mktemp("split")
+
+
+def run(line):
+    assert main(shlex.split(line)) == 0
+
+
+def assert_same_study(first, second):
+    one, other = (tables_of(load_results(folder)) for folder in (first, second))
+    assert sorted(one.design.factors) == sorted(other.design.factors)
+    for name in PUBLIC_TABLES:
+        tables = (
+            getattr(each, name).drop(columns="seconds", errors="ignore") for each in (one, other)
+        )
+        pd.testing.assert_frame_equal(*tables, check_like=True)
+
+
+@settings(max_examples=5)
+@given(split_studies())
+@example((f"{FILE} replicates=1 resampling.n=2", "data.label", ["status", "arm"]))
+@example((f"{FILE} replicates=1 resampling.n=2", "shuffles.n", [1, 2]))
+@example((f"data=two_classes {SIZE}", "classifier", ["none", "knn"]))
+def test_a_merge_equals_the_one_command_and_a_rerun_equals_both(new_folder, case):
+    study, key, values = case
+    line = " ".join(word for word in f"{COMMON} {study}".split() if not word.startswith(f"{key}="))
+    with chdir(new_folder()):
+        for folder, value in zip("ab", values, strict=True):
+            run(f"{line} {key}={value} output={folder}")
+        run(f"-m {line} {key}={values[0]},{values[1]} output=both")
+        run("merge a b output=merged report=false")
+        assert_same_study("merged", "both")
+        for folder in ("both", "merged"):
+            run(f"rerun {folder} output={folder}_again workers=0")
+            assert_same_study(f"{folder}_again", folder)
