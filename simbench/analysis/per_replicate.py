@@ -14,6 +14,7 @@ from simbench.arrays import Indices
 from simbench.errors import SimbenchWarning
 from simbench.measures.measure import Measure
 from simbench.preprocessing.steps import impute
+from simbench.selectors._plugin_reading.declarations import call_parameters
 from simbench.stats.estimate import Estimate
 from simbench.stats.intervals import (
     MAX_JACKKNIFE_GROUPS,
@@ -66,12 +67,15 @@ class UserMeasures:
     def __contains__(self, name: str) -> bool:
         return name in self._specs
 
-    def value(self, name: str, selections: NDArray[Any], n_features: int) -> float:
+    def value(self, name: str, selections: NDArray[Any], feature_names: tuple[str, ...]) -> float:
         """Return one measure of some selections, which are lists of column numbers."""
         try:
             if name not in self._functions:
                 self._functions[name] = self._specs[name].instance or build(self._specs[name].node)
-            return float(self._functions[name](selections.tolist(), n_features))
+            function = self._functions[name]
+            wants_names = "feature_names" in call_parameters(function)
+            keywords = {"feature_names": feature_names} if wants_names else {}
+            return float(function(selections.tolist(), len(feature_names), **keywords))
         except (Exception, SystemExit) as error:
             self.faults.setdefault(name, f"{type(error).__name__}: {error}")
             return np.nan
@@ -144,6 +148,11 @@ class StabilityScorer:
         tasks = [block.tasks[i] for i in block.ok[runs]]
         values = _input_of(self._measures[name], block, k)[runs]
         options = self._options(name, tasks[0].cell, tasks[0].replicate, block, runs)
+        if name in self.user_measures:
+            # A user knows the columns of the replicate's dataset, and not the shared order.
+            positions = block.positions[block.ok[runs[0]]]
+            values = np.argsort(positions)[values]
+            options = {"feature_names": tuple(block.features.names[j] for j in positions.tolist())}
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", SimbenchWarning)  # An undefined value is left as NaN.
             if tasks[0].cell.resampling.scheme.is_paired:

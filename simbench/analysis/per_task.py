@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simbench.analysis.store_reader import Features, FitBlock, StoreReader
+from simbench.analysis.store_reader import NOT_RUN, Features, FitBlock, StoreReader
 from simbench.measures.fits import Fits
 from simbench.measures.registry import measures_of
 from simbench.study.model import Cell, EstimatorSpec
@@ -109,8 +109,10 @@ def _accuracy_columns(
         error = reader.errors.get(task.key) if None in values and fit.status == "ok" else None
         for name, value in zip(names, values, strict=True):
             columns[name].append(np.nan if value is None else value)
-        columns["status"].append("failed" if error else fit.status)
-        columns["message"].append(error or fit.message)
+        # A model that was never tested, as after an interrupted run, leaves its task unfinished.
+        state = NOT_RUN if None in values and fit.status == "ok" else fit
+        columns["status"].append("failed" if error else state.status)
+        columns["message"].append(error or state.message)
     return columns
 
 

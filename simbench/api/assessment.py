@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import yaml
-from numpy.typing import ArrayLike
 
 from simbench.analysis.caveats import caveats
 from simbench.analysis.results import Results, tables_of
@@ -28,7 +27,8 @@ from simbench.plugins.fingerprint import Fingerprints
 from simbench.plugins.versions import package_versions
 from simbench.preprocessing.steps import Preprocessing
 from simbench.resampling import Resampling, SchemeName
-from simbench.selectors.adapter import as_selector, own_k
+from simbench.selectors._plugin_reading.size import own_size
+from simbench.selectors.adapter import as_selector
 from simbench.study.keys import content_hash
 from simbench.study.model import EstimatorSpec, Source, Study
 from simbench.study.nodes import build
@@ -37,8 +37,8 @@ from simbench.study.nodes import build
 @checked
 def assess(
     selector: Any,
-    X: ArrayLike,
-    y: ArrayLike,
+    X: Any,
+    y: Any,
     *,
     k: Count | Sequence[Count] | None = None,
     groups: Any = None,
@@ -59,7 +59,7 @@ def assess(
     ----------
     selector : estimator or function
         A scikit-learn selector or pipeline, an estimator with `coef_` or
-        `feature_importances_`, or a function `score(X, y)`.
+        `feature_importances_`, or a function `score(X, y)` or `score(X, y, k)`.
     X, y : arrays, or a DataFrame and a Series
         Missing values are imputed inside each resample.
     k : int or list of int, optional
@@ -97,9 +97,10 @@ def assess(
 
     Notes
     -----
-    `X` may also be a sparse matrix. A DataFrame keeps its column names, but its text columns, and
-    whole numbers headed like `id` or `patient_id`, are set aside with a warning. The columns of an
-    array are all features, named `x0`, `x1` and so on.
+    `X` may also be a sparse matrix, another library's data frame or an AnnData object. A frame
+    keeps its column names, but its text columns, and whole numbers headed like `id` or
+    `patient_id`, are set aside with a warning. The columns of an array are all features, named
+    `x0`, `x1` and so on.
 
     If `y` is a Series whose index is a reordering of the DataFrame's, the two are joined by index.
     Only NaN, None, empty text, `NA` and `?` mean no label.
@@ -125,7 +126,7 @@ def assess(
     method = _spec_of(selector, **selector_facts(ranker))
     check_outcome({method.name: list(filter(ranker.takes, OUTCOMES))}, preview.source)
     if k is None:
-        k = own_k(selector)
+        k = own_size(selector)
     model = (
         None if classifier is None else with_metrics(_spec_of(classifier), scored, None, preview)
     )

@@ -6,13 +6,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from sklearn.base import clone
-
 from simbench.config.command import Command
 from simbench.data.dataset import Dataset
 from simbench.errors import InputError
 from simbench.plugins.objects import target_for
-from simbench.selectors._plugin_reading.values import name_of
+from simbench.selectors._plugin_reading.declarations import name_of, unfitted_copy
 from simbench.selectors.adapter import as_selector
 
 
@@ -27,7 +25,7 @@ def with_objects(command: Command, selectors: Mapping[str, Any] | None, data: An
                 f"{name!r} cannot name a selector. Use letters, digits, spaces, _ and -."
             )
         as_selector(selector, 1, 0)  # It refuses what cannot rank features.
-        maker = _Estimator(clone(selector, safe=False)) if hasattr(selector, "fit") else selector
+        maker = _Estimator(unfitted_copy(selector)) if hasattr(selector, "fit") else selector
         nodes[name] = _node(maker, name_of(selector))
     if data is None:
         return replace(command, selectors=nodes)
@@ -55,5 +53,5 @@ class _Estimator:
     estimator: Any
 
     def __call__(self, **parameters: Any) -> Any:
-        made = clone(self.estimator, safe=False)
+        made = unfitted_copy(self.estimator)
         return made.set_params(**parameters) if parameters else made

@@ -1,15 +1,23 @@
 """Turn what a plug-in generator returns into a Dataset."""
 
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from simbench.data.dataset import ROLES, Dataset
+from simbench.arrays import as_pandas
+from simbench.data.dataset import ROLES, Dataset, Truth
 from simbench.data.generators.assemble import name_columns, truth_without_copies
 from simbench.errors import InputError
 from simbench.outcomes import OUTCOMES, outcome_of
 from simbench.outcomes.survival import as_survival, has_event_and_time
+
+_UNGROUPED = (
+    "Its redundant columns stand in for no relevant one, so selecting them earns no recall. If "
+    "they are copies, return groups as the truth, as in [[0, 5, 6], [1, 7]]."
+)
 
 
 def as_dataset(returned: Any, generator: str, outcome: str | None = None) -> Dataset:
@@ -26,7 +34,7 @@ def as_dataset(returned: Any, generator: str, outcome: str | None = None) -> Dat
 def _unpacked(returned: Any, generator: str) -> Dataset:
     """Return a Dataset as it is, or make one of `(X, y)` or `(X, y, truth)`.
 
-    `truth` gives the relevant columns as indices or as a mask, or gives each column's role.
+    `truth` gives the relevant columns as indices, as a mask or in groups, or each column's role.
     """
     if isinstance(returned, Dataset):
         return returned
@@ -35,7 +43,7 @@ def _unpacked(returned: Any, generator: str) -> Dataset:
             f"{generator} returned a {type(returned).__name__}. A generator must return "
             "(X, y, relevant), where `relevant` lists the indices of the true features."
         )
-    X, y = np.asarray(returned[0], dtype=np.float64), returned[1]
+    X, y = np.asarray(as_pandas(returned[0]), dtype=np.float64), as_pandas(returned[1])
     y = as_survival(y) if has_event_and_time(y) else np.asarray(y)
     if X.ndim != 2 or y.shape != (len(X),):
         raise InputError(
@@ -44,9 +52,44 @@ def _unpacked(returned: Any, generator: str) -> Dataset:
         )
     if len(returned) == 2:
         return Dataset(X, y, tuple(f"x{column}" for column in range(X.shape[1])))
-    roles = _roles(returned[2], X.shape[1], generator)
+    truth = list(returned[2]) if isinstance(returned[2], Iterator) else as_pandas(returned[2])
+    if _has_groups(truth):
+        return Dataset(X, y, *_names_and_groups(truth, X.shape[1], generator))
+    roles = _roles(truth, X.shape[1], generator)
     names = name_columns(roles)
-    return Dataset(X, y, names, truth_without_copies(names, roles))
+    notes = (_UNGROUPED,) if "redundant" in roles else ()
+    return Dataset(X, y, names, truth_without_copies(names, roles), notes=notes)
+
+
+def _has_groups(truth: Any) -> bool:
+    """Say whether a truth holds lists of columns, and not single columns or roles alone."""
+    entries = truth.values() if isinstance(truth, Mapping) else truth
+    return np.iterable(entries) and any(
+        np.iterable(each) and not isinstance(each, str) for each in entries
+    )
+
+
+def _names_and_groups(truth: Any, n_features: int, generator: str) -> tuple[tuple[str, ...], Truth]:
+    """Read groups of columns, of which the first is relevant and the others can stand in for it."""
+    # numpy.nonzero gives the relevant columns as a tuple of one array, which is no single group.
+    is_of_nonzero = isinstance(truth, tuple) and len(truth) == 1
+    is_ordered = not any(isinstance(each, Set | Mapping) for each in (truth, *truth))
+    groups = [list(each) if np.iterable(each) else [each] for each in truth]
+    listed = [column for group in groups for column in group]
+    are_columns = all(
+        isinstance(each, Integral) and not isinstance(each, bool) and 0 <= int(each) < n_features
+        for each in listed
+    )
+    is_valid = is_ordered and all(groups) and are_columns and len(set(listed)) == len(listed)
+    if is_of_nonzero or not is_valid:
+        raise _truth_error(generator, n_features)
+    first_of = {column: group[0] for group in groups for column in group}
+    roles = ["noise"] * n_features
+    for column, first in first_of.items():
+        roles[column] = "relevant" if column == first else "redundant"
+    names = name_columns(roles)
+    stands_for = tuple(names[first_of[j]] if j in first_of else "" for j in range(n_features))
+    return names, Truth(tuple(roles), stands_for)
 
 
 def _roles(truth: Any, n_features: int, generator: str) -> tuple[str, ...]:
@@ -63,8 +106,13 @@ def _roles(truth: Any, n_features: int, generator: str) -> tuple[str, ...]:
         relevant = np.isin(np.arange(n_features), given)
         if relevant.sum() == len(given):
             return _roles(relevant, n_features, generator)
-    raise InputError(
+    raise _truth_error(generator, n_features)
+
+
+def _truth_error(generator: str, n_features: int) -> InputError:
+    return InputError(
         f"The third value that {generator} returned is not the truth about {n_features} columns. "
-        f"Give distinct column indices from 0 to {n_features - 1}, a mask of True and False, or "
-        f"a role per column ({', '.join(ROLES)})."
+        f"Give a list of distinct column indices from 0 to {n_features - 1}, a mask of True and "
+        f"False, or a role per column ({', '.join(ROLES)}). For a relevant column with redundant "
+        "copies, put a list in its place, as in [[0, 5, 6], 1]."
     )

@@ -3,16 +3,18 @@
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
 
-from simbench.arrays import Codes, Indices, Labels, Matrix
+from simbench.arrays import Codes, Floats, Indices, Labels, Matrix
 from simbench.execution.task_data import TaskData
 from simbench.measures.registry import MEASURES
+from simbench.outcomes.survival import concordance
 from simbench.preprocessing.steps import standardise
 from simbench.seeds import seed_globals, seeded
+from simbench.selectors.models import CoxModel
 from simbench.study.model import Metric
 from simbench.study.nodes import build
 
@@ -27,11 +29,13 @@ def scores_on_test_rows(
 ) -> Iterator[list[float]]:
     """For each k, train on the top k, and yield the outcome's default metric and the others."""
     model, train = seeded(clone(classifier), seed), data.train
+    needs_orienting = train.outcome.has_events and not isinstance(model, CoxModel)
     widest = top_columns(data, order, max(ks))  # Each column is standardised by itself.
     for k in ks:
         X, test_X = (each[:, :k].copy(order="K") for each in widest)
         seed_globals(seed)
-        default = train.outcome.test_score(deepcopy(model), X, train.y, test_X, data.test_y)
+        tested = _RiskModel(deepcopy(model)) if needs_orienting else deepcopy(model)
+        default = train.outcome.test_score(tested, X, train.y, test_X, data.test_y)
         if not metrics or np.isnan(default):
             yield [default, *(np.nan for _ in metrics)]
             continue
@@ -45,6 +49,24 @@ def scores_on_test_rows(
             default,
             *(float(scorer_of(m)(fitted, test_X[is_known], test_y[is_known])) for m in metrics),
         ]
+
+
+class _RiskModel:
+    """Makes a survival model predict risks, whether it predicts risks or times.
+
+    Models have no common way to say which they predict, so the training rows decide.
+    """
+
+    def __init__(self, model: Any) -> None:
+        self._model, self._sign = model, 1
+
+    def fit(self, X: Matrix, y: Labels) -> Self:
+        self._model.fit(X, y)
+        self._sign = -1 if concordance(y, np.ravel(self._model.predict(X))) < 0.5 else 1
+        return self
+
+    def predict(self, X: Matrix) -> Floats:
+        return self._sign * np.ravel(self._model.predict(X))
 
 
 def top_columns(data: TaskData, order: Indices, k: int) -> tuple[Matrix, Matrix]:

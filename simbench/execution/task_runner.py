@@ -18,22 +18,22 @@ from simbench.arrays import Indices
 from simbench.data.dataset import Dataset
 from simbench.errors import InputError
 from simbench.execution.accuracy import scores_on_test_rows
+from simbench.execution.fitting import fit_selector
 from simbench.execution.task_data import TaskData, TaskDataCache
 from simbench.execution.work import FitItem, WorkerContext, WorkItem, failure
 from simbench.jit import Clock
-from simbench.outcomes import outcome_of
 from simbench.plugins import plugins_importable
 from simbench.plugins.snapshot import FileCopies, frozen_imports
 from simbench.plugins.versions import package_versions
 from simbench.preprocessing.steps import impute
 from simbench.seeds import seed_globals, stream
-from simbench.selectors._context import FitContext
+from simbench.selectors._plugin_reading.unfitted import imputer_within
 from simbench.selectors.adapter import ForeignSelector, as_selector, transforming_part
-from simbench.selectors.base import RankingSelector, fit_in_context
+from simbench.selectors.base import RankingSelector
 from simbench.store.records import Description, Fit, WorkResult, pack, unpack
 from simbench.study import keys
 from simbench.study.model import EstimatorSpec
-from simbench.study.nodes import arguments_replaced, build_estimator
+from simbench.study.nodes import arguments_replaced, build_estimator, is_all_ours
 from simbench.study.tasks import DescriptionItem, Task
 
 MAX_MESSAGE = 2000
@@ -139,7 +139,7 @@ class TaskRunner:
             seconds = min(fit.seconds or 0, time.process_time() - started)
             if not item.needs_scores and seconds < QUICK_SECONDS * data.n_features:
                 fit = fit._replace(scores=None)  # See spared_scores.py.
-            result.fit, order = fit, fit.order
+            result.fit, order = self._with_note_of_idle_imputer(fit, task), fit.order
         if item.accuracies:
             try:
                 data = self._after_pipeline_steps(task, selector, data)
@@ -148,6 +148,21 @@ class TaskRunner:
                 result.error = f"The classifier failed. {_reason(error)}"
                 result.traceback = self._traceback(error)
         return result
+
+    def _with_note_of_idle_imputer(self, fit: Fit, task: Task) -> Fit:
+        """Add a warning if a selector has an imputer, which the data's gaps never reach."""
+        imputer = (
+            None
+            if is_all_ours(task.cell.selector)
+            else imputer_within(self._build(task.cell.selector))
+        )
+        if not imputer or not np.isnan(self._cache.split(task.cell, task.replicate)[0].X).any():
+            return fit
+        note = (
+            f"Its {imputer} has no effect, since the missing values are filled before any selector "
+            "runs. To use it, list it under preprocess.steps, in a command or in simbench.run."
+        )
+        return fit._replace(message=" | ".join(filter(None, [fit.message, note])))
 
     def _add_test_scores(
         self, result: WorkResult, item: FitItem, data: TaskData, order: Indices
@@ -181,13 +196,13 @@ class TaskRunner:
         """Fit a selector, and return its record, with its time and its warnings."""
         plugin_seconds: list[float] = []
         if isinstance(selector, ForeignSelector):
+            selector.on_method_start = self._clock.restart
             selector.on_method_done = lambda: plugin_seconds.append(self._clock.seconds())
-        context = _fit_context(data.train)
         seed_globals(seed)
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             self._clock.restart()
-            fit_in_context(selector, data.train.X, data.train.y, context)
+            fit_selector(selector, data)
             seconds = plugin_seconds[-1] if plugin_seconds else self._clock.seconds()
         noteworthy = (
             str(warning.message)
@@ -196,16 +211,6 @@ class TaskRunner:
         )
         message = _storable(" | ".join(dict.fromkeys(noteworthy)))
         return _fit_record(selector, data, seed, message, seconds)
-
-
-def _fit_context(train: Dataset) -> FitContext:
-    """Return all that a selector is given of the training rows, besides X and y."""
-    has_nuisance = train.batch is not None or train.covariates is not None
-    return FitContext(
-        outcome_of(train.y, declared=train.outcome),
-        groups=train.groups,
-        covariates=train.nuisance() if has_nuisance else None,
-    )
 
 
 def _fit_record(

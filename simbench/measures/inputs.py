@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simbench.arrays import Floats, Indices, Matrix
+from simbench.arrays import Floats, Indices, Matrix, as_pandas
 from simbench.errors import InputError, SimbenchWarning
 
 Selections = Iterable[Iterable[Any]]
@@ -121,6 +121,7 @@ def _read_rows(selections: Any, n_features: int) -> list[Any] | NDArray[Any]:
             f"n_features is {n_features!r}. Give the number of features that the runs chose from, "
             "as a whole number."
         )
+    selections = as_pandas(selections)
     if hasattr(selections, "__array__"):  # A DataFrame would iterate over its column names.
         selections = np.asarray(selections)
         selections = selections if selections.ndim == 2 else selections.tolist()
@@ -152,6 +153,7 @@ def _read_indices(row: Any, number: int, ordered: bool) -> Indices:
 
 def read_matrix(X: Any) -> Matrix:
     """Return X as floats, with each missing cell set to its column's median. X is not changed."""
+    X = as_pandas(X)
     try:
         if hasattr(X, "toarray"):
             X = X.toarray()

@@ -3,52 +3,63 @@
 import inspect
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from simbench.arrays import Codes, Floats, Labels, Matrix
-from simbench.errors import InputError, SimbenchWarning
+from simbench.errors import InputError
 from simbench.outcomes import OUTCOMES, Outcome
 from simbench.parameters import Count
-from simbench.selectors._plugin_reading.fitted import read_estimator, transformed
-from simbench.selectors._plugin_reading.unfitted import (
-    configured,
-    deciding_step,
-    promise_of,
-    size_parameter,
-    takes,
-    transforms_columns,
-    was_misread,
-)
-from simbench.selectors._plugin_reading.values import (
-    PluginResult,
+from simbench.phrases import joined
+from simbench.selectors._plugin_reading.declarations import (
+    call_parameters,
+    declared,
     declared_kind,
     name_of,
-    read_returned,
+    settings_of,
+    unfitted_copy,
 )
-from simbench.selectors.base import (
-    Promise,
-    RankingSelector,
-    Seed,
-    TakesCovariates,
-    Target,
-    has_parameter,
+from simbench.selectors._plugin_reading.earlier_releases import misread_by_0_1, misread_by_0_2
+from simbench.selectors._plugin_reading.fitted import read_estimator, transformed
+from simbench.selectors._plugin_reading.routing import (
+    covariate_keywords,
+    deprived_of_covariates,
+    groups_keywords,
+    required_context,
 )
+from simbench.selectors._plugin_reading.size import (
+    configured,
+    size_argument,
+    size_parameter,
+    unset_size,
+)
+from simbench.selectors._plugin_reading.unfitted import (
+    deciding_step,
+    promise_of,
+    takes,
+    transforms_columns,
+)
+from simbench.selectors._plugin_reading.values import PluginResult, read_returned, warn
+from simbench.selectors.base import Promise, RankingSelector, Seed, TakesCovariates, Target
 from simbench.selectors.ranking import Ranking, rank_by_score
 
 # How NumPy, scikit-learn and Python complain of text where they need numbers.
 _NEEDS_NUMBERS = re.compile(r"\bstr(ings?|_)?\b|<U\d|multiply sequence|for the input types")
+# How XGBoost, statsmodels and others ask for classes that are numbered from 0.
+_NEEDS_CODES = re.compile(
+    r"\b(class(es)?|labels?|y)\b.*(\[0[ ,]|\b0 (and|or) 1\b)|unit interval|Unknown label type"
+)
 
 
 def as_selector(candidate: Any, k: int | None, random_state: Seed) -> RankingSelector:
     """Return an unfitted selector that keeps the `k` features that `candidate` ranks best."""
     if isinstance(candidate, RankingSelector):
-        selector: RankingSelector = clone(candidate)
+        selector: RankingSelector = unfitted_copy(candidate)
         selector.k, selector.random_state = k, random_state
         return selector
     if inspect.isclass(candidate):
@@ -59,16 +70,8 @@ def as_selector(candidate: Any, k: int | None, random_state: Seed) -> RankingSel
             "estimator with coef_ or feature_importances_, or a function score(X, y)."
         )
     declared_kind(candidate)
+    size_parameter(candidate)
     return ForeignSelector(candidate, k, random_state=random_state)
-
-
-def own_k(candidate: Any) -> int | None:
-    """Return how many features a selector, pipeline or search is set to keep, if it says."""
-    name = size_parameter(candidate)
-    if name is None or not ("__" in name or hasattr(candidate, "get_support")):
-        return None
-    size = candidate.get_params()[name]
-    return size if isinstance(size, int) else None
 
 
 def transforming_part(candidate: Any) -> Any:
@@ -81,9 +84,26 @@ def transforming_part(candidate: Any) -> Any:
 
 def reading_version(candidate: Any) -> int:
     """Return the version of the rules by which a plug-in is read. From 2 on it enters the keys."""
-    if was_misread(candidate):
-        return 2
-    return max(map(reading_version, _stabiliser_members(candidate)), default=1)
+    wrapped = _stabiliser_members(candidate)
+    if isinstance(candidate, RankingSelector):
+        # Other wrappers came with version 0.2.
+        selector = getattr(candidate, "selector", None)
+        if not wrapped and selector is not None and reading_version(selector) == 3:
+            return 3
+        return max(map(reading_version, wrapped), default=1)
+    if misread_by_0_2(candidate):
+        return 3
+    return 2 if misread_by_0_1(candidate) else 1
+
+
+def routes_covariates(candidate: Any, outcome: Outcome) -> bool:
+    """Say whether covariates pass through a pipeline or search, at which version 0.2 lost them."""
+    parts = (each for each in (candidate, *settings_of(candidate).values()) if hasattr(each, "fit"))
+    return any(
+        covariate_keywords(part, outcome)
+        for part in parts
+        if "covariates" not in call_parameters(part)
+    )
 
 
 def _stabiliser_members(candidate: Any) -> list[Any]:
@@ -99,6 +119,8 @@ class ForeignSelector(TakesCovariates):
     """
 
     _traits = replace(TakesCovariates._traits, outcomes=tuple(OUTCOMES))
+    #: Called before each try of the plug-in, so that a timer can leave out the tries that failed.
+    on_method_start: Callable[[], None] | None = None
 
     def __init__(self, method: Any, k: Count | None = None, *, random_state: Seed = None) -> None:
         super().__init__(k, random_state=random_state)
@@ -108,8 +130,10 @@ class ForeignSelector(TakesCovariates):
 
     @property
     def depends_on_k(self) -> bool:
-        """True for an estimator, unless it says otherwise. A function is never given k."""
-        return bool(getattr(self.method, "depends_on_k", hasattr(self.method, "fit")))
+        """True for an estimator and for a function that takes k, unless it says otherwise."""
+        if (stated := declared(self.method, "depends_on_k")) is not None:
+            return bool(stated)
+        return hasattr(self.method, "fit") or size_parameter(self.method) is not None
 
     @property
     def promise(self) -> Promise:
@@ -128,7 +152,9 @@ class ForeignSelector(TakesCovariates):
         return takes(self.method, outcome)
 
     def _uses_covariates(self, outcome: Outcome) -> bool:
-        return has_parameter(getattr(self.method, "fit", self.method), "covariates")
+        # Where they cannot reach a part, the fit needs them to know that it must warn.
+        method = self.method
+        return bool(covariate_keywords(method, outcome) or deprived_of_covariates(method, outcome))
 
     def as_seen(self, X: Matrix) -> Matrix:
         """Return X with each column as the deciding step gets it, or else as it is."""
@@ -142,45 +168,99 @@ class ForeignSelector(TakesCovariates):
     def _score(
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
     ) -> Floats:
-        """Return the plug-in's scores. If it fails on two text labels, retry with 0 and 1."""
+        """Return the plug-in's scores, and take a subset of its own size as the natural one."""
         labels, seed = self._decoded(y), int(rng.integers(2**31))
-        try:
-            # Users' pickles hold `_reading` under this name.
-            self._reading = self._call_plugin(X, labels, groups, seed)
-        except (TypeError, ValueError) as error:
-            if not _failed_on_text(error, labels):
-                raise
-            if len(self.labels_) > 2:
-                raise InputError(
-                    f"{name_of(self.method)} seems to need numbers for y ({error}), but "
-                    f"{len(self.labels_)} classes have no order. Use a classifier, or two classes."
-                ) from error
-            sorted_codes = np.unique(labels, return_inverse=True)[1]
-            self._reading = self._call_plugin(X, sorted_codes, groups, seed)
-        if self._reading.kept is not None and not size_parameter(self.method):
+        extras = self._keywords(groups, seed)
+        # Users' pickles hold `_reading` under this name.
+        self._reading = self._read_with_any_labels(
+            lambda target: self._call_plugin(X, target, extras, seed), labels
+        )
+        if size_parameter(self.method):
+            self._warn_if_only_k_are_ranked()
+        else:
             self.natural_support_ = self._reading.kept
+            if doubt := unset_size(self.method):
+                warn(doubt)
         return self._reading.scores
 
-    def _call_plugin(
-        self, X: Matrix, labels: Labels, groups: Codes | None, seed: int
+    def _keywords(self, groups: Codes | None, seed: int) -> dict[str, Any]:
+        """Return as much of the context as the plug-in asks for, and warn of what it lacks."""
+        method, context = self.method, self._context
+        keywords: dict[str, Any] = required_context(method) | size_argument(method, self.k_)
+        if not hasattr(method, "fit") and "random_state" in call_parameters(method):
+            keywords["random_state"] = seed
+        if groups is not None:
+            if (names := groups_keywords(method)) is None:
+                part = deciding_step(method)[1] if isinstance(method, Pipeline) else method
+                warn(
+                    f"{name_of(part)} takes no `groups`. If it splits the rows itself, copies of "
+                    "one row or rows of one group can land on both sides."
+                )
+            keywords |= {name: groups.copy() for name in names or ()}
+        if context.covariates is not None:
+            for name in covariate_keywords(method, context.outcome):
+                keywords[name] = np.array(context.covariates)
+            if deprived := deprived_of_covariates(method, context.outcome):
+                warn(
+                    f"{name_of(method)} cannot hand the batch and covariates on to "
+                    f"{joined(deprived)}, which therefore does not allow for them. Run that "
+                    "selector alone, or remove their effects first with preprocess.adjust=true."
+                )
+        return keywords
+
+    def _read_with_any_labels(
+        self, call: Callable[[Labels], PluginResult], labels: Labels
     ) -> PluginResult:
-        """Call the plug-in with as much of the context as it asks for, and read its result."""
+        """Call the plug-in with the classes as they are, and as numbers if it needs those."""
+        if not len(self.labels_):
+            return call(labels)
+        codes = np.unique(labels, return_inverse=True)[1]
+        try:
+            with warnings.catch_warnings(record=True) as caught:
+                reading = call(labels)
+        except (TypeError, ValueError) as error:
+            if not _failed_for_want_of_codes(self.method, error, labels):
+                raise
+            return call(codes)
+        # Code such as `X[y == 1]` raises no error on the text of a file. It matches no row.
+        if _is_blank(self.method, reading):
+            for numbers in _as_numbers(labels, codes):
+                with suppress(TypeError, ValueError), warnings.catch_warnings(record=True) as again:
+                    if not _is_blank(self.method, other := call(numbers)):
+                        reading, caught = other, again
+                        break
+        for each in caught:  # Those of the try that counts.
+            warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
+        return reading
+
+    def _call_plugin(
+        self, X: Matrix, labels: Labels, keywords: dict[str, Any], seed: int
+    ) -> PluginResult:
+        """Call the plug-in once, and read its result."""
         # Other tasks share the arrays, and a plug-in may write to its input.
-        arguments, extras = (X.copy(), labels.copy()), _groups_argument(self.method, groups)
-        if self._context.covariates is not None:
-            extras["covariates"] = np.array(self._context.covariates)
-        done = self.on_method_done or (lambda: None)
+        arguments, done = (X.copy(), labels.copy()), self.on_method_done or (lambda: None)
+        if self.on_method_start:
+            self.on_method_start()
         if not hasattr(self.method, "fit"):
-            if has_parameter(self.method, "random_state"):
-                extras["random_state"] = seed
-            returned = self.method(*arguments, **extras)
+            returned = self.method(*arguments, **keywords)
             done()
             return read_returned(self.method, returned, X, labels)
         estimator = self.estimator_ = configured(self.method, self.k_, seed)
         # hidimstat's estimators measure nothing in `fit`.
-        getattr(estimator, "fit_importance", estimator.fit)(*arguments, **extras)
+        getattr(estimator, "fit_importance", estimator.fit)(*arguments, **keywords)
         done()
-        return read_estimator(estimator, X)
+        return read_estimator(estimator, X, labels)
+
+    def _warn_if_only_k_are_ranked(self) -> None:
+        """Warn if one fit is to serve every k, though it ranks only the k that it was given."""
+        if self.depends_on_k or self.k_ + 1 >= len(self._reading.scores):
+            return
+        scores = np.sort(np.nan_to_num(self._reading.scores, nan=-np.inf))[: -self.k_]
+        if scores[0] == scores[-1]:
+            warn(
+                f"{name_of(self.method)} has depends_on_k = False, but ranks only as many features "
+                "as it is asked for, so a larger k is filled at random. Remove that attribute."
+            )
 
     def _rank(self, rng: np.random.Generator) -> Ranking:
         """Put what the method itself kept before the rest, whatever the scores say."""
@@ -196,38 +276,38 @@ class ForeignSelector(TakesCovariates):
         return rank_by_score(ranks + len(ranks) * kept.astype(np.float64), rng)
 
 
-def _failed_on_text(error: Exception, labels: Labels) -> bool:
-    """Say whether a plug-in's error seems to come from labels that are text."""
-    if labels.dtype.kind not in "OSU" or isinstance(error, InputError):
+def _failed_for_want_of_codes(method: Any, error: Exception, labels: Labels) -> bool:
+    """Say whether classes numbered from 0 may cure a plug-in's error.
+
+    Raise if it wants a response, and would take more than two classes for one.
+    """
+    if isinstance(error, InputError):
         return False
-    return bool(_NEEDS_NUMBERS.search(str(error)))
+    if _NEEDS_CODES.search(str(error)):
+        return True
+    if labels.dtype.kind not in "OSU" or not _NEEDS_NUMBERS.search(str(error)):
+        return False
+    if (n_classes := len(np.unique(labels))) > 2:
+        raise InputError(
+            f"{name_of(method)} seems to need numbers for y ({error}), but {n_classes} classes "
+            "have no order. Use a classifier, or two classes."
+        ) from error
+    return True
 
 
-def _is_plain_test(method: Any) -> bool:
-    """Say whether it is one of scikit-learn's filters, with a statistic that splits no rows."""
-    from sklearn.feature_selection import chi2, f_classif, f_regression, r_regression
+def _as_numbers(labels: Labels, codes: Codes) -> Iterator[Labels]:
+    """Yield the numbers that text labels spell, if they do, and for two classes 0 and 1."""
+    numbers = labels
+    if labels.dtype.kind in "OSU":
+        with suppress(ValueError, TypeError, OverflowError):
+            numbers = labels.astype(np.intp)
+            yield numbers
+    if codes.max() == 1 and not np.array_equal(numbers, codes):
+        yield codes
 
-    is_filter = type(method).__module__.startswith("sklearn.") and hasattr(method, "score_func")
-    return is_filter and method.score_func in (chi2, f_classif, f_regression, r_regression)
 
-
-def _groups_argument(method: Any, groups: Codes | None) -> dict[str, Any]:
-    """Return the keyword that gives a plug-in its groups. Warn if it may need them but has none."""
-    if groups is None:
-        return {}
-    if isinstance(method, Pipeline):
-        name, step = deciding_step(method)
-        return {f"{name}__{key}": value for key, value in _groups_argument(step, groups).items()}
-    if has_parameter(getattr(method, "fit", method), "groups"):
-        return {"groups": groups}
-    if "Group" in type(getattr(method, "cv", None)).__name__:
-        return {"groups": groups}  # scikit-learn's RFECV takes them through **params.
-    if _is_plain_test(method):
-        return {}
-    warnings.warn(
-        f"{name_of(method)} takes no `groups`. If it splits the rows itself, copies of one row "
-        "or rows of one group can land on both sides.",
-        SimbenchWarning,
-        stacklevel=2,
-    )
-    return {}
+def _is_blank(method: Any, reading: PluginResult) -> bool:
+    """Say whether a plug-in gave no number at all, or a function the same score throughout."""
+    scores = reading.scores
+    is_flat = len(scores) > 1 and (scores == scores[0]).all() and reading.kept is None
+    return bool(np.isnan(scores).all() or (is_flat and not hasattr(method, "fit")))

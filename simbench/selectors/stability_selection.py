@@ -10,6 +10,7 @@ import numpy as np
 from scipy.optimize import brentq, minimize_scalar
 
 from simbench.arrays import Codes, Floats, Matrix
+from simbench.linear import with_intercept, without
 from simbench.parameters import Count, Positive, Share
 from simbench.phrases import Term
 from simbench.selectors._kernels.lasso_path import LassoProblem
@@ -74,6 +75,7 @@ class StabilitySelector(TakesResponse):
             "Counts how often the Lasso picks each feature on random halves of the samples",
             "Meinshausen and Bühlmann (2010)",
         ),
+        allows_for_adjustment=True,
         methods=(
             "Stability selection used the complementary pairs of halves, and the bound on false "
             "selections, of Shah and Samworth (2013)."
@@ -140,6 +142,9 @@ class StabilitySelector(TakesResponse):
                 # Of identical columns the Lasso keeps the first, so a shuffle says which that is.
                 shuffle = rng.permutation(n_features)
                 half = centred_part(X, rows, shuffle)
+                if self.max_false is not None and self._context.adjusted_for is not None:
+                    # The bound needs independent halves, so each is adjusted by itself.
+                    half = without(half, with_intercept(self._context.adjusted_for[rows]))
                 entry, priority = _first_entries(
                     half, targets[:, rows], n_selected, self.picks == "active"
                 )

@@ -1,6 +1,7 @@
 """The selectors and the classifier of a job."""
 
 import inspect
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -16,20 +17,24 @@ from simbench.config.grid.node_checks import (
     without_defaults,
 )
 from simbench.config.grid.preview import DatasetPreview
-from simbench.errors import InputError
+from simbench.errors import InputError, SimbenchWarning
 from simbench.outcomes import OUTCOMES, Outcome
 from simbench.phrases import joined
 from simbench.plugins.fingerprint import Fingerprints
+from simbench.selectors._plugin_reading.size import size_parameter
+from simbench.selectors._plugin_reading.unfitted import SIZE_PARAMETERS
 from simbench.selectors._traits import traits_of
-from simbench.selectors.adapter import as_selector, reading_version
+from simbench.selectors.adapter import as_selector, reading_version, routes_covariates
 from simbench.selectors.base import RankingSelector
 from simbench.selectors.stabilisers.base import stabilises_with_covariates
 from simbench.study.model import EstimatorSpec, Node, Setting, Source
 from simbench.study.nodes import flatten, is_node, is_ours
 
-# Takes the place of `reading_version`, which is 1 or 2, where a stabiliser hands on covariates. So
+# Takes the place of `reading_version`, which is 1 to 3, where a wrapper hands on covariates. So
 # the fits that releases up to 0.2.0 made without them get new keys, and no other fit does.
-_COVARIATES_HANDED_ON = 3
+_COVARIATES_HANDED_ON = 4
+# The version of a plug-in survival model, whose predicted times 0.2.0 took for risks.
+_PREDICTIONS_ORIENTED = 2
 
 
 class Variant(NamedTuple):
@@ -68,6 +73,7 @@ def selector_variants(section: dict[str, Any], fingerprints: Fingerprints) -> It
             built = build_or_explain(checked, where)
             selector = as_selector(built, 1, 0)
             selector._check_settings()
+            _warn_if_size_is_set(node, built, where)
             method = EstimatorSpec(
                 name,
                 without_defaults(checked),
@@ -79,6 +85,7 @@ def selector_variants(section: dict[str, Any], fingerprints: Fingerprints) -> It
                 outcome: fingerprints.of(checked, _COVARIATES_HANDED_ON)
                 for outcome in outcomes
                 if stabilises_with_covariates(selector, OUTCOMES[outcome])
+                or routes_covariates(built, OUTCOMES[outcome])
             }
             yield Variant(method, settings, axes, outcomes, versions)
 
@@ -125,7 +132,9 @@ def classifier_variants(
     variants: list[Variant | None] = []
     for checked, settings, axes in _checked_points(node, "classifier", "classifier"):
         check_classifier(build_or_explain(checked, "classifier"), outcome)
-        method = EstimatorSpec(name, without_defaults(checked), fingerprints.of(checked))
+        is_oriented = outcome.has_events and not is_ours(checked["_target_"])
+        version = fingerprints.of(checked, _PREDICTIONS_ORIENTED if is_oriented else 1)
+        method = EstimatorSpec(name, without_defaults(checked), version)
         variants.append(Variant(method, {"classifier": name, **settings}, axes, (outcome.name,)))
     return variants or [None]
 
@@ -158,10 +167,27 @@ def _checked_points(
 
 
 def _with_placeholder_k(node: Any, where: str) -> Any:
-    """Return a plug-in's node with k=1, if it takes a k. Each task then sets the real one."""
+    """Return a plug-in's node with a size of 1, if it needs one. Each task sets the real one."""
     if not is_node(node) or is_ours(str(node["_target_"])):
         return node
     target = find_target(node["_target_"], where)
-    if hasattr(target, "get_support") and "k" in inspect.signature(target).parameters:
+    if not inspect.isclass(target):
+        return node
+    parameters = inspect.signature(target).parameters
+    declared = node.get("_size_parameter_", getattr(target, "size_parameter", "k"))
+    if hasattr(target, "get_support") and "k" in parameters and declared == "k":
         return {**node, "k": 1}
-    return node
+    sizes = (parameters[name] for name in (declared, *SIZE_PARAMETERS) if name in parameters)
+    required = [each.name for each in sizes if each.default is each.empty and declared]
+    return node | {name: 1 for name in required[:1] if name not in node}
+
+
+def _warn_if_size_is_set(node: Node, built: Any, where: str) -> None:
+    """Warn if a config gives a value to the parameter that each task sets to k."""
+    if (name := size_parameter(built)) in node:
+        warnings.warn(
+            f"{where}.{name} has no effect, since each task sets it to the top-level k. To keep "
+            f"your value, add +{where}._size_parameter_=null.",
+            SimbenchWarning,
+            stacklevel=2,
+        )

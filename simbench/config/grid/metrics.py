@@ -90,7 +90,12 @@ def _free_column(name: str) -> str:
 def with_metrics(
     classifier: EstimatorSpec, metrics: tuple[Metric, ...], positive: Any, preview: DatasetPreview
 ) -> EstimatorSpec:
-    """Return the classifier with the metrics, made definite for a dataset's classes."""
+    """Return the classifier with the metrics, made definite for a dataset's classes.
+
+    A positive class with no metric to use it adds that class's sensitivity.
+    """
+    if positive is not None and preview.outcome.has_classes and not metrics:
+        metrics = (Metric("sensitivity", "sensitivity"),)
     if metrics and preview.outcome.has_classes:
         positive = positive_class(
             preview.outcome.summarise(preview.y), positive, preview.source.name

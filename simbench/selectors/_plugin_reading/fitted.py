@@ -12,15 +12,29 @@ from sklearn.pipeline import Pipeline
 
 from simbench.arrays import Floats, Indices, Mask, Matrix
 from simbench.errors import InputError
-from simbench.selectors._plugin_reading.unfitted import deciding_step, earlier_steps, steps_of
+from simbench.selectors._plugin_reading.declarations import (
+    copy_declarations,
+    declared_kind,
+    name_of,
+    unfitted_copy,
+)
+from simbench.selectors._plugin_reading.unfitted import (
+    earlier_steps,
+    has_sparse_penalty,
+    may_only_clean,
+    selects,
+    steps_of,
+)
 from simbench.selectors._plugin_reading.values import (
     PluginResult,
     as_p_values,
-    declared_kind,
+    in_column_order,
     read_values,
+    warn,
     warn_if_like_ranks,
+    warn_of_direction,
 )
-from simbench.selectors.base import RankingSelector
+from simbench.selectors.base import RankingSelector, Target
 
 # Where an estimator may keep its scores. The first that it has is read.
 SCORE_ATTRIBUTES = (
@@ -30,31 +44,55 @@ SCORE_ATTRIBUTES = (
 N_SPOT_CHECKS = 16
 
 
-def read_estimator(estimator: Any, X: Matrix) -> PluginResult:
-    """Return the scores, subset and p-values of an estimator that was fitted on X."""
+class SilentEstimatorError(InputError):
+    """A fitted estimator has neither scores nor a subset."""
+
+
+def read_estimator(estimator: Any, X: Matrix, y: Target) -> PluginResult:
+    """Return the scores, subset and p-values of an estimator that was fitted on X and y."""
     if isinstance(estimator, Pipeline):
-        return _read_pipeline(estimator, X)
+        return _read_pipeline(estimator, X, y)
     kept = _support_of(estimator, X.shape[1])
-    p_values = as_p_values(getattr(estimator, "pvalues_", None), X.shape[1])
+    p_values = as_p_values(estimator, _attribute(estimator, "pvalues_"), X.shape[1])
     if isinstance(estimator, RankingSelector):
         return PluginResult(-estimator.ranking_.astype(np.float64), kept, p_values=p_values)
-    for name in SCORE_ATTRIBUTES:
-        # A cross-validated model keeps its folds' accuracies under the name scores_.
-        is_misnamed = name == "scores_" and hasattr(estimator, "coef_")
-        if getattr(estimator, name, None) is not None and not is_misnamed:
-            scores, subset = _read_attribute(estimator, name, X)
-            return PluginResult(scores, subset if kept is None else kept, p_values=p_values)
+    if name := _score_attribute(estimator, X.shape[1]):
+        scores, subset = _read_attribute(estimator, name, X, y)
+        return PluginResult(scores, subset if kept is None else kept, p_values=p_values)
     if hasattr(estimator, "best_estimator_"):
-        return read_estimator(estimator.best_estimator_, X)
+        copy_declarations(getattr(estimator, "estimator", None), estimator.best_estimator_)
+        return read_estimator(estimator.best_estimator_, X, y)
     if getattr(getattr(estimator, "estimator_", None), "n_features_in_", None) == X.shape[1]:
-        inner = read_estimator(estimator.estimator_, X)
+        inner = read_estimator(estimator.estimator_, X, y)
         return PluginResult(inner.scores, inner.kept if kept is None else kept)
     if kept is None:
-        raise InputError(
+        raise SilentEstimatorError(
             f"{type(estimator).__name__} says nothing of its features: after fit it needs "
-            "scores_, ranking_, feature_importances_, coef_, pvalues_, support_ or get_support()."
+            "scores_, ranking_, feature_importances_, coef_, pvalues_, support_ or get_support(). "
+            "Or write a function score(X, y) that fits it, and returns the importances_mean of "
+            "sklearn.inspection.permutation_importance."
         )
     return PluginResult(kept.astype(np.float64), kept)
+
+
+def _attribute(estimator: Any, name: str) -> Any:
+    """Return an attribute, or None if it is absent or says that it is not implemented."""
+    try:
+        return getattr(estimator, name, None)
+    except NotImplementedError:
+        return None
+
+
+def _score_attribute(estimator: Any, n_features: int) -> str | None:
+    """Return which of `SCORE_ATTRIBUTES` is read, if the estimator has any."""
+    coefficients = _attribute(estimator, "coef_")
+    # Where the intercept counts as a feature, only the coefficients show which one it is. And
+    # scikit-survival's importances of that form are the first round of use, where less is better.
+    if np.shape(coefficients) == (n_features + 1,):
+        return "coef_"
+    # A cross-validated model keeps its folds' accuracies under the name scores_.
+    names = (name for name in SCORE_ATTRIBUTES if name != "scores_" or coefficients is None)
+    return next((name for name in names if _attribute(estimator, name) is not None), None)
 
 
 def _support_of(estimator: Any, n_features: int) -> Mask | None:
@@ -70,24 +108,75 @@ def _support_of(estimator: Any, n_features: int) -> Mask | None:
     return read_values(estimator, given, n_features, "subset")[1]
 
 
-def _read_attribute(estimator: Any, name: str, X: Matrix) -> tuple[Floats, Mask | None]:
+def _read_attribute(estimator: Any, name: str, X: Matrix, y: Target) -> tuple[Floats, Mask | None]:
     """Return the scores in one of `SCORE_ATTRIBUTES`, and the subset if they stand for one."""
-    values, kind = getattr(estimator, name), declared_kind(estimator)
     if name == "coef_":
-        # scikit-survival's Coxnet has a column per alpha, where others have a row per class.
-        is_path = hasattr(estimator, "offset_") and np.ndim(values) == 2
-        values = np.linalg.norm(np.atleast_2d(values), axis=1 if is_path else 0)
-    elif name == "importances_":
+        return _read_coefficients(estimator, X)
+    values, kind = getattr(estimator, name), declared_kind(estimator)
+    if name == "importances_":
+        values = in_column_order(estimator, values, X.shape[1])
         values = _tested_importances(values, getattr(estimator, "pvalues_", None), X.shape[1])
+    if np.shape(values) == (X.shape[1] + 1,):
+        raise _intercept_error(estimator, name)
     usual = {"ranking_": "ranks", "pvalues_": "p_values"}.get(name, "scores")
     scores, subset = read_values(estimator, values, X.shape[1], kind or usual)
-    if kind is None and name == "scores_":
-        warn_if_like_ranks(estimator, scores)
-    if kind is None and name == "ranking_":
+    # In a filter such as SelectKBest, the function is what a user can mend or declare.
+    source = getattr(estimator, "score_func", estimator)
+    if kind or declared_kind(source):
+        return scores, subset
+    if name == "ranking_":
         if scores.max() == 0:  # Ranks count from 1.
             warn_if_like_ranks(estimator, -scores, "ranks")
-        scores = _with_best_in_order(estimator, scores, X)
+        return _with_best_in_order(estimator, scores, X, y), subset
+    if name == "scores_" and warn_if_like_ranks(source, scores):
+        return scores, subset
+    if name == "scores_" or (name == "feature_importances_" and (scores < 0).any()):
+        warn_of_direction(source, scores, X, y)
     return scores, subset
+
+
+def _read_coefficients(model: Any, X: Matrix) -> tuple[Floats, Mask | None]:
+    """Return the norm of each column's coefficients, and for a sparse model those above 0."""
+    given = in_column_order(model, model.coef_, X.shape[1])
+    values = np.atleast_2d(given.toarray() if issparse(given) else given)
+    # scikit-survival's Coxnet has a column per alpha, where others have a row per class.
+    is_path = hasattr(model, "offset_") and np.ndim(given) == 2
+    if is_path:
+        values = values.T
+    if values.shape[1] == X.shape[1] + 1:
+        values = _without_intercept(model, values, X)
+    weights = read_values(model, np.linalg.norm(values, axis=0), X.shape[1], "scores")[0]
+    is_sparse = has_sparse_penalty(model)
+    if is_sparse is None:  # Any model weighs a constant column by 0.
+        is_sparse = (weights[np.ptp(X, axis=0) > 0] == 0).any()
+    has_many_models = is_path and len(values) > 1
+    return weights, weights > 0 if is_sparse and not has_many_models else None
+
+
+def _without_intercept(model: Any, coefficients: Matrix, X: Matrix) -> Matrix:
+    """Drop the first or the last coefficient, so that the others give the model's predictions."""
+    from scipy.stats import spearmanr
+
+    methods = (getattr(model, name, None) for name in ("decision_function", "predict"))
+    predict = next(filter(None, methods), None)
+    if predict is not None and len(coefficients) == 1:
+        with warnings.catch_warnings(action="ignore"):
+            predicted = np.ravel(predict(X.copy()))
+            if not np.ptp(predicted):  # It has chosen no feature.
+                return np.zeros((1, X.shape[1]))
+            options = coefficients[:, 1:], coefficients[:, :-1]
+            # By ranks, since a link function may follow the linear predictor.
+            fits = [abs(spearmanr(X @ each[0], predicted).statistic) for each in options]
+        if np.fmax(*fits) > 0.999:
+            return options[int(np.nanargmax(fits))]
+    raise _intercept_error(model, "coef_")
+
+
+def _intercept_error(estimator: Any, name: str) -> InputError:
+    return InputError(
+        f"The {name} of {name_of(estimator)} has one value more than there are features. If that "
+        "is an intercept, write a function score(X, y) that fits it and returns the others."
+    )
 
 
 def _tested_importances(importances: Any, p_values: Any, n_features: int) -> Floats:
@@ -105,7 +194,7 @@ def _tested_importances(importances: Any, p_values: Any, n_features: int) -> Flo
     return values
 
 
-def _with_best_in_order(estimator: Any, scores: Floats, X: Matrix) -> Floats:
+def _with_best_in_order(estimator: Any, scores: Floats, X: Matrix, y: Target) -> Floats:
     """Order the features of rank 1 by the estimator's last model, if that was fitted on them.
 
     Recursive elimination gives rank 1 to all that it kept.
@@ -115,20 +204,52 @@ def _with_best_in_order(estimator: Any, scores: Floats, X: Matrix) -> Floats:
         return scores
     try:
         ordered = scores.copy()
-        ordered[best] = read_estimator(last_model, X[:, best]).scores
+        ordered[best] = read_estimator(last_model, X[:, best], y).scores
     except InputError:
         return scores
     return ordered
 
 
-def _read_pipeline(pipeline: Pipeline, X: Matrix) -> PluginResult:
-    """Follow each column to the deciding step. Columns dropped earlier rank last."""
-    earlier = earlier_steps(pipeline)
+def _read_pipeline(pipeline: Pipeline, X: Matrix, y: Target) -> PluginResult:
+    """Read the last selector, or else the last step, or else the last step that only cleans."""
+    steps = list(steps_of(pipeline))
+    for name, step in reversed(steps):
+        if selects(step) or (may_only_clean(step) and not _only_cleans(pipeline, name, X)):
+            return _read_step(pipeline, name, X, y)
+    try:
+        return _read_step(pipeline, steps[-1][0], X, y)
+    except SilentEstimatorError:
+        if not (cleaners := [name for name, step in steps if may_only_clean(step)]):
+            raise
+    warn(
+        f"No step of the pipeline ranks features, so those that '{cleaners[-1]}' keeps are in "
+        "random order. End it with a selector, or a model with coef_ or feature_importances_."
+    )
+    return _read_step(pipeline, cleaners[-1], X, y)
+
+
+def _only_cleans(pipeline: Pipeline, name: str, X: Matrix) -> bool:
+    """Say whether a fitted step has no scores, and keeps the same columns when it gets no y."""
+    step = dict(steps_of(pipeline))[name]
+    seen = trace_columns(earlier_steps(pipeline, name), X)[0]
+    if _score_attribute(step, seen.shape[1]):
+        return False
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            blind = unfitted_copy(step)
+            blind.fit(_as_fitted(step, seen))
+            return np.array_equal(blind.get_support(), step.get_support())
+    except Exception:  # However it fails, it needs y.
+        return False
+
+
+def _read_step(pipeline: Pipeline, name: str, X: Matrix, y: Target) -> PluginResult:
+    """Follow each column to a step, and read that. Columns dropped earlier rank last."""
+    earlier, step = earlier_steps(pipeline, name), dict(steps_of(pipeline))[name]
     seen, reaching = trace_columns(earlier, X)
-    name, step = deciding_step(pipeline)
     if hasattr(step, "fit_importance"):
         raise InputError(f"A pipeline never calls fit_importance of '{name}'. Pass the step alone.")
-    inner = read_estimator(step, seen)
+    inner = read_estimator(step, seen, y)
     scores, kept = np.full(X.shape[1], np.nan), np.zeros(X.shape[1], dtype=bool)
     scores[reaching] = inner.scores
     if inner.kept is not None:
@@ -165,8 +286,17 @@ def transformed(step: Any, X: Matrix) -> Matrix:
     """Return a fitted step's output for a copy of X, as dense floats."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # The fit has given them already.
-        output = step.transform(X.copy())
+        output = step.transform(_as_fitted(step, X))
     return np.asarray(output.toarray() if issparse(output) else output, dtype=np.float64)
+
+
+def _as_fitted(step: Any, X: Matrix) -> Any:
+    """Return a copy of X, with its columns' names if the step before gave this one a frame."""
+    if (names := getattr(step, "feature_names_in_", None)) is None:
+        return X.copy()
+    import pandas as pd
+
+    return pd.DataFrame(X, columns=names, copy=True)
 
 
 def _source_columns(name: str, step: Any, X: Matrix, output: Matrix) -> list[int]:

@@ -1,10 +1,11 @@
-"""What can be told of a plug-in before it is fitted: its steps, size, outcomes and promise."""
+"""What can be told of a plug-in before it is fitted: its steps, outcomes and promise."""
 
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 from sklearn import feature_selection
-from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
+from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from sklearn.feature_selection import VarianceThreshold
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
@@ -12,8 +13,12 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, Stan
 
 from simbench.errors import InputError, suggest
 from simbench.outcomes import OUTCOMES
-from simbench.seeds import seeded
-from simbench.selectors._plugin_reading.values import declared, name_of
+from simbench.selectors._plugin_reading.declarations import (
+    call_parameters,
+    declared,
+    name_of,
+    settings_of,
+)
 from simbench.selectors.base import Promise, RankingSelector
 
 # The names under which selectors take the number of features to keep.
@@ -35,39 +40,56 @@ def steps_of(pipeline: Pipeline, prefix: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def deciding_step(pipeline: Pipeline) -> tuple[str, Any]:
-    """Return the last selector of a pipeline, or else its final estimator."""
+    """Return the last selector of a pipeline that does more than clean, or else its last step."""
     steps = list(steps_of(pipeline))
-    selectors = [(name, step) for name, step in steps if _selects(step)]
+    selectors = [(name, step) for name, step in steps if selects(step)]
     return selectors[-1] if selectors else steps[-1]
 
 
-def earlier_steps(pipeline: Pipeline) -> list[tuple[str, Any]]:
-    """Return the steps before the deciding one."""
+def earlier_steps(pipeline: Pipeline, name: str) -> list[tuple[str, Any]]:
+    """Return the steps before the one of this name."""
     steps = list(steps_of(pipeline))
-    names = [name for name, _ in steps]
-    return steps[: names.index(deciding_step(pipeline)[0])]
+    return steps[: [each for each, _ in steps].index(name)]
 
 
-def _selects(step: Any) -> bool:
+def selects(step: Any) -> bool:
     """Say whether a pipeline's step is a selector, or a pipeline or search around one."""
     if isinstance(step, Pipeline):
-        return _selects(deciding_step(step)[1])
-    if _search_grids(step):
-        return _selects(step.estimator)
-    # VarianceThreshold before a model only cleans up; the model does the ranking.
-    return not isinstance(step, VarianceThreshold) and (
-        hasattr(step, "get_support") or _selects_without_get_support(step)
-    )
+        return selects(deciding_step(step)[1])
+    if search_grids(step):
+        return selects(step.estimator)
+    # After a step that only cleans up, the model does the ranking.
+    return is_selector(step) and not (isinstance(step, VarianceThreshold) or may_only_clean(step))
 
 
-def _selects_without_get_support(step: Any) -> bool:
+def is_selector(method: Any) -> bool:
+    """Say whether an estimator keeps some columns, as against a model that only weighs them."""
+    return hasattr(method, "get_support") or selects_without_get_support(method)
+
+
+def may_only_clean(step: Any) -> bool:
+    """Say whether a user's selector seems only to drop columns, such as constant or copied ones.
+
+    It needs no y, and has no size, model or test. Only its fit shows whether it is more.
+    """
+    if not hasattr(step, "get_support") or type(step).__module__.startswith("sklearn."):
+        return False
+    call = list(call_parameters(step).values())
+    if len(call) > 2 or (len(call) == 2 and call[1].default is call[1].empty):
+        return False
+    settings = settings_of(step)
+    has_size = hasattr(step, "size_parameter") or any(name in settings for name in SIZE_PARAMETERS)
+    return not has_size and settings.get("estimator") is None and "score_func" not in settings
+
+
+def selects_without_get_support(step: Any) -> bool:
     """Say whether it is a selector that lacks `get_support`, as skrebate's and BorutaPy do."""
     if hasattr(step, "get_support") or not hasattr(step, "transform"):
         return False
     return hasattr(step, "n_features_to_select") or type(step).__name__ == "BorutaPy"
 
 
-def _search_grids(estimator: Any) -> list[dict[str, Any]]:
+def search_grids(estimator: Any) -> list[dict[str, Any]]:
     """Return the candidates of a search such as GridSearchCV, and nothing for anything else."""
     for name in ("param_grid", "param_distributions", "search_spaces"):
         if (grid := getattr(estimator, name, None)) is not None and hasattr(estimator, "estimator"):
@@ -76,47 +98,16 @@ def _search_grids(estimator: Any) -> list[dict[str, Any]]:
     return []
 
 
-def size_parameter(estimator: Any) -> str | None:
-    """Return the parameter that says how many features are kept in the end, if there is one."""
-    if isinstance(estimator, Pipeline):
-        name, step = deciding_step(estimator)
-        inner = size_parameter(step)
-        return inner and f"{name}__{inner}"
-    if grids := _search_grids(estimator):
-        inner = size_parameter(estimator.estimator)
-        # A search that tunes the size chooses it itself, which makes it a natural subset.
-        return f"estimator__{inner}" if inner and all(inner not in g for g in grids) else None
-    if not hasattr(estimator, "get_params"):
-        return None
-    if not (hasattr(estimator, "get_support") or _selects_without_get_support(estimator)):
-        return None
-    return next((name for name in SIZE_PARAMETERS if name in estimator.get_params()), None)
-
-
-def configured(method: Any, k: int, seed: int) -> Any:
-    """Return an unfitted copy that keeps k features, with every `random_state` in it set."""
-    estimator = seeded(clone(method, safe=False), seed, with_prefixed=False)
-    size = size_parameter(estimator)
-    if size is None:
-        return estimator
-    for grid in _search_grids(
-        estimator
-    ):  # A search may try other selectors in the deciding step's place.
-        for name, options in grid.items():
-            if size.startswith(f"estimator__{name}__"):
-                grid[name] = [configured(option, k, seed) for option in options]
-    return estimator.set_params(**{size: k})
-
-
 def transforms_columns(method: Any) -> bool:
     """Say whether a step before the deciding one may change values by more than their units."""
-    if grids := _search_grids(method):
+    if grids := search_grids(method):
         swapped_in = _transformers_tried(grids)
         return transforms_columns(method.estimator) or any(map(_changes_values, swapped_in))
     if not isinstance(method, Pipeline):
         return False
-    earlier = (step for _, step in earlier_steps(method))
-    return any(map(_changes_values, earlier)) or transforms_columns(deciding_step(method)[1])
+    name, deciding = deciding_step(method)
+    earlier = (step for _, step in earlier_steps(method, name))
+    return any(map(_changes_values, earlier)) or transforms_columns(deciding)
 
 
 def _transformers_tried(grids: list[dict[str, Any]]) -> Iterator[Any]:
@@ -131,16 +122,29 @@ def _changes_values(step: Any) -> bool:
     return not (type(step) in _RESCALERS or hasattr(step, "get_support"))
 
 
-def was_misread(method: Any) -> bool:
-    """Say whether version 0.1 could get its selection, natural subset or accuracy wrong."""
-    if transforms_columns(method):
+def imputer_within(method: Any) -> str | None:
+    """Return the name of a part that would fill missing values, if there is one."""
+    parts = (part for part in settings_of(method).values() if hasattr(part, "transform"))
+    imputers = (p for p in parts if "Imput" in name_of(p))
+    return next(map(name_of, imputers), None)
+
+
+def has_sparse_penalty(model: Any) -> bool | None:
+    """Say whether one of scikit-learn's models selects by its penalty; None for any other model.
+
+    Its zeros cannot tell: an SVM weighs a column by 0 that is 0 in all its support vectors.
+    """
+    penalty, settings = getattr(model, "penalty", ""), settings_of(model)
+    if not type(model).__module__.startswith("sklearn."):
+        return None
+    if penalty in ("l1", "elasticnet"):
         return True
-    if _search_grids(method):
-        return size_parameter(method) is not None or was_misread(method.estimator)
-    if isinstance(method, Pipeline):
-        name, step = deciding_step(method)
-        return "__" in name or _selects_without_get_support(step) or was_misread(step)
-    return _selects_without_get_support(method) and size_parameter(method) is None
+    if penalty in ("l2", None):
+        return False
+    if "l1_ratio" in settings or "l1_ratios" in settings:
+        ratios = settings.get("l1_ratio", settings.get("l1_ratios"))
+        return not isinstance(ratios, str) and bool(np.any(ratios))
+    return any(word in type(model).__name__ for word in ("Lasso", "Lars", "MatchingPursuit"))
 
 
 def takes(method: Any, outcome: str) -> bool:
@@ -185,4 +189,7 @@ def _is_among(function: Any, names: tuple[str, ...]) -> bool:
 
 def promise_of(method: Any) -> Promise:
     """Read the arguments or attributes `target_fdr` and `target_fp`, which are ipss's names."""
-    return Promise(declared(method, "target_fdr"), declared(method, "target_fp"))
+    promise = Promise(declared(method, "target_fdr"), declared(method, "target_fp"))
+    if isinstance(method, Pipeline) and promise == Promise():
+        return promise_of(deciding_step(method)[1])
+    return promise

@@ -1,19 +1,18 @@
 """Interpret the numbers that a plug-in gives: scores, ranks, an order, p-values or a subset."""
 
+import math
 import warnings
 from collections.abc import Mapping, Set
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from simbench.arrays import Floats, Indices, Mask, Matrix
-from simbench.errors import InputError, SimbenchWarning, suggest
+from simbench.arrays import Floats, Indices, Mask, Matrix, as_pandas
+from simbench.errors import InputError, SimbenchWarning
+from simbench.selectors._plugin_reading.declarations import declared, declared_kind, name_of
 from simbench.selectors.anova import AnovaSelector
 from simbench.selectors.base import Target
-
-KINDS = ("scores", "ranks", "order", "p_values", "subset")
 
 
 class PluginResult(NamedTuple):
@@ -28,26 +27,6 @@ class PluginResult(NamedTuple):
     p_values: Floats | None = None
 
 
-def declared(method: Any, name: str) -> Any:
-    """Return an attribute of a function or an estimator, or an argument that a config bound."""
-    found = (getattr(method, name, None), getattr(getattr(method, "func", None), name, None))
-    bound = method.keywords.get(name) if isinstance(method, partial) else None
-    return next((each for each in (bound, *found) if each is not None), None)
-
-
-def declared_kind(method: Any) -> str | None:
-    """Return the `returns` attribute of a function or an estimator, if it has one."""
-    kind = declared(method, "returns")
-    if kind is not None and kind not in KINDS:
-        raise InputError(f"{name_of(method)}.returns is {kind!r}. {suggest(kind, KINDS)}")
-    return kind
-
-
-def name_of(method: Any) -> str:
-    """Return what messages call a function, a `partial` of one, or an estimator."""
-    return str(getattr(getattr(method, "func", method), "__name__", type(method).__name__))
-
-
 def read_returned(function: Any, returned: Any, X: Matrix, y: Target) -> PluginResult:
     """Interpret a function's result, and warn if it does not look like scores."""
     kind, p_values = declared_kind(function), None
@@ -55,13 +34,15 @@ def read_returned(function: Any, returned: Any, X: Matrix, y: Target) -> PluginR
         return _read_ipss(function, returned, X.shape[1])
     # As in scikit-learn, a function may return (scores, p-values).
     if isinstance(returned, tuple) and returned and np.ndim(returned[0]) == 1:
-        p_values = as_p_values(returned[-1], X.shape[1]) if len(returned) == 2 else None
+        p_values = as_p_values(function, returned[-1], X.shape[1]) if len(returned) == 2 else None
         returned = returned[-1 if kind == "p_values" else 0]
     scores, subset = read_values(function, returned, X.shape[1], kind)
     if kind == "p_values":
-        p_values = _as_array(function, returned, by_column=True).astype(np.float64)
+        p_values = _as_array(function, in_column_order(function, returned, X.shape[1])).astype(
+            float
+        )
     if kind is None and subset is None and not warn_if_like_ranks(function, scores):
-        _warn_of_direction(function, scores, X, y)
+        warn_of_direction(function, scores, X, y)
     return PluginResult(scores, subset, p_values=p_values)
 
 
@@ -77,8 +58,9 @@ def _read_ipss(function: Any, returned: Mapping[str, Any], n_features: int) -> P
     return PluginResult(scores, np.isin(np.arange(n_features), returned["selected_features"]))
 
 
-def as_p_values(given: Any, n_features: int) -> Floats | None:
+def as_p_values(method: Any, given: Any, n_features: int) -> Floats | None:
     """Return a p-value per column, or None if these cannot be any."""
+    given = in_column_order(method, given, n_features)
     if np.shape(given) != (n_features,) or (values := np.asarray(given)).dtype.kind != "f":
         return None
     return None if ((values < 0) | (values > 1)).any() else values.astype(np.float64)
@@ -93,7 +75,10 @@ def read_values(
     """
     if isinstance(given, Set):
         given, kind = sorted(given), "subset"
-    values = _as_array(method, given, by_column=kind not in ("order", "subset"))
+    given = as_pandas(given)
+    if kind not in ("order", "subset") or _is_keyed_mask(given):
+        given = in_column_order(method, given, n_features)
+    values = _as_array(method, given)
     is_per_feature = values.shape == (n_features,)
     is_mask = is_per_feature and np.isin(values, (0, 1)).all()
     if is_mask and (kind == "subset" or (kind is None and values.dtype.kind != "f")):
@@ -122,14 +107,49 @@ def read_values(
     return (-scores if kind == "ranks" else scores), None
 
 
-def _as_array(method: Any, given: Any, *, by_column: bool) -> NDArray[Any]:
-    """Return a plug-in's values as a numeric array. With `by_column`, there is one per column."""
+def _is_keyed_mask(given: Any) -> bool:
+    if isinstance(given, Mapping):
+        return all(isinstance(each, bool | np.bool_) for each in given.values())
+    return bool(getattr(given, "dtype", None) == np.dtype(bool))
+
+
+def in_column_order(method: Any, given: Any, n_features: int) -> Any:
+    """Return a dict or a Series as a list by column, and anything else as it is.
+
+    Libraries often sort these by their values. A column that is not listed gets NaN.
+    """
+    if not (isinstance(given, Mapping) or (hasattr(given, "iloc") and given.ndim == 1)):
+        return given
+    pairs = dict(given.items())
+    numbers = range(n_features)
+    if len(pairs) == len(given):
+        for keys in (numbers, [str(j) for j in numbers], [f"x{j}" for j in numbers]):
+            if pairs.keys() == set(keys):
+                return [pairs[key] for key in keys]
+        names = list(getattr(method, "feature_names_in_", [f"x{j}" for j in numbers]))
+        if pairs and len(names) == n_features and pairs.keys() <= set(names):
+            return [pairs.get(name, np.nan) for name in names]
+    if not isinstance(given, Mapping) and _seems_sorted(given):
+        raise InputError(
+            f"{name_of(method)} gave a Series that is sorted by its values, and whose index "
+            f"({given.index[0]!r}, ...) does not say which column each is. Index it by the column "
+            "numbers from 0, or leave it unsorted."
+        )
+    return given
+
+
+def _seems_sorted(series: Any) -> bool:
+    """Say whether the values rise or fall, where under 1 in 10,000 of their orders would."""
+    known = series.dropna()
+    if not (known.is_monotonic_increasing or known.is_monotonic_decreasing):
+        return False
+    repeats = sum(math.lgamma(count + 1) for count in known.value_counts())
+    return math.lgamma(len(known) + 1) - repeats > math.log(20_000)
+
+
+def _as_array(method: Any, given: Any) -> NDArray[Any]:
+    """Return a plug-in's values as a numeric array."""
     try:
-        if by_column or getattr(given, "dtype", None) == np.dtype(bool):
-            # A dict or a Series that is keyed by column may have been sorted by its values.
-            pairs = dict(given) if isinstance(given, Mapping) or hasattr(given, "iloc") else {}
-            if pairs and np.ndim(given) < 2 and pairs.keys() == set(range(len(pairs))):
-                given = [pairs[column] for column in range(len(pairs))]
         if np.ma.is_masked(given):
             given = given.astype(np.float64).filled(np.nan)
         values = np.asarray(given)
@@ -163,7 +183,7 @@ def warn_if_like_ranks(method: Any, values: Floats, taken_for: str = "scores") -
     shared = (rankdata(values, how) - 1 for how in ("min", "average", "max"))
     if not is_dense and not any((values == r).all() or (values == r + 1).all() for r in shared):
         return False
-    _warn(
+    warn(
         f"{name_of(method)} gave a permutation of the column numbers, or the like, which may be "
         f"an order or ranks but was taken for {taken_for}. To say which it is, "
         f"{_how_to_declare(method, 'order', 'ranks', 'scores')}."
@@ -171,7 +191,7 @@ def warn_if_like_ranks(method: Any, values: Floats, taken_for: str = "scores") -
     return True
 
 
-def _warn_of_direction(function: Any, scores: Floats, X: Matrix, y: Target) -> None:
+def warn_of_direction(function: Any, scores: Floats, X: Matrix, y: Target) -> None:
     """Warn if, compared with the F-test, the scores look like p-values or signed statistics."""
     from scipy.stats import spearmanr
 
@@ -183,13 +203,13 @@ def _warn_of_direction(function: Any, scores: Floats, X: Matrix, y: Target) -> N
         return
     plain, absolute = spearmanr(scores, F), spearmanr(np.abs(scores), F)
     if plain.statistic < -0.5 and plain.pvalue < 1e-4 and scores.min() >= 0:
-        _warn(
+        warn(
             f"{name_of(function)} gave its lowest values to the features that differ most, as "
             "p-values do, but they were taken for scores. To say which they are, "
             f"{_how_to_declare(function, 'p_values', 'scores')}."
         )
     elif absolute.statistic > max(0.9, plain.statistic + 0.2) and absolute.pvalue < 1e-4:
-        _warn(
+        warn(
             f"{name_of(function)} seems to give signed statistics, and the strongly negative ones "
             f"ranked last. Return their absolute values, or {_how_to_declare(function, 'scores')}."
         )
@@ -200,5 +220,5 @@ def _how_to_declare(method: Any, *kinds: str) -> str:
     return f'set the attribute {name_of(method)}.returns = "{kinds[0]}"{others}'
 
 
-def _warn(message: str) -> None:
+def warn(message: str) -> None:
     warnings.warn(message, SimbenchWarning, stacklevel=2)
