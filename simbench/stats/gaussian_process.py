@@ -1,0 +1,274 @@
+"""A smooth mean response over a unit cube, with draws that carry its uncertainty.
+
+The model is a Gaussian process on the scale of a link function, as in a generalised linear model:
+
+    mean(x) = link.mean(f(x)),   f = a linear trend + a Matérn 5/2 process,
+
+with a length scale for each input. Only the mean and the form of the variance are assumed
+(quasi-likelihood), so the response may be a share, a 0 or 1, or a time.
+
+scikit-learn's `GaussianProcessRegressor` has no link, so it misses cliffs and plateaus, and it is
+cubic in the number of points. Here the kernel's parameters come from the first `MAX_TUNING_POINTS`
+points, and all points are then fitted in a basis of `MAX_BASIS` functions (Nyström's method).
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg, optimize, special
+from scipy.spatial.distance import cdist
+
+from simbench.arrays import Floats, Matrix
+
+MAX_TUNING_POINTS = 512
+MAX_BASIS = 400
+N_DRAWS = 500
+#: The prior variance of the trend's coefficients, which is wide on each link's scale.
+TREND_VARIANCE = 9.0
+#: The mean and standard deviation of the normal priors on the logarithms of the kernel's
+#: parameters. They matter only where the points say little.
+LENGTH_PRIOR, AMPLITUDE_PRIOR = (0.5, 1.25), (0.0, 1.5)
+TUNING_ROUNDS = 2
+
+
+class Link:
+    """The identity link, with a constant variance. It suits a response of any sign and size."""
+
+    def __init__(self, y: Floats) -> None:
+        self._centre, self._scale = float(y.mean()), float(y.std()) or 1.0
+
+    def mean(self, latent: Floats) -> Floats:
+        """Return the response's mean at some values of the process."""
+        return self._centre + self._scale * latent
+
+    def slope(self, latent: Floats) -> Floats:
+        """Return the derivative of `mean`."""
+        return np.full_like(latent, self._scale)
+
+    def variance(self, latent: Floats) -> Floats:
+        """Return the response's variance, up to a constant factor: the dispersion."""
+        return self.slope(latent) ** 2
+
+    def margin(self, step: float) -> float:
+        """Return what an interval must add so that it can reach a bound of the mean.
+
+        `step` is the share of the range by which one point can move the mean around it.
+        """
+        return 0.0
+
+
+class LogLink(Link):
+    """For a positive response whose spread grows with its mean, such as a time."""
+
+    def __init__(self, y: Floats) -> None:
+        self._scale = float(np.exp(np.log(y).mean()))
+
+    def mean(self, latent: Floats) -> Floats:
+        return self._scale * np.exp(latent.clip(-30, 30))
+
+    def slope(self, latent: Floats) -> Floats:
+        return self.mean(latent)
+
+
+class LogitLink(Link):
+    """For a mean between two bounds. The response varies least where its mean nears either."""
+
+    def __init__(self, lowest: float, highest: float) -> None:
+        self._lowest, self._scale = lowest, highest - lowest
+
+    def mean(self, latent: Floats) -> Floats:
+        return self._lowest + self._scale * special.expit(latent)
+
+    def slope(self, latent: Floats) -> Floats:
+        return self._scale * np.maximum(special.expit(latent) * special.expit(-latent), 1e-4)
+
+    def variance(self, latent: Floats) -> Floats:
+        return self._scale * self.slope(latent)
+
+    def margin(self, step: float) -> float:
+        return self._scale * step
+
+
+@dataclass(frozen=True)
+class Basis:
+    """Functions whose coefficients are independent standard normals under the prior."""
+
+    centres: Matrix
+    lengths: Floats
+    amplitude: float
+
+    @cached_property
+    def _whitening(self) -> Matrix:
+        """The inverse of a square root of the correlations among the centres."""
+        values, vectors = linalg.eigh(_matern(_distances(self.centres, self.centres, self.lengths)))
+        is_kept = values > 1e-7 * values[-1]
+        return vectors[:, is_kept] / np.sqrt(values[is_kept])
+
+    def at(self, X: Matrix) -> Matrix:
+        """Return a row per point: the terms of the trend, and then those of the process."""
+        correlations = _matern(_distances(X, self.centres, self.lengths))
+        return np.hstack([_trend(X), self.amplitude * correlations @ self._whitening])
+
+    def combined(self, X: Matrix, coefficients: Floats) -> Floats:
+        """Return `at(X) @ coefficients`, in the order that is quicker for many points."""
+        of_trend, of_process = np.split(coefficients, [X.shape[1] + 1])
+        correlations = _matern(_distances(X, self.centres, self.lengths))
+        return _trend(X) @ of_trend + correlations @ (self.amplitude * self._whitening @ of_process)
+
+
+def _trend(X: Matrix) -> Matrix:
+    return np.sqrt(TREND_VARIANCE) * np.column_stack([np.ones(len(X)), 2 * X - 1])
+
+
+def _distances(A: Matrix, B: Matrix, lengths: Floats) -> Matrix:
+    """Return the distances in units of the length scales, times the root of 5."""
+    return np.sqrt(5) * cdist(A / lengths, B / lengths)
+
+
+def _matern(distances: Matrix) -> Matrix:
+    return (1 + distances + distances**2 / 3) * np.exp(-distances)
+
+
+@dataclass(frozen=True)
+class _Mode:
+    """The most probable coefficients, and the weighted least squares that they solve."""
+
+    coefficients: Floats
+    latent: Floats
+    #: The inverse variance of each point's working response.
+    weights: Floats
+    #: The posterior covariance of the coefficients.
+    covariance: Matrix
+    #: Each point's working response, less the fit without that point.
+    left_out_residuals: Floats
+    leverages: Floats
+
+
+def _find_mode(design: Matrix, y: Floats, link: Link, dispersion: float, latent: Floats) -> _Mode:
+    """Fit by iteratively reweighted least squares, starting from some values of the process."""
+    for _ in range(50):
+        slope = link.slope(latent)
+        weights = slope**2 / (dispersion * link.variance(latent))
+        working = latent + (y - link.mean(latent)) / slope
+        weighted = design * np.sqrt(weights)[:, None]
+        factor = linalg.cho_factor(weighted.T @ weighted + np.eye(design.shape[1]))
+        coefficients = linalg.cho_solve(factor, design.T @ (weights * working))
+        step = design @ coefficients - latent
+        largest = np.abs(step).max()
+        latent = latent + step / max(1, largest / 3)  # A longer step can overshoot for ever.
+        if largest < 0.02:
+            break
+    covariance = linalg.cho_solve(factor, np.eye(design.shape[1]))
+    leverages = np.minimum(((weighted @ covariance) * weighted).sum(axis=1), 0.99)
+    residuals = (working - latent) / (1 - leverages)
+    return _Mode(coefficients, latent, weights, covariance, residuals, leverages)
+
+
+def _dispersion(mode: _Mode, y: Floats, link: Link) -> float:
+    """Return the factor of the variance. Points on a plateau, which say little, weigh little."""
+    pearson = (y - link.mean(mode.latent)) ** 2 / link.variance(mode.latent)
+    weights = mode.weights / mode.weights.sum()
+    return max(float(weights @ pearson / (weights @ (1 - mode.leverages))), 1e-4)
+
+
+def _tuned(X: Matrix, working: Floats, noise: Floats, start: Floats) -> Floats:
+    """Return the logarithms of the length scales and the amplitude that are most probable.
+
+    The working responses count as normal, with the variances `noise`.
+    """
+    trend = _trend(X)
+    fixed = trend @ trend.T + np.diag(noise)
+    means, spreads = np.array([*[LENGTH_PRIOR] * X.shape[1], AMPLITUDE_PRIOR]).T
+
+    def loss_and_gradient(logs: Floats) -> tuple[float, Floats]:
+        """Return the negative log posterior of the parameters, and its gradient."""
+        lengths, variance = np.exp(logs[:-1]), np.exp(2 * logs[-1])
+        distances = _distances(X, X, lengths)
+        decay = variance * np.exp(-distances)
+        kernel = (1 + distances + distances**2 / 3) * decay
+        factor = linalg.cho_factor(kernel + fixed, check_finite=False)
+        inverse = linalg.cho_solve(factor, np.eye(len(X)), check_finite=False)
+        solved = inverse @ working
+        loss = working @ solved / 2 + np.log(np.diag(factor[0])).sum()
+        # Rasmussen and Williams (2006), equation 5.9. The squared differences along each input are
+        # expanded, so that no array of them is needed.
+        outer = inverse - np.outer(solved, solved)
+        shared, scaled = outer * (1 + distances) * decay * 5 / 3, X / lengths
+        by_length = shared.sum(axis=1) @ scaled**2 - (scaled * (shared @ scaled)).sum(axis=0)
+        prior = (logs - means) / spreads
+        gradient = np.append(by_length, (outer * kernel).sum()) + prior / spreads
+        return loss + prior @ prior / 2, gradient
+
+    bounds = [*[(-3.0, 4.0)] * X.shape[1], (-4.0, 3.5)]
+    options = {"maxiter": 25, "ftol": 0, "gtol": 0.3}
+    found = optimize.minimize(loss_and_gradient, start, jac=True, bounds=bounds, options=options)
+    return found.x
+
+
+@dataclass(frozen=True)
+class ResponseModel:
+    """A fitted mean response."""
+
+    link: Link
+    basis: Basis
+    coefficients: Floats
+    #: A column for each of `N_DRAWS` sets of coefficients that could have been fitted instead.
+    draws: Matrix
+    #: Each point's prediction by the fit without it.
+    left_out: Floats
+    #: What intervals add on each side. No draw reaches a bound, where a true mean may well lie.
+    margin: float
+
+    @classmethod
+    def fit(
+        cls, X: Matrix, y: Floats, link: Link, multipliers: Matrix, rng: np.random.Generator
+    ) -> "ResponseModel":
+        """Fit a response at points in the unit cube, of which the first ones must fill it.
+
+        `multipliers` has `N_DRAWS` standard normal numbers for each point. A draw perturbs each
+        residual by its multiplier (a wild bootstrap), and the prior's mean by a draw from the
+        prior. The first allows for any noise, and the second for the bias of smoothing. Models
+        that share the multipliers have paired draws.
+        """
+        basis, dispersion = _tuned_basis(X[:MAX_TUNING_POINTS], y[:MAX_TUNING_POINTS], link)
+        design = basis.at(X)
+        mode = _find_mode(design, y, link, dispersion, np.zeros(len(y)))
+        residuals = mode.left_out_residuals * np.sqrt(1 - mode.leverages)
+        noise = design.T @ ((mode.weights * residuals)[:, None] * multipliers)
+        shifts = mode.covariance @ (noise + rng.standard_normal(noise.shape))
+        left_out = link.mean(mode.latent - mode.leverages * mode.left_out_residuals)
+        # The leverages add up to the degrees of freedom, so their mean is one point's share in the
+        # mean around it. The dispersion of a share of k trials is 1 / k, which is its least step.
+        margin = link.margin(min(1, dispersion) * mode.leverages.mean() + 1 / len(y))
+        draws = mode.coefficients[:, None] + shifts
+        return cls(link, basis, mode.coefficients, draws, left_out, margin)
+
+    def predict(self, X: Matrix) -> Floats:
+        """Return the mean response at some points."""
+        return self.link.mean(self.basis.combined(X, self.coefficients))
+
+    def predict_with_draws(self, X: Matrix) -> tuple[Floats, Matrix]:
+        """Return the mean response at some points, and a row per point with that of each draw."""
+        means = self.link.mean(
+            self.basis.combined(X, np.column_stack([self.coefficients, self.draws]))
+        )
+        return means[:, 0], means[:, 1:]
+
+
+def _tuned_basis(X: Matrix, y: Floats, link: Link) -> tuple[Basis, float]:
+    """Return the basis and the dispersion, by penalised quasi-likelihood: fit and tune in turn."""
+    logs = np.array([*[LENGTH_PRIOR[0]] * X.shape[1], AMPLITUDE_PRIOR[0]])
+    latent = np.zeros(len(y))
+    dispersion = max(float(y.var() / link.variance(latent).mean()) / 2, 1e-4)
+    for turn in range(TUNING_ROUNDS + 1):
+        basis = Basis(X[:MAX_BASIS], np.exp(logs[:-1]), float(np.exp(logs[-1])))
+        design = basis.at(X)
+        for _ in range(2):
+            mode = _find_mode(design, y, link, dispersion, latent)
+            latent, dispersion = mode.latent, _dispersion(mode, y, link)
+        if turn < TUNING_ROUNDS:
+            slope = link.slope(latent)
+            working = latent + (y - link.mean(latent)) / slope
+            logs = _tuned(X, working, dispersion * link.variance(latent) / slope**2, logs)
+    return basis, dispersion
