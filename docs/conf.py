@@ -64,7 +64,7 @@ def docstrings(marked):
         elif issubclass(public, Exception):
             lines += ["", f".. autoexception:: {name}"]
         else:
-            signature = "()" if name == "Results" else ""
+            signature = "()" if name in ("Results", "Surface") else ""
             lines += ["", f".. autoclass:: {name}{signature}"]
             if members := own_members(public):
                 lines.append(f"   :members: {', '.join(members)}")

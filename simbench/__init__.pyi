@@ -1,4 +1,5 @@
 from .analysis.results import Results as Results
+from .analysis.surface import Surface as Surface
 from .api.assessment import assess as assess
 from .api.running import load_results as load_results
 from .api.running import run as run

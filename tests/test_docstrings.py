@@ -21,7 +21,7 @@ def public_callables():
             if not inspect.isclass(found):
                 yield found
             elif not issubclass(found, Exception):
-                if found is not simbench.Results:  # Users never build one.
+                if found not in (simbench.Results, simbench.Surface):  # Users never build one.
                     yield found
                 for name, method in inspect.getmembers(found, inspect.isfunction):
                     if name[0] != "_" and method.__module__.startswith("simbench"):

@@ -149,6 +149,8 @@ class StudyRecord:
     """What Methods and the page's header need to know beyond the scores."""
 
     scores: Scores
+    #: Those that the selectors are compared on, as `StudyTables.scores`.
+    compared: Scores
     versions: dict[str, list[str]]
     n_fits: int
     real_datasets: list[RealDataset]
@@ -166,6 +168,7 @@ def find_study_record(tables: StudyTables) -> StudyRecord:
         if cell.classifier
     }
     return StudyRecord(
+        tables.cell_scores,
         tables.scores,
         tables.versions,
         tables.runs["task"].nunique(),

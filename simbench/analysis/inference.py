@@ -37,6 +37,11 @@ def checked_axes(scores: Scores, names: str | Sequence[str] | None, *more: str) 
     """Return one or several names as a list. Raise unless each is an axis or one of `more`."""
     names = [names] if isinstance(names, str) else list(dict.fromkeys(names or ()))
     design = scores.design
+    if design.is_sampled and (axes := [name for name in names if name != "selector"]):
+        raise InputError(
+            f"A sampled design has no levels of {axes[0]!r} to compare at. Leave it out for the "
+            "means over all points, or use surface(measure).compare."
+        )
     axes = [axis for axis in design.axes if axis not in design.selector_axes]
     known = dict.fromkeys([*design.factors, *axes, "dataset", *more])
     if unknown := [name for name in names if name not in known]:
@@ -65,7 +70,8 @@ def differences(scores: Scores, measure: str, by: list[str]) -> pd.DataFrame:
     places: list[tuple[list[object], Comparison | None]]
     places = [([], overall_comparison(scores, measure))]  # It also checks the measure.
     if by:
-        found = standings(scores, measure, by, scores.main[~scores.main["is_real"]])
+        rows = scores.asked if "k" in by else scores.main
+        found = standings(scores, measure, by, rows[~rows["is_real"]])
         places = [(each.means[by].iloc[0].tolist(), each.comparison) for each in found]
     rows = [
         (*levels, *pair, *each.difference(*pair), _pair_verdict(each, *pair), len(each.means))
@@ -131,6 +137,11 @@ def effect_verdict(effect: Effect) -> str:
 
 def effects_table(scores: Scores, measure: str) -> pd.DataFrame:
     """Return a row per factor: its largest effect on a measure, and its share of the variance."""
+    if scores.design.is_sampled:
+        raise InputError(
+            "Effects are differences between levels, which a sampled design lacks. Use "
+            "surface(measure).sensitivity()."
+        )
     replicates, factors = _checked_replicates(scores, measure), scores.design.factors
     shares = VarianceShares.of(replicates, measure, factors)
     rows = []
@@ -163,7 +174,7 @@ class Effects:
 
 def find_effects(tables: StudyTables) -> Effects:
     """Measure how the factors change recall and stability, and how those two relate."""
-    scores, factors = tables.scores, tables.design.factors
+    scores, factors = tables.scores, tables.scores.design.factors
     table = scores.simulated_replicates
     measures = [m for m in ("recall", *STABILITIES) if m in table and table[m].notna().any()]
     largest, shares, relations = {}, {}, {}

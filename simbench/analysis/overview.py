@@ -70,7 +70,7 @@ def _leaders(scores: Scores, measure: str) -> Leaders:
     has_real_data = scores.main.dropna(subset=measure)["is_real"].any()
     overall = [] if has_real_data else at_levels_of()
     by_level = []
-    if overall and len(factors) > 1:
+    if overall and len(factors) > 1 and not scores.is_scattered:
         by_level = [standing for factor in factors for standing in at_levels_of(factor)]
     by_dataset = at_levels_of(*(factors or ["dataset"]))
     return Leaders(measure, overall[0] if overall else None, by_level, by_dataset)
@@ -118,12 +118,12 @@ class Recovery:
 
 def find_recovery(tables: StudyTables) -> Recovery:
     """Average recall over all but two axes: the user's choice, or else those with most levels."""
-    scores, design = tables.scores, tables.design
+    scores, design = tables.scores, tables.scores.design
     table, axes = scores.main, list(scores.study.heatmap_axes)
     if len(axes) < 2 and scores.main_factor:
         others = scores.panel_factors(scores.main_factor)
         axes = [scores.main_factor, *sorted(others, key=lambda name: -table[name].nunique())]
-    if len(axes) < 2 or not scores.has("recall"):
+    if len(axes) < 2 or not scores.has("recall") or scores.is_scattered:
         return Recovery(scores, None)
     x, y = axes[:2]
     selector_axes = [axis for axis in (x, y) if axis in design.varied_selector_axes]
@@ -158,7 +158,7 @@ N_VALUES = "values in the dataset"
 
 def find_timings(tables: StudyTables) -> Timings:
     """Average the time of a fit at each size of the data."""
-    scores, factors = tables.scores, tables.design.factors
+    scores, factors = tables.scores, tables.scores.design.factors
     if not scores.has("seconds"):
         return Timings(scores, [])
     table = scores.main[scores.main["seconds"] > 0]

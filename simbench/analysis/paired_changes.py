@@ -39,7 +39,7 @@ class Remedies:
 
 def find_remedies(tables: StudyTables) -> Remedies:
     """Compare each stabiliser with the selector that it wraps, if that was also run alone."""
-    scores, factors = tables.scores, tables.design.factors
+    scores, factors = tables.scores, tables.scores.design.factors
     table = scores.simulated_replicates
     stability = Comparison.of(table, scores.main_stability, factors)
     recall = Comparison.of(table, "recall", factors)
@@ -112,7 +112,7 @@ class SchemeBiases:
 
 def find_scheme_biases(tables: StudyTables) -> SchemeBiases:
     """Compare each resampling scheme with fresh samples, if the study has enough of both."""
-    factors = [factor for factor in tables.design.factors if factor != "scheme"]
+    factors = [factor for factor in tables.scores.design.factors if factor != "scheme"]
     table = tables.scores.simulated_replicates
     is_fresh = pd.Series([cell.resampling.method == "fresh" for cell in tables.study.cells])
     table = table.assign(is_fresh=table["cell"].map(is_fresh).astype(bool))

@@ -1,18 +1,21 @@
 """What `run`, `load_results` and `assess` return."""
 
+import warnings
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import pandas as pd
 
 from simbench.analysis import inference
+from simbench.analysis.fresh_draws import draw_again
 from simbench.analysis.latex import paper_table
 from simbench.analysis.scores import Scores
 from simbench.analysis.store_reader import task_data_of
 from simbench.analysis.study_tables import StudyTables
+from simbench.analysis.surface import Surface
 from simbench.data.dataset import Dataset
-from simbench.errors import InputError
+from simbench.errors import InputError, SimbenchWarning
 from simbench.parameters import CountOrZero, checked
 from simbench.study.keys import content_hash
 from simbench.study.tasks import Task, all_tasks, descriptions_of
@@ -69,7 +72,7 @@ class Results:
         measure : str
             A column of `summary`.
         by : str or list of str, optional
-            Compare at each level of these axes. By default the means over all datasets are.
+            Compare at each level of these axes, or of "k". By default, over all datasets.
 
         Returns
         -------
@@ -79,7 +82,7 @@ class Results:
             left out, and with fewer than five replicates there are no intervals.
         """
         scores = self._tables.scores
-        return inference.differences(scores, measure, inference.checked_axes(scores, by))
+        return inference.differences(scores, measure, inference.checked_axes(scores, by, "k"))
 
     def effects(self, measure: str = "recall") -> pd.DataFrame:
         """Say how much each characteristic of simulated data changes a measure.
@@ -97,6 +100,34 @@ class Results:
             and `_high`.
         """
         return inference.effects_table(self._tables.scores, measure)
+
+    def surface(self, measure: str = "recall") -> Surface:
+        """Fit a measure as a smooth function of the factors of a sampled design.
+
+        It warns if a selector's surface is too poor to read.
+
+        Parameters
+        ----------
+        measure : str
+            A column of `summary`, such as "recall", "nogueira", "accuracy" or "seconds". With
+            several k, each point counts with the one that is nearest to its truth's size.
+
+        Returns
+        -------
+        Surface
+            It predicts, compares, and finds thresholds, regions and worst cases.
+        """
+        tables = self._tables
+        if not tables.design.is_sampled:
+            raise InputError(
+                "A surface needs a sampled design. Give a setting a range, as in design=sobol "
+                "'data.n_samples=int(tag(log,interval(30,500)))'."
+            )
+        inference.check_measure(tables.cell_scores, measure)
+        model = tables.surface_model(measure)
+        for caveat in model.caveats():
+            warnings.warn(caveat, SimbenchWarning, stacklevel=2)
+        return Surface(model, partial(draw_again, tables, measure))
 
     @checked
     def to_latex(
@@ -131,7 +162,7 @@ class Results:
         str
             The table's source. A comment on its first line explains the marks.
         """
-        scores = self._tables.scores.with_labels(labels or {})
+        scores = self._tables.with_labels(labels or {}).scores
         measure = measure or scores.main_measure
         inference.check_measure(scores, measure)
         down = inference.checked_axes(scores, rows, "selector", "k")

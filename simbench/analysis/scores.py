@@ -9,9 +9,10 @@ import pandas as pd
 
 from simbench.analysis.columns import difficulty_columns, floor_of, with_interval
 from simbench.analysis.labels import Labels, selector_traits
-from simbench.analysis.summary import interval_over_replicates
+from simbench.analysis.summary import interval_over_replicates, summarise
 from simbench.errors import InputError, suggest
 from simbench.measures.measure import Measure
+from simbench.phrases import counted
 from simbench.selectors._traits import SelectorTraits
 from simbench.study.design import Design
 from simbench.study.model import Cell, Study
@@ -139,10 +140,26 @@ class Scores:
     def panel_factors(self, x: str) -> list[str]:
         """Return the factors that a figure over `x` needs panels for."""
         factors = self.design.factors
-        if x in self.design.varied_selector_axes:
+        if x == "k" or x in self.design.varied_selector_axes:
             return factors
         drawn = x if x in factors else self.main_factor  # A measured x follows the main factor.
         return [name for name in factors if name != drawn]
+
+    @cached_property
+    def is_scattered(self) -> bool:
+        """Whether few cells differ in one factor alone, as among a sweeper's trials.
+
+        A line through such cells, or a mean at a level, would mix unrelated scenarios.
+        """
+        factors = [name for name in self.design.factors if name not in ("problem", "dataset")]
+        points = self.main.drop_duplicates(self.design.factors) if len(factors) > 1 else None
+        if points is None:
+            return False
+        for factor in factors:
+            others = [name for name in self.design.factors if name != factor]
+            if points.duplicated(others, keep=False).mean() >= 0.5:
+                return False
+        return True
 
     def with_labels(self, chosen: Mapping[str, str]) -> "Scores":
         """Return the same scores, with the user's names for selectors and columns."""
@@ -154,6 +171,34 @@ class Scores:
                 f"or measure. {suggest(unknown[0], known)}"
             )
         return replace(self, labels=Labels(self.design, self.measures, chosen))
+
+
+def pooled(scores: Scores) -> Scores:
+    """Return the scores of a sampled design as those of one dataset, with a replicate per point.
+
+    Each point has a population and a sample of its own, so the points are independent. The cell of
+    a series' first point stands for them all, with the least k, whose steps are the coarsest.
+    """
+    rows = scores.replicates
+    first_cells = rows.groupby("series")["cell"].transform("min")
+    numbers = scores.unlabelled_replicates.select_dtypes("number").columns
+    values = rows[numbers].assign(cell=first_cells, replicate=rows["point"], k=rows["k"].min())
+    groups = values.groupby(["cell", "k", "replicate"])
+    replicates = groups.mean().assign(**groups[["n_runs", "n_missing_runs"]].sum(), shuffled=False)
+    replicates = replicates.reset_index()
+
+    n_points, cells = rows["point"].nunique(), list(scores.study.cells)
+    for number in first_cells.unique():
+        cells[number] = cells[number].with_replicates(range(n_points))
+    of_selectors = tuple(factor for factor in scores.design.declared if factor.selector)
+    study = replace(scores.study, cells=tuple(cells), factors=of_selectors)
+    curves = summarise(study, replicates).assign(
+        dataset=f"all {counted(n_points, 'point')}", is_asked=True, k_varies=rows["k"].nunique() > 1
+    )
+    design = Design(study)
+    return Scores(
+        study, design, scores.labels, scores.measures, design.labelled(curves), replicates
+    )
 
 
 def is_numeric(values: pd.Series) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
 
 import pandas as pd
@@ -14,14 +15,17 @@ from simbench.analysis.columns import (
     measures_in,
     metric_columns,
 )
+from simbench.analysis.factor_space import FactorSpace
 from simbench.analysis.labels import Labels
-from simbench.analysis.scores import Scores
+from simbench.analysis.scores import Scores, pooled
 from simbench.analysis.scoring import ScoredFits, score_fits
 from simbench.analysis.signature import SignatureFinder
 from simbench.analysis.store_reader import failed_work, task_data_of, versions_used
 from simbench.analysis.summary import by_replicate, difficulty, summarise
+from simbench.analysis.surface_model import SurfaceModel
 from simbench.data.dataset import Dataset
 from simbench.data.traits import traits_of
+from simbench.execution.work import WorkerContext
 from simbench.plugins import plugins_importable
 from simbench.store.database import Store
 from simbench.study.design import Design
@@ -35,8 +39,10 @@ PUBLIC_TABLES = ("runs", "summary", "datasets", "features", "signature")
 class StudyTables:
     """A study with its store. The analysis works on this; the report gets only its results."""
 
-    def __init__(self, study: Study, store: Store) -> None:
-        self.study, self.store = study, store
+    def __init__(self, study: Study, store: Store, context: WorkerContext | None = None) -> None:
+        """`context` is that of the run which has just made the results, if there was one."""
+        self.study, self.store, self.context = study, store, context
+        self._surfaces: dict[str, SurfaceModel] = {}
         self.design = Design(study)
         self.signature_finder = SignatureFinder(study, store)
 
@@ -47,7 +53,12 @@ class StudyTables:
 
     @cached_property
     def scores(self) -> Scores:
-        """The means over fits and replicates."""
+        """What selectors are compared on: `cell_scores`, with the points of a design pooled."""
+        return pooled(self.cell_scores) if self.design.is_sampled else self.cell_scores
+
+    @cached_property
+    def cell_scores(self) -> Scores:
+        """Each cell's means over its fits and replicates."""
         replicates = by_replicate(self.study, self.scored)
         curves = self.design.labelled(summarise(self.study, replicates))
         measures = measures_in(self.study)
@@ -69,11 +80,11 @@ class StudyTables:
     def runs(self) -> pd.DataFrame:
         """runs.csv: a row per task and k."""
         tasks = self.scored.tasks
-        tasks = tasks[~tasks["shuffled"]].merge(self.scores.asked[["cell", "k"]])
+        tasks = tasks[~tasks["shuffled"]].merge(self.cell_scores.asked[["cell", "k"]])
         tasks = self.design.labelled(tasks.sort_values(["cell", "replicate", "resample", "k"]))
         values = [name for name in RUN_COLUMNS if name in ALWAYS_IN_RUNS or name in tasks]
         values += [name for name in metric_columns(self.study) if name not in values]
-        columns = ["task", "seed", "k", "dataset", *self.design.axes, *values]
+        columns = ["task", "seed", "k", *self._place_columns, *values]
         return tasks.reindex(columns=columns).rename(columns=RUN_NAMES).reset_index(drop=True)
 
     @cached_property
@@ -82,7 +93,7 @@ class StudyTables:
         if self.study.summary is not None:
             with plugins_importable(self.study.plugin_dirs):
                 return build(self.study.summary)(self)
-        return self._for_users(self.scores.asked, ["selector", "k"])
+        return self._for_users(self.cell_scores.asked, ["selector", "k"])
 
     @cached_property
     def features(self) -> pd.DataFrame:
@@ -127,9 +138,34 @@ class StudyTables:
             facts.update(traits_of(shipped_target(node)).solved_facts)
         return facts
 
+    @cached_property
+    def space(self) -> FactorSpace:
+        """The factors and the points of a sampled design."""
+        assert self.study.sampling is not None
+        factors = [factor for factor in self.design.declared if factor.selector is None]
+        points = self.design.cells.drop_duplicates("point").set_index("point").sort_index()
+        impossible = [point.settings for point in self.study.sampling.impossible]
+        names = self.design.factors
+        return FactorSpace(factors, points[names], pd.DataFrame(impossible, columns=names))
+
+    def surface_model(self, measure: str) -> SurfaceModel:
+        """Return the surfaces of one measure in a sampled design."""
+        if measure not in self._surfaces:
+            scores = self.cell_scores
+            values = scores.main.pivot(index="point", columns="series", values=measure)
+            values = values.reindex(index=self.space.possible.index, columns=self.design.series)
+            model = SurfaceModel(scores.measures[measure], self.space, values, self.design.controls)
+            self._surfaces[measure] = model
+        return self._surfaces[measure]
+
+    @property
+    def _place_columns(self) -> list[str]:
+        """The columns that say where in the design a row lies."""
+        return ["dataset", *(["point"] if self.design.is_sampled else []), *self.design.axes]
+
     def _for_users(self, table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
         """Put the dataset, the axes and `keys` first, and drop the internal columns."""
-        first = ["dataset", *self.design.axes, *keys]
+        first = [*self._place_columns, *keys]
         hidden = {*first, *self.design.cells.columns}
         for fact, setting in self.solved_facts.items():
             if setting in table and table[setting].notna().all():  # The fact only repeats it.
@@ -146,9 +182,10 @@ class StudyTables:
 
     def with_labels(self, chosen: Mapping[str, str]) -> "StudyTables":
         """Return the same tables, with the user's names for selectors and columns."""
-        scores = self.scores.with_labels(chosen)
+        relabelled = self.cell_scores.with_labels(chosen)
+        scores = replace(self.scores, labels=relabelled.labels)
         twin = copy(self)
-        twin.scores = scores
+        twin.cell_scores, twin.scores = relabelled, scores
         return twin
 
     def draw(self, cell: Cell, replicate: int = 0) -> Dataset:

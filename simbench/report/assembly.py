@@ -24,8 +24,8 @@ from simbench.report.content import (
     Table,
     findings_of,
 )
-from simbench.report.methods import methods_paragraphs
-from simbench.report.sections import FINDINGS, SECTIONS
+from simbench.report.methods import ademp_table, methods_paragraphs
+from simbench.report.sections import FINDINGS, OF_SAMPLED_DESIGN, SECTIONS
 from simbench.study.model import Node
 from simbench.study.nodes import build, is_ours
 
@@ -52,6 +52,7 @@ def build_report(results: Results) -> Report:
     sources = _add_findings(report, results) if FINDINGS in listed else []
     tests = [sentence for section in (*report.sections, *sources) for sentence in section.methods]
     report.methods = methods_paragraphs(record, tests)
+    report.ademp = ademp_table(record) if tables.design.is_sampled else None
     return report
 
 
@@ -93,11 +94,11 @@ def _section(entry: str | Node, position: int, results: Results, report: Report)
 
 def named_section(name: str, results: Results) -> Section | None:
     """Run the analysis of one of `SECTIONS`, and put its result into words, if there is one."""
-    entry = SECTIONS[name]
-    found = resolve_name(f"simbench.analysis.{entry.analysis}")(tables_of(results))
-    if found is None:
-        return None
-    return resolve_name(f"simbench.report.sections.{entry.section}")(found)
+    tables, (analysis, _, section) = tables_of(results), SECTIONS[name]
+    if tables.design.is_sampled:
+        analysis, section = OF_SAMPLED_DESIGN.get(name, (analysis, section))
+    found = resolve_name(f"simbench.analysis.{analysis}")(tables)
+    return None if found is None else resolve_name(f"simbench.report.sections.{section}")(found)
 
 
 def _chief_findings(sections: Iterable[Section]) -> list[tuple[Finding, Section]]:

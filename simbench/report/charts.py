@@ -27,6 +27,35 @@ class Curves(SeriesMarks):
 
     scale: Scale = "even"
     theory_label: str = ""
+    #: False draws the points alone, where they differ in more than x.
+    is_joined: bool = True
+
+
+@dataclass(frozen=True)
+class Bands(SeriesMarks):
+    """A smooth line per series, in the band of its intervals."""
+
+    is_log: bool = False
+
+
+@dataclass(frozen=True)
+class Contours(SeriesMarks):
+    """For each series, the line over `x` and `y` on which its `measure` equals `level`."""
+
+    measure: str
+    is_log: tuple[bool, bool]
+    level: float
+
+
+@dataclass(frozen=True)
+class WinnerMap:
+    """The best series at each place of a grid, in the columns of `Winners.plane`."""
+
+    rows: pd.DataFrame
+    x: str
+    y: str
+    measure: str
+    is_log: tuple[bool, bool]
 
 
 @dataclass(frozen=True)
@@ -94,7 +123,17 @@ class Lines:
     faint: pd.DataFrame | None = None
 
 
-Marks = SeriesMarks | Heatmap | CriticalDifference | Shares | Samples | Strips | Spikes | Lines
+Marks = (
+    SeriesMarks
+    | WinnerMap
+    | Heatmap
+    | CriticalDifference
+    | Shares
+    | Samples
+    | Strips
+    | Spikes
+    | Lines
+)
 
 
 @dataclass(frozen=True)
@@ -104,6 +143,8 @@ class Axis:
     label: str = ""
     limits: tuple[float, float] | None = None
     is_log: bool = False
+    #: Its column, in a figure whose panels are over different ones.
+    name: str = ""
 
 
 @dataclass(frozen=True)

@@ -141,6 +141,8 @@ class Report:
     faults: list[str] = field(default_factory=list)
     #: The paragraphs of Methods.
     methods: list[str] = field(default_factory=list)
+    #: The study's aims, data, estimands, methods and performance measures, if Methods lists them.
+    ademp: Table | None = None
 
 
 def estimates(table: pd.DataFrame, measure: str) -> list[Estimate]:
@@ -173,6 +175,8 @@ def score_table(
 
 def k_in_words(table: pd.DataFrame) -> str:
     """Return a phrase that says which k the rows of a table have."""
+    if "k_varies" in table and table["k_varies"].any():
+        return "the k of each point"
     if table["k"].nunique() > 1 and "n_true" in table and (table["k"] == table["n_true"]).all():
         return "k = the number of relevant features"
     return f"k = {joined(sorted(table['k'].unique()))}"

@@ -4,10 +4,11 @@ import inspect
 from collections.abc import Callable, Iterable, Iterator
 from importlib.resources import files
 
+import pandas as pd
 import yaml
 
 from simbench.analysis.datasets import RealDataset, StudyRecord
-from simbench.analysis.labels import capitalised, is_switch, levels_of
+from simbench.analysis.labels import Labels, capitalised, is_switch, levels_of
 from simbench.analysis.scores import Scores
 from simbench.analysis.summary import CONDITIONAL, OVER_REPLICATES
 from simbench.data import read_dataset
@@ -15,9 +16,10 @@ from simbench.data.traits import traits_of
 from simbench.paths import CONF
 from simbench.phrases import Term, counted, joined
 from simbench.preprocessing.steps import Preprocessing
+from simbench.report.content import Table
 from simbench.resampling import Resampling
 from simbench.study.design import level_text
-from simbench.study.model import Cell, Setting, Study
+from simbench.study.model import Cell, Factor, Setting, Study
 from simbench.study.nodes import as_setting, flatten, shipped_target
 
 NORMALISATIONS = {
@@ -32,21 +34,69 @@ TEST_INTERVALS = {
     "c_index": "Those of Harrell's C follow Wilson (1927), for twice the number of test events.",
 }
 ADJUSTED = "the linear effects of batch and covariates were removed without use of the labels"
-#: These axes say which data it is, or are described elsewhere in Methods.
-NOT_SETTINGS = ("problem", "name", "path", "scale", "root_seed")
+SAMPLING = {
+    "sobol": "a scrambled Sobol sequence (Sobol, 1967)",
+    "lhs": "a Latin hypercube (McKay et al., 1979)",
+    "random": "independent uniform draws",
+}
+#: These say which data it is, or are described elsewhere in Methods.
+NOT_SETTINGS = ("problem", "name", "path", "scale", "root_seed", "random_state", "draw")
 
 
 def methods_paragraphs(record: StudyRecord, tests: Iterable[str] = ()) -> list[str]:
     """Describe the data, the selection, the measures, and last the `tests` and the software."""
     scores = record.scores
-    data = [*_real_data(record), *_simulated_data(scores), *_settings(scores)]
+    data = [*_real_data(record), *_simulated_data(scores), *_sampling(scores)]
+    if scores.study.summary is None:  # Or else its axes are its own affair, and its section's.
+        data += _settings(scores)
     paragraphs = (
         [*data, *_removed_samples(scores.study), _preprocessing(scores)],
         [*_selectors(scores), *_resampling(scores.study)],
         [*_recovery_and_stability(scores), *_prediction(record), *_chance_control(scores)],
-        [*_intervals(scores), *tests, _software(record)],
+        [*_intervals(record.compared), *tests, _software(record)],
     )
     return [" ".join(dict.fromkeys(sentences)) for sentences in paragraphs if sentences]
+
+
+def question_of(scores: Scores) -> str:
+    """Return the question that a study states, or else one that suits it."""
+    if scores.study.question:
+        return scores.study.question
+    if scores.has("recall"):
+        factors = [scores.labels.of(factor) for factor in scores.design.factors]
+        depends = f", and how does that depend on {joined(factors)}" if factors else ""
+        return f"Which selector finds the relevant features{depends}?"
+    return "Which features go with the outcome, and would other samples give the same ones?"
+
+
+def ademp_table(record: StudyRecord) -> Table:
+    """Sum a sampled design up by its aims, data, estimands, methods and performance measures."""
+    scores, labels = record.scores, record.scores.labels
+    judging = [name for name, measure in scores.measures.items() if measure.better]
+    measures = [name for name in record.compared.headline_columns if name in judging]
+    parts = {
+        "Aims": question_of(scores),
+        "Data-generating mechanisms": " ".join([next(_simulated_data(scores)), *_sampling(scores)]),
+        "Estimands": (
+            "The set of relevant features of each dataset; and for each method, its mean "
+            "performance over the populations at any point within the ranges."
+        ),
+        "Methods": f"{joined(labels.of_series(scores.design.series))}.",
+        "Performance measures": (
+            f"{capitalised(joined(map(labels.heading, [*measures, 'seconds'])))}. Their Monte "
+            "Carlo error is given as 95% intervals."
+        ),
+    }
+    rows = pd.DataFrame({"element": list(parts), "in this study": list(parts.values())})
+    return Table("ademp", "The study in the ADEMP structure of Morris et al. (2019)", rows)
+
+
+def factor_in_words(labels: Labels, factor: Factor) -> str:
+    """Return a factor's range with its scale, or its levels."""
+    if factor.range is None:
+        return joined(labels.level(factor.name, level) for level in factor.levels)
+    scale = " on a logarithmic scale" if factor.range.log else ""
+    return f"{factor.range.low:g} to {factor.range.high:g}{scale}"
 
 
 def references_of(text: str) -> list[str]:
@@ -90,7 +140,7 @@ def _software(record: StudyRecord) -> str:
     ]
     return (
         f"The study was run with simbench {versions['simbench-fs']} on {joined(used)}, with root "
-        f"seed {joined(dict.fromkeys(cell.seed for cell in study.cells))}."
+        f"seed {joined(study.root_seeds)}."
     )
 
 
@@ -155,7 +205,29 @@ def _repeats(cells: list[Cell]) -> str:
 
 def _truth(scores: Scores) -> str:
     sizes = levels_of(scores.main["n_true"].dropna()) if scores.has("n_true") else []
-    return f", with {_either(map(level_text, sizes))} relevant features" if any(sizes) else ""
+    return f", with {_sizes(scores, sizes)} relevant features" if any(sizes) else ""
+
+
+def _sizes(scores: Scores, sizes: list[float]) -> str:
+    """Return rising numbers as "3, 5 or 8", or if a design sampled them, as "3 to 8"."""
+    if scores.design.is_sampled and len(sizes) > 3:
+        return f"{level_text(sizes[0])} to {level_text(sizes[-1])}"
+    return _either(map(level_text, sizes))
+
+
+def _sampling(scores: Scores) -> Iterator[str]:
+    """Describe how the points of a sampled design were drawn."""
+    sampling, labels = scores.study.sampling, scores.labels
+    if sampling is None:
+        return
+    factors = [factor for factor in scores.design.declared if factor.selector is None]
+    spans = "; ".join(f"{labels.of(f.name)} {factor_in_words(labels, f)}" for f in factors)
+    yield f"We drew {counted(sampling.n_points, 'point')} by {SAMPLING[sampling.method]}: {spans}."
+    if any(factor.range is None for factor in factors):
+        yield "Listed levels were dealt evenly among the points."
+    if sampling.impossible:
+        yield f"Of these, {len(sampling.impossible):,} could not exist, and were left out."
+    yield "Each point had a population and a sample of its own, which all selectors shared."
 
 
 def _settings(scores: Scores) -> Iterator[str]:
@@ -166,6 +238,8 @@ def _settings(scores: Scores) -> Iterator[str]:
         levels = [] if axis in NOT_SETTINGS else levels_of(scores.design.cells[axis].dropna())
         if len(levels) == 1:
             fixed[axis] = levels[0]
+        elif scores.design.is_sampled and axis not in scores.design.selector_axes:
+            continue  # `_sampling` has it, or the factor that it follows.
         elif levels and all(map(is_switch, levels)):
             switches.append(labels.of(axis))
         elif levels:
@@ -175,10 +249,38 @@ def _settings(scores: Scores) -> Iterator[str]:
         yield f"We varied {'; '.join(varied)}."
     if switches:
         yield f"All was run with and without {joined(switches)}."
-    fixed.update(_fixed_arguments(scores))
-    if fixed:
-        settings = (f"{labels.of(name)} to {labels.level(name, v)}" for name, v in fixed.items())
-        yield f"We set {joined(settings)}, and left all else at its default."
+    yield from _fixed_settings(scores, fixed | dict(_fixed_arguments(scores)))
+
+
+def _fixed_settings(scores: Scores, chosen: dict[str, Setting]) -> Iterator[str]:
+    """Give the settings that the user chose, and then the generator's others."""
+    defaults = {name: value for name, value in _generators_defaults(scores) if name not in chosen}
+    if chosen:
+        yield f"We set {_in_words(scores.labels, chosen)}."
+    if defaults:
+        yield f"The generator's defaults set {_in_words(scores.labels, defaults)}."
+    if chosen or defaults:
+        yield "All else was left at its default."
+
+
+def _in_words(labels: Labels, settings: dict[str, Setting]) -> str:
+    return joined(f"{labels.of(name)} to {labels.level(name, v)}" for name, v in settings.items())
+
+
+def _generators_defaults(scores: Scores) -> Iterator[tuple[str, Setting]]:
+    """Yield the settings that a study's one generator has at their default, where they matter."""
+    nodes = [cell.source.generator for cell in scores.study.cells if cell.source.generator]
+    if len({node["_target_"] for node in nodes}) != 1:
+        return
+    if (generator := shipped_target(nodes[0])) is None:
+        return
+    parameters = inspect.signature(generator).parameters
+    defaults = {name: each.default for name, each in parameters.items() if name not in NOT_SETTINGS}
+    unused = [set(traits_of(generator).unused_arguments(defaults | node)) for node in nodes]
+    for name, value in defaults.items():
+        is_plain = isinstance(value, int | float | str) and name not in scores.design.axes
+        if is_plain and not all(name in each for each in unused):
+            yield name, value
 
 
 def _removed_samples(study: Study) -> Iterator[str]:
@@ -188,7 +290,9 @@ def _removed_samples(study: Study) -> Iterator[str]:
         asked, n_rows = cell.settings.get("n_samples"), cell.source.shape[0]
         if isinstance(asked, int) and asked != n_rows:
             sizes.add((asked, n_rows))
-    if sizes:
+    if sizes and study.sampling is not None:
+        yield "The number of samples is that before any were removed, as for imbalance."
+    elif sizes:
         left = joined(f"{n_rows} of {asked}" for asked, n_rows in sorted(sizes))
         yield (
             "The number of samples is that before any were removed, as for imbalance: the "
@@ -289,7 +393,7 @@ def _fixed_arguments(scores: Scores) -> Iterator[tuple[str, Setting]]:
 def _selectors(scores: Scores) -> Iterator[str]:
     """Say what each selector does, with its source, and which took survival as residuals."""
     labels, design = scores.labels, scores.design
-    ks = _either(map(str, sorted({k for cell in scores.study.cells for k in cell.ks})))
+    ks = _sizes(scores, sorted({k for cell in scores.study.cells for k in cell.ks}))
     yield (
         f"We ranked the features with {counted(len(labels.selectors), 'method')} and kept the top "
         f"k = {ks}, breaking ties at random."
@@ -393,6 +497,8 @@ def _intervals(scores: Scores) -> Iterator[str]:
     study, kinds = scores.study, set(scores.main["intervals"])
     if study.summary is not None:
         return
+    if study.sampling is not None:
+        yield "In means and comparisons over the whole design, each point counts as a replicate."
     if OVER_REPLICATES in kinds and study.intervals == "t":
         yield "Means are given with Student's 95% t intervals over replicates."
     elif OVER_REPLICATES in kinds:

@@ -155,9 +155,12 @@ class Comparison:
 
 
 def pareto_front(table: pd.DataFrame, x: str, y: str) -> pd.DataFrame:
-    """Return the rows that no other row matches in both columns and beats in one, by `x`."""
+    """Return the rows that no other row matches in both columns and beats in one, by `x`.
+
+    Each measure counts in its own direction, so that fewer seconds are better.
+    """
     table = table.dropna(subset=[x, y])
-    points = table[[x, y]].to_numpy()
+    points = table[[x, y]].to_numpy() * [sign_of(x), sign_of(y)]
     matches = (points[None, :] >= points[:, None]).all(axis=2)
     beats = (points[None, :] > points[:, None]).any(axis=2)
     return table[~(matches & beats).any(axis=1)].sort_values(x)

@@ -54,6 +54,11 @@ def plot_critical_difference(
         The axes that were drawn on.
     """
     if isinstance(results, Results):
+        if blocks != "replicate":
+            raise InputError(
+                f"blocks is {blocks!r}, but the blocks of Results are their replicates. To rank "
+                "within another column, give a table, such as results.summary."
+            )
         scores = scores_of(results)
         comparison = overall_comparison(scores, measure)
         canvas = Canvas(axes_or_new(ax), styles or styles_for(scores.design.series), scores.labels)

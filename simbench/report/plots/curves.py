@@ -116,8 +116,9 @@ def draw_curves(marks: Curves, canvas: Canvas) -> None:
     table = _drawable_rows(marks, [y, "measured"])
     table = table.assign(position=_positions(table, marks, canvas)).sort_values("position")
     by_series = {name: table[table["series"] == name] for name in styles}
-    for name, rows in by_series.items():
-        _draw_beside_curve(rows, name, marks, canvas)
+    if marks.is_joined:
+        for name, rows in by_series.items():
+            _draw_beside_curve(rows, name, marks, canvas)
     table, n_lines = table.dropna(subset=y), len(ax.lines)
     names = [name for name in styles if name in set(table["series"])]
     sns.lineplot(
@@ -134,14 +135,14 @@ def draw_curves(marks: Curves, canvas: Canvas) -> None:
         estimator=None,
         markersize=5.5 * canvas.size,
         markeredgewidth=0,
-        linewidth=1.2 * canvas.size,
+        linewidth=1.2 * canvas.size if marks.is_joined else 0,
         legend=False,
         ax=ax,
     )
     for name, line in zip(names, ax.lines[n_lines:], strict=True):
         canvas.own(name, line)
         _draw_intervals(by_series[name].dropna(subset=y), name, marks, canvas, styles[name].colour)
-    canvas.add_series_keys(names, lines=True)
+    canvas.add_series_keys(names, lines=marks.is_joined)
     ax.set(xlabel=canvas.labels.of(marks.x), ylabel=canvas.labels.heading(y))
 
 

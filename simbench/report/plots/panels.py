@@ -17,7 +17,7 @@ from simbench.analysis.labels import Labels
 from simbench.report import charts
 from simbench.report.charts import Chart, CriticalDifference, Guide, Panel, SeriesMarks
 from simbench.report.figure_options import PAGE_FONT_SIZE, PAGE_WIDTH, FigureOptions
-from simbench.report.plots import samples
+from simbench.report.plots import samples, surfaces
 from simbench.report.plots.canvas import Canvas
 from simbench.report.plots.comparisons import (
     draw_critical_difference,
@@ -31,6 +31,9 @@ from simbench.report.plots.style import Styles, styles_for
 DRAWERS: dict[type, Callable[[Any, Canvas], None]] = {
     charts.Curves: draw_curves,
     charts.Bars: draw_bars,
+    charts.Bands: surfaces.draw_bands,
+    charts.Contours: surfaces.draw_contours,
+    charts.WinnerMap: surfaces.draw_winner_map,
     charts.Tradeoff: draw_tradeoff,
     charts.Heatmap: draw_heatmap,
     charts.CriticalDifference: draw_critical_difference,
@@ -59,8 +62,8 @@ def series_in(chart: Chart) -> list[str]:
     names: list[str] = []
     for panel in chart.panels:
         names += [panel.series] if panel.series else []
-        if isinstance(panel.marks, SeriesMarks):
-            names += list(panel.marks.rows["series"].unique())
+        if isinstance(panel.marks, SeriesMarks | charts.WinnerMap):
+            names += list(panel.marks.rows["series"].dropna().unique())
         elif isinstance(panel.marks, CriticalDifference):
             names += list(panel.marks.comparison.means)
     return list(dict.fromkeys(names))

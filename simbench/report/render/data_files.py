@@ -72,7 +72,7 @@ def _provenance(tables: StudyTables) -> str:
     record = {
         "command": study.command,
         "versions": {name: joined(used) for name, used in tables.versions.items()},
-        "root_seeds": sorted({cell.seed for cell in study.cells}),
+        "root_seeds": sorted(study.root_seeds),
         "data_hashes": {name: source.table for name, source in sources.items() if source.table},
         "selector_versions": {cell.selector.name: cell.selector.version for cell in study.cells},
     }

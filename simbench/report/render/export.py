@@ -36,6 +36,7 @@ def write_report(
     report, output = build_report(results), output or results.output
     assert output is not None, "Results in memory have no folder of their own."
     parts = [part for section in report.sections for part in section.parts]
+    parts += [report.ademp] if report.ademp else []
     with replacing_files(output, tables.store) as folder:
         (folder / "tables").mkdir()
         for part in parts:

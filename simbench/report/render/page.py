@@ -10,7 +10,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from simbench.analysis.datasets import StudyRecord
 from simbench.analysis.labels import Labels
-from simbench.analysis.scores import Scores
 from simbench.phrases import counted, joined
 from simbench.report.content import (
     Report,
@@ -22,7 +21,7 @@ from simbench.report.content import (
     k_in_words,
 )
 from simbench.report.glossary import Glossary
-from simbench.report.methods import references_of
+from simbench.report.methods import question_of, references_of
 from simbench.report.plots.style import styles_for
 from simbench.stats.estimate import Estimate
 from simbench.study.model import Study
@@ -51,26 +50,31 @@ def render_page(report: Report, figures: dict[str, dict[str, Any]]) -> str:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.tests["table"] = lambda part: isinstance(part, Table)
-    scores = report.record.scores
-    labels, targets = scores.labels, _targets(report.sections)
+    scores, compared = report.record.scores, report.record.compared
+    labels, targets = (
+        scores.labels,
+        _targets([*report.sections, Section("Methods", [report.ademp] if report.ademp else [])]),
+    )
     glossary = Glossary(scores, [term for section in report.sections for term in section.terms])
     styles = styles_for(labels.all_series)
     # A selector with several series has the colour of its first.
     colours = {labels.selector_of(name): style.colour for name, style in reversed(styles.items())}
     return environment.get_template("report.html").render(
         title=scores.study.title or _default_title(scores.study),
-        question=scores.study.question or _default_question(scores),
+        question=question_of(scores),
         scope=_scope(report.record),
         report=report,
         findings_of=findings_of,
-        has_intervals=any(scores.has(name) for name in scores.main if name.endswith("_low")),
+        has_intervals=any(compared.has(name) for name in compared.main if name.endswith("_low")),
         target=lambda each: targets.get(id(each)),
         new_terms=glossary.first_seen_in,
         selectors=[(term.label, colours[name]) for name, term in labels.selectors.items()],
         figures=figures,
         table_data=lambda table: _table_data(table, labels),
         limits={"MAX_SHOWN": MAX_SHOWN, "PROSE": PROSE},
-        references=references_of(" ".join(report.methods)),
+        references=references_of(
+            " ".join([*report.methods, report.ademp.caption if report.ademp else ""])
+        ),
         study=scores.study,
         versions={name: joined(used) for name, used in report.record.versions.items()},
     )
@@ -96,15 +100,6 @@ def _targets(sections: list[Section]) -> dict[int, Target]:
     return targets
 
 
-def _default_question(scores: Scores) -> str:
-    """Return the question of a study that states none."""
-    if scores.has("recall"):
-        factors = [scores.labels.of(factor) for factor in scores.design.factors]
-        depends = f", and how does that depend on {joined(factors)}" if factors else ""
-        return f"Which selector finds the relevant features{depends}?"
-    return "Which features go with the outcome, and would other samples give the same ones?"
-
-
 def _scope(record: StudyRecord) -> str:
     """Return the line that counts the study's datasets, selectors, replicates and fits."""
     scores = record.scores
@@ -112,15 +107,19 @@ def _scope(record: StudyRecord) -> str:
     n_controls = len({cell.selector.name for cell in cells if cell.selector.is_control})
     n_datasets = int(design.cells["series"].value_counts().max())
     replicates = max(cell.replicates for cell in cells)
-    is_repeated = replicates > 1 or not scores.main["is_real"].all()
+    is_repeated = replicates > 1 or not (scores.main["is_real"].all() or design.is_sampled)
     scope = [
-        *([] if scores.study.summary else [counted(n_datasets, "dataset")]),
+        *(
+            []
+            if scores.study.summary
+            else [counted(n_datasets, "point" if design.is_sampled else "dataset")]
+        ),
         counted(len(scores.labels.selectors) - n_controls, "selector"),
         *([counted(n_controls, "control")] if n_controls else []),
         *([counted(replicates, "replicate")] if is_repeated else []),
         counted(record.n_fits, "fit"),
     ]
-    return f"{', '.join(scope)}. Findings on the top k are for {k_in_words(scores.main)}."
+    return f"{', '.join(scope)}. Findings on the top k are for {k_in_words(record.compared.main)}."
 
 
 def _table_data(table: Table, labels: Labels) -> dict[str, Any]:

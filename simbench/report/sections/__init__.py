@@ -91,3 +91,15 @@ SECTIONS = {
         "overview:all_results_section",
     ),
 }
+
+#: A sampled design has surfaces in place of these sections' analysis and section functions. The
+#: other sections take its points as the replicates of one dataset.
+OF_SAMPLED_DESIGN = {
+    "overview": ("maps:find_winners", "maps:winners_section"),
+    "recovery": ("maps:find_recovery_maps", "maps:recovery_maps_section"),
+    "stability": ("maps:find_stability_maps", "maps:stability_maps_section"),
+    "accuracy": ("maps:find_accuracy_maps", "maps:accuracy_maps_section"),
+    "effects": ("maps:find_sensitivities", "maps:sensitivity_section"),
+    "run_time": ("maps:find_time_maps", "maps:time_maps_section"),
+    "data": ("maps:find_sampled_data", "maps:sampled_data_section"),
+}

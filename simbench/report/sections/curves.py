@@ -16,6 +16,10 @@ from simbench.report.charts import Axis, Bars, Chart, Curves, Heatmap, Panel, Tr
 from simbench.report.content import Section, k_in_words, paged, split
 
 CHANCE = "chance: the same with shuffled labels"
+SCATTERED = (
+    "The points differ in other settings too, so no line joins them. For curves, sample the same "
+    "ranges with design=sobol."
+)
 MAX_BARS_IN_HALF_A_PAGE = 20
 
 
@@ -56,9 +60,14 @@ def run_time_section(found: Timings) -> Section:
             ". Both axes are logarithmic, and selectors are shifted slightly sideways. Times "
             "depend on the machine and on its load."
         )
+        is_joined = not found.scores.is_scattered
         panels = [
-            Panel(title, Curves(rows, times.x, "seconds", scale="log"), y=Axis(is_log=True))
-            for title, rows in split(labels, times.rows, times.by)
+            Panel(
+                title,
+                Curves(rows, times.x, "seconds", "log", is_joined=is_joined),
+                y=Axis(is_log=True),
+            )
+            for title, rows in split(labels, times.rows, times.by if is_joined else [])
         ]
         name = "values" if times.x == N_VALUES else times.x
         section.parts += paged(f"seconds_by_{name}", caption, panels)
@@ -75,12 +84,13 @@ def _over_axes(scores: Scores, measure: str) -> Iterator[Chart]:
     if scores.has(measure):
         for x in scores.x_axes:
             name = measure if x == scores.x_axes[0] else f"{measure}_by_{x}"
-            yield from _charts(scores, name, scores.main, x, measure, scores.panel_factors(x))
+            table = scores.curves if x == "k" else scores.main
+            yield from _charts(scores, name, table, x, measure, scores.panel_factors(x))
 
 
 def _over_k(scores: Scores, measure: str) -> Iterator[Chart]:
-    """Yield a measure's figure against k, if it was scored at several."""
-    if scores.has(measure):
+    """Yield a measure's figure against k, if it was scored at several and k is no x axis."""
+    if scores.has(measure) and "k" not in scores.x_axes:
         table = scores.curves.dropna(subset=measure)
         if table["cell"].duplicated().any():
             yield from _charts(
@@ -97,12 +107,15 @@ def _charts(
     theory = scores.traits_of(explained.iloc[0]).theory_label if len(explained) else ""
     if x in scores.design.varied_selector_axes:
         table = _with_flat_lines(scores.design.along(table, [x]), x)
-    is_curve = is_numeric(scores.main[x])
-    y = Axis(limits=_limits(table, measure, from_zero=not is_curve))
+    is_joined = x == "k" or not scores.is_scattered
+    is_curve, by = is_numeric(scores.main[x]) or not is_joined, by if is_joined else []
+    y = Axis(limits=limits_of(table, measure, from_zero=not is_curve))
     panels = []
     for title, rows in split(scores.labels, table, by):
         marks = (
-            Curves(rows, x, measure, theory_label=theory) if is_curve else Bars(rows, x, measure)
+            Curves(rows, x, measure, theory_label=theory, is_joined=is_joined)
+            if is_curve
+            else Bars(rows, x, measure)
         )
         panels.append(Panel(title, marks, y=y))
     n_bars = 0 if is_curve else table[x].nunique() * table["series"].nunique()
@@ -114,8 +127,10 @@ def _caption(scores: Scores, table: pd.DataFrame, x: str, measure: str, theory: 
     """Say what a figure over `x` shows, and what its bars, dotted and pale lines are."""
     is_curve = is_numeric(scores.main[x])
     at_k = "" if x == "k" else f" ({k_in_words(table)})"
-    caption = f"{_subject(scores, measure)}{at_k}, by {scores.labels.of(x)}."
+    caption = f"{subject_of(scores, measure)}{at_k}, by {scores.labels.of(x)}."
     caption += interval_note(table, measure)
+    if x != "k" and scores.is_scattered:
+        return f"{caption} {SCATTERED}"
     if is_curve and table["series"].nunique() > 1:
         caption += " Selectors are shifted slightly sideways, so that equal curves show."
     if _has(table, floor_of(measure)):
@@ -125,7 +140,7 @@ def _caption(scores: Scores, table: pd.DataFrame, x: str, measure: str, theory: 
     return caption
 
 
-def _subject(scores: Scores, measure: str) -> str:
+def subject_of(scores: Scores, measure: str) -> str:
     """Return a caption's first words, such as "Recall of the top k"."""
     name, selection = capitalised(scores.labels.of(measure)), scores.measures[measure].selection
     return f"{name} of the {selection}" if selection else name
@@ -155,7 +170,7 @@ def _theory(scores: Scores, table: pd.DataFrame, measure: str) -> pd.Series:
 def _heatmap(scores: Scores, grid: RecallGrid) -> Iterator[Chart]:
     """Yield recall over two axes, a panel per selector."""
     labels, x, y = scores.labels, grid.x, grid.y
-    caption = f"{_subject(scores, 'recall')} by {labels.of(x)} and {labels.of(y)}"
+    caption = f"{subject_of(scores, 'recall')} by {labels.of(x)} and {labels.of(y)}"
     if rest := [labels.of(factor) for factor in scores.design.factors if factor not in (x, y)]:
         caption += f", averaged over {joined(rest)}"
     caption += ". A red line parts the cells that reach 0.9 from the rest."
@@ -175,12 +190,13 @@ def _tradeoff(scores: Scores, y: str) -> Iterator[Chart]:
     if table.empty:
         return
     caption = (
-        f"{_subject(scores, 'nogueira')} against its {scores.labels.of(y)} ({k_in_words(table)}). "
-        "Rings mark the Pareto front: the selectors that no other beats on both, controls aside."
+        f"{subject_of(scores, 'nogueira')} against its {scores.labels.of(y)} "
+        f"({k_in_words(table)}). Rings mark the Pareto front: the selectors that no other beats on "
+        "both, controls aside."
     ) + interval_note(table, "nogueira")
     if _has(table, floor_of(y)):
         caption += f" Hollow markers give {CHANCE}."
-    x_axis, y_axis = Axis(limits=_limits(table, "nogueira")), Axis(limits=_limits(table, y))
+    x_axis, y_axis = Axis(limits=limits_of(table, "nogueira")), Axis(limits=limits_of(table, y))
     panels = [
         Panel(title, Tradeoff(rows, "nogueira", y), x_axis, y_axis)
         for title, rows in split(scores.labels, table, scores.design.factors)
@@ -210,7 +226,7 @@ def interval_note(table: pd.DataFrame, measure: str) -> str:
     return f" Thin bars are 95% intervals, {' or '.join(kinds)}."
 
 
-def _limits(table: pd.DataFrame, measure: str, *, from_zero: bool = False) -> tuple[float, float]:
+def limits_of(table: pd.DataFrame, measure: str, *, from_zero: bool = False) -> tuple[float, float]:
     """Return the limits of an axis: 0 to 1, or less where all values are low or are accuracies."""
     values = table.filter(items=[*with_interval(measure), floor_of(measure)])
     least, most = np.nanmin(values.to_numpy(float)), np.nanmax(values.to_numpy(float))

@@ -1,6 +1,7 @@
 """The datasets: their classes, their complexity, their sizes and the notes on their files."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pandas as pd
 from simbench.analysis.datasets import ClassScatter, DataOverview
 from simbench.analysis.scores import Scores, is_numeric
 from simbench.phrases import counted, joined
-from simbench.report.charts import Axis, Bars, Chart, Curves, Panel, Samples
+from simbench.report.charts import Axis, Bars, Chart, Curves, Panel, Samples, SeriesMarks
 from simbench.report.content import Section, Table, paged, score_table, split
 from simbench.study.model import Study
 
@@ -59,14 +60,16 @@ def _complexity_charts(scores: Scores, table: pd.DataFrame) -> Iterator[Chart]:
     """Yield the recorded complexity measures over the main factor."""
     labels, x = scores.labels, str(scores.main_factor)
     table = table.assign(series=table["series"].map(labels.of))
-    marks = Curves if is_numeric(table[x]) else Bars
+    marks: Callable[..., SeriesMarks] = Curves if is_numeric(table[x]) else Bars
+    by = scores.panel_factors(x)
+    if scores.is_scattered:
+        marks, by = partial(Curves, is_joined=False), []
     caption = (
         f"Complexity by {labels.of(x)}; higher is harder. A measure's plain name stands for all "
         "the features, among which the irrelevant ones can drown the distances that it rests on."
     )
     panels = [
-        Panel(title, marks(rows, x, "complexity"))
-        for title, rows in split(labels, table, scores.panel_factors(x))
+        Panel(title, marks(rows, x, "complexity")) for title, rows in split(labels, table, by)
     ]
     yield from paged("complexity", caption, panels)
 

@@ -76,6 +76,8 @@ def _means_table(scores: Scores, means: pd.DataFrame) -> Table:
     rows["seconds in all"], rows["share of time"] = seconds, seconds / (seconds.sum() or 1)
     n_datasets = int(table["series"].value_counts().max())
     caption = f"Means over {n_datasets} datasets" if n_datasets > 1 else "Results"
+    if scores.design.is_sampled:
+        caption = f"Means over {table['dataset'].iloc[0]}"
     caption += f", for {k_in_words(table)}"
     if means["n_missing_runs"].any():
         rows["missing runs"] = means["n_missing_runs"]
@@ -168,19 +170,21 @@ def _lead_findings(
     if overall is None:
         return []
     priority = Priority.LEADER if is_main else Priority.OTHER
-    findings = [Finding(_who_leads(scores.labels, overall), [*tables, means][0], priority)]
+    findings = [Finding(_who_leads(scores, overall), [*tables, means][0], priority)]
     if is_main and overall.n_datasets > 1 and tables:
         findings.append(_where_the_lead_changes(scores.labels, leaders, overall.ranked[0], tables))
     return findings
 
 
-def _who_leads(labels: Labels, overall: Standing) -> str:
+def _who_leads(scores: Scores, overall: Standing) -> str:
     """Name the selectors with the best mean over all datasets, and say how sure that is."""
-    is_alone = len(overall.leaders) == 1
+    labels, is_alone = scores.labels, len(overall.leaders) == 1
     verb = "has the highest" if is_alone else "share the highest"
     if len(overall.ranked) == 1:
         verb = "has a"
     over = f" over {overall.n_datasets} datasets" if overall.n_datasets > 1 else ""
+    if scores.design.is_sampled:
+        over = f" over {scores.main['dataset'].iloc[0]}"
     text = (
         f"{_names(labels, overall.leaders)} {verb} mean {labels.of(overall.measure)}{over}: "
         f"{overall.estimate(overall.ranked[0]).show()}"
@@ -244,7 +248,8 @@ def all_results_section(found: AllResults) -> Section:
     scores, table = found.scores, found.scores.asked
     factors = [factor for factor in scores.design.factors if factor not in ("problem", "dataset")]
     measures = scores.present(*scores.headline_columns, *scores.study.stability, "seconds")
-    rows = score_table(scores.labels, table, ["series", "dataset", *factors, "k"], measures)
+    axes = ["series", "dataset", *factors, *([] if scores.design.is_sampled else ["k"])]
+    rows = score_table(scores.labels, table, axes, measures)
     if table["n_missing_runs"].any():
         rows["missing runs"] = table["n_missing_runs"].tolist()
     formats = {scores.labels.heading("seconds"): ".3f"}

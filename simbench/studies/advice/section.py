@@ -111,9 +111,10 @@ def _add_case(
     )
     panels = [_panel(case, name, targets) for name in measures]
     chart = Chart(f"advice{suffix}", caption, panels, height=3.6, shares_y=False)
-    advice, *more = (start + text for text in _findings(labels, case, targets))
-    section.findings.append(Finding(advice, chart))
-    section.findings += (Finding(text, predictions, Priority.OTHER) for text in more)
+    advice, *more = _findings(labels, case, targets)
+    section.findings.append(Finding(start + advice, chart))
+    section.findings += (Finding(start + text, predictions, Priority.OTHER) for text in more)
+    section.methods.append(_methods(labels, case, targets, advice))
     section.caveats += _disagreements(labels, case, measures, title)
     section.parts.append(chart)
     if case.has_signal:
@@ -135,6 +136,17 @@ def _panel(case: Case, measure: str, targets: Targets) -> Panel:
     lowest = min(0, rows[[measure, "measured"]].min(axis=None))  # R squared can be negative.
     y = Axis(limits=((lowest or max(0, chance - 0.15)) - 0.06, 1.02))
     return Panel("", Curves(rows, "n_samples", measure, scale="log"), y=y, guides=guides)
+
+
+def _methods(labels: Labels, case: Case, targets: Targets, advice: str) -> str:
+    """Return the sentences of Methods on one case: its pilot, its target and its answer."""
+    sizes = joined(sorted(case.predicted["n_samples"].unique()))
+    return (
+        f"The pilot was {_title(labels, case)}, with {case.pilot_size} training samples. We "
+        f"simulated studies of {sizes} samples, with the effects at their estimate and at both "
+        f"ends of its 95% interval. The target was {_in_words(labels, targets)}, and the advice: "
+        f"{advice}"
+    )
 
 
 def _title(labels: Labels, case: Case) -> str:

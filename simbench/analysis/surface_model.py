@@ -1,0 +1,291 @@
+"""The fitted surfaces of one measure in a sampled design, and what is computed from them.
+
+`Surface` offers them to users, and `maps` to the report.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+from scipy.spatial import KDTree
+
+from simbench.analysis.factor_space import FactorSpace
+from simbench.arrays import Floats, Matrix
+from simbench.errors import InputError
+from simbench.measures.measure import Measure
+from simbench.phrases import joined
+from simbench.seeds import stream
+from simbench.stats.estimate import ALPHA, Estimate
+from simbench.stats.gaussian_process import N_DRAWS, Link, LogitLink, LogLink, ResponseModel
+
+ESTIMATE = ["estimate", "low", "high"]
+POINTS_PER_INPUT = 5  # With fewer for each input and the mean, not even a trend can be checked.
+#: A surface is too poor to read if its intervals are wider than this share of the measure's range,
+#: or if the errors of neighbouring points correlate by more than this.
+MAX_WIDTH, MAX_NEIGHBOUR_CORRELATION = 0.3, 0.2
+MAX_MISSING = 0.05
+#: The values along a factor, and the combinations of the others that a mean is averaged over.
+N_THRESHOLD_STEPS, N_BACKGROUND = 49, 64
+N_PLANE_STEPS, N_PLANE_BACKGROUND = 24, 16
+#: A measure that is corrected for chance has a mean of about 0 at worst, but single values below.
+BELOW_CHANCE = -0.05
+
+
+class TooFewPointsError(InputError):
+    """A design has too few points for a surface over its factors."""
+
+
+@dataclass(frozen=True)
+class Means:
+    """One selector's mean at some places, with the draws that give its uncertainty."""
+
+    estimate: Floats
+    #: A row per place and a column per draw. The draws of all selectors are paired.
+    draws: Matrix
+    #: What an interval adds on each side.
+    margin: float
+    bounds: tuple[float, float] = (-np.inf, np.inf)
+
+    def table(self) -> pd.DataFrame:
+        """Return the columns `ESTIMATE`, with a 95% interval for each place by itself."""
+        low, high = np.quantile(self.draws, [ALPHA / 2, 1 - ALPHA / 2], axis=1)
+        low, high = np.minimum(low, self.estimate), np.maximum(high, self.estimate)
+        values = np.column_stack([self.estimate, low - self.margin, high + self.margin])
+        return pd.DataFrame(values.clip(*self.bounds), columns=ESTIMATE)
+
+    def __sub__(self, other: "Means") -> "Means":
+        margin = max(self.margin, other.margin)
+        return Means(self.estimate - other.estimate, self.draws - other.draws, margin)
+
+    def signs(self) -> Floats:
+        """Return 1 or -1 at the places where the mean is shown to be above or below 0, else 0.
+
+        The chance of any wrong sign among all the places is 5%, by the draws' largest deviation.
+        """
+        errors = np.maximum(self.draws.std(axis=1), 1e-12)
+        deviations = np.abs(self.draws - self.draws.mean(axis=1, keepdims=True)) / errors[:, None]
+        critical = np.quantile(np.nanmax(deviations, axis=0), 1 - ALPHA)
+        return np.sign(self.estimate) * (np.abs(self.estimate) > critical * errors + self.margin)
+
+
+class SurfaceModel:
+    """The fitted models behind a `Surface`, for the analysis to work with."""
+
+    def __init__(
+        self,
+        measure: Measure,
+        space: FactorSpace,
+        values: pd.DataFrame,
+        controls: Sequence[str] = (),
+    ) -> None:
+        """`values` has a row for each of `space.possible`, and a column per series."""
+        self.measure, self.space, self.values = measure, space, values
+        self.sign = -1 if measure.lower_is_better else 1
+        self.controls = controls
+        self.needed = POINTS_PER_INPUT * (len(space.inputs) + 1)
+        #: The series that have enough values for a surface, and those of them that are no control.
+        self.series = [name for name in values if values[name].count() >= self.needed]
+        if not self.series:
+            raise TooFewPointsError(
+                f"A surface over {joined(space.names)} needs {self.needed} points, and "
+                f"{values.count().max()} have a value of {measure.name}. Set design.n="
+                f"{max(128, 2 ** math.ceil(math.log2(4 * self.needed)))} or more, which keeps the "
+                "stored fits, or vary fewer factors."
+            )
+        self.competitors = [name for name in self.series if name not in controls]
+        self._inputs = space.encode(space.possible)
+        self._models: dict[str, ResponseModel] = {}
+        self._indices: dict[str, pd.DataFrame] = {}
+        self._planes: dict[tuple[str, str], tuple[pd.DataFrame, dict[str, Means]]] = {}
+
+    @cached_property
+    def _multipliers(self) -> Matrix:
+        return stream("surface").standard_normal((len(self.values), N_DRAWS))
+
+    def model(self, series: str) -> ResponseModel:
+        """Return one series' model, which is fitted when it is first needed."""
+        if series not in self._models:
+            y = self.values[series].to_numpy(float)
+            known = np.isfinite(y)
+            self._models[series] = ResponseModel.fit(
+                self._inputs[known],
+                y[known],
+                _link(self.measure, y[known]),
+                self._multipliers[known],
+                stream("surface", series),
+            )
+        return self._models[series]
+
+    def at(self, series: str, points: pd.DataFrame) -> Means:
+        """Return a series' mean at some points."""
+        model = self.model(series)
+        estimate, draws = model.predict_with_draws(self.space.encode(points))
+        return Means(estimate, draws, model.margin, (self.measure.lowest, self.measure.highest))
+
+    def averaged(
+        self, series: str, places: pd.DataFrame, n_background: int = N_BACKGROUND
+    ) -> Means:
+        """Return a series' mean at places that give only some factors, averaged over the others.
+
+        Combinations that cannot exist are left out, and a place that has no other gets NaN.
+        """
+        background = self.space.spread_evenly(n_background).drop(columns=list(places))
+        if background.shape[1] == 0:
+            background, n_background = background[:1], 1
+        points = places.merge(background, how="cross")
+        weights = self.space.can_exist(points).reshape(len(places), n_background).astype(float)
+        with np.errstate(invalid="ignore"):
+            weights /= weights.sum(axis=1, keepdims=True)
+        means = self.at(series, points)
+        estimate = (weights * means.estimate.reshape(weights.shape)).sum(axis=1)
+        draws = np.einsum("pb,pbd->pd", weights, means.draws.reshape(*weights.shape, -1))
+        return Means(estimate, draws, means.margin, means.bounds)
+
+    def on_plane(self, x: str, y: str) -> tuple[pd.DataFrame, dict[str, Means]]:
+        """Return a grid over two factors, `x` changing fastest, and the competitors' means."""
+        if (x, y) not in self._planes:
+            xs, ys = np.meshgrid(*(self.space.along(name, N_PLANE_STEPS) for name in (x, y)))
+            places = pd.DataFrame({x: xs.ravel(), y: ys.ravel()})
+            means = {s: self.averaged(s, places, N_PLANE_BACKGROUND) for s in self.competitors}
+            self._planes[x, y] = places, means
+        return self._planes[x, y]
+
+    def left_out_errors(self, series: str) -> pd.Series:
+        """Return each point's value, less the prediction of the surface fitted without it."""
+        values = self.values[series].astype(float)
+        return values[np.isfinite(values)] - self.model(series).left_out
+
+    @cached_property
+    def quality(self) -> pd.DataFrame:
+        """A row per series, as `Surface.quality` describes it."""
+        return pd.DataFrame([self._quality(series) for series in self.series])
+
+    def _quality(self, series: str) -> dict[str, Any]:
+        """Judge one model by the points that it did not see, and by the width of its intervals."""
+        y = self.values[series].to_numpy(float)
+        known = np.isfinite(y)
+        model, inputs, y = self.model(series), self._inputs[known], y[known]
+        errors = self.left_out_errors(series).to_numpy()
+        intervals = self.at(series, self.space.possible[known].head(256)).table()
+        width = float((intervals["high"] - intervals["low"]).median())
+        # An unbounded measure has no range, so the spread of its values stands in.
+        span = self.measure.highest - max(0, self.measure.lowest)
+        is_wide = width > MAX_WIDTH * (span if np.isfinite(span) else 4 * y.std())
+        is_rough = _neighbour_correlation(inputs / model.basis.lengths, errors) > max(
+            MAX_NEIGHBOUR_CORRELATION, 4 / np.sqrt(len(y))
+        )
+        return {
+            "selector": series,
+            "n_points": len(y),
+            "cv_error": float(np.sqrt(np.mean(errors**2))),
+            "cv_r2": float(1 - np.mean(errors**2) / y.var()) if np.ptp(y) else 0.0,
+            "median_width": width,
+            "is_poor": bool(np.ptp(y) and (is_wide or is_rough)),
+        }
+
+    def caveats(self) -> list[str]:
+        """Return warnings of surfaces that are too poor to read, or that rest on missing values."""
+        name, n_points, caveats = self.measure.name, len(self.values), []
+        if poor := self.quality.loc[self.quality["is_poor"], "selector"].tolist():
+            caveats.append(
+                f"The surface of {name} is too poor to read for {joined(poor)}: its intervals are "
+                f"wide, or it misses a pattern in the {n_points} points. Raise design.n, which "
+                "keeps the stored fits, or narrow the ranges."
+            )
+        missing = self.values.isna().sum()
+        for series, count in missing[missing > MAX_MISSING * n_points].items():
+            result = "where those lie its surface is a guess"
+            caveats.append(
+                f"{series} has no {name} at {count} of the {n_points} points, so "
+                f"{result if series in self.series else 'it has no surface'}. runs.csv says why."
+            )
+        return caveats
+
+    def threshold(self, series: str, factor: str, level: float, at: Mapping[str, Any]) -> Estimate:
+        """Return the value of a factor at which a series' mean reaches a level, with its interval.
+
+        The search starts at the end of the range where the mean is lower. An end of the interval
+        that the range does not hold is infinite.
+        """
+        values = np.array(self.space.along(factor, N_THRESHOLD_STEPS))
+        means = self.averaged(series, pd.DataFrame({**at, factor: values}))
+        steps = np.flatnonzero(np.isfinite(means.estimate))
+        if len(steps) < 2:
+            return Estimate(np.nan)
+        is_rising = means.estimate[steps[-1]] >= means.estimate[steps[0]]
+        steps = steps if is_rising else steps[::-1]
+        estimate = _first_reaching(means.estimate[steps, None], level)[0]
+        soonest = _first_reaching(means.draws[steps] + means.margin, level)
+        latest = _first_reaching(means.draws[steps] - means.margin, level)
+        near = min(estimate, np.quantile(soonest, ALPHA / 2, method="lower"))
+        far = max(estimate, np.quantile(latest, 1 - ALPHA / 2, method="higher"))
+        if np.isinf(near):
+            return Estimate(np.nan)
+
+        def value(step: float, beyond: float) -> float:
+            return (
+                np.interp(step, np.arange(len(steps)), values[steps]) if step < np.inf else beyond
+            )
+
+        ends = value(near, np.nan), value(far, np.inf if is_rising else -np.inf)
+        return Estimate(value(estimate, np.nan), min(ends), max(ends))
+
+    def sobol_indices(self, series: str) -> pd.DataFrame:
+        """Return a row per factor with its Sobol indices; 0 if the surface explains nothing."""
+        if series not in self._indices:
+            self._indices[series] = self._sobol_indices(series)
+        return self._indices[series]
+
+    def _sobol_indices(self, series: str) -> pd.DataFrame:
+        """Estimate the indices from the surface's values at a Sobol sequence of points."""
+        table = pd.DataFrame({"factor": self.space.names, "first_order": 0.0, "total": 0.0})
+        quality = self.quality.set_index("selector").loc[series]
+        if quality["cv_r2"] * quality["n_points"] < 4:  # As for a trend with a t-value below 2.
+            return table
+        if len(table) == 1:
+            return table.assign(first_order=1.0, total=1.0)
+
+        def mean(unit: Matrix) -> Floats:
+            return self.model(series).predict(self.space.encode(self.space.from_unit(unit.T)))
+
+        uniform = [stats.uniform()] * len(table)
+        found = stats.sobol_indices(func=mean, n=1024, dists=uniform, rng=stream("sobol"))
+        first_order = found.first_order.clip(0, 1)
+        return table.assign(first_order=first_order, total=found.total_order.clip(first_order, 1))
+
+    def on_first(self, n_points: int) -> "SurfaceModel":
+        """Return the competitors' models from the first points alone."""
+        space = FactorSpace(
+            self.space.factors, self.space.possible[:n_points], self.space.impossible
+        )
+        return SurfaceModel(self.measure, space, self.values[self.competitors][:n_points])
+
+
+def _link(measure: Measure, y: Floats) -> Link:
+    """Return the link that suits a measure's bounds."""
+    if measure.corrected and measure.highest == 1:
+        return LogitLink(BELOW_CHANCE, 1)
+    if np.isfinite(measure.highest - measure.lowest):
+        return LogitLink(measure.lowest, measure.highest)
+    return LogLink(y) if measure.lowest == 0 and (y > 0).all() else Link(y)
+
+
+def _neighbour_correlation(inputs: Matrix, errors: Floats) -> float:
+    """Return the rank correlation of each point's error with that of its nearest neighbour."""
+    signs = np.sign(errors) * stats.rankdata(np.abs(errors)) * (np.abs(errors) > errors.std() / 4)
+    nearest = KDTree(inputs).query(inputs, k=2)[1][:, 1]
+    return float(signs @ signs[nearest] / (signs @ signs)) if signs.any() else 0.0
+
+
+def _first_reaching(curves: Matrix, level: float) -> Floats:
+    """Return for each column the fractional row at which it first reaches a level, or infinity."""
+    is_reached, columns = curves >= level, np.arange(curves.shape[1])
+    first = is_reached.argmax(axis=0)
+    before, after = curves[np.maximum(first - 1, 0), columns], curves[first, columns]
+    overshoot = np.divide(after - level, after - before, out=np.zeros(len(first)), where=first > 0)
+    return np.where(is_reached.any(axis=0), first - overshoot, np.inf)
