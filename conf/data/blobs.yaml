@@ -8,6 +8,7 @@ undersample_to: "25:10:20:5" # the class ratio after under-sampling; unquoted, Y
 n_classes: 4 # each is one normal blob
 n_relevant: 6 # the features in which the classes differ
 class_ratio: null # how n_samples is shared among the classes, such as 9:1:1:1; null is equally
+imbalance_ratio: null # the largest class over the smallest, at the same n_samples; it needs imbalanced=false
 centre_range: 10 # each coordinate of a centre is uniform between minus and plus this
 noise_sigma: 1 # the spread of the irrelevant features
 target_bayes_error: null # in place of sigma: use the sigma that gives this Bayes error
@@ -21,5 +22,6 @@ reference:
   n_features: 50
   imbalanced: false
   class_ratio: null
+  imbalance_ratio: null
   target_bayes_error: null
   target_n4: null

@@ -32,6 +32,7 @@ from simbench.config.grid.preview import DatasetPreview
 from simbench.config.grid.sources import DataPoint, Sources
 from simbench.config.resources import check_task_count
 from simbench.config.schema import Settings
+from simbench.data.imbalance import check_against_perturbations
 from simbench.errors import InputError
 from simbench.outcomes import Outcome
 from simbench.plugins.fingerprint import Fingerprints
@@ -130,6 +131,7 @@ class CellMaker:
         `fields` are those of a `Cell` that they all share.
         """
         settings, first = self.settings, self.settings.first_replicate
+        check_against_perturbations(point.node, point.perturb)
         data_settings = {data_column(name): value for name, value in point.settings.items()}
         for steps, (scheme, scheme_settings) in product(all_steps, schemes.items()):
             check_sampling(preview, scheme, steps)

@@ -17,6 +17,7 @@ from simbench.data.class_ratio import (
 from simbench.data.dataset import Dataset, check_size
 from simbench.data.generators.assemble import assemble, check_square, class_weights
 from simbench.data.generators.blob_theory import Blobs, sigma_for_bayes_error, sigma_for_n4
+from simbench.data.imbalance import takes_imbalance_ratio
 from simbench.data.traits import Arguments, Traits, declares
 from simbench.errors import InputError
 from simbench.parameters import AtLeastTwo, Count, OpenShare, Positive, checked
@@ -82,6 +83,7 @@ def _solved_for(arguments: Arguments) -> tuple[str, ...]:
         },
     )
 )
+@takes_imbalance_ratio
 @checked
 def make_blobs(
     *,
@@ -129,6 +131,8 @@ def make_blobs(
         The spread of the irrelevant features.
     target_bayes_error, target_n4 : float or None
         In place of `sigma`: use the sigma at which these centres have this difficulty.
+    imbalance_ratio : float or None
+        The largest class over the smallest, at the same `n_samples`.
     random_state, draw : int
         The first fixes the population; the second picks one of its independent samples.
 

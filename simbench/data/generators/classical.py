@@ -12,6 +12,7 @@ from simbench.arrays import Floats
 from simbench.data.class_ratio import check_class_sizes
 from simbench.data.dataset import Dataset, check_size
 from simbench.data.generators.assemble import KnownError, assemble, class_weights, draw_labels
+from simbench.data.imbalance import takes_imbalance_ratio
 from simbench.data.traits import Traits, declares
 from simbench.outcomes import OUTCOMES
 from simbench.parameters import AtLeastTwo, Count, NonNegative, Share, checked
@@ -44,6 +45,7 @@ ROWS_FOR_QUANTILES = 200_000
         },
     )
 )
+@takes_imbalance_ratio
 @checked
 def make_corral(
     *,
@@ -66,6 +68,8 @@ def make_corral(
         The number of columns. Those that the problem does not need are noise.
     decoy_agreement : float
         The probability that the decoy equals y.
+    imbalance_ratio : float or None
+        The largest class over the smallest, at the same `n_samples`.
     random_state : int
         Fixes the population and the order of the columns.
     draw : int
@@ -101,6 +105,7 @@ def make_corral(
         axes={"flip": FLIP},
     )
 )
+@takes_imbalance_ratio
 @checked
 def make_led(
     *,
@@ -120,6 +125,8 @@ def make_led(
         The number of columns. Those that the problem does not need are noise.
     flip : float
         The probability that a segment is wrong.
+    imbalance_ratio : float or None
+        The largest class over the smallest, at the same `n_samples`.
     random_state : int
         Fixes the population and the order of the columns.
     draw : int
@@ -157,6 +164,7 @@ def make_led(
         axes={"flip": FLIP},
     )
 )
+@takes_imbalance_ratio
 @checked
 def make_monk3(
     *,
@@ -179,6 +187,8 @@ def make_monk3(
         The number of columns. Those that the problem does not need are noise.
     flip : float
         The probability that a label is wrong.
+    imbalance_ratio : float or None
+        The largest class over the smallest, at the same `n_samples`.
     random_state : int
         Fixes the population and the order of the columns.
     draw : int
@@ -220,6 +230,7 @@ def make_monk3(
         },
     )
 )
+@takes_imbalance_ratio
 @checked
 def make_friedman1(
     *,
@@ -249,6 +260,8 @@ def make_friedman1(
         The spread of the noise on the response.
     outcome : {"classes", "continuous"}
         Whether the response is cut into classes.
+    imbalance_ratio : float or None
+        The largest class over the smallest, at the same `n_samples`.
     random_state : int
         Fixes the population and the order of the columns.
     draw : int

@@ -5,6 +5,7 @@ from scipy.special import ndtr
 
 from simbench.data.dataset import Dataset, check_size
 from simbench.data.generators.assemble import KnownError, assemble, draw_labels
+from simbench.data.imbalance import takes_imbalance_ratio
 from simbench.data.traits import Traits, declares
 from simbench.parameters import Count, Positive, Share, checked
 from simbench.phrases import Term
@@ -32,6 +33,7 @@ from simbench.seeds import stream
         },
     )
 )
+@takes_imbalance_ratio
 @checked
 def make_correlated(
     *,
@@ -63,6 +65,8 @@ def make_correlated(
         Between two features of one block, within a class.
     shift : float
         Half the distance between the class means.
+    imbalance_ratio : float or None
+        The largest class over the smallest, at the same `n_samples`.
     random_state : int
         Fixes the population and the order of the columns.
     draw : int

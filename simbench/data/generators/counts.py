@@ -4,6 +4,7 @@ import numpy as np
 
 from simbench.data.dataset import Dataset, check_size
 from simbench.data.generators.assemble import assemble, class_weights, draw_labels, roles_of
+from simbench.data.imbalance import takes_imbalance_ratio
 from simbench.data.traits import Traits, declares
 from simbench.errors import InputError
 from simbench.parameters import AtLeastTwo, Count, NonNegative, Positive, checked
@@ -39,6 +40,7 @@ ABUNDANCE_SPREAD = 1.5  # Of the features' log means.
         },
     )
 )
+@takes_imbalance_ratio
 @checked
 def make_counts(
     *,
@@ -74,6 +76,8 @@ def make_counts(
         The mean of the median feature, in a library of the median size.
     library_spread : float
         The standard deviation of the natural logarithm of the library sizes.
+    imbalance_ratio : float or None
+        The largest class over the smallest, at the same `n_samples`.
     random_state : int
         Fixes the population and the order of the columns.
     draw : int

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from simbench.data.class_ratio import Ratio
 from simbench.data.dataset import MAX_CELLS, Dataset, check_size
 from simbench.data.generators.assemble import assemble, check_square, class_weights, draw_labels
+from simbench.data.imbalance import takes_imbalance_ratio
 from simbench.data.traits import Traits, declares
 from simbench.errors import InputError
 from simbench.parameters import AtLeastTwo, Count, CountOrZero, NonNegative, checked
@@ -35,6 +36,7 @@ SEPARATION = Term("class separation", "How far the clusters lie from the centre 
         },
     )
 )
+@takes_imbalance_ratio
 @checked
 def make_classification(
     *,
@@ -72,6 +74,8 @@ def make_classification(
         The corners lie at plus or minus this on each relevant feature.
     class_ratio : str, list or None
         How `n_samples` is shared among the classes, such as "9:1". None shares it equally.
+    imbalance_ratio : float or None
+        The largest class over the smallest, at the same `n_samples`.
     random_state : int
         Fixes the population and the order of the columns.
     draw : int
@@ -134,6 +138,7 @@ def make_classification(
         axes={"class_sep": SEPARATION, "n_mixtures": MIXTURES},
     )
 )
+@takes_imbalance_ratio
 @checked
 def make_madelon(
     *,
@@ -156,6 +161,8 @@ def make_madelon(
         Random linear combinations of the five relevant features.
     class_sep : float
         The corners lie at plus or minus this on each relevant feature.
+    imbalance_ratio : float or None
+        The largest class over the smallest, at the same `n_samples`.
     random_state : int
         Fixes the population and the order of the columns.
     draw : int

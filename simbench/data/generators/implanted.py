@@ -8,6 +8,7 @@ import numpy as np
 from simbench.arrays import Indices, Mask, Matrix
 from simbench.data.dataset import Dataset, is_counts
 from simbench.data.generators.assemble import roles_of, shuffle_units, truth_without_copies
+from simbench.data.imbalance import takes_imbalance_ratio
 from simbench.data.traits import Traits, declares
 from simbench.errors import InputError
 from simbench.outcomes import CLASSES
@@ -54,6 +55,7 @@ def _sizes(asked: Any, file: Dataset) -> Any:
         },
     )
 )
+@takes_imbalance_ratio
 @checked
 def make_implanted(
     like: Dataset,
@@ -79,6 +81,8 @@ def make_implanted(
         these are deviations of the logarithm. At 0 no feature is relevant.
     effect : {"auto", "shift", "fold_change"}
         "auto" takes a fold change for counts and for other amounts with many zeros.
+    imbalance_ratio : float or None
+        The largest class over the smallest, at the same `n_samples`.
     random_state : int
         Seeds the classes, the rows and the choice of features.
 

@@ -20,6 +20,7 @@ from simbench.data.generators.assemble import (
     shuffle_units,
     truth_without_copies,
 )
+from simbench.data.imbalance import takes_imbalance_ratio
 from simbench.data.traits import Traits, declares
 from simbench.errors import InputError
 from simbench.outcomes import OUTCOMES, OutcomeName
@@ -79,6 +80,7 @@ def _unused(given: dict[str, Any]) -> tuple[str, ...]:
         },
     )
 )
+@takes_imbalance_ratio
 @checked
 def make_linear(
     like: Dataset | None = None,
@@ -131,6 +133,8 @@ def make_linear(
     distribution, errors : {"normal", "heavy_tailed", "skewed"}
         The law of the features' independent parts, and of the errors: Student's t with three
         degrees of freedom, or the log-normal. The variances and correlations stay the same.
+    imbalance_ratio : float or None
+        The largest class over the smallest, at the same `n_samples`.
     random_state : int
         Fixes the population and the order of the columns.
     draw : int

@@ -12,6 +12,7 @@ from scipy.optimize import brentq
 from simbench.arrays import Codes, Floats, Matrix
 from simbench.data.dataset import Dataset, check_size
 from simbench.data.generators.assemble import assemble, draw_labels
+from simbench.data.imbalance import takes_imbalance_ratio
 from simbench.data.traits import Traits, declares
 from simbench.errors import InputError
 from simbench.outcomes import by_appearance
@@ -52,6 +53,7 @@ QUANTILES = {"low": 0.975, "estimate": 0.5, "high": 0.025}
         },
     )
 )
+@takes_imbalance_ratio
 @checked
 def make_planted(
     like: Dataset,
@@ -81,6 +83,8 @@ def make_planted(
         class. Or estimate each from `like`; "low" and "high" are the ends of a 95% interval.
     log_first : bool
         Model log2(1 + x), which suits counts and raw intensities better than x.
+    imbalance_ratio : float or None
+        The largest class over the smallest, at the same `n_samples`.
     random_state : int
         Fixes the population and the order of the columns.
     draw : int

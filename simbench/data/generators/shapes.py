@@ -16,6 +16,7 @@ from simbench.data.generators.assemble import (
     class_weights,
     draw_labels,
 )
+from simbench.data.imbalance import takes_imbalance_ratio
 from simbench.data.traits import Traits, declares
 from simbench.parameters import AtLeastTwo, Count, CountOrZero, NonNegative, checked
 from simbench.phrases import Term
@@ -34,6 +35,7 @@ BLUR = Term("blur (sigma)", "The standard deviation of the noise on the relevant
         },
     )
 )
+@takes_imbalance_ratio
 @checked
 def make_parity(
     *,
@@ -59,6 +61,8 @@ def make_parity(
         Exact copies of the relevant features, in turn.
     sigma : float
         The spread of the normal noise that blurs every bit.
+    imbalance_ratio : float or None
+        The largest class over the smallest, at the same `n_samples`.
     random_state : int
         Fixes the population and the order of the columns.
     draw : int
@@ -100,6 +104,7 @@ def make_parity(
         axes={"sigma": BLUR},
     )
 )
+@takes_imbalance_ratio
 @checked
 def make_xor(
     *,
@@ -119,6 +124,8 @@ def make_xor(
         The number of columns. Those that the problem does not need are noise.
     sigma : float
         The spread of the normal noise that blurs every bit.
+    imbalance_ratio : float or None
+        The largest class over the smallest, at the same `n_samples`.
     random_state : int
         Fixes the population and the order of the columns.
     draw : int
@@ -147,6 +154,7 @@ def make_xor(
         axes={"sigma": BLUR},
     )
 )
+@takes_imbalance_ratio
 @checked
 def make_rings(
     *,
@@ -169,6 +177,8 @@ def make_rings(
         The number of classes.
     sigma : float
         The spread of the normal noise that blurs the circles.
+    imbalance_ratio : float or None
+        The largest class over the smallest, at the same `n_samples`.
     random_state : int
         Fixes the population and the order of the columns.
     draw : int
@@ -204,6 +214,7 @@ def make_rings(
         axes={"sigma": BLUR},
     )
 )
+@takes_imbalance_ratio
 @checked
 def make_moons(
     *,
@@ -226,6 +237,8 @@ def make_moons(
         The number of columns. Those that the problem does not need are noise.
     sigma : float
         The spread of the normal noise that blurs the half circles.
+    imbalance_ratio : float or None
+        The largest class over the smallest, at the same `n_samples`.
     random_state : int
         Fixes the population and the order of the columns.
     draw : int
