@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from simbench.arrays import Labels, Matrix
+from simbench.arrays import Codes, Labels, Matrix
 from simbench.errors import InputError
 
 
@@ -35,7 +35,12 @@ def basis_of(design: Matrix, beyond: Matrix | None = None) -> Matrix:
     design = design / np.maximum(np.linalg.norm(design, axis=0), 1e-300)
     if beyond is not None:
         design = without(design, beyond)
-    directions, lengths, _ = np.linalg.svd(design, full_matrices=False)
+    return span_of(design)
+
+
+def span_of(columns: Matrix) -> Matrix:
+    """Return an orthonormal basis of columns that had length 1 before something was taken out."""
+    directions, lengths, _ = np.linalg.svd(columns, full_matrices=False)
     return directions[:, lengths > 1e-9]
 
 
@@ -58,3 +63,22 @@ def outcome_columns(numeric: Labels) -> Matrix:
     if numeric.dtype.kind == "f":
         return (numeric - numeric.mean(axis=-1, keepdims=True))[..., None]
     return (numeric[..., None] == np.arange(numeric.max() + 1)).astype(np.float64)
+
+
+def in_free_dimensions(values: Matrix, basis: Matrix) -> Matrix:
+    """Return the residuals on a basis, rotated into as many rows as they have degrees of freedom.
+
+    All products of columns stay the same, and independent normal errors stay independent.
+    """
+    rank, residuals = basis.shape[1], without(values, basis)
+    left, lengths, right = np.linalg.svd(basis[:rank])
+    # A block of Householder reflections, which never holds a matrix of rows by rows.
+    inverse = (right.T / (1 + lengths)) @ left.T
+    return residuals[rank:] - basis[rank:] @ (inverse @ residuals[:rank])
+
+
+def group_means(values: Matrix, groups: Codes) -> Matrix:
+    """Return the mean row of each row's group. The groups are numbered from 0, without gaps."""
+    sizes, order = np.bincount(groups), np.argsort(groups, kind="stable")
+    sums = np.add.reduceat(values[order], sizes.cumsum() - sizes)
+    return (sums / sizes[:, None])[groups]

@@ -74,7 +74,8 @@ class Scheme:
 
     def shortened(self, n: int) -> Resampling:
         """Return the settings for about `n` resamples that overlap as much as these."""
-        return replace(self.settings, n=min(n + n % 2, self.settings.n))
+        n += n % 2 if self.is_paired else 0
+        return replace(self.settings, n=min(n, self.settings.n))
 
 
 class WholeDataset(Scheme):

@@ -9,6 +9,7 @@ from sklearn.metrics import roc_curve
 
 from simbench.analysis.caveats import stability_at_chance
 from simbench.analysis.scores import Scores
+from simbench.analysis.signature import UNCHECKED
 from simbench.analysis.standings import Standing, standings
 from simbench.analysis.store_reader import task_data_of
 from simbench.analysis.study_tables import StudyTables
@@ -54,6 +55,8 @@ class MostStable:
     #: The preprocessed training rows of the signature's first features, if it has any.
     first_features: Dataset | None
     roc: RocCurves | None
+    #: What a reader of the signature must know, if anything.
+    caveat: str
 
     @property
     def signature(self) -> list[str]:
@@ -145,10 +148,11 @@ def _most_stable(tables: StudyTables, rows: pd.DataFrame, standing: Standing) ->
     first_features = None
     if names := features.loc[features["in_signature"], "feature"][:MAX_DRAWN_FEATURES].tolist():
         dataset = tables.signature_finder.whole_dataset(cell, adjusted=True)
-        columns = [dataset.feature_names.index(name) for name in names]
-        first_features = dataset.take_columns(np.array(columns))
+        columns = [dataset.feature_names.index(n) for n in names if n in dataset.feature_names]
+        first_features = dataset.take_columns(np.array(columns)) if columns else None
     roc = _roc(tables, cell, row["k"], title)
-    return MostStable(title, row, standing, features, first_features, roc)
+    caveat = UNCHECKED if cell.source.name in tables.signature_finder.unchecked else ""
+    return MostStable(title, row, standing, features, first_features, roc, caveat)
 
 
 def _roc(tables: StudyTables, cell: Cell, k: int, title: str) -> RocCurves | None:

@@ -14,9 +14,12 @@ from simbench.analysis.per_task import References, reference_fits, score_tasks
 from simbench.analysis.store_reader import FitBlock, Replicate, StoreReader
 from simbench.arrays import Floats
 from simbench.plugins import plugins_importable
-from simbench.stats.intervals import share_error, wilson
+from simbench.stats.intervals import excess_kurtosis, share_error, wilson
 from simbench.store.database import Store
 from simbench.study.model import Cell, Study
+
+#: The internal column that widens the intervals of R² and RMSE for a skewed outcome.
+KURTOSIS = "outcome_kurtosis"
 
 
 @dataclass(frozen=True)
@@ -72,15 +75,16 @@ class _CellScorer:
         self._stability: list[dict[str, Any]] = []
         self._features: list[pd.DataFrame] = []
         self._facts: dict[tuple[str, int], dict[str, Any]] = {}
+        self._kurtosis: dict[str, float] = {}
 
     def add(self, number: int, cell: Cell) -> None:
         """Score a cell's fits and those of its label shuffles."""
         replicates = self._reader.replicates(cell)
         references = reference_fits(self._reader, cell)
         for replicate, described in zip(cell.numbers, replicates, strict=True):
-            if described:
+            if described and (cell.data_key, replicate) not in self._facts:
                 facts = {"cell": number, "replicate": replicate, **described.facts}
-                self._facts.setdefault((cell.data_key, replicate), facts)
+                self._facts[cell.data_key, replicate] = facts | self._outcome_facts(cell)
 
         counts: list[pd.DataFrame] = []
         for block, ks in self._score_blocks(number, cell, replicates, references):
@@ -94,6 +98,15 @@ class _CellScorer:
         if counts:
             frequencies = _with_null_frequencies(_feature_frequencies(counts, cell), nulls)
             self._features.append(frequencies.assign(cell=number))
+
+    def _outcome_facts(self, cell: Cell) -> dict[str, float]:
+        """Return the excess kurtosis of a real response, from its training and test rows."""
+        table = cell.source.table
+        if table is None or not cell.source.is_real or "r2" not in cell.source.outcome.metrics:
+            return {}
+        if table not in self._kurtosis:
+            self._kurtosis[table] = excess_kurtosis(self._reader.store.table(table).y)
+        return {KURTOSIS: self._kurtosis[table]}
 
     def _score_blocks(
         self, number: int, cell: Cell, replicates: list[Replicate | None], references: References

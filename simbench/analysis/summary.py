@@ -14,7 +14,7 @@ from simbench.analysis.columns import (
     metric_columns,
     with_interval,
 )
-from simbench.analysis.scoring import ScoredFits
+from simbench.analysis.scoring import KURTOSIS, ScoredFits
 from simbench.arrays import Mask
 from simbench.measures.measure import Measure
 from simbench.measures.registry import MEASURES, measures_of
@@ -24,6 +24,7 @@ from simbench.stats.intervals import (
     bounded_mean_interval,
     clopper_pearson,
     concordance_interval,
+    log_ratio_error,
     plain_t_interval,
     r2_interval,
     rmse_interval,
@@ -204,10 +205,13 @@ def _by_test_rows(
         return *wilson(n, mean), share_error(n, mean)
     if measure.interval == "events":
         return *concordance_interval(n, mean), share_error(2 * n, mean)
-    if measure.interval == "error ratio" and measure.highest == 1:
-        return *r2_interval(n, mean), 2 * (1 - mean) / np.sqrt(n)
     if measure.interval == "error ratio":
-        return *rmse_interval(n, mean), mean / np.sqrt(n)
+        known = groups[[name for name in ("r2", KURTOSIS) if name in groups.obj]].mean()
+        r2, excess = known.reindex(columns=["r2", KURTOSIS]).fillna(0).T.to_numpy()
+        if measure.highest == 1:
+            return *r2_interval(n, mean, excess), (1 - mean) * log_ratio_error(n, mean, excess)
+        error = mean * log_ratio_error(n, r2, excess, is_rmse=True)
+        return *rmse_interval(n, mean, r2, excess), error
     # A bounded metric of classes counts as a share of the smallest class's rows. Any other gets
     # its spread over the resamples.
     fewest = groups["n_tested_fewest"].mean()

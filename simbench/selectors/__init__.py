@@ -16,6 +16,7 @@ from simbench.selectors.models import CoxModel, RidgeModel
 from simbench.selectors.moderated_t import ModeratedTSelector
 from simbench.selectors.mrmr import MRMRSelector
 from simbench.selectors.mutual_info import MutualInfoSelector
+from simbench.selectors.rank_test import RankTestSelector
 from simbench.selectors.relieff import ReliefFSelector
 from simbench.selectors.rfecv import RFECVSelector
 from simbench.selectors.splits import GiniSelector, InformationGainSelector
@@ -56,6 +57,7 @@ __all__ = [
     "PearsonSelector",
     "RFECVSelector",
     "RandomSelector",
+    "RankTestSelector",
     "RankingSelector",
     "RebalancedSelector",
     "ReliefFSelector",

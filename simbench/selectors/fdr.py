@@ -1,19 +1,24 @@
 """Selectors that hold another selector to a false discovery rate."""
 
+import warnings
 from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
+from scipy.special import fdtrc
 
 from simbench.arrays import Codes, Floats, Matrix
-from simbench.errors import InputError
+from simbench.errors import InputError, SimbenchWarning
+from simbench.linear import basis_of, outcome_columns, with_intercept, without
 from simbench.outcomes import OUTCOMES, Outcome
 from simbench.parameters import Component, Count, OpenShare
 from simbench.phrases import Term
+from simbench.selectors._kernels.moments import centred, ratio, unit_columns
 from simbench.selectors._plugin_reading.values import name_of
 from simbench.selectors._rows import independent_rows, warn_of_groups
 from simbench.selectors._traits import Arguments, traits_of
-from simbench.selectors.adapter import as_selector
+from simbench.selectors._validity import check_degrees, check_testable, warn_of_tails
+from simbench.selectors.adapter import ForeignSelector, as_selector
 from simbench.selectors.anova import AnovaSelector
 from simbench.selectors.base import (
     Promise,
@@ -22,11 +27,13 @@ from simbench.selectors.base import (
     TakesCovariates,
     Target,
     fit_in_context,
+    is_response,
     uses_covariates,
 )
-from simbench.selectors.cox import CoxSelector
+from simbench.selectors.correlation import SpearmanSelector
+from simbench.selectors.rank_test import RankTestSelector
 from simbench.selectors.ranking import Ranking, rank_by_score
-from simbench.selectors.stabilisers.base import tie_blocks
+from simbench.selectors.stabilisers.base import Sample, tie_blocks
 
 
 class _FDRWrapper(TakesCovariates):
@@ -50,12 +57,10 @@ class _FDRWrapper(TakesCovariates):
         """Return the wrapped selector, or else the usual test for an outcome."""
         if self.selector is not None:
             return self.selector
-        return CoxSelector() if outcome.has_events else AnovaSelector()
+        return RankTestSelector() if outcome.has_events else AnovaSelector()
 
-    def _fit_once_per_row(
-        self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
-    ) -> RankingSelector:
-        """Return the test, fitted on the distinct rows.
+    def _distinct_rows(self, X: Matrix, y: Target, groups: Codes | None) -> Sample:
+        """Return the rows that are tested.
 
         A bootstrap's copies are no new evidence, and would make noise look significant.
         """
@@ -64,9 +69,60 @@ class _FDRWrapper(TakesCovariates):
         test = self._test_for(context.outcome)
         if not (are_independent or traits_of(test).allows_for_groups):
             warn_of_groups(name_of(test))
-        member = as_selector(test, self.k_, int(rng.integers(2**31)))
-        fit_in_context(member, X[rows], self._decoded(y[rows]), context)
+        X = X[rows]
+        if context.covariates is not None:  # A test that takes them counts the degrees itself.
+            context = replace(context, adjusted_for=None)
+        if context.adjusted_for is not None and len(rows) < len(y):  # The copies had weight in it.
+            X = X[0] + without(X - X[0], basis_of(centred(context.adjusted_for)))
+        return X, y[rows], context
+
+    def _fitted_test(self, sample: Sample, rng: np.random.Generator) -> RankingSelector:
+        X, y, context = sample
+        member = as_selector(self._test_for(context.outcome), self.k_, int(rng.integers(2**31)))
+        fit_in_context(member, X, self._decoded(y), context)
         return member
+
+
+def _p_values_beyond(test: Any, X: Matrix, y: Target, nuisance: Matrix) -> Floats:
+    """Return a fitted test's p-values for features that were adjusted for a basis.
+
+    The F-test and Spearman's have exact forms with covariates. Any other test is read as a t-test
+    whose variance was divided by too many degrees of freedom.
+    """
+    from scipy import stats
+
+    degrees = check_testable(y, nuisance)
+    if type(test) is AnovaSelector:
+        return _partial_f_test(X, y, nuisance)
+    if type(test) is SpearmanSelector:
+        return _partial_f_test(_ranks(X), _ranks(y) if is_response(y) else y, nuisance)
+    if isinstance(test, ForeignSelector):
+        warnings.warn(
+            f"{name_of(test.method)} takes no `covariates`, so its p-values were corrected for "
+            "preprocess.adjust as those of a t-test would be. For another test that may not do.",
+            SimbenchWarning,
+            stacklevel=6,
+        )
+    t = stats.t.isf(test.pvalues_ / 2, len(y) - 2) * np.sqrt(degrees / (len(y) - 2))
+    return 2 * stats.t.sf(t, degrees)
+
+
+def _ranks(values: Matrix) -> Matrix:
+    from scipy.stats import rankdata
+
+    return rankdata(values, axis=0)
+
+
+def _partial_f_test(X: Matrix, y: Target, nuisance: Matrix) -> Floats:
+    """Return the p-value of what the outcome explains of each column beyond a basis."""
+    contrasts = basis_of(outcome_columns(y), beyond=nuisance)
+    degrees = len(y) - nuisance.shape[1] - contrasts.shape[1]
+    check_degrees(degrees, len(y))
+    residuals = without(unit_columns(X), nuisance)
+    totals = (residuals**2).sum(axis=0)
+    explained = ((contrasts.T @ residuals) ** 2).sum(axis=0) * (totals > 1e-18)
+    f = ratio(explained / contrasts.shape[1], np.maximum(totals - explained, 0) / degrees)
+    return fdtrc(contrasts.shape[1], degrees, f)
 
 
 def _name_by_rule_and_test(term: Term, arguments: Arguments, wrapped: list[Term]) -> Term:
@@ -85,7 +141,7 @@ class BHSelector(_FDRWrapper):
     ----------
     selector : selector, estimator, function or None
         Anything with `pvalues_`, or a function that returns p-values. None takes the F-test, or
-        for survival Cox's score test.
+        for survival the rank test.
     k : int or None
         How many features to keep. None keeps 10, or all if there are fewer.
     q : float
@@ -103,7 +159,8 @@ class BHSelector(_FDRWrapper):
 
     Notes
     -----
-    P-values stay in double precision throughout.
+    P-values stay in double precision throughout. In a study with `preprocess.adjust`, they allow
+    for the degrees of freedom that the adjustment has spent.
 
     References
     ----------
@@ -122,9 +179,10 @@ class BHSelector(_FDRWrapper):
         ),
         if_broken=(
             "A test of each feature by itself also finds those that are merely correlated with a "
-            "relevant one, and these count as false here. Skewed values can spoil p-values too."
+            "relevant one, and these count as false here."
         ),
         adapt_term=_name_by_rule_and_test,
+        allows_for_adjustment=True,
     )
 
     def __init__(
@@ -160,12 +218,19 @@ class BHSelector(_FDRWrapper):
         """Adjust the test's p-values, and return minus their decimal logarithms."""
         from scipy.stats import false_discovery_control
 
-        self.selector_ = self._fit_once_per_row(X, y, groups, rng)
-        if (p_values := getattr(self.selector_, "pvalues_", None)) is None:
+        X, y, context = sample = self._distinct_rows(X, y, groups)
+        test = self.selector_ = self._fitted_test(sample, rng)
+        if (p_values := getattr(test, "pvalues_", None)) is None:
             raise self._no_pvalues_error()
+        if context.adjusted_for is not None:
+            nuisance = with_intercept(context.adjusted_for)
+            p_values = _p_values_beyond(test, X, context.outcome.numeric(y), nuisance)
         self.pvalues_ = np.nan_to_num(p_values, nan=1.0)
         self.qvalues_ = false_discovery_control(self.pvalues_, method=self.method)
         self.natural_support_ = self.qvalues_ <= self.q
+        if self.natural_support_.any() and not isinstance(test, RankTestSelector):
+            is_ranked = isinstance(test, SpearmanSelector)
+            warn_of_tails(_ranks(X) if is_ranked else X, y, self.q)
         with np.errstate(divide="ignore"):
             return np.abs(np.log10(self.pvalues_))
 
@@ -212,7 +277,7 @@ class FDRSelector(_FDRWrapper):
         self, X: Matrix, y: Target, groups: Codes | None, rng: np.random.Generator
     ) -> Floats:
         """Return the estimator's scores, and take its selection at `q` as the natural subset."""
-        self.selector_: Any = self._fit_once_per_row(X, y, groups, rng)
+        self.selector_: Any = self._fitted_test(self._distinct_rows(X, y, groups), rng)
         chosen = self.selector_.estimator_.fdr_selection(self.q)
         self.natural_support_ = np.asarray(chosen, dtype=bool)
         return self.selector_.scores_

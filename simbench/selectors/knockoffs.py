@@ -8,12 +8,14 @@ from scipy.optimize import brentq
 
 from simbench.arrays import Codes, Floats, Matrix
 from simbench.errors import InputError
+from simbench.linear import in_free_dimensions, with_intercept
 from simbench.parameters import Count, OpenShare
 from simbench.phrases import Term
 from simbench.selectors._kernels.lasso_path import LassoProblem, entry_points
 from simbench.selectors._kernels.moments import centred, unit_columns
 from simbench.selectors._one_vs_rest import targets_of
 from simbench.selectors._rows import independent_rows, warn_of_groups
+from simbench.selectors._validity import check_testable, warn_of_tails
 from simbench.selectors.base import Promise, Seed, TakesResponse, Target
 
 _SINGULAR = 1e-8  # The least eigenvalue of a correlation matrix that fixed-X knockoffs accept.
@@ -77,6 +79,7 @@ class KnockoffSelector(TakesResponse):
             "Fixed-X knockoffs assume a linear model with normal errors, and model-X knockoffs "
             "normal features whose correlations can be estimated from the rows."
         ),
+        allows_for_adjustment=True,
     )
 
     def __init__(
@@ -105,13 +108,23 @@ class KnockoffSelector(TakesResponse):
         rows, are_independent = independent_rows(X, y, groups)
         if not are_independent:
             warn_of_groups("The knockoff filter")
-        X, targets = unit_columns(X[rows]), centred(targets_of(y[rows]).T).T
-        varies, scores = X.any(axis=0), np.zeros(X.shape[1])
+        adjusted_for = self._context.adjusted_for
+        X, y = X[rows], y[rows]
+        features, responses = X, targets_of(y).T
+        if adjusted_for is not None:  # Adjusted rows are not independent, but the rotated ones are.
+            nuisance = with_intercept(adjusted_for[rows])
+            check_testable(y, nuisance)
+            features, responses = (in_free_dimensions(v, nuisance) for v in (centred(X), responses))
+        features, targets = unit_columns(features), centred(responses).T
+        varies, scores = features.any(axis=0), np.zeros(X.shape[1])
         if varies.any():
-            real, knockoff = np.split(self._entries(X[:, varies], targets, rng).max(axis=0), 2)
+            entries = self._entries(features[:, varies], targets, rng)
+            real, knockoff = np.split(entries.max(axis=0), 2)
             scores[varies] = np.maximum(real, knockoff) * np.sign(real - knockoff)
         self.threshold_ = knockoff_threshold(scores, self.q, self.plus)
         self.natural_support_ = scores >= self.threshold_
+        if self.natural_support_.any():
+            warn_of_tails(X, y, self.q)
         return scores
 
     def _entries(self, X: Matrix, targets: Matrix, rng: np.random.Generator) -> Matrix:

@@ -10,6 +10,7 @@ from simbench.linear import with_intercept, without
 from simbench.phrases import Term
 from simbench.selectors._kernels.moments import ratio, unit_columns
 from simbench.selectors._one_vs_rest import OneVsRestFilter, targets_of
+from simbench.selectors._validity import check_testable
 from simbench.selectors.base import TakesCovariates, TakesResponse, Target
 
 
@@ -35,6 +36,8 @@ class LeastSquaresSelector(TakesResponse, TakesCovariates, OneVsRestFilter):
     def _compare(self, X: Matrix, y: Target) -> Matrix:
         """Return each coefficient's absolute t, for each target, allowing for the covariates."""
         nuisance = with_intercept(self._checked_covariates(y))
+        if nuisance.shape[1] > 1:
+            check_testable(y, nuisance)
         X, targets = without(unit_columns(X), nuisance), without(targets_of(y).T, nuisance)
         eigenvalues, axes = np.linalg.eigh(X.T @ X)
         spans = eigenvalues > 1e-10

@@ -14,60 +14,121 @@ from scipy.stats import false_discovery_control
 
 from simbench.arrays import Codes, Floats, Matrix
 from simbench.errors import InputError, SimbenchWarning
-from simbench.linear import basis_of, indicators, outcome_columns, with_intercept, without
+from simbench.linear import basis_of, group_means, outcome_columns, span_of, with_intercept, without
+from simbench.outcomes import by_appearance
 from simbench.parameters import Count
 from simbench.phrases import Term
+from simbench.resampling import is_partly_paired
+from simbench.selectors._validity import CONFOUNDED, check_degrees
 from simbench.selectors.base import Seed, TakesCovariates, TakesResponse, Target
+
+_ROUNDING = 1e-20  # The share of a feature's sum of squares below which only rounding is left.
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """Groups that hold several values of the outcome, and how alike a group's rows are."""
+
+    groups: Codes
+    #: 1 gives each group a level of its own, so that only differences within groups count.
+    correlation: float
+
+    @classmethod
+    def of(cls, X: Matrix, y: NDArray[Any], groups: Codes, covariates: Matrix) -> "Pairing":
+        """Estimate one correlation from all features, unless every group has every outcome."""
+        pairing = cls(by_appearance(groups), 1)
+        if not is_partly_paired(y, groups):
+            return pairing
+        residuals = without(X - X[0], with_intercept(np.hstack([covariates, outcome_columns(y)])))
+        totals = _squares(residuals)
+        varies = totals > _ROUNDING * _squares(X - X[0])
+        if not varies.any():
+            return cls(pairing.groups, 0)
+        within = len(y) * np.mean(_squares(pairing.within(residuals))[varies] / totals[varies])
+        # One further pair counts as unrelated, so that a few close pairs do not get all the weight.
+        return cls(pairing.groups, max(0, 1 - (within + 1) / (len(y) - pairing.n_groups + 1)))
+
+    @property
+    def n_groups(self) -> int:
+        return int(self.groups.max()) + 1
+
+    def within(self, values: Matrix) -> Matrix:
+        """Return each row less the mean of its group."""
+        return values - group_means(values, self.groups)
+
+    def decorrelated(self, values: Matrix) -> Matrix:
+        """Return the values on which least squares is generalised least squares."""
+        within = self.within(values)
+        if self.correlation == 1:
+            return within
+        sizes = np.bincount(self.groups)[self.groups, None]
+        between = (values - within) / np.sqrt(1 + (sizes - 1) * self.correlation)
+        return within / np.sqrt(1 - self.correlation) + between
 
 
 @dataclass(frozen=True)
 class LinearDesign:
-    """Independent rows, and the basis of all that is to be allowed for beside the outcome."""
+    """A row for each group and outcome, and all that is to be allowed for beside the outcome."""
 
     X: Matrix
     #: Class codes, or a response.
     y: NDArray[Any]
+    #: The basis of the intercept and the covariates, decorrelated if there is a pairing.
     nuisance: Matrix
     #: The first of the original rows behind each row.
     rows: Codes
+    pairing: Pairing | None = None
 
     @classmethod
     def of(
         cls, X: Matrix, y: NDArray[Any], groups: Codes | None, covariates: Matrix
     ) -> "LinearDesign":
         """Average a group's rows of one class, and pair the classes where groups hold several."""
-        rows = np.arange(len(y))
-        if groups is not None:
-            _, rows, unit, sizes = np.unique(
-                groups * len(y) + np.unique(y, return_inverse=True)[1],
-                return_index=True,
-                return_inverse=True,
-                return_counts=True,
-            )
-            order, starts = np.argsort(unit, kind="stable"), sizes.cumsum() - sizes
-            X, covariates = (
-                np.add.reduceat(each[order], starts) / sizes[:, None] for each in (X, covariates)
-            )
-            y, groups = y[rows], groups[rows]
-            if len(set(groups.tolist())) < len(groups):
-                covariates = np.hstack([covariates, indicators(groups)])
-        return cls(X, y, with_intercept(covariates), rows)
+        if groups is None:
+            return cls(X, y, with_intercept(covariates), np.arange(len(y)))
+        _, rows, unit, sizes = np.unique(
+            groups * len(y) + np.unique(y, return_inverse=True)[1],
+            return_index=True,
+            return_inverse=True,
+            return_counts=True,
+        )
+        order, starts = np.argsort(unit, kind="stable"), sizes.cumsum() - sizes
+        X, covariates = (
+            np.add.reduceat(each[order], starts) / sizes[:, None] for each in (X, covariates)
+        )
+        y, groups, nuisance = y[rows], groups[rows], with_intercept(covariates)
+        if len(np.unique(groups)) == len(groups):
+            return cls(X, y, nuisance, rows)
+        pairing = Pairing.of(X, y, groups, covariates)
+        return cls(X, y, span_of(pairing.decorrelated(nuisance)), rows, pairing)
 
     @property
     def residual_degrees(self) -> int:
-        return len(self.y) - self.nuisance.shape[1] - self.contrasts.shape[1]
+        n_levels = self.pairing.n_groups if self.pairing and self.pairing.correlation == 1 else 0
+        return len(self.y) - n_levels - self.nuisance.shape[1] - self.contrasts.shape[1]
+
+    def residuals(self, values: Matrix) -> Matrix:
+        """Return what the groups and covariates leave of some columns."""
+        return without(self.pairing.decorrelated(values) if self.pairing else values, self.nuisance)
 
     @cached_property
     def contrasts(self) -> Matrix:
         """Return the basis of what the outcome adds to the nuisance."""
-        return basis_of(outcome_columns(self.y), beyond=self.nuisance)
+        columns = outcome_columns(self.y)
+        lengths = np.maximum(np.linalg.norm(columns, axis=0), 1e-300)
+        return span_of(self.residuals(columns / lengths))
 
     def contrasts_of(self, shuffles: NDArray[Any]) -> Matrix:
         """Return as many columns for each of many shuffled outcomes, with zeros where one lacks."""
-        columns = without(outcome_columns(shuffles), self.nuisance)
-        directions, lengths, _ = np.linalg.svd(columns, full_matrices=False)
+        by_row = outcome_columns(shuffles).swapaxes(0, 1)
+        columns = self.residuals(by_row.reshape(len(by_row), -1)).reshape(by_row.shape)
+        directions, lengths, _ = np.linalg.svd(columns.swapaxes(0, 1), full_matrices=False)
         spans = lengths > 1e-9 * lengths.max()
         return (directions * spans[:, None])[..., : self.contrasts.shape[1]]
+
+
+def _squares(values: Matrix) -> Floats:
+    return np.einsum("ij,ij->j", values, values)
 
 
 class ModeratedFit:
@@ -76,43 +137,60 @@ class ModeratedFit:
     def __init__(self, design: LinearDesign, trend: bool = False) -> None:
         self.design, contrasts = design, design.contrasts
         self.n_contrasts = contrasts.shape[1]
-        self.degrees = design.residual_degrees
+        self.degrees: float = design.residual_degrees
         if not self.n_contrasts:
-            raise InputError(
-                "The batch, covariates or groups predict the outcome perfectly, so no effect of "
-                "the outcome is left to test. Leave that annotation out."
-            )
-        if self.degrees < 1:
-            raise InputError(
-                f"{len(design.y)} independent samples leave no residual degrees of freedom. Use "
-                "more samples, or fewer covariates."
-            )
-        # Less their first row, constant features are exactly 0.
-        self.adjusted = without(design.X - design.X[0], design.nuisance)
-        self.total_squares = np.einsum("ij,ij->j", self.adjusted, self.adjusted)
+            raise InputError(CONFOUNDED)
+        check_degrees(self.degrees, len(design.y))
+        shifted = design.X - design.X[0]  # Constant features are then exactly 0.
+        self.adjusted = design.residuals(shifted)
+        self.adjusted[:, _squares(self.adjusted) <= _ROUNDING * _squares(shifted)] = 0
+        self.total_squares = _squares(self.adjusted)
         explained = self._explained(contrasts[None])[0]
         self.variances = self._variances(explained)
+        if design.pairing is not None and design.pairing.correlation < 1:
+            self._weigh_variances(design.pairing)
         means = design.X.mean(axis=0) if trend else np.zeros(design.X.shape[1])
         self.prior_degrees, self.prior_variance = _prior(self.variances, self.degrees, means)
-        self.f = self._f(explained)
+        self.f = self._f(explained, self.variances)
+
+    def _weigh_variances(self, pairing: Pairing) -> None:
+        """Mix the variances within and between groups, as the effect's estimate draws on them.
+
+        The test then holds for a feature whose correlation is not the common one too. Its degrees
+        of freedom are Satterthwaite's.
+        """
+        contrasts = self.design.contrasts
+        of_effect, of_nuisance = (
+            _squares(pairing.within(basis)).sum() for basis in (contrasts, self.design.nuisance)
+        )
+        n_within = len(contrasts) - pairing.n_groups - of_effect - of_nuisance
+        degrees = np.array([n_within, self.degrees - n_within])
+        if degrees.min() < 0.5:
+            return
+        residuals = without(self.adjusted, contrasts)
+        within = pairing.within(residuals)
+        shares = np.array([of_effect, self.n_contrasts - of_effect]) / self.n_contrasts
+        self.variances = (shares / degrees) @ [_squares(within), _squares(residuals - within)]
+        self.degrees = 1 / (shares**2 / degrees).sum()
 
     def f_of(self, contrasts: Matrix) -> Matrix:
-        """Return the moderated F, which is t squared for two classes, for each set of contrasts."""
-        return self._f(self._explained(contrasts))
+        """Return the moderated F, from the plain residual variance, for each set of contrasts."""
+        explained = self._explained(contrasts)
+        return self._f(explained, self._variances(explained))
 
     def _explained(self, contrasts: Matrix) -> Matrix:
         """Return the sum of squares that each set of contrasts explains of each feature."""
         # One product for each column of the sets is quicker than one for each set.
         return reduce(np.add, ((each.T @ self.adjusted) ** 2 for each in contrasts.T))
 
-    def _f(self, explained: Matrix) -> Matrix:
-        """Return F, with each residual variance shrunk towards the prior."""
+    def _f(self, explained: Matrix, variances: Matrix) -> Matrix:
+        """Return F, which is t squared for two classes, with variances shrunk towards the prior."""
         data_share = self.degrees / (self.degrees + self.prior_degrees)
-        variances = data_share * self._variances(explained) + (1 - data_share) * self.prior_variance
+        variances = data_share * variances + (1 - data_share) * self.prior_variance
         return explained / self.n_contrasts / np.maximum(variances, 1e-300)
 
     def _variances(self, explained: Matrix) -> Matrix:
-        return np.maximum(self.total_squares - explained, 0) / self.degrees
+        return np.maximum(self.total_squares - explained, 0) / self.design.residual_degrees
 
     @property
     def p_values(self) -> Matrix:
@@ -125,7 +203,7 @@ class ModeratedFit:
         return stats.f.sf(self.f, self.n_contrasts, degrees)
 
 
-def _prior(variances: Matrix, degrees: int, means: Matrix) -> tuple[float, Matrix]:
+def _prior(variances: Matrix, degrees: float, means: Matrix) -> tuple[float, Matrix]:
     """Return the degrees of freedom and the variance of the prior.
 
     They match the mean and variance of the log variances with those of a scaled F distribution.
@@ -160,8 +238,9 @@ class ModeratedTSelector(TakesResponse, TakesCovariates):
     With few samples, a variance that is small by chance then no longer wins (Smyth, 2004). The
     values are those of limma's `eBayes`. The score is F, which for two classes is t squared.
 
-    A group's samples of one class are averaged, and groups that hold several classes pair them.
-    For a response, the t is that of each feature's slope on it.
+    A group's samples of one class are averaged, and groups that hold every class pair them. Where
+    only some do, or a response varies within groups, differences within and between groups both
+    count, by generalised least squares. For a response, the t is that of each feature's slope.
 
     Parameters
     ----------
@@ -180,8 +259,8 @@ class ModeratedTSelector(TakesResponse, TakesCovariates):
 
     Notes
     -----
-    The values equal limma's within 1e-6. If the groups leave no degrees of freedom, the features
-    are ranked by their differences alone, with a warning.
+    The values equal limma's within 1e-6, but for partly paired designs. If the groups leave no
+    degrees of freedom, the features are ranked by their differences alone, with a warning.
     """
 
     _traits = replace(
@@ -233,4 +312,4 @@ class ModeratedTSelector(TakesResponse, TakesCovariates):
         )
         self.prior_degrees_ = np.inf
         self._pvalues, self.qvalues_ = np.ones((2, design.X.shape[1]))
-        return ((design.contrasts.T @ (design.X - design.X[0])) ** 2).sum(axis=0)
+        return _squares(design.contrasts.T @ design.residuals(design.X - design.X[0]))

@@ -80,19 +80,36 @@ def concordance_interval(n_events: Any, c: Any) -> Bounds:
     return wilson(2 * n_events, c)
 
 
-def r2_interval(n: Any, r2: Any) -> Bounds:
-    """Return an interval for R squared on n test rows.
+def log_ratio_error(n: Any, r2: Any, excess: Any, *, is_rmse: bool = False) -> Any:
+    """Return the standard error of the logarithm of 1 - R², or of the RMSE, on n test rows.
 
     1 - R² is a ratio of two variances. For normal values its logarithm has a variance of at most
-    4 / n, whatever their correlation.
+    4 / n, whatever their correlation. The outcome's `excess` kurtosis adds to that, and so does
+    that of the errors, which is the higher the less of the outcome they make up. The RMSE lacks the
+    outcome's variance, which would rise and fall with it, so there both count twice.
     """
-    factor = np.exp(2 * _t_quantile(n) / np.sqrt(n))
+    of_errors = np.minimum(excess / np.clip(1 - r2, 0.4, 1) ** 2, n)
+    if is_rmse:
+        return np.sqrt((4 + 2 * (excess + of_errors)) / n) / 2
+    return np.sqrt((4 + excess + of_errors) / n)
+
+
+def excess_kurtosis(values: Floats) -> float:
+    """Return by how much a sample's kurtosis clearly exceeds the normal law's; else 0."""
+    squares = (values - values.mean()) ** 2
+    excess = np.mean((squares / squares.mean()) ** 2) - 3
+    return max(0.0, float(excess - np.sqrt(24 / len(values))))
+
+
+def r2_interval(n: Any, r2: Any, excess: Any = 0) -> Bounds:
+    """Return an interval for R squared on n test rows, given the outcome's excess kurtosis."""
+    factor = np.exp(_t_quantile(n) * log_ratio_error(n, r2, excess))
     return 1 - (1 - r2) * factor, 1 - (1 - r2) / factor
 
 
-def rmse_interval(n: Any, rmse: Any) -> Bounds:
-    """Return an interval for the RMSE of n test rows, whose errors have a kurtosis of up to 5."""
-    factor = np.exp(_t_quantile(n) / np.sqrt(n))
+def rmse_interval(n: Any, rmse: Any, r2: Any = 0, excess: Any = 0) -> Bounds:
+    """Return an interval for the RMSE of n test rows. It allows for a kurtosis of 5 at least."""
+    factor = np.exp(_t_quantile(n) * log_ratio_error(n, r2, excess, is_rmse=True))
     return rmse / factor, rmse * factor
 
 

@@ -49,6 +49,26 @@ def lost_its_subset(fit: Fit) -> bool:
     return fit.natural is None and bool(np.isin(scores[~np.isnan(scores)], (0, 1)).all())
 
 
+def is_of_0_2_or_earlier(fields: dict[str, Any]) -> bool:
+    """Return whether version 0.2.0 or an earlier one stored the study with these fields."""
+    return fields.get("factors") is None
+
+
+def plugin_was_misread(fit: Fit) -> bool:
+    """Return whether version 0.2.0 may have misread the plug-in of this fit.
+
+    Scores that rise or fall with the column came from a sorted Series that was read by position,
+    and equal ones from code that compared text labels with numbers. Zeros among weights stand for
+    a natural subset, unless the weights are a tree model's shares or counts.
+    """
+    scores = unpack(fit.scores or b"")
+    scores = scores[~np.isnan(scores)]
+    if (scores[1:] >= scores[:-1]).all() or (scores[1:] <= scores[:-1]).all():
+        return True
+    is_of_trees = np.isclose(scores.sum(), 1) or (scores == scores.round()).all()
+    return bool(fit.natural is None and scores.min() == 0 and not is_of_trees)
+
+
 def complete_study(fields: dict[str, Any]) -> dict[str, Any]:
     """Give a stored study the fields that it lacks, where no default would be right."""
     if "sections" not in fields:

@@ -4,20 +4,62 @@ Their names enter the cell's keys. So a store computes the fits that were wrong 
 all the others. A name, once released, never changes.
 """
 
+from typing import Any
+
+from sklearn.base import BaseEstimator
+
 from simbench.config.grid.preview import DatasetPreview
-from simbench.outcomes import outcome_of
+from simbench.outcomes import Outcome, outcome_of
 from simbench.preprocessing.steps import Preprocessing
 from simbench.resampling import is_partly_paired
+from simbench.selectors import (
+    BHSelector,
+    FDRSelector,
+    KnockoffSelector,
+    ModeratedTSelector,
+    StabilitySelector,
+)
+from simbench.selectors.base import uses_covariates
 from simbench.study.model import EstimatorSpec
+from simbench.study.nodes import build_estimator
 
 
 def corrections_of(
     preview: DatasetPreview, selector: EstimatorSpec, preprocessing: Preprocessing
 ) -> tuple[str, ...]:
     """Return the names of the corrections that apply to a selector on a dataset."""
+    is_unbalanced = is_partly_paired(preview.y, preview.groups)
+    is_adjusted = preprocessing.adjust and preview.has_nuisance
+    outcome = preview.outcome
+    parts = _parts(selector) if is_unbalanced or is_adjusted or outcome.has_events else []
+    has_promise = selector.promised_fdr or selector.promised_false_positives
     applies = {
-        "declared outcome": outcome_of(preview.y).name == "continuous"
-        and preview.outcome.has_classes,
-        "shuffles across groups": is_partly_paired(preview.y, preview.groups),
+        "declared outcome": outcome.has_classes and not outcome_of(preview.y).has_classes,
+        "shuffles across groups": is_unbalanced,
+        "test across groups": is_unbalanced
+        and any(isinstance(part, ModeratedTSelector) for part in parts),
+        "spent degrees": is_adjusted and any(_counts_degrees(part, outcome) for part in parts),
+        "supervised steps": has_promise and preprocessing.steps,
+        "rank test": outcome.has_events
+        and any(isinstance(part, BHSelector) and part.selector is None for part in parts),
     }
     return tuple(name for name, is_so in applies.items() if is_so)
+
+
+def _parts(selector: EstimatorSpec) -> list[Any]:
+    """Return a selector and all that it wraps, at any depth."""
+    parts = [build_estimator(selector)]
+    for part in parts:
+        if isinstance(part, list | tuple):
+            parts += part
+        elif isinstance(part, BaseEstimator):
+            parts += part.get_params(deep=False).values()
+    return parts
+
+
+def _counts_degrees(part: Any, outcome: Outcome) -> bool:
+    """Say whether a part of a selector reads what its features were adjusted for."""
+    if isinstance(part, StabilitySelector):
+        return part.max_false is not None
+    is_filter = isinstance(part, BHSelector | FDRSelector | KnockoffSelector)
+    return is_filter and not uses_covariates(part, outcome)

@@ -79,12 +79,14 @@ def signature_methods(study: Study) -> str:
     """Return the sentences of Methods on the signature and its tests."""
     has_times = any(cell.source.outcome.has_events for cell in study.cells)
     residuals = ", with martingale residuals for survival times" if has_times else ""
+    has_steps = any(cell.preprocessing.steps for cell in study.cells)
+    steps = " These tests left out any step that sees the outcome." if has_steps else ""
     return (
         f"A feature is in a selector's signature if it {_rule(study)}. The q-values are from the "
         f"moderated t or F (Smyth, 2004) on all training samples{residuals}, allowing for any "
         "batch, covariates and groups: those of Benjamini and Hochberg (1995), or those from "
-        "shuffled labels where these are larger. Stability was tested against chance by the share "
-        "of shuffles that reach it."
+        f"shuffled labels where these are larger.{steps} Stability was tested against chance by "
+        "the share of shuffles that reach it."
     )
 
 
@@ -133,7 +135,9 @@ def _findings(
     if not is_one:
         yield Finding(_winners(scores.labels, cases), best)
         sizes = "; ".join(f"{len(case.signature)} on {case.title}" for case in cases)
-        yield Finding(f"The number of features in its signature is {sizes}.", members)
+        doubts = [f"On {case.title}: {case.caveat}" for case in cases if case.caveat]
+        text = " ".join([f"The number of features in its signature is {sizes}.", *doubts])
+        yield Finding(text, members)
     priority = Priority.ANSWER if is_one else Priority.DETAIL
     for case in cases:
         yield Finding(_most_stable(scores.labels, case), best, priority)
@@ -185,8 +189,8 @@ def _signature_in_words(scores: Scores, case: MostStable) -> str:
         return f"On {case.title} there is no signature: {reason}."
     return (
         f"On {case.title}, the signature of {selector} has {counted(len(members), 'feature')}, led "
-        f"by {joined(members[:3])}."
-    )
+        f"by {joined(members[:3])}. {case.caveat}"
+    ).strip()
 
 
 def _prediction(scores: Scores, row: pd.Series) -> list[str]:

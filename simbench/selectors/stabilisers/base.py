@@ -21,6 +21,8 @@ from simbench.selectors.base import (
 )
 from simbench.selectors.ranking import TIE_TOLERANCE
 
+Sample = tuple[Matrix, Target, FitContext]
+
 
 class Stabiliser(TakesCovariates):
     """A selector that works through others, its members.

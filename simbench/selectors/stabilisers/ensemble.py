@@ -1,5 +1,6 @@
 """Ensembles: many rankings, from resampled rows or from different selectors, made into one."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal
@@ -7,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from simbench.arrays import Codes, Floats, Matrix
-from simbench.errors import InputError
+from simbench.errors import InputError, SimbenchWarning
 from simbench.parameters import Component, Count, CountOrZero
 from simbench.phrases import Term
 from simbench.selectors._rows import GroupSampler
@@ -44,11 +45,22 @@ class _Ensemble(Stabiliser):
             return [self._fit_member(X, y, context, rng, index) for index in members]
         sampler = GroupSampler(y, groups)
         context = replace(context, groups=sampler.groups)  # These mark the copies of a row.
-        fitted = []
+        fitted, errors = [], []
         for _ in range(self.n_resamples):
             rows = sampler.bootstrap(rng)
             sample = X[rows], y[rows], context.take_rows(rows)
-            fitted += [self._fit_member(*sample, rng, index) for index in members]
+            try:
+                fitted += [self._fit_member(*sample, rng, index) for index in members]
+            except InputError as error:  # As when the batches of the drawn rows give the outcome.
+                errors.append(error)
+        if not fitted:
+            raise errors[0]
+        if errors:
+            warnings.warn(
+                f"The ensemble left out bootstraps that could not be fitted. On those: {errors[0]}",
+                SimbenchWarning,
+                stacklevel=6,
+            )
         return fitted
 
     def _score(

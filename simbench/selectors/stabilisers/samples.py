@@ -17,9 +17,7 @@ from simbench.selectors._rows import merge_copies, row_blocks
 from simbench.selectors.base import Seed, Target
 from simbench.selectors.ranking import TIE_TOLERANCE, Ranking
 from simbench.selectors.relieff import margins
-from simbench.selectors.stabilisers.base import Stabiliser
-
-Sample = tuple[Matrix, Target, FitContext]
+from simbench.selectors.stabilisers.base import Sample, Stabiliser
 
 _MAD_OF_NORMAL = ndtri(0.75)
 _FEWEST_TO_JUDGE = 5  # In a smaller class, the spread of distances is too unsure to drop a row.
@@ -256,7 +254,8 @@ class RebalancedSelector(_RowStabiliser):
 
         n_features = X.shape[1]
         groups = np.arange(len(y)) if context.groups is None else context.groups
-        table = X if context.covariates is None else np.hstack([X, context.covariates])
+        nuisance = context.adjusted_for if context.covariates is None else context.covariates
+        table = X if nuisance is None else np.hstack([X, nuisance])
         sample = merge_copies(table, y, groups)  # A row's copy is no neighbour to move toward.
         lacking, n_distinct = np.bincount(y).max() - np.bincount(y), np.bincount(sample.y)
         parts = [(table, y, groups)]
@@ -280,8 +279,13 @@ class RebalancedSelector(_RowStabiliser):
             )
             parts.append((new, np.full(len(new), code), sample.groups[in_class][nearest]))
         table, y, groups = map(np.concatenate, zip(*parts, strict=True))
-        covariates = None if context.covariates is None else table[:, n_features:]
-        return table[:, :n_features], y, replace(context, groups=groups, covariates=covariates)
+        X, nuisance = np.hsplit(table, [n_features])
+        covariates, adjusted_for = (
+            None if each is None else nuisance
+            for each in (context.covariates, context.adjusted_for)
+        )
+        context = replace(context, groups=groups, covariates=covariates, adjusted_for=adjusted_for)
+        return X, y, context
 
 
 class _NeighboursByFeatures(NearestNeighbors):
