@@ -20,12 +20,16 @@ k: auto
 k_curve: auto
 # Independent repeats, each with a new population. Two give intervals, and five give verdicts.
 replicates: 1
+# The half-width that is wanted of the objective's 95% intervals. Each dataset then gets only the
+# replicates that it needs, up to `replicates`.
+precision: null
 # The number of the first replicate, so that several machines can share a study.
 first_replicate: 0
 # The root of all seeds.
 seed: 0
 
-# The column that tuning or Optuna seeks. `auto` is recall, or without a truth the outcome's metric.
+# The column that tuning or Optuna seeks, and that `precision` is about. `auto` is recall, or without
+# a truth the outcome's metric.
 objective: auto
 tune:
   # Choose each selector's settings on this many replicates that no comparison uses.

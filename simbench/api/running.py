@@ -9,20 +9,24 @@ from typing import Any
 
 from simbench import own_process
 from simbench.analysis.caveats import file_caveats, version_caveats
+from simbench.analysis.precision import precision_caveats
 from simbench.analysis.results import Results, tables_of
 from simbench.analysis.study_tables import StudyTables
 from simbench.api.objects import with_objects
+from simbench.api.precision import stages
 from simbench.api.tuning import run_sweeper, tuning_study, with_winners
 from simbench.config.build import RunConfig, build_config
 from simbench.config.command import Command, parse_command, split_line
 from simbench.config.compose import Composer
 from simbench.errors import SimbenchWarning
 from simbench.execution.plan import Plan, execute, make_plan
+from simbench.execution.work import FitItem, key_of
 from simbench.report.content import Report
 from simbench.report.render.data_files import write_data_files
 from simbench.report.render.folder import prepare_output, replacing_files
 from simbench.store.database import FILE_NAME, Store
 from simbench.store.records import WorkResult
+from simbench.study.model import Study
 
 Watching = AbstractContextManager[Callable[[list[WorkResult]], None]]
 Watcher = Callable[[Plan], Watching]
@@ -69,6 +73,8 @@ def run(
         report = write_outputs(results, config.report, config.n_processes)
         tables = tables_of(results)
         serious = [*version_caveats(tables), *file_caveats(tables)]
+        if tables.study.precision is not None:
+            serious += precision_caveats(tables.scores)
         if report is not None:
             serious += [caveat for section in report.sections for caveat in section.caveats]
             if report.faults:
@@ -124,13 +130,33 @@ def run_config(
             print("These are the tasks of tuning. Those of the comparison depend on its winners.")
             return trials
         study = with_winners(study, study.tuning, tables_of(trials))
-    plan = make_plan(study, store)
-    if config.dry_run:
-        print(plan_in_words(plan.n_tasks, plan.n_left))  # Printing is all that it is asked for.
-    else:
-        with watch(plan) as advance:
-            execute(study, plan, store, config.backend, config.context, advance)
-    return Results(StudyTables(study, store))
+
+    def carry_out(stage: Study, plan: Plan) -> None:
+        if config.dry_run:
+            print(plan_in_words(plan.n_tasks, plan.n_left))  # Printing is all that it is asked for.
+        else:
+            with watch(plan) as advance:
+                execute(stage, plan, store, config.backend, config.context, advance)
+
+    tried: set[str] = set()
+    for stage in stages(study, store):
+        plan = _without(make_plan(stage, store), tried)
+        if plan.items:
+            carry_out(stage, plan)
+            if config.dry_run:
+                break
+            tried.update(map(key_of, plan.items))
+    if not plan.items:  # With nothing left to do, the study is still recorded and announced.
+        carry_out(stage, plan)
+    elif config.dry_run and study.precision is not None:
+        print("These are the tasks of one stage. How many precision adds depends on their results.")
+    return Results(StudyTables(stage, store, config.context))
+
+
+def _without(plan: Plan, tried: set[str]) -> Plan:
+    """Return a plan without the items that failed in an earlier stage of this run."""
+    items = [item for item in plan.items if key_of(item) not in tried]
+    return replace(plan, items=items, n_left=sum(isinstance(item, FitItem) for item in items))
 
 
 def write_outputs(results: Results, with_report: bool, n_processes: int) -> Report | None:

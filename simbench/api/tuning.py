@@ -39,7 +39,7 @@ def tuning_study(study: Study, tuning: Tuning) -> Study:
     cells = (cell.with_replicates(numbers) for cell in cells_to_tune(study))
     if tuning.objective != "reference_stability":
         cells = (replace(cell, reference=None) for cell in cells)
-    return with_cells(replace(study, complexity=(), tuning=None), cells)
+    return with_cells(replace(study, complexity=(), tuning=None, precision=None), cells)
 
 
 def mean_objective(rows: pd.DataFrame, objective: str) -> float:
@@ -51,9 +51,8 @@ def mean_objective(rows: pd.DataFrame, objective: str) -> float:
 def with_winners(study: Study, tuning: Tuning, tables: StudyTables) -> Study:
     """Return the study without the settings that lost, given the tables of `tuning_study`."""
     cells, tuned_axes = tables.study.cells, tables.design.varied_selector_axes
-    table = tables.scores.main.assign(
-        key=[cells[number].selector.key for number in tables.scores.main["cell"]]
-    )
+    table = tables.cell_scores.main
+    table = table.assign(key=[cells[number].selector.key for number in table["cell"]])
     candidates, losers = [], set()
     for name, rows in table.groupby("selector", sort=False):
         variants = dict(list(rows.groupby("key", sort=False)))

@@ -1,5 +1,6 @@
 """Check a command's jobs, and merge them into one study."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from importlib.util import decode_source
@@ -23,16 +24,19 @@ from simbench.config.extensions import (
     stability_measures,
     summary_node,
 )
+from simbench.config.grid.axes import ratio_readings
 from simbench.config.grid.job_grid import grid_layout
+from simbench.config.grid.node_checks import find_target
 from simbench.config.grid.sampled import sampled_layout, sampling_method
 from simbench.config.grid.sources import Sources, StoredFiles
 from simbench.config.grid.union import keep_columns, merge_cells
 from simbench.config.groups import plain_errors
-from simbench.config.objective import objective_of, tuning_of
+from simbench.config.objective import objective_of, precision_of, tuning_of
 from simbench.config.overrides import as_list, key_of_override
 from simbench.config.resources import choose_backend
 from simbench.config.schema import Settings, read_settings
-from simbench.errors import InputError, suggest
+from simbench.data.perturb import perturb
+from simbench.errors import InputError, SimbenchWarning, suggest
 from simbench.execution.backends import Backend
 from simbench.execution.work import WorkerContext
 from simbench.plugins import plugins_importable
@@ -43,13 +47,14 @@ from simbench.resampling import SCHEMES
 from simbench.study.design import Design, declare_design
 from simbench.study.drawing import RealData
 from simbench.study.model import Cell, Study
-from simbench.study.nodes import names_a_plugin
+from simbench.study.nodes import is_ours, names_a_plugin
 
 SAME_IN_ALL_JOBS = (
     "workers",
     "pdb",
     "report",
     "objective",
+    "precision",
     "tune",
     "timeout",
     "dry_run",
@@ -111,10 +116,13 @@ def build_config(command: Command | Composer, stored_files: StoredFiles | None =
     _check_resampling_keys(job, study.cells)
     study = _with_known_plot_axes(study, job.typed)
     check_against_summary(study)
-    is_optimised = bool(first.tune.replicates) or job.hydra.has_sweeper
+    is_optimised = bool(first.tune.replicates or first.precision) or job.hydra.has_sweeper
     objective = objective_of(first.objective, study) if is_optimised else ()
     if first.tune.replicates:
         study = replace(study, tuning=tuning_of(study, objective, first.tune.replicates))
+    if first.precision:
+        precision = precision_of(study, objective, first.precision, job.hydra.has_sweeper)
+        study = replace(study, precision=precision)
 
     with plain_errors():
         hydra_folder = job.hydra.folder(job.config | job.helpers)
@@ -164,6 +172,7 @@ def _expand(
 
     plugin_dirs = _plugin_dirs(command, jobs)
     with plugins_importable(plugin_dirs):
+        _warn_of_ratios(settings)
         if method := sampling_method(jobs, settings):
             layout = sampled_layout(method, jobs, settings, sources, fingerprints)
         else:
@@ -203,6 +212,18 @@ def _expand(
         sampling=layout.sampling,
     )
     return declare_design(study, layout.axes), layout.cells_by_job
+
+
+def _warn_of_ratios(settings: list[Settings]) -> None:
+    """Say how each list that is a class ratio was read."""
+    readings: list[str] = []
+    for each in settings:
+        readings += ratio_readings(each.perturb, "perturb", perturb)
+        for target in as_list(each.data.get("_target_")):
+            if isinstance(target, str) and is_ours(target):
+                readings += ratio_readings(each.data, "data", find_target(target, "data"))
+    for reading in dict.fromkeys(readings):
+        warnings.warn(reading, SimbenchWarning, stacklevel=1)
 
 
 def _heading(jobs: list[HydraJob], settings: Settings) -> tuple[str, str]:

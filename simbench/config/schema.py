@@ -97,6 +97,7 @@ class Settings(_StrictModel):
     k: Count | list[Count] | Literal["auto"]
     k_curve: Count | list[Count] | Literal["auto"]
     replicates: Count
+    precision: Annotated[float, Field(ge=1e-9)] | None
     first_replicate: Annotated[int, Field(ge=0, lt=TUNING_START // 2)]
     seed: CountOrZero
     objective: Names

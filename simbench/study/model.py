@@ -268,6 +268,16 @@ class Tuning:
 
 
 @dataclass(frozen=True)
+class Precision:
+    """How narrow the intervals are to be, and the replicates that a dataset may get for that."""
+
+    objective: tuple[str, ...]
+    half_width: float
+    first_look: int
+    cap: int
+
+
+@dataclass(frozen=True)
 class Range:
     """The values from `low` to `high` that a sampled design draws a factor from."""
 
@@ -373,6 +383,8 @@ class Study:
     factors: tuple[Factor, ...] | None = None
     #: None for a grid.
     sampling: Sampling | None = None
+    #: Before the run the cells have all replicates up to its cap, and after it those they needed.
+    precision: Precision | None = None
 
     @property
     def root_seeds(self) -> list[int]:

@@ -2,11 +2,12 @@
 
 import inspect
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Annotated, Any, NamedTuple, get_args, get_origin
 
 from simbench.config.grid.node_checks import find_target
+from simbench.data.class_ratio import Ratio
 from simbench.data.traits import traits_of
 from simbench.errors import InputError
 from simbench.parameters import annotations_of
@@ -61,6 +62,20 @@ def is_axis(target: Any, name: str, values: list[Any]) -> bool:
     is_ratio = all(isinstance(value, str) and ":" in value for value in values if value is not None)
     is_ratio = is_ratio and not traits_of(target).is_reader  # A class may be named "1:1".
     return bool(values) and (is_ratio or all(isinstance(v, list | None) for v in values))
+
+
+def ratio_readings(section: dict[str, Any], where: str, target: Any) -> Iterator[str]:
+    """Yield a note on each list of numbers that is one class ratio, but looks like an axis."""
+    for name, value in section.items():
+        is_ratio = annotations_of(target).get(name) in (Ratio, Ratio | None)
+        if is_ratio and isinstance(value, list) and not is_axis(target, name, value):
+            ratio = ":".join(map(str, value))
+            levels = ",".join(f'"{part}:1"' for part in value)
+            yield (
+                f"{where}.{name} is read as the one ratio {ratio}, and not as an axis. For an "
+                f"axis, write ratios, as in '{where}.{name}=[{levels}]' for two classes. "
+                f"{where}.{name}={ratio} gives no warning."
+            )
 
 
 def _takes_list(target: Any, name: str) -> bool:
