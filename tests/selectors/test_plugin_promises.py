@@ -224,6 +224,19 @@ def test_an_attribute_on_an_instance_survives_cloning(wrap):
     assert order(wrap(with_attributes(Scores("scores_", -F), returns="ranks"))) == ORDER
 
 
+def test_returns_may_stand_on_the_pipeline_or_search():
+    for wrapper in (make_pipeline(Scores("scores_", -F)), GridSearchCV(Scores("scores_", -F), {})):
+        assert order(with_attributes(wrapper, returns="ranks")) == ORDER
+
+
+def test_the_default_of_an_argument_is_a_promise_too():
+    def tested(X, y, target_fdr=0.1, target_fp=None):
+        return set()
+
+    assert as_selector(tested, 1, 0).promise == (0.1, None)
+    assert as_selector(partial(tested, target_fdr=None, target_fp=2), 1, 0).promise == (None, 2)
+
+
 def test_a_pipeline_makes_the_promise_of_its_selector():
     inner = with_attributes(SelectFromModel(lm.Lasso()), target_fdr=0.2)
     assert as_selector(make_pipeline(StandardScaler(), inner), 1, 0).promise.fdr == 0.2

@@ -61,6 +61,7 @@ def read_estimator(estimator: Any, X: Matrix, y: Target) -> PluginResult:
         return PluginResult(scores, subset if kept is None else kept, p_values=p_values)
     if hasattr(estimator, "best_estimator_"):
         copy_declarations(getattr(estimator, "estimator", None), estimator.best_estimator_)
+        _hand_on_kind(estimator, estimator.best_estimator_)
         return read_estimator(estimator.best_estimator_, X, y)
     if getattr(getattr(estimator, "estimator_", None), "n_features_in_", None) == X.shape[1]:
         inner = read_estimator(estimator.estimator_, X, y)
@@ -73,6 +74,12 @@ def read_estimator(estimator: Any, X: Matrix, y: Target) -> PluginResult:
             "sklearn.inspection.permutation_importance."
         )
     return PluginResult(kept.astype(np.float64), kept)
+
+
+def _hand_on_kind(wrapper: Any, part: Any) -> None:
+    """Let the attribute `returns` of a pipeline or a search describe the part that is read."""
+    if (kind := declared_kind(wrapper)) and not declared_kind(part):
+        part.returns = kind
 
 
 def _attribute(estimator: Any, name: str) -> Any:
@@ -122,7 +129,7 @@ def _read_attribute(estimator: Any, name: str, X: Matrix, y: Target) -> tuple[Fl
     scores, subset = read_values(estimator, values, X.shape[1], kind or usual)
     # In a filter such as SelectKBest, the function is what a user can mend or declare.
     source = getattr(estimator, "score_func", estimator)
-    if kind or declared_kind(source):
+    if kind or declared_kind(source) == "scores":
         return scores, subset
     if name == "ranking_":
         if scores.max() == 0:  # Ranks count from 1.
@@ -249,6 +256,7 @@ def _read_step(pipeline: Pipeline, name: str, X: Matrix, y: Target) -> PluginRes
     seen, reaching = trace_columns(earlier, X)
     if hasattr(step, "fit_importance"):
         raise InputError(f"A pipeline never calls fit_importance of '{name}'. Pass the step alone.")
+    _hand_on_kind(pipeline, step)
     inner = read_estimator(step, seen, y)
     scores, kept = np.full(X.shape[1], np.nan), np.zeros(X.shape[1], dtype=bool)
     scores[reaching] = inner.scores

@@ -189,7 +189,15 @@ def _is_among(function: Any, names: tuple[str, ...]) -> bool:
 
 def promise_of(method: Any) -> Promise:
     """Read the arguments or attributes `target_fdr` and `target_fp`, which are ipss's names."""
-    promise = Promise(declared(method, "target_fdr"), declared(method, "target_fp"))
+    promise = Promise(_target(method, "target_fdr"), _target(method, "target_fp"))
     if isinstance(method, Pipeline) and promise == Promise():
         return promise_of(deciding_step(method)[1])
     return promise
+
+
+def _target(method: Any, name: str) -> float | None:
+    """Return a promised rate, which may be the default of a function's argument."""
+    if (rate := declared(method, name)) is not None:
+        return rate
+    default = getattr(call_parameters(method).get(name), "default", None)
+    return default if isinstance(default, int | float) else None
