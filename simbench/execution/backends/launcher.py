@@ -216,7 +216,7 @@ def _follow_jobs(
         has_ended = launch.done()
         with suppress(OSError):  # Listing a folder makes NFS forget which files it found absent.
             next(tails[0].path.parent.iterdir(), None)
-        yield [result for tail in tails for result in tail.read() if _settle(result, waiting)]
+        yield _read_new(tails, waiting)
         if (latest := (has_ended, sum(tail.position for tail in tails))) != progress:
             last_heard, progress = time.monotonic(), latest
         if has_ended and not waiting:
@@ -228,8 +228,12 @@ def _follow_jobs(
             break
         time.sleep(0.2)
     # While a file grows, NFS may show zeros in place of a line. By now it is whole.
-    whole = (result for tail in tails for result in _Tail(tail.path).read())
-    yield [result for result in whole if _settle(result, waiting)]
+    yield _read_new([_Tail(tail.path) for tail in tails], waiting)
+
+
+def _read_new(tails: list["_Tail"], waiting: dict[str, WorkItem]) -> list[WorkResult]:
+    """Return the unread results that complete an item, and remove those items from `waiting`."""
+    return [result for tail in tails for result in tail.read() if _settle(result, waiting)]
 
 
 def _patience(faults: Faults, files: dict[int, "_JobFiles"], waiting: dict[str, WorkItem]) -> float:
