@@ -15,7 +15,8 @@ def _keep_rows(db: sqlite3.Connection) -> None:
 
 #: The step from each format to the next. All steps run in one transaction when a store is opened.
 #: Format 2 adds the array forms `b` and `d`, and fits without scores.
-MIGRATIONS: dict[int, Callable[[sqlite3.Connection], None]] = {1: _keep_rows}
+#: Format 3 adds sampled designs, which 0.2.0 would take for grids, and corrections that enter keys.
+MIGRATIONS: dict[int, Callable[[sqlite3.Connection], None]] = {1: _keep_rows, 2: _keep_rows}
 
 
 def current_format() -> int:
@@ -54,19 +55,20 @@ def is_of_0_2_or_earlier(fields: dict[str, Any]) -> bool:
     return fields.get("factors") is None
 
 
-def plugin_was_misread(fit: Fit) -> bool:
+def plugin_was_misread(fit: Fit, *, has_weights: bool) -> bool:
     """Return whether version 0.2.0 may have misread the plug-in of this fit.
 
     Scores that rise or fall with the column came from a sorted Series that was read by position,
     and equal ones from code that compared text labels with numbers. Zeros among weights stand for
-    a natural subset, unless the weights are a tree model's shares or counts.
+    a natural subset, unless the weights are a tree model's shares or counts. `has_weights` says
+    whether the plug-in may be an estimator with `coef_`.
     """
     scores = unpack(fit.scores or b"")
     scores = scores[~np.isnan(scores)]
     if (scores[1:] >= scores[:-1]).all() or (scores[1:] <= scores[:-1]).all():
         return True
     is_of_trees = np.isclose(scores.sum(), 1) or (scores == scores.round()).all()
-    return bool(fit.natural is None and scores.min() == 0 and not is_of_trees)
+    return bool(has_weights and fit.natural is None and scores.min() == 0 and not is_of_trees)
 
 
 def complete_study(fields: dict[str, Any]) -> dict[str, Any]:

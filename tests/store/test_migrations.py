@@ -51,5 +51,5 @@ def test_format_1_is_raised_only_for_writing_and_keeps_its_rows(path):
     before = simbench.load_results(path).runs
     assert state(path)[0] == 1
     Store(path)
-    assert state(path)[0] == 2
+    assert state(path)[0] == current_format()
     assert simbench.load_results(path).runs.equals(before)
