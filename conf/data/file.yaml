@@ -9,7 +9,7 @@ label_file: null # a sample sheet or CLS file, if the labels are not with the me
 group: null # the column that names the patient, whose samples then stay on one side of every split
 batch: null # the column that names each sample's run, plate or site
 covariates: null # columns of numbers or categories to allow for, such as `[age,sex]`; they are no features
-categorical: null # text columns to use as features; each value becomes an indicator, such as `stage=II`
+categorical: null # text columns to use as features; each value becomes an indicator, such as `stage=II`. One that is in `covariates` too stays a covariate, taken as categories
 test_path: null # an independent cohort, which no fit sees and on which every metric is scored
 test_label_file: null # that cohort's labels, if they are neither in its file nor in `label_file`
 scale: raw # `standard` gives each feature mean 0 and variance 1

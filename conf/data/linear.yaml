@@ -4,7 +4,7 @@ outcome: continuous # the signal plus errors; `classes` is whether that is above
 n_samples: 200 # with a file, null takes all its rows
 n_features: 100 # each has unit variance; with a file, null takes all its columns
 n_relevant: 10 # 0 leaves no signal at all: the global null
-snr: 2.0 # the variance of the signal over that of the errors; for survival, those of the log time
+snr: 2.0 # the variance of the signal over that of the errors; for survival, those of the log time. At 0 no feature is relevant
 correlation: 0.0 # between neighbouring features
 structure: toeplitz # features i and j have the correlation to the power of their distance; with `block`, all of a block have it
 block_size: 10 # the features in a block

@@ -14,8 +14,19 @@ from simbench.stats.estimate import MIN_REPLICATES
 from simbench.study.model import Study
 
 MAX_SHARED_ROWS = 0.65  # Just past the bootstrap's share.
+FAR_BELOW = 0.7  # Of the level of chance: an accuracy or a C of 0.35, where chance is 0.5.
+LEAST_R2 = -1  # The errors then have twice the variance that the mean alone would leave.
 MAX_TIE_BROKEN = 0.1
 MAX_WARNINGS = 3  # Of each selector.
+#: For each first metric, what brings it far below chance.
+_CAUSES = {
+    "accuracy": "Check that a test cohort names the classes as the training data does. If samples "
+    "come in pairs or sets with both classes, name the set in data.group, or in assess as groups.",
+    "c_index": "A model must predict risks, which are higher for an earlier event: if it predicts "
+    "times, negate them. Check too that a test cohort codes its events as the training data does.",
+    "r2": "Check that a test cohort has the units of the training data, in the outcome too. If a "
+    "few extreme values mislead the model, take logarithms.",
+}
 
 
 def caveats(tables: StudyTables) -> list[str]:
@@ -29,6 +40,7 @@ def caveats(tables: StudyTables) -> list[str]:
         *_missing_runs(tables),
         *_failed_measures(tables),
         *file_caveats(tables),
+        *below_chance(scores),
         *version_caveats(tables),
         *([] if "features" in study.sections else stability_at_chance(scores)),
         *_overlapping_resamples(study),
@@ -80,6 +92,26 @@ def version_caveats(tables: StudyTables) -> Iterator[str]:
 def file_caveats(tables: StudyTables) -> Iterator[str]:
     """Yield the warnings that reading the study's files gave."""
     yield from dict.fromkeys(each for cell in tables.study.cells for each in cell.source.caveats)
+
+
+def below_chance(scores: Scores) -> Iterator[str]:
+    """Warn of each dataset on which a model predicts far worse than one that knows nothing.
+
+    Noise gives values a little below chance, as what a resample has more of its test rows have less
+    of. So the value must be far below, and its whole interval below too.
+    """
+    for metric in scores.metrics:
+        table = scores.main
+        n_classes = table["cell"].map(scores.replicates.groupby("cell")["n_levels"].max())
+        chance = {"accuracy": 1 / n_classes, "c_index": 0.5, "r2": 0.0}[metric]
+        is_far = table[metric] < (LEAST_R2 if metric == "r2" else FAR_BELOW * chance)
+        rows = table[is_far & (table[f"{metric}_high"] < chance) & ~table["is_control"]]
+        for dataset, found in rows.groupby("dataset", sort=False):
+            names = joined(scores.labels.of_series(found["series"].unique()))
+            yield (
+                f"On {dataset}, {metric} is far below chance with {names}, down to "
+                f"{found[metric].min():.2f}. That is no mere lack of signal. {_CAUSES[metric]}"
+            )
 
 
 def stability_at_chance(scores: Scores) -> list[str]:

@@ -64,6 +64,7 @@ _OTHER_THAN_MEASURES = (
     Column("n_true", "The number of relevant features", "cell", is_public=False),
     Column("n_tested", "The effective number of test rows", "cell", is_public=False),
     Column("n_tested_fewest", "The test rows of the smallest class", "cell", is_public=False),
+    Column("n_levels", "The number of classes, or of kinds of row", "cell", is_public=False),
     Column("nogueira_matched", "Stability over a shuffle's few resamples", "cell", is_public=False),
     Column("reference_is_truth", "How often the reference found it", "cell", is_public=False),
     Column("outcome_kurtosis", "The kurtosis of a continuous outcome", "cell", is_public=False),

@@ -168,6 +168,7 @@ def _facts(description: Description) -> dict[str, Any]:
         # As many rows as would give plain accuracy the variance of balanced accuracy.
         "n_tested": len(tested) ** 2 / sum(1 / size for size in tested),
         "n_tested_fewest": min(tested),
+        "n_levels": len(description.class_sizes),
         **description.facts,
     }
 

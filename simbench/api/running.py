@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from simbench import own_process
-from simbench.analysis.caveats import file_caveats, version_caveats
+from simbench.analysis.caveats import below_chance, file_caveats, version_caveats
 from simbench.analysis.precision import precision_caveats
 from simbench.analysis.results import Results, tables_of
 from simbench.analysis.study_tables import StudyTables
@@ -72,7 +72,7 @@ def run(
     if not config.dry_run:
         report = write_outputs(results, config.report, config.n_processes)
         tables = tables_of(results)
-        serious = [*version_caveats(tables), *file_caveats(tables)]
+        serious = [*version_caveats(tables), *file_caveats(tables), *below_chance(tables.scores)]
         if tables.study.precision is not None:
             serious += precision_caveats(tables.scores)
         if report is not None:

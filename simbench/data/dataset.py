@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 ROLES = ("relevant", "redundant", "decoy", "noise")
 MAX_CELLS = 200_000_000  # 1.6 GB as float64, and every worker holds a copy.
+MAX_VALUE = 1e60  # Variances of variances take fourth powers, which must not overflow.
+TOO_LARGE = f"is past {MAX_VALUE:g}, too large to compute with"
 
 
 @dataclass(frozen=True)

@@ -3,16 +3,21 @@
 It comes with Harrell's C, the Kaplan-Meier curve and Cox's partial likelihood.
 """
 
+import re
+import warnings
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from simbench.arrays import Codes, Floats, Labels, Matrix
-from simbench.errors import InputError
+from simbench.arrays import Codes, Floats, Labels, Matrix, as_pandas
+from simbench.errors import InputError, SimbenchWarning
 from simbench.outcomes.base import Outcome, units_of
 
 FIELDS = np.dtype([("event", np.bool_), ("time", np.float64)])
+# CNSR is the name in trials' tables (CDISC ADaM).
+_SURVIVORS = re.compile(r"cens|cnsr|alive|surviv(ed|or)|living|free$")
 MAX_NEWTON_STEPS = 50
 
 
@@ -80,7 +85,7 @@ def survival_array(event: Any, time: Any) -> Labels:
 
 def _field_names(y: Any) -> tuple[Any, ...]:
     if hasattr(y, "columns"):
-        return tuple(y.columns)
+        return tuple(as_pandas(y).columns)
     return getattr(getattr(y, "dtype", None), "names", None) or ()
 
 
@@ -89,10 +94,18 @@ def has_event_and_time(y: Any) -> bool:
     return len(_field_names(y)) == 2
 
 
+def marks_survivors(name: str) -> bool:
+    """Tell whether a 1 under this heading may mean that no event was seen."""
+    return bool(_SURVIVORS.search(name.strip().lower()))
+
+
 def as_survival(y: Any) -> Labels:
     """Return a user's events and times, checked and under our field names."""
+    y = as_pandas(y)
     names = _field_names(y)
     flags = [n for n in names if n == "event" or np.asarray(y[n]).dtype == bool]
+    for name in flags or names:
+        _check_event_name(str(name))
     if len(names) != 2 or len(flags) != 1:
         raise InputError(
             "A survival y is a structured array or a DataFrame with the two columns 'event' (true "
@@ -102,11 +115,38 @@ def as_survival(y: Any) -> Labels:
     event, time = np.asarray(y[event_name]), np.asarray(y[time_name])
     if event.dtype.kind not in "biuf" or not np.isin(event, (0, 1)).all():
         raise InputError("The events in y must be 1 or true if seen, and 0 or false if censored.")
+    return survival_array(event, _as_times(time))
+
+
+def _check_event_name(name: str) -> None:
+    """Raise if a column's name says that it marks the censored, and warn if it may."""
+    if not marks_survivors(name):
+        return
+    problem = (
+        f"y has a column '{name}', but a survival y marks the events that were seen, and not the "
+        f"censored. Give a column 'event' in its place: y[{name!r}] == 0 if it marks the censored."
+    )
+    # scikit-survival's own datasets give such names to their events.
+    if not re.fullmatch(r"cens(or(_d)?)?", name):
+        raise InputError(problem)
+    warnings.warn(f"{problem} It is taken to mark the events.", SimbenchWarning, stacklevel=3)
+
+
+def _as_times(time: Labels) -> Floats:
+    """Return times as numbers, and durations in days. Raise for anything else."""
+    if time.dtype == object and all(isinstance(each, timedelta) for each in time):
+        time = time.astype("timedelta64[us]")
+    if time.dtype.kind == "m":
+        has_length = np.datetime_data(time.dtype)[0] not in ("Y", "M", "generic")
+        time = time / np.array(1, "timedelta64[D]" if has_length else time.dtype)
+    if time.dtype.kind == "M":
+        raise InputError("The times in y are dates. Subtract each patient's date of entry.")
     if time.dtype.kind not in "iuf" or not (np.isfinite(time) & (time >= 0)).all():
         raise InputError(
-            "The times in y must be numbers from 0 up. Leave out the rows without one."
+            "The times in y must be numbers or durations from 0 up. A censored patient needs one "
+            "too: that of the last contact. Leave out only the rows whose time is unknown."
         )
-    return survival_array(event, time)
+    return time
 
 
 def concordance(y: Labels, risks: Floats) -> float:

@@ -42,6 +42,8 @@ def corrections_of(
         "supervised steps": has_promise and preprocessing.steps,
         "rank test": outcome.has_events
         and any(isinstance(part, BHSelector) and part.selector is None for part in parts),
+        "gaps reach the steps": preprocessing.steps and preview.has_gaps,
+        "rounding residue": preprocessing.adjust and preview.has_explained_feature,
     }
     return tuple(name for name, is_so in applies.items() if is_so)
 

@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from simbench.data.dataset import Dataset
+from simbench.linear import with_intercept, without
 from simbench.outcomes import Outcome
+from simbench.preprocessing.steps import impute
 from simbench.study.model import Source
 
 
@@ -24,6 +26,9 @@ class DatasetPreview:
     has_nuisance: bool
     #: The least, the median and the greatest of the values above 0.
     positive_values: tuple[float, ...]
+    has_gaps: bool = False
+    #: Whether adjusting would leave nothing of some feature, in all rows or in a small resample.
+    has_explained_feature: bool = False
 
 
 def preview_of(dataset: Dataset, source: Source) -> DatasetPreview:
@@ -46,7 +51,28 @@ def preview_of(dataset: Dataset, source: Source) -> DatasetPreview:
         has_nuisance=dataset.batch is not None or dataset.covariates is not None,
         has_held_out=not training.all(),
         positive_values=tuple(np.quantile(positive, [0, 0.5, 1])) if len(positive) else (),
+        has_gaps=bool(np.isnan(dataset.X).any()),
+        has_explained_feature=_has_explained_feature(dataset),
     )
+
+
+def _has_explained_feature(dataset: Dataset) -> bool:
+    """Return whether the batches and covariates may explain a feature wholly."""
+    if dataset.batch is None and dataset.covariates is None:
+        return False
+    train = dataset.training_rows()
+    basis = with_intercept(train.nuisance())
+    if 4 * basis.shape[1] > len(basis):
+        return True
+    for block in np.array_split(train.X, 1 + train.X.size // 2_000_000, axis=1):
+        X = impute(block, block[:0])[0]
+        if (np.ptp(without(X - X[0], basis), axis=0) < 1e-8 * np.ptp(X, axis=0)).any():
+            return True
+        # A resample can leave a feature of few values constant within each batch.
+        n_steps = np.count_nonzero(np.diff(np.sort(X, axis=0), axis=0), axis=0)
+        if ((n_steps > 0) & (2 * n_steps < len(X))).any():
+            return True
+    return False
 
 
 def is_same_table(first: Dataset, second: Dataset) -> bool:

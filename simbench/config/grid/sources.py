@@ -21,13 +21,14 @@ from simbench.config.overrides import as_list
 from simbench.data import Dataset, read_dataset
 from simbench.data.dataset import check_size
 from simbench.data.io import read_file
-from simbench.data.io.diagnostics import confounders, suitable_preprocessing
+from simbench.data.io.diagnostics import confounders, suitable_preprocessing, value_warnings
 from simbench.data.traits import Traits, traits_of
 from simbench.errors import InputError, suggest
 from simbench.outcomes import OUTCOMES
 from simbench.phrases import counted
 from simbench.plugins.fingerprint import Fingerprints
 from simbench.preprocessing.steps import IMPUTATION, Preprocessing
+from simbench.resampling import is_partly_paired
 from simbench.study.drawing import draw_dataset
 from simbench.study.keys import content_hash, digest
 from simbench.study.model import Node, Setting, Source, generator_name
@@ -39,6 +40,8 @@ StoredFiles = Mapping[str, Dataset]
 REUSES_ROWS_SALT = " reuses rows"
 # Up to 0.2.0 such data had relevant features, so results from then are not reused.
 NO_SIGNAL_SALT = " no signal"
+# Up to 0.2.0 a generator shuffled the labels of such a file only within its groups.
+PARTLY_PAIRED_SALT = " shuffled across groups"
 READER_KEYS = tuple(inspect.signature(read_dataset).parameters)
 
 
@@ -181,6 +184,10 @@ class Sources:
             problem=problem,
             file_label=self._problem(like, None) if like else "",
         )
+        if source.table is not None and traits.needs_labels:
+            file = self.real_data[source.table].training_rows()
+            if is_partly_paired(file.y, file.groups):
+                source = replace(source, version=source.version + PARTLY_PAIRED_SALT)
         if is_ours(node["_target_"]) or (alike and alike.has_new_samples):
             return source
         first, second = (self.draw(source, 0, draw) for draw in (0, 1))
@@ -215,16 +222,39 @@ class Sources:
             reader, arguments = find_target(node["_target_"], "data"), build(arguments_of(node))
             if stored := self._stored_files.get(str(node.get("path"))):
                 dataset = stored
-            elif needs_labels:
-                dataset = reader(**arguments)
+            elif reader is read_dataset:  # `caveats` checks its values, with the preprocessing.
+                dataset = read_file(**arguments, needs_labels=needs_labels).dataset
             else:
-                dataset = read_file(**arguments, needs_labels=False).dataset
+                dataset = reader(**arguments)
             self._content_hashes[key] = self._add_real_data(dataset)
             self._annotated[digest(node)] = dataset
         return self._content_hashes[key]
 
     def caveats(self, point: DataPoint, preprocessing: list[Preprocessing]) -> tuple[str, ...]:
-        """Return the warnings about a point's file that none of the preprocessing answers."""
+        """Return the warnings about a point's real data that none of the preprocessing answers."""
+        return self._value_caveats(point, preprocessing) + self._file_caveats(point, preprocessing)
+
+    def _value_caveats(
+        self, point: DataPoint, preprocessing: list[Preprocessing]
+    ) -> tuple[str, ...]:
+        """Return what the checks find in the values of a file, a public set or a fixed table."""
+        source, node = self.source(point.node, {}, point.like), point.like or point.node
+        if source.table is None:
+            return ()
+        uses_outcome = _traits(point.node).needs_labels
+        key = digest(node, uses_outcome, repr(preprocessing))
+        if key not in self._caveats:
+            dataset = self._annotated.get(digest(node), self.real_data[source.table])
+            reading = node if "path" in node and _traits(node).is_reader else None
+            found = value_warnings(dataset, reading, preprocessing, uses_outcome)
+            name = source.file_label or source.name
+            self._caveats[key] = tuple(f"{name}: {each}" for each in found)
+        return self._caveats[key]
+
+    def _file_caveats(
+        self, point: DataPoint, preprocessing: list[Preprocessing]
+    ) -> tuple[str, ...]:
+        """Return the warnings about a file's annotations, its raw values and its gaps."""
         node = point.like or point.node
         if (dataset := self._annotated.get(digest(node))) is None or "path" not in node:
             return ()

@@ -1,18 +1,21 @@
 """Arrays and data frames, under the same checks as files."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from simbench.arrays import as_pandas
 from simbench.data.dataset import Dataset
 from simbench.data.io.assemble import assemble
+from simbench.data.io.diagnostics import value_warnings, warned_of
 from simbench.data.io.labels import looks_continuous
 from simbench.data.io.outcome_columns import with_outcome_named
 from simbench.data.io.request import Request
 from simbench.data.io.sample_rows import SampleRows
-from simbench.data.io.sheet import dense, frame_sheet, series_text
+from simbench.data.io.sheet import check_size, dense, frame_sheet, series_text
 from simbench.errors import InputError
 from simbench.outcomes import OutcomeName
 from simbench.outcomes.survival import as_survival, has_event_and_time
@@ -24,13 +27,16 @@ def from_arrays(X: Any, y: Any, groups: Any = None, outcome: OutcomeName | None 
 
     Parameters
     ----------
-    X : array-like, sparse matrix or DataFrame, shape (n_samples, n_features)
-        A DataFrame keeps its column names; other features are named x0, x1, ...
+    X : array-like, sparse matrix, data frame or AnnData, shape (n_samples, n_features)
+        Any library's frame keeps its column names; other features are named x0, x1, ...
     y, groups : array-like, shape (n_samples,)
         A Series is joined to a DataFrame by index, and anything else by position.
     outcome : str, optional
         By default, events and times are survival, and many numbers with fractions are continuous.
     """
+    if isinstance(shape := getattr(X, "shape", None), tuple):
+        check_size(math.prod(shape), "X")  # Before a sparse matrix within it is made dense.
+    X, y, groups = as_pandas(X), as_pandas(y), as_pandas(groups)
     request = Request(label="y", group=None if groups is None else "groups", is_file=False)
     samples = _samples(X)
     index = X.index if isinstance(X, pd.DataFrame) else None
@@ -50,11 +56,21 @@ def from_arrays(X: Any, y: Any, groups: Any = None, outcome: OutcomeName | None 
     samples = _annotated(samples, given, X).with_settings(request)
     dataset = assemble(samples, request, "arrays").dataset
     request.warn()
+    labelled = replace(dataset, sample_names=_row_names(dataset, samples, index))
+    dataset = warned_of(dataset, value_warnings(labelled, None, None))
     dataset = replace(dataset, obs=None, sample_names=None)  # Arrays bring neither.
     has_numeric_classes = dataset.outcome.has_classes and label.dtype.kind in "iuf"
     if has_numeric_classes and all(value.lstrip("-").isdecimal() for value in set(dataset.y)):
         return replace(dataset, y=dataset.y.astype(np.int64))
     return dataset
+
+
+def _row_names(dataset: Dataset, samples: SampleRows, index: Any) -> tuple[str, ...] | None:
+    """Return the samples' names for a message: those of a frame's own index, if it has one."""
+    if index is None or index.equals(pd.RangeIndex(len(index))):
+        return dataset.sample_names
+    by_name = dict(zip(samples.row_names(), map(str, index), strict=True))
+    return tuple(by_name.get(name, name) for name in dataset.sample_names or ())
 
 
 def _event_and_time(y: Any) -> dict[str, Any]:

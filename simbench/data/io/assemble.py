@@ -42,7 +42,7 @@ def assemble(samples: SampleRows, request: Request, format: str) -> DescribedDat
 
     used = _columns_of(samples, outcome.names if group is None else [*outcome.names, group])
     X, names, aside = features.extract_features(samples, used, request)
-    features.warn_of_suspects(X, names, outcome, request, samples.guessed)
+    features.warn_of_suspects(X, names, request, samples.guessed)
     remarks = list(request.notes)  # The later notes have headings of their own below.
     if reason:
         what = "classes are" if outcome.kind.has_classes else "outcome is"

@@ -1,7 +1,9 @@
-"""Advice on a file that has been read: possible confounders, and suitable preprocessing."""
+"""Advice on data that has been read: its values, possible confounders and preprocessing."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,20 +11,53 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from simbench.arrays import Floats, Matrix
-from simbench.data.dataset import Dataset, is_counts
+from simbench.data.checks import check_values, looks_like_counts
+from simbench.data.dataset import Dataset
 from simbench.data.io.guessing.headings import is_id_name
 from simbench.data.io.request import setting
 from simbench.data.io.spelling import as_label, as_text, folded
 from simbench.data.io.study_design import annotation, as_numbers_if_all_are
+from simbench.errors import SimbenchWarning
 from simbench.linear import indicators, outcome_columns, with_intercept
+from simbench.preprocessing.steps import Preprocessing
 
 SIGNIFICANCE = 0.05
+MAX_IGNORED = 50  # A longer list of names is no setting to type.
 N_PERMUTATIONS = 999
 LEAK = 0.9  # The share of the outcome's variance past which an annotation all but gives it away.
 
 # A feature under such a heading may be an annotation that no setting has named.
 _BATCH_WORDS = r"batch|run|plate|lane|site|cent(er|re)|study|cohort|chip|flow ?cell"
 _COVARIATE_WORDS = r"age|sex|gender|bmi"
+
+
+def value_warnings(
+    dataset: Dataset,
+    reading: Mapping[str, Any] | None,
+    preprocessing: Sequence[Preprocessing] | None = (),
+    uses_outcome: bool = True,
+) -> list[str]:
+    """Return what `check_values` finds, each with its cure as this user can give it.
+
+    `reading` has the settings that the file was read with, and is None if there is no file.
+    `preprocessing` is None where there are no such settings either, as for arrays.
+    """
+    found = []
+    for finding in check_values(dataset, preprocessing or (), uses_outcome):
+        cure = finding.call if preprocessing is None else finding.setting
+        if reading is not None and 0 < len(finding.left_out) <= MAX_IGNORED:
+            ignored = reading.get("ignore")
+            ignored = ignored if isinstance(ignored, list | tuple) else filter(None, [ignored])
+            cure = setting("ignore", [*map(as_text, ignored), *finding.left_out])
+        found.append(f"{finding.text} To do so: {cure}" if cure else finding.text)
+    return found
+
+
+def warned_of(dataset: Dataset, found: list[str]) -> Dataset:
+    """Issue each of the `value_warnings`, and return the dataset with them among its notes."""
+    for text in found:
+        warnings.warn(text, SimbenchWarning, stacklevel=3)
+    return replace(dataset, notes=(*dataset.notes, *found))
 
 
 def association(y: NDArray[Any], design: Floats) -> tuple[float, float]:
@@ -122,8 +157,7 @@ def suitable_preprocessing(X: Matrix) -> str | None:
             "The values are proportions, so a rise in one feature lowers all the others. This "
             "suits them: preprocess.min_prevalence=0.1 preprocess.normalize=clr"
         )
-    # Genotypes and scores are whole numbers too, but small and even.
-    if is_counts(X) and np.nanmax(X) >= 20 and np.nanmean(X) > 1.5 * np.nanmedian(X):
+    if looks_like_counts(X):
         is_sparse = np.mean(X == 0) > 0.7
         settings = (
             "min_prevalence=0.1 preprocess.normalize=cpm"

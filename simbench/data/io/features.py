@@ -4,16 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
-from itertools import pairwise
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from simbench.arrays import Floats, Indices, Matrix
+from simbench.arrays import Floats, Matrix
+from simbench.data.dataset import MAX_VALUE, TOO_LARGE
 from simbench.data.io.guessing import headings
 from simbench.data.io.guessing.headings import SAMPLE_NAMES
-from simbench.data.io.outcome_columns import OutcomeColumns
 from simbench.data.io.request import Request, setting
 from simbench.data.io.sample_rows import HEADER, SampleRows
 from simbench.data.io.spelling import MISSING_CODES, NUMBER, TEXT, as_numbers, folded
@@ -120,6 +117,8 @@ def numbers_in(samples: SampleRows, columns: list[int], request: Request) -> Mat
         X = body.numbers(request.decimal)
         _blank_missing_codes(X, request)
         faulty, fault = np.isinf(X), "is infinite"
+        if not faulty.any():
+            faulty, fault = (X > MAX_VALUE) | (X < -MAX_VALUE), TOO_LARGE
     if faulty.any():
         row, column = divmod(int(faulty.argmax()), faulty.shape[1])
         name, cell, count = samples.title(columns[column]), body.row(row)[column], faulty.sum()
@@ -131,7 +130,7 @@ def numbers_in(samples: SampleRows, columns: list[int], request: Request) -> Mat
             cure += f", or leave the feature out with {setting('ignore', [*request.ignore, name])}"
         raise InputError(
             f"{quoted(cell)} in feature {quoted(name)} ({body.place(row, column)}) {fault}"
-            f"{others}. Write a finite number, {cure}."
+            f"{others}. Write a{' smaller' if fault == TOO_LARGE else ' finite'} number, {cure}."
         )
     if np.isnan(X).all():
         raise InputError(f"Every value in {body.source} is missing. Give a table of numbers.")
@@ -191,23 +190,19 @@ def note_set_aside(samples: SampleRows, aside: dict[int, str], request: Request)
     return text
 
 
-def warn_of_suspects(
-    X: Matrix, names: Sequence[str], outcome: OutcomeColumns, request: Request, guessed: bool
-) -> None:
-    """Warn of features that may leak the outcome or be IDs, and of values that may mean missing."""
+def warn_of_suspects(X: Matrix, names: Sequence[str], request: Request, guessed: bool) -> None:
+    """Warn of features like follow-ups or IDs, and of values that may mean missing."""
 
     def suspect(columns: Iterable[int], sentence: str) -> None:
         if found := [names[column] for column in columns]:
             cure = f"To leave out, set {setting('ignore', [*request.ignore, *found[:8]])}."
             request.note(sentence.format(quoted_list(found)), warn=True, cure=cure)
 
-    y, low, high = outcome.y, np.fmin.reduce(X), np.fmax.reduce(X)
+    low, high = np.fmin.reduce(X), np.fmax.reduce(X)
     if empty := [names[column] for column in np.flatnonzero(np.isnan(low)).tolist()]:
         request.note(
             f"No value at all in {counted(len(empty), 'feature')}: {quoted_list(empty, 3)}."
         )
-    for columns, sentence in _recoded_outcomes(X, outcome, np.flatnonzero(low < high)):
-        suspect(columns, sentence)
     follow_up = [
         i for i, name in enumerate(names) if len(name) < 30 and headings.is_follow_up(name)
     ]
@@ -216,30 +211,12 @@ def warn_of_suspects(
         return
     if request.features is None:
         odd = set(headings.bookkeeping(names))
-        if guessed and len(y) >= 8:
+        if guessed and len(X) >= 8:
             constant = (high == X).all(axis=0) & (high != 0)  # Count tables are full of zeros.
             suspect(np.flatnonzero(constant), "All samples have the same value of {}.")
             odd.update(_like_ids(X, names, low, high))
         suspect(sorted(odd), "Kept as features, but like IDs or bookkeeping: {}.")
     _warn_of_missing_code(X, np.nanmin(low), request)
-
-
-def _recoded_outcomes(
-    X: Matrix, outcome: OutcomeColumns, varying: Indices
-) -> Iterator[tuple[Indices, str]]:
-    """Yield the columns that may be the outcome in another form, with the sentence for them."""
-    y = outcome.y
-    if len(y) < 12:  # Among fewer samples, real features do this by chance.
-        return
-    if not outcome.kind.has_classes:
-        for part in [y[name] for name in y.dtype.names] if y.dtype.names else [y]:
-            yield _monotone_in(X, part), "The values of {} follow the outcome exactly."
-        return
-    _, first, codes = np.unique(y, return_index=True, return_inverse=True)
-    columns = varying
-    for row in range(len(X)):
-        columns = columns[X[row, columns] == X[first[codes[row]], columns]]
-    yield columns, "Each class has a single value of {}, as if it were the label recoded."
 
 
 def _like_ids(X: Matrix, names: Sequence[str], low: Floats, high: Floats) -> Iterator[int]:
@@ -266,18 +243,3 @@ def _warn_of_missing_code(X: Matrix, least: float, request: Request) -> None:
             warn=True,
             cure=f"If they are missing, set {setting('missing', [*request.missing, code])}.",
         )
-
-
-def _monotone_in(X: Matrix, values: NDArray[Any]) -> Indices:
-    """Return the columns that only rise, or only fall, as the values do."""
-    order = np.argsort(values)
-    columns, rises, falls = np.arange(X.shape[1]), *np.zeros((2, X.shape[1]), np.intp)
-    for before, after in pairwise(order):
-        step = X[after, columns] - X[before, columns]
-        is_tied = values[before] == values[after]
-        rises[columns] += (step > 0) | (is_tied & (step != 0)) | np.isnan(step)
-        falls[columns] += (step < 0) | (is_tied & (step != 0)) | np.isnan(step)
-        columns = columns[(rises[columns] == 0) | (falls[columns] == 0)]
-    # A feature that is constant but for one extreme sample does this by chance.
-    n_steps = len(np.unique(values)) - 1 + (np.ptp(values * 1.0) == 0)
-    return columns[2 * (rises + falls)[columns] >= n_steps]

@@ -8,6 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from simbench.arrays import Floats, Mask
+from simbench.data.dataset import MAX_VALUE
 from simbench.data.io import labels, spelling
 from simbench.data.io.guessing import headings, label_column
 from simbench.data.io.request import Request, setting
@@ -15,11 +16,14 @@ from simbench.data.io.sample_rows import SampleRows
 from simbench.data.io.spelling import as_label, folded
 from simbench.errors import InputError, suggest
 from simbench.outcomes import CLASSES, CONTINUOUS, SURVIVAL, Outcome
-from simbench.outcomes.survival import survival_array
+from simbench.outcomes.survival import marks_survivors, survival_array
 from simbench.phrases import counted, quoted, quoted_list
 
-_SEEN = {"1", "true", "t", "yes", "y", "event", "dead", "died", "death", "deceased", "1:deceased"}
-_CENSORED = {"0", "false", "f", "no", "n", "censored", "no event", "alive", "living", "0:living"}
+_TRUE = {"1", "true", "t", "yes", "y"}
+_SEEN = _TRUE | {"event", "dead", "died", "death", "deceased", "1:deceased"}
+_FALSE = {"0", "false", "f", "no", "n"}
+_CENSORED = _FALSE | {"censored", "no event", "alive", "living", "0:living"}
+_FLAGS = _TRUE | _FALSE  # What these mean depends on the heading, unlike "dead" or "censored".
 
 
 @dataclass(frozen=True)
@@ -126,6 +130,7 @@ def _survival(samples: SampleRows, request: Request) -> OutcomeColumns:
             f"'{time_name}' is negative for {quoted_list(names)}. Correct it, or leave it empty."
         )
     event_name, events = _events(samples, request)
+    _check_lacking_times(times, events, time_name)
     is_known = ~np.isnan(times + events)
     rows = _known_rows(samples, is_known, f"'{time_name}' or '{event_name}'", request)
     if np.isin(times[rows], (0, 1)).all():
@@ -136,7 +141,45 @@ def _survival(samples: SampleRows, request: Request) -> OutcomeColumns:
             "Check that it is 1 where the event was seen."
         )
     y = survival_array(events[rows], times[rows])
+    if not (y["event"] & (y["time"] < y["time"].max())).any():
+        raise InputError(
+            f"Every event is at the last time in '{time_name}', {y['time'].max():g}, so the times "
+            f"are tied or tell nothing. Give each patient's own time, check that '{event_name}' "
+            "marks the events and not the censored, or take it as the classes."
+        )
+    if not y["event"].all():
+        cells = labels.look_up(samples, event_name, "event")[1]
+        _warn_if_inverted(y, event_name, cells[rows[y["event"].argmin()]], request)
     return OutcomeColumns(SURVIVAL, [time_name, event_name], rows, y)
+
+
+def _check_lacking_times(times: Floats, events: Floats, name: str) -> None:
+    """Raise if most of the censored lack a time while the others have one, or the reverse."""
+    lacking = [np.isnan(times[events == value]) for value in (0, 1)]
+    if min(map(len, lacking)) < 2:
+        return
+    for who, these, others in (("censored", *lacking), ("with an event", *lacking[::-1])):
+        if these.mean() - others.mean() > 0.5:
+            raise InputError(
+                f"'{name}' is empty for {these.sum()} of the {len(these)} samples {who}, and "
+                "leaving them out would bias every result. Give one column that holds the time of "
+                "the event, or for the censored that of the last contact."
+            )
+
+
+def _warn_if_inverted(y: NDArray[Any], name: str, censored: str, request: Request) -> None:
+    """Warn if the events pile up at the last time, as the censored do when a study ends."""
+    at_end = y["event"][y["time"] == y["time"].max()]
+    is_fine_grained = len(np.unique(y["time"])) >= 10
+    is_piled = len(at_end) >= max(5, 0.2 * y["event"].sum()) and at_end.all()
+    if is_fine_grained and is_piled:
+        request.note(
+            f"By '{name}', all {len(at_end)} samples that reach the last time have their event "
+            "just then. That is how the censored look at the end of a study, so the events may be "
+            "inverted.",
+            warn=True,
+            cure=f"If so, give the other value, as in {setting('event', f'{name}={censored}')}.",
+        )
 
 
 def _known_rows(samples: SampleRows, is_known: Mask, what: str, request: Request) -> list[int]:
@@ -161,14 +204,14 @@ def _numbers(samples: SampleRows, asked: str, key: str, request: Request) -> tup
     if (is_number := kinds == spelling.NUMBER).any():
         texts = texts.filter(is_number)
         values[is_number] = spelling.to_floats(texts, _decimal_mark(texts, name, samples, request))
-    if (is_faulty := (kinds == spelling.TEXT) | np.isinf(values)).any():
+    if (is_faulty := (kinds == spelling.TEXT) | (np.abs(values) > MAX_VALUE)).any():
         row, cure = int(is_faulty.argmax()), "Write one, without a unit and not as a date"
         if request.is_file:
             as_missing = setting("missing", [*request.missing, cells[row]])
             cure += f", or count it as missing with {as_missing}"
         raise InputError(
             f"'{name}' is {quoted(cells[row])} for {quoted(samples.row_names()[row])}, which is no "
-            f"finite number. {cure}."
+            f"finite number below {MAX_VALUE:g}. {cure}."
         )
     # Unlike a class, a response can truly be -9. So such a code must stand apart from the rest.
     is_code = np.isin(values, spelling.MISSING_CODES) & request.is_file
@@ -224,12 +267,21 @@ def _events(samples: SampleRows, request: Request) -> tuple[str, Floats]:
             raise InputError(f"'{name}' never holds '{marker}'. {suggest(marker, present)}")
         if len(others := [word for word in present if word not in seen]) > 1:
             request.note(f"In '{name}', {quoted_list(others)} all count as censored.", warn=True)
-    elif set(present) <= _SEEN | _CENSORED and not headings.marks_survivors(name):
+    elif set(present) <= _SEEN | _CENSORED and not (marks_survivors(name) and {*present} & _FLAGS):
         seen = _SEEN
     else:
-        example = setting("event", f"{name}={present[-1] if present else 1}")
         raise InputError(
             f"'{name}' holds {quoted_list(present)}, which does not say where the event was seen. "
-            f"Give that value with the column, as in {example}."
+            f"Give that value with the column: {_event_settings(name, present)}."
         )
     return name, np.array([word in seen if word else np.nan for word in words], dtype=np.float64)
+
+
+def _event_settings(name: str, present: list[str]) -> str:
+    """Return the settings that could name the event. A wrong one alone would invert every event."""
+    if not marks_survivors(name) or len(unset := _FALSE.intersection(present)) != 1:
+        return " or ".join(setting("event", f"{name}={value}") for value in present[:6] or ["1"])
+    (value,) = unset
+    cure = f"{setting('event', f'{name}={value}')} if it marks the censored, as its name suggests"
+    others = [setting("event", f"{name}={other}") for other in present if other != value]
+    return f"{cure}, or {others[0]} if it marks the events" if len(others) == 1 else cure

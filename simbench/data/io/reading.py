@@ -8,6 +8,7 @@ from typing import Any, Literal
 from simbench.data.dataset import Dataset
 from simbench.data.io import formats, long_table
 from simbench.data.io.assemble import DescribedDataset, assemble
+from simbench.data.io.diagnostics import value_warnings, warned_of
 from simbench.data.io.guessing import label_column, layout, sample_sheet
 from simbench.data.io.outcome_columns import with_outcome_named
 from simbench.data.io.request import Request
@@ -57,7 +58,7 @@ def read_dataset(
     ----------
     path : str or Path
         Delimited text, a workbook, Parquet, ARFF, GCT, a GEO series matrix, Orange .tab,
-        libsvm, .mat or .h5ad. Text formats may be gzipped.
+        libsvm, .mat or .h5ad. Text formats may be compressed, as .gz, .bz2 or .xz.
     label : str, optional
         The column or row of the classes, where several could be meant, or of a continuous outcome.
     label_file : str or Path, optional
@@ -96,7 +97,8 @@ def read_dataset(
     covariates : list of str, optional
         Columns of numbers or text, such as age and sex, to allow for.
     categorical : list of str, optional
-        Columns of text or codes that become features, an indicator for each value.
+        Columns of text or codes that become features, an indicator for each value. One that is
+        among the `covariates` too stays a covariate, whose numbers are then taken as categories.
     test_path, test_label_file : str or Path, optional
         An independent cohort, read with the same settings. Its rows are marked `held_out`.
 
@@ -127,8 +129,8 @@ def read_dataset(
     it. All formats but text, workbooks and Parquet declare their layout. Their columns of numbers
     are features, except those that the file marks otherwise and, in ARFF and Orange, whole numbers
     headed like `id` or `patient_id`. Text may have 10 million lines of 30 million characters each,
-    and 1.1 million blank ones. A gzip file of more than 100 million characters may be 500 times its
-    packed size. Text past a limit is refused before it is parsed.
+    and 1.1 million blank ones. A compressed file of more than 100 million characters may be 500
+    times its packed size. Text past a limit is refused before it is parsed.
 
     **Label files.** If no whole name matches, one may be part of the other, as `S01` is of
     `bam/S01.sorted.bam`, provided that the match is one to one. Several rows for one sample, such
@@ -145,8 +147,9 @@ def read_dataset(
     levels are taken as classes, with a warning that `outcome="classes"` ends.
 
     **Other outcomes.** Events may be written 1 and 0, true and false, yes and no, dead and alive,
-    or as cBioPortal does. A column named like `censored` needs its value, since its 1 could mean
-    either. Times are numbers from 0 up, in any one unit, and dates are refused. A code such as -9
+    or as cBioPortal does. A column named like `censored` or `CNSR` needs its value, since its 1
+    could mean either. `CNSR=0` takes every other number for censored.
+    Times are numbers from 0 up, in any one unit, and dates are refused. A code such as -9
     counts as a missing outcome only if it stands apart from the other values.
 
     **Missing values** are these, in any letter case: an empty cell, `NA`, `N/A`, `NaN`, `?`, `.`,
@@ -179,12 +182,12 @@ def read_dataset(
     - zeros among values of 1000 and more, and a code such as -999 among values of 0 and more, since
       these may be missing;
     - names that look like dates, such as `1-Mar`;
-    - a feature with a single value in each class, since it may be the label;
-    - a feature that is named like a follow-up, or that follows the outcome exactly.
+    - a feature that is named like a follow-up;
+    - whatever the checks on the values find, which docs/own-data.md lists.
 
     **Refused:**
 
-    - text such as `<LOD`, even in most cells, or an infinite value, among numbers;
+    - text such as `<LOD`, even in most cells, or a value past 1e60, among numbers;
     - a row with too few or too many cells;
     - a continuous label without `outcome`, one class only, or a class of one sample;
     - a long table without `long`, which shows as two columns of names that cross, with few values
@@ -194,13 +197,18 @@ def read_dataset(
     listed, and so are copies of training samples. The cohort is refused if fewer than half of the
     narrower file's features match, if it has other classes, or if a group is in both files.
     """
-    return read_file(**locals()).dataset
+    settings = dict(locals())
+    dataset = read_file(**settings).dataset
+    return warned_of(dataset, value_warnings(dataset, settings))
 
 
 def read_file(path: str | Path, *, needs_labels: bool = True, **settings: Any) -> DescribedDataset:
-    """Read a file as `read_dataset` does, and keep an account of how it was understood."""
+    """Read a file as `read_dataset` does, and keep an account of how it was understood.
+
+    The values are not checked, since what is suspect in them depends on the preprocessing.
+    """
     check_arguments(read_dataset, {"path": path, **settings}, prefix="data.")
-    annotations = named_annotations(
+    annotations, coded = named_annotations(
         {key: settings.pop(key, None) for key in ("batch", "covariates", "categorical")}
     )
     test_path, test_labels = settings.pop("test_path", None), settings.pop("test_label_file", None)
@@ -213,7 +221,7 @@ def read_file(path: str | Path, *, needs_labels: bool = True, **settings: Any) -
     if test_path is not None:
         test = _read_test_cohort(test_path, test_labels, settings, annotations)
         dataset = with_test_cohort(dataset, test, Path(test_path).name, settings.get("group"))
-    dataset = with_annotations(dataset, annotations, Path(path).name)
+    dataset = with_annotations(dataset, annotations, coded, Path(path).name)
     more = [("Note", note) for note in dataset.notes[len(main.dataset.notes) :]]
     return DescribedDataset(dataset, (*main.describe(), *more))
 
@@ -299,8 +307,6 @@ def _ways(data: Sheet | SampleRows, sheets: list[Sheet], request: Request) -> li
     if request.long:
         return [long_table.widen(ways["rows"], request)]
     if long_table.may_be_long(ways["rows"], request):
-        # The ID columns that this check finds stand, even if a setting names one of them.
-        ways["rows"] = ways["rows"].with_ids_fixed()
         long_table.refuse_if_long(ways["rows"], known, request)
     if request.orientation is None:
         return list(ways.values())

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from simbench.arrays import Matrix
-from simbench.data.dataset import Dataset, check_separable, training_mask
+from simbench.data.checks import bends_over
+from simbench.data.dataset import MAX_VALUE, Dataset, check_separable, training_mask
 from simbench.data.io.request import setting
 from simbench.data.io.spelling import as_label, as_numbers, folded, is_no_label, without_r_mangling
 from simbench.errors import InputError, SimbenchWarning
@@ -18,6 +19,7 @@ from simbench.phrases import counted, quoted_list
 
 Names = Sequence[str] | str | None
 TEST_BATCH = "the test cohort"
+MAX_CODES = 30  # A covariate with more values is a measurement, such as age.
 LEAST_SHARED = 0.5  # The share of the narrower file's features that a test cohort must match.
 
 
@@ -41,19 +43,27 @@ def as_numbers_if_all_are(values: pd.Series) -> pd.Series:
     return values if numbers is None else pd.Series(numbers, known.index).reindex(values.index)
 
 
-def named_annotations(settings: dict[str, Names]) -> dict[str, str]:
-    """Return the setting that names each annotation. Raise if two settings name the same."""
+def named_annotations(settings: dict[str, Names]) -> tuple[dict[str, str], set[str]]:
+    """Return the setting that names each annotation, and the covariates that are categorical.
+
+    Raise if any other two settings name the same.
+    """
     names: dict[str, str] = {}
+    coded = set()
     for key, given in settings.items():
         for name in [given] if isinstance(given, str) else given or ():
-            if names.setdefault(name, key) != key:
+            if (names.setdefault(name, key), key) == ("covariates", "categorical"):
+                coded.add(name)
+            elif names[name] != key:
                 raise InputError(
                     f"Both data.{names[name]} and data.{key} name '{name}'. Choose one."
                 )
-    return names
+    return names, coded
 
 
-def with_annotations(dataset: Dataset, names: dict[str, str], source: str) -> Dataset:
+def with_annotations(
+    dataset: Dataset, names: dict[str, str], coded: set[str], source: str
+) -> Dataset:
     """Make each of the `named_annotations` the batch, a covariate or categorical features."""
     is_training = training_mask(dataset)
     for name, key in names.items():
@@ -68,7 +78,8 @@ def with_annotations(dataset: Dataset, names: dict[str, str], source: str) -> Da
         elif key == "batch":
             dataset = _with_batch(dataset, name, values, is_training)
         else:
-            columns = _covariate(dataset, name, values, is_training)
+            columns = _covariate(dataset, name, values, is_training, name in coded)
+            dataset = _noted_if_codes(dataset, name, columns[is_training], coded)
             before = [] if dataset.covariates is None else [dataset.covariates]
             dataset = replace(dataset, covariates=np.hstack([*before, columns]))
     if len(np.unique(dataset.y)) > 1:
@@ -120,15 +131,35 @@ def _with_batch(dataset: Dataset, name: str, values: pd.Series, is_training: np.
     return dataset
 
 
-def _covariate(dataset: Dataset, name: str, values: pd.Series, is_training: np.ndarray) -> Matrix:
+def _noted_if_codes(dataset: Dataset, name: str, columns: Matrix, coded: set[str]) -> Dataset:
+    """Note a covariate whose few whole numbers may be codes. Warn if the features say so."""
+    n_levels = len(np.unique(columns))
+    if not 3 <= n_levels <= min(MAX_CODES, len(columns) / 3) or (columns % 1).any():
+        return dataset
+    is_bent = bends_over(dataset.training_rows().X, columns[:, 0])
+    note = f"'{name}' is taken as a number, and fitted as a straight line."
+    if names := [dataset.feature_names[column] for column in np.flatnonzero(is_bent)]:
+        note += f" That leaves much of its effect in {quoted_list(names, 5)}."
+    cure = setting("categorical", [*sorted(coded), name])
+    note += f" If its {n_levels} values are codes, such as of sites, add {cure}."
+    return _noted(dataset, note, warn=bool(names))
+
+
+def _covariate(
+    dataset: Dataset, name: str, values: pd.Series, is_training: np.ndarray, is_coded: bool
+) -> Matrix:
     """Return a covariate's columns: its numbers, or indicators of all its values but the first."""
     _require_all(dataset, name, values)
+    if is_coded:
+        return indicators(values.to_numpy(str), _levels(name, values[is_training]))[:, 1:]
     # Each cohort's file has its own decimal mark.
     cohorts = [as_numbers_if_all_are(cohort) for _, cohort in values.groupby(is_training)]
     if all(cohort.dtype.kind == "f" for cohort in cohorts):
         numbers = pd.concat(cohorts).sort_index().to_numpy()
-        if infinite := np.array(dataset.sample_names)[np.isinf(numbers)].tolist():
-            raise InputError(f"'{name}' is infinite for {quoted_list(infinite)}. Correct it.")
+        if infinite := np.array(dataset.sample_names)[np.abs(numbers) > MAX_VALUE].tolist():
+            raise InputError(
+                f"'{name}' is infinite or too large for {quoted_list(infinite)}. Correct it."
+            )
         return numbers[:, None]
     is_text = [as_numbers([value]) is None for value in values]
     if not any(is_text):

@@ -42,7 +42,7 @@ def offered():
     """Return the setting that a message offers, as it arrives when pasted into a shell."""
 
     def offered(message, key, nth=0):
-        typed = re.findall(rf"""'data\.{key}=(?:[^']|'"'"')*'|data\.{key}=[\w-]+""", message)[nth]
+        typed = re.findall(rf"""'data\.{key}=(?:[^']|'"'"')*'|data\.{key}=[\w=-]+""", message)[nth]
         return {key: read_plain_value(shlex.split(typed)[0])[1]}
 
     return offered

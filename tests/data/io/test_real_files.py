@@ -1,6 +1,7 @@
 """Files as people pass them around, against their published descriptions and against pandas."""
 
 from collections import Counter
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -33,7 +34,9 @@ def test_files_read_as_described(shared_data, name, label, label_file, shape, cl
     if name == PBMC:
         pytest.importorskip("anndata")
     folder = shared_data / "formats"
-    data = read_dataset(folder / name, label, label_file and folder / label_file)
+    is_screened = name == "Data2HM.csv"
+    with pytest.warns(SimbenchWarning) if is_screened else nullcontext():
+        data = read_dataset(folder / name, label, label_file and folder / label_file)
     assert data.X.shape == shape == (len(data.y), len(set(data.feature_names)))
     assert Counter(data.y).items() >= classes.items()
     assert np.isnan(data.X).sum() == n_missing

@@ -9,7 +9,7 @@ from pathlib import Path
 from simbench.data.io.formats.binary import read_h5ad, read_mat, read_parquet, read_workbook
 from simbench.data.io.formats.delimited import read_delimited
 from simbench.data.io.formats.expression import read_cls, read_gct, read_geo
-from simbench.data.io.formats.opening import check_text, first_lines, opened
+from simbench.data.io.formats.opening import DECOMPRESSORS, check_text, first_lines, opened
 from simbench.data.io.formats.toolkits import read_arff, read_libsvm, read_orange
 from simbench.data.io.request import Request
 from simbench.data.io.sample_rows import SampleRows
@@ -63,7 +63,9 @@ _NOT_READ = {
 
 
 def _ending_of(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+    """Return the ending that names a file's format, before any of its compression."""
+    ending = path.suffix.lower()
+    return Path(path.stem).suffix.lower() if ending in DECOMPRESSORS else ending
 
 
 def _format_of(path: Path, request: Request) -> Format:

@@ -1,20 +1,28 @@
 """Open a user's file within the limits, and turn whatever goes wrong in it into one message."""
 
+import bz2
 import codecs
 import gzip
-from collections.abc import Iterator
+import lzma
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from simbench.data.io.sheet import check_size
 from simbench.errors import InputError
 
 MAX_LINES, MAX_LINE_LENGTH = 10_000_000, 30_000_000
 MAX_BLANK_LINES = 1_100_000  # A spreadsheet may save all its 1,048,576 rows.
-MAX_EXPANSION = 500  # Of a gzip file that unpacks to more than 100 million characters.
+MAX_EXPANSION = 500  # Of a compressed file that unpacks to more than 100 million characters.
+#: How to open compressed text, by its ending.
+DECOMPRESSORS: dict[str, Callable[..., Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 100, 300_000
 
 
@@ -45,8 +53,8 @@ def opened(typed: str | PathLike[str], encoding: str | None) -> Iterator[Path]:
             f"'{typed}' is not {encoding or 'UTF-8'} text, or holds NUL characters. Save it as "
             "UTF-8 (in Excel: 'CSV UTF-8'), or name the one encoding of all text files, such as "
             "data.encoding=cp1252 (Excel's CSV on Windows) or data.encoding=utf-16 (its Unicode "
-            "text). If it is not text, give it its format's ending: .gz, .xlsx, .parquet, .mat "
-            "or .h5ad."
+            "text). If it is not text, give it its format's ending: .gz, .bz2, .xz, .xlsx, "
+            ".parquet, .mat or .h5ad."
         ) from error
     except PermissionError as error:
         raise InputError(
@@ -61,12 +69,11 @@ def opened(typed: str | PathLike[str], encoding: str | None) -> Iterator[Path]:
 
 
 def open_text(path: Path, encoding: str | None) -> TextIO:
-    """Open a text file, which may be gzipped. A UTF-8 byte-order mark is skipped."""
+    """Open a text file, which may be compressed. A UTF-8 byte-order mark is skipped."""
     if encoding is None or codecs.lookup(encoding).name == "utf-8":
         encoding = "utf-8-sig"
-    if path.suffix.lower() == ".gz":
-        return gzip.open(path, "rt", encoding=encoding)
-    return path.open(encoding=encoding)
+    text: TextIO = DECOMPRESSORS.get(path.suffix.lower(), open)(path, "rt", encoding=encoding)
+    return text
 
 
 def check_text(path: Path, encoding: str | None) -> None:

@@ -72,11 +72,6 @@ def is_follow_up(name: str) -> bool:
     return bool(_FOLLOW_UP.fullmatch(words(name)))
 
 
-def marks_survivors(name: str) -> bool:
-    """Tell whether a 1 under this heading may mean that no event was seen."""
-    return bool(re.search(r"cens|alive|surviv(ed|or)|living|free$", words(name)))
-
-
 def find_ids(
     body: Sheet, names: list[str], text_columns: set[int], skipped: set[int], search: IdSearch
 ) -> dict[int, str]:
