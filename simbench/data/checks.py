@@ -434,6 +434,7 @@ def _is_flag_of(data: _Checked, sides: Mask) -> Mask:
     has_events = data.dataset.outcome.has_events
 
     def least_p(X: Matrix) -> Floats:
+        """Return each flag's p-value if it is close, or else 1; NaN for other columns."""
         found, is_flag = np.full(X.shape[1], np.nan), _is_flag(X)
         flags = X[:, is_flag]
         p, tables = _crossed(flags > np.fmin.reduce(flags), ~np.isnan(flags), sides)
@@ -455,7 +456,8 @@ def _is_copy_of(data: _Checked, values: Floats) -> Mask:
     ranks = _as_target(np.argsort(order).astype(np.float64))
 
     def is_copy(X: Matrix) -> Mask:
-        steps = np.diff(X[order], axis=0)
+        """Mark the columns that only rise or only fall with the values, or often equal them."""
+        steps = np.diff(_filled_forward(X[order]), axis=0)
         rises, falls = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
         is_monotone = (rises * falls == 0) & ~(is_tied & (np.abs(steps) > 0)).any(axis=0)
         # A feature that is constant but for a few extreme samples is monotone by chance.
@@ -463,6 +465,7 @@ def _is_copy_of(data: _Checked, values: Floats) -> Mask:
         log_chance = special.betaln(n_low + 1, n_known - n_low + 1) + np.log1p(n_known)
         is_cut = (log_chance < np.log(LEVEL / 2 / data.dataset.X.shape[1])) & (n_known == n_rows)
         is_monotone &= (2 * (rises + falls) >= max(2, (~is_tied).sum())) | is_cut
+        is_monotone &= n_known >= MIN_ROWS
         # Two endpoints have the same time for many patients, and far more than by chance.
         n_equal = (values[:, None] == X).sum(axis=0)
         by_chance = (np.roll(values, n_rows // 2)[:, None] == X).sum(axis=0)
@@ -475,6 +478,14 @@ def _is_copy_of(data: _Checked, values: Floats) -> Mask:
         return np.where((fit.n_known >= MIN_ROWS) & (by_rank > 0.25), linear, 0)
 
     return np.asarray(data.per_feature(is_copy) | _near_copies(data.per_feature(explained)))
+
+
+def _filled_forward(X: Matrix) -> Matrix:
+    """Return the matrix with each gap holding the last value above it, if there is one."""
+    if not (gaps := np.isnan(X)).any():
+        return X
+    rows = np.maximum.accumulate(np.where(gaps, 0, np.arange(len(X))[:, None]), axis=0)
+    return np.take_along_axis(X, rows, axis=0)
 
 
 def _p_between(between: Floats, n_rows: Floats | int, n_levels: int) -> Floats:

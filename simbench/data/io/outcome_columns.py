@@ -155,10 +155,10 @@ def _survival(samples: SampleRows, request: Request) -> OutcomeColumns:
 
 def _check_lacking_times(times: Floats, events: Floats, name: str) -> None:
     """Raise if most of the censored lack a time while the others have one, or the reverse."""
-    lacking = [np.isnan(times[events == value]) for value in (0, 1)]
-    if min(map(len, lacking)) < 2:
+    censored, seen = (np.isnan(times[events == value]) for value in (0, 1))
+    if min(len(censored), len(seen)) < 2:
         return
-    for who, these, others in (("censored", *lacking), ("with an event", *lacking[::-1])):
+    for who, these, others in (("censored", censored, seen), ("with an event", seen, censored)):
         if these.mean() - others.mean() > 0.5:
             raise InputError(
                 f"'{name}' is empty for {these.sum()} of the {len(these)} samples {who}, and "
