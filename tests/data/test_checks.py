@@ -246,9 +246,9 @@ def test_a_screened_table_but_not_a_strong_signal(n_classes):
 
 
 def test_the_whole_table_gives_the_honest_accuracy(save, results):
-    X = noise(p=1500)
-    best = np.argsort(f_oneway(X[Y == 0], X[Y == 1]).pvalue)[:40]
-    runs = [results(f"{QUICK} data.path={save(each)} k=20") for each in (X[:, best], X)]
+    X = noise(p=1000, seed=1)
+    best = np.argsort(f_oneway(X[Y == 0], X[Y == 1]).pvalue)[:30]
+    runs = [results(f"{QUICK} data.path={save(each)} k=30") for each in (X[:, best], X)]
     assert accuracy(runs[0]) > accuracy(runs[1]) + 0.15
     assert [len(list(file_caveats(tables_of(run)))) for run in runs] == [1, 0]
 

@@ -1,5 +1,6 @@
 """A sparse linear signal behind classes, a continuous response or survival times."""
 
+import math
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
@@ -202,7 +203,7 @@ def _standard(law: Law, rng: np.random.Generator, shape: tuple[int, ...]) -> Flo
     if law == "heavy_tailed":
         return rng.standard_t(3, shape) / np.sqrt(3)
     normal = rng.standard_normal(shape)
-    return normal if law == "normal" else np.expm1(normal - 0.5) / np.sqrt(np.e - 1)
+    return normal if law == "normal" else np.expm1(normal - 0.5) / np.sqrt(math.e - 1)
 
 
 def _features(
