@@ -114,7 +114,7 @@ def build_config(command: Command | Composer, stored_files: StoredFiles | None =
     sources = Sources(fingerprints, stored_files or {})
     study, cells_by_job = _expand(command, jobs, settings, sources, fingerprints)
     _check_resampling_keys(job, study.cells)
-    study = _with_known_plot_axes(study, job.typed)
+    study = with_known_plot_axes(study, job.typed)
     check_against_summary(study)
     is_optimised = bool(first.tune.replicates or first.precision) or job.hydra.has_sweeper
     objective = objective_of(first.objective, study) if is_optimised else ()
@@ -248,7 +248,7 @@ def _check_resampling_keys(job: HydraJob, cells: Sequence[Cell]) -> None:
             )
 
 
-def _with_known_plot_axes(study: Study, typed: frozenset[str]) -> Study:
+def with_known_plot_axes(study: Study, typed: frozenset[str]) -> Study:
     """Return the study with only those plot axes that vary.
 
     One that the user typed is refused instead. An experiment's is dropped, since the user may have

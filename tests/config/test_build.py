@@ -7,6 +7,7 @@ from hydra.core.global_hydra import GlobalHydra
 from simbench.config.build import build_config
 from simbench.config.command import parse_command
 from simbench.config.folders import find_options
+from simbench.errors import SimbenchWarning
 
 SMALL = "data.n_samples=100 data.n_features=50 data.imbalanced=false selectors=anova"
 OPTIONS = find_options()
@@ -180,7 +181,8 @@ def test_a_reference_to_a_list_that_is_no_axis_takes_the_whole_list():
     line = (
         f"{SMALL} data.sigma=1 data.class_ratio=[4,3,2,1] data.undersample_to=${{data.class_ratio}}"
     )
-    (cell,) = build(line).study.cells
+    with pytest.warns(SimbenchWarning, match="4:3:2:1"):
+        (cell,) = build(line).study.cells
     assert cell.source.generator["undersample_to"] == [4, 3, 2, 1]
 
 
