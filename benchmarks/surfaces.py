@@ -25,6 +25,7 @@ from simbench.analysis.maps import leaders_at
 from simbench.analysis.regions import confirmed_regions
 from simbench.analysis.results import tables_of
 from simbench.analysis.surface_model import SurfaceModel
+from simbench.api.objects import with_objects
 from simbench.api.running import run_config
 from simbench.config.build import build_config
 from simbench.config.command import parse_command
@@ -75,7 +76,7 @@ PROBLEMS = {
         grids=(3, 4),
     ),
     "cliff, 3 factors": Problem(
-        f"{LINEAR} data.outcome=classes +selectors.gives_up._target_=benchmarks.surfaces.gives_up",
+        f"{LINEAR} data.outcome=classes",
         SIZES | SNR,
         selectors=("anova", "gives_up"),
         grids=(4, 6),
@@ -129,7 +130,9 @@ def run(problem: Problem, *settings: str) -> simbench.Results:
     """Run a problem's selectors in this process, and keep the results in memory."""
     selectors = f"selectors=[{','.join(s for s in problem.selectors if s != 'gives_up')}]"
     words = [selectors, *problem.settings.split(), *FIXED.split(), *settings]
-    return run_config(replace(build_config(parse_command(words)), output=None))
+    objects = {"gives_up": gives_up} if "gives_up" in problem.selectors else None
+    command = with_objects(parse_command(words), objects, None)
+    return run_config(replace(build_config(command), output=None))
 
 
 def listed(key: str, values: object) -> str:

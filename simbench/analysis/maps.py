@@ -123,7 +123,8 @@ def find_time_maps(tables: StudyTables) -> Maps:
 def _measure_maps(tables: StudyTables, model: SurfaceModel) -> MeasureMaps:
     """Average one measure's surfaces along each factor, and fit it against complexity."""
     scores, measure = tables.cell_scores, model.measure.name
-    over_factors = [smooth_curves(model, x) for x in model.space.names]
+    names = sorted(model.space.names, key=lambda name: name not in scores.study.x_axes)
+    over_factors = [smooth_curves(model, x) for x in names]
     asked = [x for x in scores.x_axes if x in scores.complexity_columns]
     over_complexity = []
     for column in asked or scores.complexity_columns[:MAX_COMPLEXITY_AXES]:

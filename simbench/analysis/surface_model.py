@@ -32,8 +32,8 @@ MAX_MISSING = 0.05
 #: The values along a factor, and the combinations of the others that a mean is averaged over.
 N_THRESHOLD_STEPS, N_BACKGROUND = 49, 64
 N_PLANE_STEPS, N_PLANE_BACKGROUND = 24, 16
-#: A measure that is corrected for chance has a mean of about 0 at worst, but single values below.
-BELOW_CHANCE = -0.05
+#: How far below its least value the mean of a measure that is corrected for chance may lie.
+BELOW_LEAST = 0.05
 
 
 class TooFewPointsError(InputError):
@@ -209,8 +209,8 @@ class SurfaceModel:
     def threshold(self, series: str, factor: str, level: float, at: Mapping[str, Any]) -> Estimate:
         """Return the value of a factor at which a series' mean reaches a level, with its interval.
 
-        The search starts at the end of the range where the mean is lower. An end of the interval
-        that the range does not hold is infinite.
+        The search starts at the end of the range where the mean is lower, or at the bottom of a dip
+        below the level. An end of the interval that the range does not hold is infinite.
         """
         values = np.array(self.space.along(factor, N_THRESHOLD_STEPS))
         means = self.averaged(series, pd.DataFrame({**at, factor: values}))
@@ -219,6 +219,8 @@ class SurfaceModel:
             return Estimate(np.nan)
         is_rising = means.estimate[steps[-1]] >= means.estimate[steps[0]]
         steps = steps if is_rising else steps[::-1]
+        if means.estimate[steps].min() < level <= means.estimate[steps[0]]:
+            steps = steps[means.estimate[steps].argmin() :]
         estimate = _first_reaching(means.estimate[steps, None], level)[0]
         soonest = _first_reaching(means.draws[steps] + means.margin, level)
         latest = _first_reaching(means.draws[steps] - means.margin, level)
@@ -269,7 +271,7 @@ class SurfaceModel:
 def _link(measure: Measure, y: Floats) -> Link:
     """Return the link that suits a measure's bounds."""
     if measure.corrected and measure.highest == 1:
-        return LogitLink(BELOW_CHANCE, 1)
+        return LogitLink(min(0, y.min()) - BELOW_LEAST, 1)  # Its true bound is seldom approached.
     if np.isfinite(measure.highest - measure.lowest):
         return LogitLink(measure.lowest, measure.highest)
     return LogLink(y) if measure.lowest == 0 and (y > 0).all() else Link(y)

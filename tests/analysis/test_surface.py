@@ -115,6 +115,22 @@ def test_a_threshold_averages_over_the_factors_that_are_left_out(surface):
     assert found["low"] < 100 < found["high"] < 1.5 * found["low"]
 
 
+def test_a_dip_below_the_level_is_not_passed_over():
+    means = {
+        "dip": lambda p: 0.9 - 0.6 * np.exp(-((p["noise"] - 0.8) ** 2) / 0.1) + 0.02 * p["noise"]
+    }
+    found = model_of(means, 128).threshold("dip", "noise", 0.62, {})
+    assert found.low < 0.8 + np.sqrt(0.1 * np.log(2)) < found.high
+
+
+def test_a_stability_below_chance_has_a_narrow_surface():
+    means = {"shy": lambda p: expit(6 - 12 * p["noise"])}
+    model = model_of(means, 128)
+    below = SurfaceModel(MEASURES["nogueira"], model.space, 1.14 * model.values - 0.14)
+    found = Surface(below, None).predict({"n": 100, "noise": 1.6, "kind": "a"}).iloc[0]
+    assert -0.2 < found["low"] < -0.14 < found["high"] < -0.08
+
+
 def test_sobol_indices_are_those_of_an_additive_function_with_an_interaction():
     factors = [Factor(name, (), range=Range(-1, 1)) for name in "abc"]
     space, rng = space_of(256, factors), np.random.default_rng(0)

@@ -8,7 +8,7 @@ import pytest
 
 import simbench.selectors
 from simbench.analysis.labels import Labels
-from simbench.analysis.results import tables_of
+from simbench.analysis.results import scores_of
 from simbench.config.build import build_config
 from simbench.config.command import parse_command
 from simbench.config.folders import find_options
@@ -25,7 +25,7 @@ def old_store(tmp_path):
 
 
 def test_an_old_store_gets_the_labels(old_store):
-    labels = tables_of(simbench.load_results(old_store)).labels
+    labels = scores_of(simbench.load_results(old_store)).labels
     assert labels.of("sigma") == "class overlap (sigma)"
     assert labels.of_series(["anova", "variance"]) == ["F-test", "Largest variance (control)"]
 

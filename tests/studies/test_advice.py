@@ -119,7 +119,7 @@ def test_a_plugin_and_an_axis_of_preprocessing_get_their_own_rows(results, advic
         ("data.strength=estimate", "strength"),
         ("replicates=1", "replicates"),
         ("target.recall=0.8", r"target\.recall"),
-        ("target.reproducibility=80", r"target\.reproducibility.*80"),
+        ("target.reproducibility=80", "target.*reproducibility.*80"),
         ("target.reproducibility=null", r"target\.reproducibility"),
         ("experiment=file target.accuracy=0.9", "target"),
     ],

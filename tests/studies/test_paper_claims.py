@@ -77,7 +77,7 @@ def test_the_section_names_its_paper_and_gives_verdicts_only_with_evidence(has_e
         Claim("c", "q", {"": Estimate(sum(e) / 2, *e)}, has_evidence=has_evidence) for e in ends
     ]
     section = claims_section(claims, "Doe (2020)", "About it.")
-    table, texts = section.parts[-1], [each.text for each in section.all_findings()]
+    table, texts = section.parts[-1], [each.text for each in section.findings]
     assert section.title == "The claims of Doe (2020)"
     assert texts == ["Of 3 claims by Doe (2020), 2 hold and 1 does not hold."] * has_evidence
     assert ("verdict" in table.rows) == (" to " in table.texts()[0][-1]) == has_evidence

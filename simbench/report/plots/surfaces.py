@@ -1,5 +1,7 @@
 """Figures of surfaces: smooth curves with bands, the map of the winner, and contours."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -104,7 +106,11 @@ def draw_contours(marks: Contours, canvas: Canvas) -> None:
         contours = ax.contour(grid.columns, grid.index, grid, [marks.level])
         lines = [line for line in contours.allsegs[0] if len(line)]
         contours.remove()  # Its lines could not carry a series' markers.
-        look = {"color": colour, "linestyle": (0, dashes) if dashes else "-", "marker": marker}
+        look: dict[str, Any] = {
+            "color": colour,
+            "linestyle": (0, dashes) if dashes else "-",
+            "marker": marker,
+        }
         for line in lines:
             every = (min(number, len(line) - 1), 8)
             canvas.own(

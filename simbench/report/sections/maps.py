@@ -233,7 +233,9 @@ def threshold_in_words(threshold: Estimate, span: Range) -> str:
     if math.isnan(threshold.value):
         return "not reached"
     if math.isclose(threshold.value, span.low) or math.isclose(threshold.value, span.high):
-        return "reached throughout"
+        least_hopeful = max(threshold.low, threshold.high, key=lambda e: abs(e - threshold.value))
+        is_sure = math.isclose(least_hopeful, threshold.value)
+        return "reached throughout" + ("" if is_sure else f" (or at {number(least_hopeful)})")
     return f"{number(threshold.value)} ({number(threshold.low)} to {number(threshold.high)})"
 
 
