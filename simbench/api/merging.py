@@ -9,11 +9,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from simbench.analysis.columns import difficulty_columns
 from simbench.analysis.results import Results
 from simbench.analysis.study_tables import StudyTables
 from simbench.api.running import store_path
+from simbench.config.build import with_known_plot_axes
 from simbench.config.command import saved_jobs
+from simbench.config.grid.stored_designs import (
+    check_same_precision,
+    on_one_design,
+    with_equal_replicates,
+)
 from simbench.config.grid.union import unite_stored
 from simbench.config.overrides import as_list
 from simbench.errors import InputError, SimbenchWarning
@@ -24,7 +29,7 @@ from simbench.report.render.folder import prepare_output
 from simbench.store.database import FILE_NAME, Store
 from simbench.store.merging import copy_store
 from simbench.store.records import WorkResult
-from simbench.study.design import Design, declare_design, declared_axes
+from simbench.study.design import declare_design, declared_axes
 from simbench.study.model import Study
 from simbench.study.tasks import all_descriptions, all_tasks
 
@@ -91,6 +96,8 @@ def _united(studies: list[Study], command: str) -> Study:
     """Return one study of all cells."""
     _check_same_rules(studies)
     _check_same_meanings(studies)
+    check_same_precision(studies)
+    studies = on_one_design(studies)
     first = studies[0]
 
     def union(field: str) -> tuple[Any, ...]:
@@ -122,7 +129,14 @@ def _united(studies: list[Study], command: str) -> Study:
     )
     united = declare_design(united, chain.from_iterable(map(declared_axes, studies)))
     united = _with_plot_axes(united, studies)
-    for note in _left_out(united, studies):
+    notes = list(_left_out(united, studies))
+    if united.precision and (cells := with_equal_replicates(united.cells)) != united.cells:
+        united = replace(united, cells=cells)
+        notes.append(
+            "With a precision, all selectors on a dataset get the same replicates, and some have "
+            "stopped earlier. To run the rest: simbench rerun DIR, on the merged folder."
+        )
+    for note in notes:
         warnings.warn(note, SimbenchWarning, stacklevel=1)
     return united
 
@@ -193,18 +207,14 @@ def _with_plot_axes(united: Study, studies: list[Study]) -> Study:
 
     An experiment's axis may have had one level in each input, and so stand in their configs alone.
     """
-    design = Design(united)
-    factors = [*design.factors, *design.varied_selector_axes]
     jobs = saved_jobs(united.config)
     x_axes = [axis for study in studies for axis in study.x_axes]
     x_axes += [axis for job in jobs for axis in as_list(job.get("x_axis"))]
     heatmaps = [study.heatmap_axes for study in studies]
     heatmaps += [tuple(as_list(job.get("heatmap"))) for job in jobs]
-    choices = [*factors, *difficulty_columns(united)]
-    return replace(
-        united,
-        x_axes=tuple(axis for axis in dict.fromkeys(x_axes) if axis in choices),
-        heatmap_axes=next((axes for axes in heatmaps if axes and set(axes) <= set(factors)), ()),
+    heatmap = next((axes for axes in heatmaps if len(axes) == 2), ())
+    return with_known_plot_axes(
+        replace(united, x_axes=tuple(x_axes), heatmap_axes=heatmap), typed=frozenset()
     )
 
 

@@ -22,6 +22,7 @@ from simbench.config.command import (
 )
 from simbench.config.compose import Composer, HydraJob, files_of
 from simbench.config.grid.sources import READER_KEYS
+from simbench.config.grid.stored_designs import points_per_seed
 from simbench.config.grid.stored_files import first_target
 from simbench.config.overrides import as_list
 from simbench.config.size_limits import children_of
@@ -54,9 +55,11 @@ def command_again(then: StudyTables, words: Sequence[str], text: str) -> Command
             "runs. Rerun the studies that were merged, and merge them again."
         )
     local = _LOCAL | {"output": str(folder).replace("${", "\\${")}
+    saved = saved_primaries(study.config, study.name)
+    if study.sampling and len(as_list([each.body["design"] for each in saved])) > 1:  # A merge.
+        local["design"] = {"method": study.sampling.method, "n": points_per_seed(study)}
     primaries = [
-        replace(each, body=_as_the_study_has_it(each.body, study) | local)
-        for each in saved_primaries(study.config, study.name)
+        replace(each, body=_as_the_study_has_it(each.body, study) | local) for each in saved
     ]
     return replace(based_on(command, primaries), text=text, plugin_dirs=study.plugin_dirs)
 

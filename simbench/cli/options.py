@@ -18,6 +18,7 @@ from simbench.cli.terminal import print_table
 from simbench.config.command import Primary, parse_command
 from simbench.config.folders import find_options, summary_of
 from simbench.config.groups import initialized_hydra, search_path_override
+from simbench.config.overrides import is_sweep
 from simbench.config.size_limits import children_of
 from simbench.errors import InputError
 from simbench.hydra_internals import current_config_loader
@@ -98,7 +99,9 @@ def _completions(loader: ConfigLoader, line: str) -> list[str]:
     if key and re.match(r"[./\\]|[A-Za-z]:[/\\]", value):
         return sorted(f"{key}={path}" for path in CompletionPlugin.complete_files(value))
     command = parse_command(words)
-    overrides = [search_path_override(command.config_dirs), *command.overrides, *command.hydra]
+    # Hydra composes one config, which can hold no range and no list of options.
+    single = [word for word in command.overrides if not is_sweep(word)]
+    overrides = [search_path_override(command.config_dirs), *single, *command.hydra]
     found = _group_completions(loader, word, overrides)
     if not (key and found):
         mode = RunMode.MULTIRUN if command.multirun else RunMode.RUN

@@ -105,6 +105,8 @@ def debug(words: list[str]) -> int:
     if isinstance(item, FitItem):
         task, cell = item.task, item.task.cell
         place = f"replicate {task.replicate}, resample {task.resample}, seed {task.seed}"
+        if cell.point is not None:
+            place = f"point {cell.point}, {place}"
         what = f"{cell.selector.name} ({place}) on"
     else:
         cell, what = item.cell, "the description of"

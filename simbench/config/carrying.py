@@ -14,7 +14,7 @@ from typing import Any
 
 from omegaconf import DictConfig, OmegaConf
 
-from simbench.config.command import ALL_KEYS, Primary, is_whole, leaves
+from simbench.config.command import ALL_KEYS, Primary, dotted_settings, is_whole
 
 #: These say which option a section is, so the choice of another replaces them.
 _NAMING_KEYS = {
@@ -72,7 +72,7 @@ class Carrier:
         old, new = primary.body.get(group), OmegaConf.to_container(config[group])
         if not isinstance(old, dict) or not isinstance(new, dict):
             return
-        for key, value in leaves(old, group):
+        for key, value in dotted_settings(old, group):
             name, is_users = key.split(".")[1], _is_set_by_user(primary, key)
             if name in _NAMING_KEYS[group]:
                 continue
@@ -86,7 +86,7 @@ class Carrier:
     def _note_absent_selectors(self, primary: Primary, config: DictConfig) -> Iterator[str]:
         """Note and yield the user's settings of the selectors that are no longer run."""
         for name, node in _selectors_of(primary).items():
-            for key, value in leaves(node, f"selectors.{name}"):
+            for key, value in dotted_settings(node, f"selectors.{name}"):
                 if name in config.selectors:
                     self._kept.add(key)
                 elif _is_set_by_user(primary, key):

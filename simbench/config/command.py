@@ -82,11 +82,11 @@ def is_whole(key: str, value: Any) -> bool:
     return _DEFINING.get(key) in value
 
 
-def leaves(section: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+def dotted_settings(section: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
     """Yield a section's values by their dotted keys. A node or a range counts as one value."""
     for name, value in section.items():
         if isinstance(value, dict) and value and "_target_" not in value and not is_range(value):
-            yield from leaves(value, f"{prefix}.{name}")
+            yield from dotted_settings(value, f"{prefix}.{name}")
         else:
             yield f"{prefix}.{name}", value
 
@@ -129,7 +129,7 @@ def _user_primary(body: dict[str, Any], path: Path) -> Primary:
         if is_whole(group, section := body.get(group)):
             typed.add(f"{group}.{ALL_KEYS}")
         elif isinstance(section, dict):
-            typed.update(key for key, _ in leaves(section, group))
+            typed.update(key for key, _ in dotted_settings(section, group))
     return Primary(
         body,
         groups=tuple(f"{group}={option}" for group, option in groups.items() if option is not None),

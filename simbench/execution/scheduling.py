@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from simbench.execution.work import FitItem, WorkItem, key_of
 from simbench.store.records import WorkResult
+from simbench.study.model import Cell
 
 LEAST_SECONDS = 1e-6  # Where items are not timed, as under a launcher, all count alike.
 SORTED_TAIL = 200  # The last items of a plan, which are run longest first.
@@ -17,13 +18,20 @@ class Kind(NamedTuple):
 
     #: Empty for the description of a dataset.
     selector: str
-    shape: tuple[int, int]
+    #: In a sampled design, where each point has another, it is rounded up to powers of two.
+    shape: tuple[int, ...]
 
 
 def kind_of(item: WorkItem) -> Kind:
-    if isinstance(item, FitItem):
-        return Kind(item.task.cell.selector.key, item.task.cell.source.shape)
-    return Kind("", item.cell.source.shape)
+    cell = _cell_of(item)
+    shape: tuple[int, ...] = cell.source.shape
+    if cell.point is not None:
+        shape = tuple(2 ** int(size - 1).bit_length() for size in shape)
+    return Kind(cell.selector.key if isinstance(item, FitItem) else "", shape)
+
+
+def _cell_of(item: WorkItem) -> Cell:
+    return item.task.cell if isinstance(item, FitItem) else item.cell
 
 
 class Costs:
@@ -80,7 +88,7 @@ class ChunkQueue:
     def __init__(self, items: list[WorkItem], seconds: float) -> None:
         self._items = deque(items)
         self._seconds = seconds
-        self._cell_costs: dict[str, float] = {}
+        self._cell_costs: dict[str | Kind, float] = {}
         self._kind_costs = Costs()
         self._lock = threading.Lock()
 
@@ -111,5 +119,9 @@ class ChunkQueue:
             self._kind_costs.learn(kind_of(item), seconds)
 
 
-def _cell_key(item: WorkItem) -> str:
-    return item.task.cell.key if isinstance(item, FitItem) else item.cell.data_key
+def _cell_key(item: WorkItem) -> str | Kind:
+    """Return what an item's cost is learnt under. A point's few items would teach nothing."""
+    cell = _cell_of(item)
+    if cell.point is not None:
+        return kind_of(item)
+    return cell.key if isinstance(item, FitItem) else cell.data_key

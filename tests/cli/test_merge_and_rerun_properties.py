@@ -24,7 +24,6 @@ STUDIES = {
     f"data=linear {SIZE} data.outcome=classes": {"data.snr": (2, 0.5), "data.n_features": (12, 9)},
     f"{FILE} replicates=1": {
         "data.path": ("../x.csv", "../other/x.csv"),
-        "data.label": ("status", "arm"),
         "shuffles.n": (1, 2),
     },
 }
@@ -42,15 +41,22 @@ SHARED_AXES = {
     "resampling.n": (2, 4),
     "resampling": ("bootstrap", "subsample"),
 }
+SAMPLED = (
+    "data=linear data.outcome=classes data.n_relevant=3 data.n_samples=30 replicates=1 design.n=4 "
+    "data.snr=interval(1,4) data.n_features=int(interval(3,9)) data.correlation=[0,0.5]"
+)
+#: One command deals the other settings among the points, and a merge refuses them.
+SAMPLED_AXES = ["first_replicate", "seed", "k", "selectors", "selectors.relieff.n_neighbors"]
+PRECISE = f"data=two_classes {SIZE} selectors=anova classifier=none precision=0.15 replicates=25"
 SCHEMES = ["bootstrap", "disjoint", "kfold"]
 
 
 @st.composite
 def split_studies(draw):
     """Return a command, a setting, and the two values by which it is split."""
-    study, scheme = draw(st.sampled_from(list(STUDIES))), draw(st.sampled_from(SCHEMES))
-    axes = STUDIES[study] | SHARED_AXES
-    key = draw(st.sampled_from(list(axes)))
+    study, scheme = draw(st.sampled_from([*STUDIES, SAMPLED])), draw(st.sampled_from(SCHEMES))
+    axes = STUDIES.get(study, {}) | SHARED_AXES
+    key = draw(st.sampled_from(SAMPLED_AXES if study == SAMPLED else list(axes)))
     return f"{study} resampling={scheme} resampling.n=2", key, draw(st.permutations(axes[key]))
 
 
@@ -61,8 +67,7 @@ def new_folder(tmp_path_factory):
     (root / "other").mkdir()
     for seed, name in enumerate(["x.csv", "other/x.csv"]):
         table = pd.DataFrame(np.random.default_rng(seed).normal(size=(24, 10))).add_prefix("g")
-        labels = {"status": np.repeat(["ill", "well"], 12), "arm": np.tile(["new", "old"], 12)}
-        table.assign(**labels).to_csv(root / name, index=False)
+        table.assign(status=np.repeat(["ill", "well"], 12)).to_csv(root / name, index=False)
     return lambda: tmp_path_factory.mktemp("split")
 
 
@@ -72,6 +77,7 @@ def run(line):
 
 def assert_same_study(first, second):
     one, other = (tables_of(load_results(folder)) for folder in (first, second))
+    assert one.study.sampling == other.study.sampling
     assert sorted(one.design.factors) == sorted(other.design.factors)
     for name in PUBLIC_TABLES:
         tables = (
@@ -80,10 +86,12 @@ def assert_same_study(first, second):
         pd.testing.assert_frame_equal(*tables, check_like=True)
 
 
-@settings(max_examples=5)
+@settings(max_examples=4)
 @given(split_studies())
-@example((f"{FILE} replicates=1 resampling.n=2", "data.label", ["status", "arm"]))
 @example((f"{FILE} replicates=1 resampling.n=2", "shuffles.n", [1, 2]))
+@example((SAMPLED, "seed", [1, 0]))
+@example((PRECISE, "data.shift", [0.5, 3]))
+@example((SAMPLED, "k", [2, 6]))
 @example((f"data=two_classes {SIZE}", "classifier", ["none", "knn"]))
 def test_a_merge_equals_the_one_command_and_a_rerun_equals_both(new_folder, case):
     study, key, values = case
@@ -97,3 +105,56 @@ def test_a_merge_equals_the_one_command_and_a_rerun_equals_both(new_folder, case
         for folder in ("both", "merged"):
             run(f"rerun {folder} output={folder}_again workers=0")
             assert_same_study(f"{folder}_again", folder)
+
+
+@pytest.mark.parametrize("method", ["sobol", "random"])
+def test_a_design_merged_with_more_of_its_points_equals_the_larger(new_folder, method):
+    with chdir(new_folder()):
+        for n in (3, 6):
+            run(f"{COMMON} {SAMPLED} classifier=none design={method} design.n={n} output=n{n}")
+        run("merge n3 n6 output=merged report=false")
+        run("rerun merged output=again workers=0")
+        assert_same_study("merged", "n6")
+        assert_same_study("again", "n6")
+
+
+def test_designs_that_make_no_one_design_are_refused(new_folder, capsys):
+    causes = {
+        "data.snr=interval(1,5)": "snr",
+        "design=random": "design=random",
+        "design.n=5": "design.n=5",
+        "data.n_samples=40": "seed",
+        "data.snr=2 data.n_features=9 design=grid": "grid",
+    }
+    line = f"{COMMON} {SAMPLED} classifier=none design=lhs"
+    with chdir(new_folder()):
+        run(f"{line} output=a")
+        for words, cause in causes.items():
+            base = line.replace("design.n=4", "") if "grid" in words else line
+            run(f"{base} {words} output=b")
+            capsys.readouterr()
+            assert main(["merge", "a", "b", "output=c"]) == 2
+            assert cause in capsys.readouterr().err
+
+
+def test_selectors_that_stopped_apart_are_brought_level_by_a_rerun(new_folder, capsys):
+    line = f"{COMMON} {PRECISE} data.shift=3 precision=0.08 replicates=40"
+    with chdir(new_folder()):
+        for name in ("anova", "random"):
+            run(f"{line} selectors={name} output={name}")
+        run(f"{line} selectors=[anova,random] output=both")
+        run("merge anova random output=merged report=false")
+        summary = load_results("merged").summary
+        assert (summary["n_runs"] + summary["n_missing_runs"]).nunique() == 1
+        assert summary["n_missing_runs"].gt(0).tolist() == [True, False]
+        run("rerun merged workers=0")
+        assert_same_study("merged", "both")
+
+        for words, cause in {
+            "precision=null": "precision=0.08",
+            "first_replicate=50": "first",
+        }.items():
+            run(f"{line} {words} output=other")
+            capsys.readouterr()
+            assert main(["merge", "other", "anova", "output=c"]) == 2
+            assert cause in capsys.readouterr().err

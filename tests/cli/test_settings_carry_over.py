@@ -53,7 +53,7 @@ def test_a_rerun_under_other_options_equals_the_first_command_with_them(ok):
             "title": again[0]["title"]
         }
 
-    out, err = ok("rerun a selectors=anova data=xor resampling=none classifier=knn workers=0")
+    _, err = ok("rerun a selectors=anova data=xor resampling=none classifier=knn workers=0")
     for key in ("n_neighbors=2", "data.shift=2", "resampling.n=2", "classifier.C=0.5"):
         assert err.count(key) == 1
     assert "n_samples" not in err
@@ -88,6 +88,20 @@ def test_a_config_file_keeps_what_applies_and_names_the_rest(ok, text):
     assert job["resampling"] == {"method": "bootstrap", "n": 7, "stratified": True}
     named = [key in err for key in ("data.sigma", "fraction", "max_depth", "n_neighbors")]
     assert named == [True, True, True, False]
+
+
+def test_a_range_is_kept_under_another_generator(ok):
+    Path("mine.yaml").write_text("data: {n_samples: {low: 20, high: 40}}\ndesign: {n: 9}")
+    (job,), err = jobs(ok, "-cn mine data=xor design=lhs")
+    assert (job["data"]["n_samples"]["high"], job["design"]["n"], err) == (40, 9, "")
+
+
+def test_another_reading_of_one_file_becomes_an_axis(ok, expression_file):
+    pd.read_csv(expression_file).assign(arm=["new", "old"] * 20).to_csv("x.csv", index=False)
+    for label, selector in (("status", "anova"), ("arm", "random")):
+        ok(f"{FILE} data.path=x.csv data.label={label} selectors={selector} output={label}")
+    ok("merge status arm output=c report=false")
+    assert summary("c")["label"].tolist() == ["status", "arm"]
 
 
 def test_a_config_file_wins_over_its_experiment_s_selector_settings(ok):

@@ -210,10 +210,11 @@ def _with_telling_settings(cells: list[Cell]) -> list[Cell]:
 def _numbered_if_alike(cells: list[Cell]) -> list[Cell]:
     """Add a column that numbers the cells which no setting tells apart.
 
-    That is `SELECTOR.version` after an edit to a plug-in selector, and `variant` after one to the
-    data, its reference or the classifier. Selectors are compared only within one variant.
+    That is `SELECTOR.version` after an edit to a plug-in selector or a correction of ours, and
+    `variant` after one to the data, its reference or the classifier. Selectors are compared only
+    within one variant.
     """
-    edited = _differ_within(cells, _place, lambda cell: cell.selector.key)
+    edited = _differ_within(cells, _place, lambda cell: (cell.selector.key, cell.corrections))
     has_variants = _differ_within(cells, _place, _variant) or any(
         _differ_within([cell for cell in cells if part(cell)], _place_of_data, part)
         for part in _PARTS_OF_VARIANT
@@ -229,7 +230,7 @@ def _with_version_columns(cells: list[Cell], edited: set[str]) -> list[Cell]:
         cells,
         lambda cell: f"{cell.selector.name}.version" if cell.selector.name in edited else None,
         lambda cell: cell.selector.name,
-        lambda cell: (cell.selector.node["_target_"], cell.selector.version),
+        lambda cell: (cell.selector.node["_target_"], cell.selector.version, cell.corrections),
     )
 
 
