@@ -11,6 +11,8 @@ class Term(NamedTuple):
     meaning: str = ""
     #: As in "Guyon et al. (2002)"; report/references.yaml has each in full.
     source: str = ""
+    #: Where the form for a continuous or survival outcome has another source than that for classes.
+    response_source: str = ""
 
 
 def quoted(text: str) -> str:

@@ -13,6 +13,7 @@ from simbench.analysis.scores import Scores
 from simbench.analysis.summary import CONDITIONAL, OVER_REPLICATES
 from simbench.data import read_dataset
 from simbench.data.traits import traits_of
+from simbench.outcomes import CLASSES, Outcome
 from simbench.paths import CONF
 from simbench.phrases import Term, counted, joined
 from simbench.preprocessing.steps import Preprocessing
@@ -114,8 +115,11 @@ def _within_brackets(citation: str) -> str:
     return citation.replace(" (", ", ").removesuffix(")")
 
 
-def _cited(term: Term) -> str:
-    return f"{term.label} ({_within_brackets(term.source)})" if term.source else term.label
+def _cited(term: Term, outcomes: Iterable[Outcome] = (CLASSES,)) -> str:
+    """Return a term's label, with the source of each form that these outcomes take."""
+    forms = (term.source if each.has_classes else term.response_source for each in outcomes)
+    sources = "; ".join(sorted({_within_brackets(form or term.source) for form in forms}))
+    return f"{term.label} ({sources})" if sources else term.label
 
 
 def _either(words: Iterable[str]) -> str:
@@ -185,7 +189,7 @@ def _simulated_data(scores: Scores) -> Iterator[str]:
     terms = [each.term or Term(f"our own generator {target}") for target, each in traits.items()]
     generators = joined(term.label for term in terms)
     yield f"We simulated each dataset {_repeats(cells)}, from {generators}{_truth(scores)}."
-    for label, meaning, _ in terms:
+    for label, meaning, *_ in terms:
         if meaning:
             yield f"In {label}, {_clause(meaning)}." if len(terms) > 1 else f"{meaning}."
     yield from _outcomes(cells)
@@ -400,7 +404,8 @@ def _selectors(scores: Scores) -> Iterator[str]:
     )
     for name, term in labels.selectors.items():
         # The meanings of ours begin with a verb, and that of a plug-in with a noun.
-        yield f"{_cited(term)} {'is ' if labels.is_plugin(name) else ''}{_clause(term.meaning)}."
+        cited = _cited(term, {cell.source.outcome for cell in scores.study.cells})
+        yield f"{cited} {'is ' if labels.is_plugin(name) else ''}{_clause(term.meaning)}."
     on_survival = design.cells[[cell.source.outcome.has_events for cell in scores.study.cells]]
     by_residuals = [
         labels.series(row.selector)

@@ -62,7 +62,8 @@ class MutualInfoSelector(TakesResponse):
         term=Term(
             "Mutual information",
             "Scores each feature alone, by any kind of dependence on the outcome",
-            "Kraskov et al. (2004)",
+            "Ross (2014)",
+            response_source="Kraskov et al. (2004)",
         ),
     )
 

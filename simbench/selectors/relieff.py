@@ -50,6 +50,7 @@ class ReliefFSelector(TakesResponse):
             "ReliefF",
             "Favours features in which nearby samples with different outcomes differ",
             "Kononenko (1994)",
+            response_source="Robnik-Šikonja and Kononenko (1997)",
         ),
     )
 
