@@ -28,6 +28,9 @@ GENERAL_AXES = {
     "n_features": Term("number of features"),
     "n_relevant": Term("number of relevant features"),
     "n_classes": Term("number of classes"),
+    "imbalance_ratio": Term(
+        "imbalance ratio", "The size of the largest class over that of the smallest"
+    ),
     "problem": Term("dataset"),
     "series": Term("selector"),
     "root_seed": Term("root seed"),

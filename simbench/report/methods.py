@@ -9,6 +9,7 @@ import yaml
 
 from simbench.analysis.datasets import RealDataset, StudyRecord
 from simbench.analysis.labels import Labels, capitalised, is_switch, levels_of
+from simbench.analysis.precision import precision_in_words
 from simbench.analysis.scores import Scores
 from simbench.analysis.summary import CONDITIONAL, OVER_REPLICATES
 from simbench.data import read_dataset
@@ -203,8 +204,9 @@ def _outcomes(cells: list[Cell]) -> Iterator[str]:
 
 
 def _repeats(cells: list[Cell]) -> str:
-    n_replicates = max(cell.replicates for cell in cells)
-    return f"in {n_replicates:,} independent replicates" if n_replicates > 1 else "once"
+    least, most = min(cell.replicates for cell in cells), max(cell.replicates for cell in cells)
+    count = f"{most:,}" if least == most else f"{least:,} to {most:,}"
+    return f"in {count} independent replicates" if most > 1 else "once"
 
 
 def _truth(scores: Scores) -> str:
@@ -502,6 +504,8 @@ def _intervals(scores: Scores) -> Iterator[str]:
     study, kinds = scores.study, set(scores.main["intervals"])
     if study.summary is not None:
         return
+    if study.precision:
+        yield precision_in_words(study)
     if study.sampling is not None:
         yield "In means and comparisons over the whole design, each point counts as a replicate."
     if OVER_REPLICATES in kinds and study.intervals == "t":

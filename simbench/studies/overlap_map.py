@@ -12,19 +12,17 @@ from simbench.analysis.study_tables import StudyTables
 from simbench.analysis.surface_model import SurfaceModel, TooFewPointsError
 from simbench.phrases import joined
 from simbench.report.content import Finding, Priority, Section, SeriesName, Table
-from simbench.report.sections.maps import SURFACES, threshold_in_words
+from simbench.report.sections.maps import SURFACES, is_at_an_end, threshold_in_words
 from simbench.stats.estimate import Estimate
-from simbench.stats.intervals import t_estimate
+from simbench.stats.intervals import t_interval
 from simbench.study.model import Range
 
 N4_COLUMNS = ("N4_relevant", "N4")
-#: N4 alone is enough if it is shown to explain at most this much less of the variance.
-TOLERATED_LOSS = 0.05
 METHODS = (
-    f"A selector broke down where its mean recall fell to {RECALL_LEVEL:g}. To test N4, we "
-    "predicted each point's recall from the other points, by a surface over N4 alone and by one "
-    "over the factors, and compared the squared errors by paired t intervals with Bonferroni's "
-    "correction over the selectors."
+    f"A selector broke down where its mean recall fell to {RECALL_LEVEL:g}. To test whether N4 "
+    "alone predicts recall, we fitted recall over N4, and compared what this leaves unexplained "
+    "between the upper and the lower half of each other factor than sigma, by t intervals with "
+    "Bonferroni's correction over the selectors and the factors."
 )
 
 
@@ -40,26 +38,21 @@ class Breakdowns:
 
 @dataclass(frozen=True)
 class N4Test:
-    """The shares of one selector's variance in recall that two surfaces explain."""
+    """How well one kind of N4 predicts one selector's recall, and what it misses."""
 
     column: str
     series: str
+    #: The shares of the variance that N4 alone and the factors explain, on points left out.
     by_n4: float
     by_factors: float
-    #: How much more the factors explain.
-    loss: Estimate
+    #: The factor that matters most at equal N4, and the recall in its upper half less the lower's.
+    factor: str
+    gap: Estimate
 
     @property
-    def verdict(self) -> str:
-        """Whether N4 alone predicts about as well as the factors."""
-        if self.loss.high < TOLERATED_LOSS:
-            return "enough"
-        return "not enough" if self.is_worse else "unclear"
-
-    @property
-    def is_worse(self) -> bool:
-        """Whether N4 alone is shown to lose more than is tolerated."""
-        return bool(self.loss.low > TOLERATED_LOSS)
+    def is_refuted(self) -> bool:
+        """Whether recall is shown to differ among datasets of equal N4."""
+        return bool(self.gap.low * self.gap.high > 0)
 
 
 def breakdown(results: Results) -> Section | None:
@@ -94,19 +87,29 @@ def _breakdowns(model: SurfaceModel, axis: str) -> Breakdowns:
 
 
 def _n4_tests(tables: StudyTables, model: SurfaceModel, column: str) -> list[N4Test]:
-    """Compare the errors of both surfaces on the points that they did not see."""
+    """Test for each selector whether other factors explain what a fit over N4 leaves."""
     by_n4 = complexity_model(tables, model, column)
     if by_n4 is None:
         return []
-    tests = []
+    factors = [name for name in model.space.ranges if name != "sigma"]
+    n_tests, tests = len(factors) * len(by_n4.competitors), []
     for series in by_n4.competitors:
-        errors = pd.concat([by_n4.left_out_errors(series), model.left_out_errors(series)], axis=1)
-        variance = model.values[series].var(ddof=0)
-        if variance > 0:
-            alone, of_factors = (errors.dropna().to_numpy() ** 2 / variance).T
-            loss = t_estimate(alone - of_factors, 0.0, len(model.competitors))
-            tests.append(N4Test(column, series, 1 - alone.mean(), 1 - of_factors.mean(), loss))
+        errors = by_n4.left_out_errors(series)
+        points = model.space.possible.loc[errors.index]
+        gaps = {name: gap_between_halves(errors, points[name], n_tests) for name in factors}
+        factor = max(gaps, key=lambda name: abs(gaps[name].value))
+        alone, of_all = (each.quality.set_index("selector")["cv_r2"] for each in (by_n4, model))
+        tests.append(N4Test(column, series, alone[series], of_all[series], factor, gaps[factor]))
     return tests
+
+
+def gap_between_halves(values: pd.Series, factor: pd.Series, n_tests: int) -> Estimate:
+    """Return the mean of some values in a factor's upper half, less that in its lower half."""
+    is_upper = factor > factor.median()
+    upper, lower = values[is_upper], values[~is_upper]
+    # A selector that always scores the same has no error, and rounding must not pass for a gap.
+    error = max(np.hypot(upper.sem(), lower.sem()), 1 / len(values))
+    return t_interval(upper.mean() - lower.mean(), error, min(len(upper), len(lower)) - 1, n_tests)
 
 
 def _section(labels: Labels, breakdowns: list[Breakdowns], tests: list[N4Test]) -> Section:
@@ -141,7 +144,7 @@ def _breakdown_in_words(labels: Labels, found: Breakdowns) -> str:
     """Give each selector's threshold on average, the most robust first."""
     values = pd.Series({name: each.value for name, each in found.thresholds[None].items()})
     values = values.sort_values(ascending=False, kind="stable")
-    is_throughout = np.isclose(values, found.range.high) | np.isclose(values, found.range.low)
+    is_throughout = values.map(lambda value: is_at_an_end(value, found.range))
     crossing = values[values.notna() & ~is_throughout]
     sentences = []
     if len(crossing):
@@ -164,19 +167,21 @@ def _tests_table(labels: Labels, tests: list[N4Test]) -> Table:
         {
             "predictor": labels.of(each.column),
             "selector": SeriesName(each.series, labels.series(each.series)),
-            "explained by it alone": each.by_n4,
-            "by the factors": each.by_factors,
-            "difference": each.loss,
-            "alone it is": each.verdict,
+            "variance that it explains": max(0.0, each.by_n4),
+            "that the factors explain": max(0.0, each.by_factors),
+            "what it misses most": labels.of(each.factor),
+            "gap at equal N4": each.gap,
+            "N4 alone": "is not enough" if each.is_refuted else "may be enough",
         }
         for each in tests
     )
     caption = (
-        "The share of the variance of recall that is explained, on points left out of the fit. N4 "
-        f"alone is enough if its interval shows a loss below {TOLERATED_LOSS:.0%}, and not enough "
-        "if it shows a greater one."
+        "Whether N4 alone predicts recall. The shares of variance are on points left out of the "
+        "fit. The gap is the recall in the upper half of a factor's values less that in the lower "
+        "half, at equal N4; for each kind of N4, the 95% intervals hold together."
     )
-    return Table("n4_alone", caption, rows, formats=dict.fromkeys(rows.columns[2:5], ".0%"))
+    formats = dict.fromkeys(rows.columns[2:4], ".0%") | {"gap at equal N4": "+.2f"}
+    return Table("n4_alone", caption, rows, formats=formats)
 
 
 def _tests_in_words(labels: Labels, tests: list[N4Test]) -> str:
@@ -185,8 +190,15 @@ def _tests_in_words(labels: Labels, tests: list[N4Test]) -> str:
     def span(shares: list[float]) -> str:
         return " to ".join(dict.fromkeys(f"{max(0, v):.0%}" for v in (min(shares), max(shares))))
 
+    refuted = [each for each in tests if each.is_refuted]
+    verdict = "may be enough to predict recall: no other factor is shown to matter at equal N4"
+    if refuted:
+        missed = joined(dict.fromkeys(labels.of(each.factor) for each in refuted))
+        verdict = (
+            f"does not predict recall alone: at equal N4, that of {len(refuted)} of the "
+            f"{len(tests)} selectors still changes with {missed}"
+        )
     return (
-        f"{labels.of(tests[0].column)} alone explains {span([t.by_n4 for t in tests])} of the "
-        f"variance of recall, and the factors {span([t.by_factors for t in tests])}. It is shown "
-        f"to be not enough for {sum(t.is_worse for t in tests)} of the {len(tests)} selectors."
+        f"{labels.of(tests[0].column)} {verdict}. It explains {span([t.by_n4 for t in tests])} of "
+        f"the variance, and the factors {span([t.by_factors for t in tests])}."
     )

@@ -120,7 +120,7 @@ def test_a_dip_below_the_level_is_not_passed_over():
         "dip": lambda p: 0.9 - 0.6 * np.exp(-((p["noise"] - 0.8) ** 2) / 0.1) + 0.02 * p["noise"]
     }
     found = model_of(means, 128).threshold("dip", "noise", 0.62, {})
-    assert found.low < 0.8 + np.sqrt(0.1 * np.log(2)) < found.high
+    assert abs(found.value - 0.8) == pytest.approx(np.sqrt(0.1 * np.log(2)), abs=0.06)
 
 
 def test_a_stability_below_chance_has_a_narrow_surface():

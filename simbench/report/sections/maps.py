@@ -138,12 +138,23 @@ def _who_wins(labels: Labels, measure: str, regions: list[Region]) -> str:
         value, low, high = largest.lead
         lead = Estimate(abs(value), *sorted([abs(low), abs(high)])).show()
         sentences.append(f"{labels.series(leader)} wins {where}, by {lead}{more}.")
-    tied = sum(each.share for each in regions if each.level_with)
-    if not won:
-        sentences.append("No selector is shown to be ahead of all others in any region.")
-    elif tied:
-        sentences.append(f"The other {tied:.0%} of the design is tied.")
-    return f"By {labels.of(measure)}: {' '.join(sentences)}"
+    if tied := [each for each in regions if each.level_with]:
+        sentences.append(_where_tied(labels, tied, is_everywhere=not won))
+    return f"By {labels.of(measure)}, {' '.join(sentences)}"
+
+
+def _where_tied(labels: Labels, tied: list[Region], *, is_everywhere: bool) -> str:
+    """Give the share of the tied regions, and the selectors that are among the best in all."""
+    best = [[each.leader, *each.level_with] for each in tied]
+    always = labels.of_series(name for name in best[0] if all(name in each for each in best))
+    text = f"The other {sum(each.share for each in tied):.0%} of the design is tied"
+    if is_everywhere:
+        text = "no selector is shown to be ahead of all others in any region"
+    if not always:
+        return f"{text}."
+    return (
+        f"{text}; {joined(always)} {'is' if len(always) == 1 else 'are'} among the best throughout."
+    )
 
 
 def recovery_maps_section(found: Maps) -> Section:
@@ -222,20 +233,27 @@ def _contour_chart(scores: Scores, measure: str, plane: Plane) -> Chart:
     return Chart(f"{measure}_contours", caption, [Panel("", marks)])
 
 
+def is_at_an_end(threshold: float, span: Range) -> bool:
+    """Return whether a threshold is an end of its range, so that the level holds throughout."""
+    return math.isclose(threshold, span.low) or math.isclose(threshold, span.high)
+
+
 def threshold_in_words(threshold: Estimate, span: Range) -> str:
     """Return a threshold with its interval, or say that the range has none."""
 
     def number(value: float) -> str:
-        if math.isinf(value):
-            return f"over {span.high:g}" if value > 0 else f"under {span.low:g}"
-        return f"{value:,.0f}" if span.is_integer or abs(value) >= 1000 else f"{value:.3g}"
+        inside = min(max(value, span.low), span.high)
+        text = f"{inside:,.0f}" if span.is_integer or abs(inside) >= 1000 else f"{inside:.3g}"
+        if math.isclose(inside, span.high):
+            return f"{text} or more"
+        return f"{text} or less" if math.isclose(inside, span.low) else text
 
     if math.isnan(threshold.value):
         return "not reached"
-    if math.isclose(threshold.value, span.low) or math.isclose(threshold.value, span.high):
+    if is_at_an_end(threshold.value, span):
         least_hopeful = max(threshold.low, threshold.high, key=lambda e: abs(e - threshold.value))
         is_sure = math.isclose(least_hopeful, threshold.value)
-        return "reached throughout" + ("" if is_sure else f" (or at {number(least_hopeful)})")
+        return "reached throughout" + ("" if is_sure else f" (at worst {number(least_hopeful)})")
     return f"{number(threshold.value)} ({number(threshold.low)} to {number(threshold.high)})"
 
 
@@ -257,7 +275,7 @@ def _reach(scores: Scores, found: Thresholds) -> str:
     """Give the span of the thresholds, and name the selectors that have none."""
     labels, span = scores.labels, found.range
     values = pd.Series({name: each.value for name, each in found.by_series.items()})
-    is_at_end = values.map(lambda v: math.isclose(v, span.low) or math.isclose(v, span.high))
+    is_at_end = values.map(lambda value: is_at_an_end(value, span))
     crossing = values[values.notna() & ~is_at_end].sort_values(kind="stable")
     ends = [
         f"{threshold_in_words(found.by_series[name], span)} for {labels.series(name)}"
@@ -286,7 +304,7 @@ def _quality_table(labels: Labels, maps: MeasureMaps) -> Table:
         f"How well the surfaces of {labels.of(maps.measure)} fit. The error is that of predicting "
         "each point from the others, and includes the noise of a single dataset."
     )
-    formats = dict.fromkeys(list(columns)[2:], ".2g") | {"variance explained": ".0%"}
+    formats = dict.fromkeys(list(columns)[2:], ".3f") | {"variance explained": ".0%"}
     return Table(f"surface_{maps.measure}", caption, pd.DataFrame(columns), True, formats)
 
 

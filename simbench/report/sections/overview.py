@@ -128,7 +128,7 @@ def _tables_of_best(scores: Scores, leaders: Leaders) -> list[Table]:
     first = leaders.by_level or leaders.by_dataset
     if leaders.overall and leaders.overall.n_datasets > 1:
         first = [leaders.overall, *first]
-    if all(len(standing.ranked) < 2 for standing in first):
+    if scores.design.is_sampled or all(len(standing.ranked) < 2 for standing in first):
         return []
     is_folded = measure != scores.main_measure or len(first) > MAX_OPEN_ROWS
     caption = f"Who is best where, by {labels.heading(measure)}. Controls do not compete."

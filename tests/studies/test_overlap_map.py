@@ -1,0 +1,37 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from simbench.analysis.results import tables_of
+from simbench.studies.overlap_map import breakdown, gap_between_halves
+
+
+def test_the_gap_between_halves_is_welchs():
+    rng = np.random.default_rng(0)
+    factor = pd.Series(rng.random(200))
+    values = 0.3 * factor + rng.normal(0, 0.2 + 0.3 * factor)
+    is_upper = factor > factor.median()
+    test = stats.ttest_ind(values[is_upper], values[~is_upper], equal_var=False)
+    assert gap_between_halves(values, factor, 1)[1:] == pytest.approx(
+        tuple(test.confidence_interval()), abs=0.002
+    )
+
+
+def test_the_f_test_breaks_down_sooner_on_few_samples_which_n4_cannot_tell(results):
+    line = "experiment=overlap_map selectors=anova data.reference=null design.n=96"
+    line += " 'data.sigma=interval(1,30)' 'data.n_samples=int(tag(log,interval(40,400)))'"
+    run = results(f"{line} data.n_features=30")
+    section = breakdown(run)
+    by_sigma, *_, tests = (table.rows for table in section.parts)
+    few, many = (float(text.split()[0]) for text in by_sigma.iloc[0, 2:])
+    expected = run.surface().threshold("sigma", 0.8, {"n_samples": 40})["estimate"].item()
+    assert few == pytest.approx(expected, rel=0.01)
+    assert many / few == pytest.approx(np.sqrt(10), rel=0.35)  # F grows with n over sigma squared.
+    assert tests["what it misses most"][0] == "sample size"
+    assert tests["gap at equal N4"][0].low > 0
+    assert tables_of(run).design.cells["imbalance_ratio"].between(1, 5).all()
+
+
+def test_other_data_get_no_such_section(results):
+    assert breakdown(results("experiment=overlap_map data=blobs_small selectors=anova")) is None
