@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from simbench.analysis.labels import listed
+from simbench.analysis.precision import precision_caveats
 from simbench.analysis.scores import Scores
 from simbench.analysis.store_reader import NOT_RECORDED
 from simbench.analysis.study_tables import StudyTables
 from simbench.phrases import joined
 from simbench.preprocessing.steps import IMPUTATION
 from simbench.stats.estimate import MIN_REPLICATES
+from simbench.study.design import impossible_in_words
 from simbench.study.model import Study
 
 MAX_SHARED_ROWS = 0.65  # Just past the bootstrap's share.
@@ -35,10 +37,12 @@ def caveats(tables: StudyTables) -> list[str]:
     What a study is made to show, such as a broken promise, is a finding and not a warning.
     Nor is anything that one of its sections explains.
     """
-    study, scores = tables.study, tables.scores
+    study, scores, sampling = tables.study, tables.scores, tables.study.sampling
     return [
         *_missing_runs(tables),
         *_failed_measures(tables),
+        *precision_caveats(scores),
+        *([impossible_in_words(sampling)] if sampling and sampling.impossible else []),
         *file_caveats(tables),
         *below_chance(scores),
         *version_caveats(tables),
@@ -188,6 +192,8 @@ def _unexplained_ties(scores: Scores) -> Iterator[str]:
 
 def lack_of_evidence(tables: StudyTables) -> str:
     """Return a note if a simulation has too few replicates for any verdict, or else empty text."""
+    if tables.study.sampling is not None:  # The points of a sampled design are its replicates.
+        return ""
     counts = [cell.replicates for cell in tables.study.cells if not cell.source.is_real]
     if not counts or max(counts) >= MIN_REPLICATES or tables.study.summary is not None:
         return ""

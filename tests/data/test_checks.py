@@ -18,7 +18,7 @@ from simbench.data.checks import bends_over, check_values
 from simbench.outcomes import CONTINUOUS, SURVIVAL
 from simbench.outcomes.survival import survival_array
 from simbench.preprocessing.steps import Preprocessing
-from simbench.selectors import AnovaSelector
+from simbench.selectors import AnovaSelector, CoxModel, CoxSelector
 
 Y = np.arange(48) % 2
 QUICK = "experiment=file data.label=status selectors=anova k=3 resampling.n=8 shuffles.n=0"
@@ -259,6 +259,27 @@ def test_a_model_far_below_chance(save, results):
         test = save(second, labels, "u.csv")
         run = results(f"{QUICK} data.path={save(first)} data.test_path={test}")
         assert len(list(below_chance(tables_of(run).scores))) == n_warnings
+
+
+def test_pairs_that_are_not_declared_give_a_model_below_chance(save, results):
+    X = noise(24, 200).repeat(2, axis=0) + 0.1 * noise(p=200, seed=1)
+    line = f"{QUICK} data.path={save(X, patient=[f'p{row // 2}' for row in range(48)])} k=100"
+    runs = [results(f"{line} {more}") for more in ("", "data.group=patient")]
+    assert [len(list(below_chance(tables_of(run).scores))) for run in runs] == [1, 0]
+
+
+class PredictsTimes(CoxModel):
+    def predict(self, X):
+        return -super().predict(X)
+
+
+def test_a_model_that_predicts_times_is_far_below_chance():
+    X = noise(80, 5)
+    y = survival_array(True, np.random.default_rng(1).exponential(np.exp(2 * X[:, 0])))
+    with pytest.warns(simbench.SimbenchWarning, match="c_index"):
+        simbench.assess(
+            CoxSelector(), X, y, classifier=PredictsTimes(), n_resamples=4, n_shuffles=0
+        )
 
 
 def test_every_way_in_gets_the_checks(save, cli):
