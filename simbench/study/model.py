@@ -173,6 +173,8 @@ class Cell:
         """Return the cell with these replicates in place of its own."""
         listed = tuple(sorted(set(numbers)))
         counts_from_zero = listed[-1] == len(listed) - 1
+        if listed == tuple(self.numbers):
+            return self
         return replace(
             self, replicates=len(listed), replicate_numbers=() if counts_from_zero else listed
         )

@@ -1,16 +1,28 @@
 """Read a study's `_target_` nodes, and turn them into live objects, plug-ins among them."""
 
 import inspect
+import pkgutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
-from pkgutil import resolve_name
 from typing import Any
 
 from simbench.study.model import EstimatorSpec, Node, Setting
 
 _replacements: ContextVar[dict[str, str] | None] = ContextVar("replacements", default=None)
+
+
+def resolve_name(name: str) -> Any:
+    """Return what a `_target_` names, and at once if it is ours and its module is imported.
+
+    `pkgutil` first searches the disk for a module of the whole name, which adds up in a design of
+    thousands of points.
+    """
+    module, _, attribute = str(name).rpartition(".")
+    found = getattr(sys.modules.get(module), attribute, None) if is_ours(module) else None
+    return found if callable(found) else pkgutil.resolve_name(name)
 
 
 def is_node(value: Any) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -171,7 +171,7 @@ def preprocessing_settings(steps: Preprocessing) -> dict[str, Setting]:
     for node in steps.steps:
         arguments = ", ".join(f"{name}={value}" for name, value in flatten(node))
         calls.append(f"{as_setting(node)}({arguments})" if arguments else str(as_setting(node)))
-    return asdict(steps) | {"steps": ", ".join(calls) or "none"}
+    return vars(steps) | {"steps": ", ".join(calls) or "none"}
 
 
 def try_preprocessing(dataset: Dataset, name: str, steps: Preprocessing, k: int) -> None:

@@ -1,7 +1,7 @@
 """The grid of one job: its datasets, by its ways of sampling, by its selectors."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -119,27 +119,28 @@ class CellMaker:
 
     def cells_on(
         self,
-        point: DataPoint,
+        data: DataPoint,
         preview: DatasetPreview,
         all_steps: list[Preprocessing],
         schemes: dict[Resampling, dict[str, Setting]],
         k: Any,
+        ranged: Mapping[str, Setting] = {},
         **fields: Any,
     ) -> Iterator[Cell]:
         """Yield a dataset's cells: each preprocessing, scheme, classifier and selector.
 
-        `fields` are those of a `Cell` that they all share.
+        `ranged` are a point's values by column, and `fields` those of a `Cell` that all share.
         """
         settings, first = self.settings, self.settings.first_replicate
-        check_against_perturbations(point.node, point.perturb)
-        data_settings = {data_column(name): value for name, value in point.settings.items()}
+        check_against_perturbations(data.node, data.perturb)
+        data_settings = {data_column(name): value for name, value in data.settings.items()}
         for steps, (scheme, scheme_settings) in product(all_steps, schemes.items()):
             check_sampling(preview, scheme, steps)
             if preview.source.is_real and scheme.method == "none" and not preview.has_held_out:
                 classifiers: list[Variant | None] = [None]  # No row is left to test on.
             else:
                 classifiers = self._classifiers[preview.outcome]
-            shared = data_settings | preprocessing_settings(steps) | scheme_settings
+            shared = data_settings | preprocessing_settings(steps) | scheme_settings | dict(ranged)
             shared["root_seed"] = settings.seed
             for classifier, selector in product(classifiers, self._selectors):
                 classifier_settings = classifier.settings if classifier else {}

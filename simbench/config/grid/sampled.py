@@ -247,7 +247,7 @@ class _SampledDesign:
         source = self._source(asked.node, asked.perturb, asked.like)
         source = replace(source, caveats=self._sources.caveats(asked, all_steps))
         schemes, _ = resampling_schemes(sections["resampling"], is_real=False)
-        ranged = self._ranged_settings(point) | {"root_seed": point.root_seed}
+        ranged = self._ranged_settings(point)
         n_silenced = traits_of(shipped_target(asked.node)).n_silenced(asked.node)
 
         def cells(preview: DatasetPreview, dataset: Dataset) -> list[tuple[int, list[Cell]]]:
@@ -255,7 +255,12 @@ class _SampledDesign:
                 preview = replace(preview, positive_values=())
             preview = replace(preview, n_relevant=preview.n_relevant or n_silenced)
             check_adjustable(all_steps, [preview])
-            reference, by_job = self._reference(asked, point), []
+            fields = {
+                "reference": self._reference(asked, point),
+                "seed": point.seed,
+                "point": point.number,
+            }
+            by_job = []
             for number, maker in self._makers_at(point):
                 _settle_outcome(maker, preview)
                 k = sections["k"] if is_range(maker.job.config["k"]) else maker.settings.k
@@ -263,13 +268,8 @@ class _SampledDesign:
                     try_preprocessing(
                         dataset, source.name, steps, sizes_to_keep(k, preview, steps)[-1]
                     )
-                made = maker.cells_on(
-                    asked, preview, all_steps, schemes, k, reference=reference, seed=point.seed
-                )
-                placed = [
-                    replace(c, point=point.number, settings=c.settings | ranged) for c in made
-                ]
-                by_job.append((number, placed))
+                made = maker.cells_on(asked, preview, all_steps, schemes, k, ranged, **fields)
+                by_job.append((number, list(made)))
             return by_job
 
         return self._on_smallest_copy(source, point.seed, cells)
