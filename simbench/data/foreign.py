@@ -71,17 +71,9 @@ def _has_groups(truth: Any) -> bool:
 
 def _names_and_groups(truth: Any, n_features: int, generator: str) -> tuple[tuple[str, ...], Truth]:
     """Read groups of columns, of which the first is relevant and the others can stand in for it."""
-    # numpy.nonzero gives the relevant columns as a tuple of one array, which is no single group.
-    is_of_nonzero = isinstance(truth, tuple) and len(truth) == 1
-    is_ordered = not any(isinstance(each, Set | Mapping) for each in (truth, *truth))
     groups = [list(each) if np.iterable(each) else [each] for each in truth]
     listed = [column for group in groups for column in group]
-    are_columns = all(
-        isinstance(each, Integral) and not isinstance(each, bool) and 0 <= int(each) < n_features
-        for each in listed
-    )
-    is_valid = is_ordered and all(groups) and are_columns and len(set(listed)) == len(listed)
-    if is_of_nonzero or not is_valid:
+    if _is_ambiguous(truth) or not all(groups) or not _are_distinct_columns(listed, n_features):
         raise _truth_error(generator, n_features)
     first_of = {column: group[0] for group in groups for column in group}
     roles = ["noise"] * n_features
@@ -90,6 +82,18 @@ def _names_and_groups(truth: Any, n_features: int, generator: str) -> tuple[tupl
     names = name_columns(roles)
     stands_for = tuple(names[first_of[j]] if j in first_of else "" for j in range(n_features))
     return names, Truth(tuple(roles), stands_for)
+
+
+def _is_ambiguous(groups: Any) -> bool:
+    """Say whether groups have no first member, or may be no groups at all."""
+    # numpy.nonzero gives the relevant columns as a tuple of one array.
+    is_of_nonzero = isinstance(groups, tuple) and len(groups) == 1
+    return is_of_nonzero or any(isinstance(each, Set | Mapping) for each in (groups, *groups))
+
+
+def _are_distinct_columns(listed: list[Any], n_features: int) -> bool:
+    are_whole = all(isinstance(each, Integral) and not isinstance(each, bool) for each in listed)
+    return are_whole and len(set(listed) & set(range(n_features))) == len(listed)
 
 
 def _roles(truth: Any, n_features: int, generator: str) -> tuple[str, ...]:

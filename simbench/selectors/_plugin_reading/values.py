@@ -121,14 +121,8 @@ def in_column_order(method: Any, given: Any, n_features: int) -> Any:
     if not (isinstance(given, Mapping) or (hasattr(given, "iloc") and given.ndim == 1)):
         return given
     pairs = dict(given.items())
-    numbers = range(n_features)
-    if len(pairs) == len(given):
-        for keys in (numbers, [str(j) for j in numbers], [f"x{j}" for j in numbers]):
-            if pairs.keys() == set(keys):
-                return [pairs[key] for key in keys]
-        names = list(getattr(method, "feature_names_in_", [f"x{j}" for j in numbers]))
-        if pairs and len(names) == n_features and pairs.keys() <= set(names):
-            return [pairs.get(name, np.nan) for name in names]
+    if len(pairs) == len(given) and (keys := _column_keys(method, set(pairs), n_features)):
+        return [pairs.get(key, np.nan) for key in keys]
     if not isinstance(given, Mapping) and _seems_sorted(given):
         raise InputError(
             f"{name_of(method)} gave a Series that is sorted by its values, and whose index "
@@ -136,6 +130,18 @@ def in_column_order(method: Any, given: Any, n_features: int) -> Any:
             "numbers from 0, or leave it unsorted."
         )
     return given
+
+
+def _column_keys(method: Any, used: set[Any], n_features: int) -> list[Any] | None:
+    """Return each column's key, in the naming that these keys are of, if it is a known one."""
+    numbers = list(range(n_features))
+    usual = [f"x{j}" for j in numbers]
+    # Its own names come first: behind a step that reorders a frame, x0 need not be column 0.
+    names = list(getattr(method, "feature_names_in_", usual))
+    if used and len(names) == n_features and used <= set(names):
+        return names
+    namings: list[list[Any]] = [numbers, list(map(str, numbers)), usual]
+    return next((keys for keys in namings if used == set(keys)), None)
 
 
 def _seems_sorted(series: Any) -> bool:
