@@ -85,7 +85,10 @@ def _check_function(
     target = find_target(node["_target_"], where)
     try:
         positional = () if inspect.isclass(target) else given  # A class's instance is called.
-        inspect.signature(target).bind(*positional, **arguments_of(node))
+        signature, keywords = inspect.signature(target), arguments_of(node)
+        if where == "stability" and "feature_names" in signature.parameters and positional:
+            keywords["feature_names"] = ()
+        signature.bind(*positional, **keywords)
     except TypeError as error:
         raise InputError(
             f"{where} lists {node['_target_']}, which cannot be called ({error}). It must take "

@@ -41,7 +41,7 @@ def arguments_of(node: Node) -> dict[str, Any]:
 def flatten(section: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Setting]]:
     """Yield a section's values as table cells, under dotted names."""
     for name, value in section.items():
-        if name in ("_target_", "_version_", "_outcome_"):
+        if name in ("_target_", "_version_", "_outcome_", "_size_parameter_"):
             continue
         yield prefix + name, as_setting(value)
         if is_node(value):
@@ -84,11 +84,18 @@ def build(value: Any) -> Any:
     target = resolve_name(value["_target_"])
     positional = build(value.get("_args_", []))
     keywords = {name: build(item) for name, item in arguments_of(value).items()}
+    names_size = "_size_parameter_" in value
     if not value.get("_partial_") and (
         inspect.isclass(target) or _is_complete(target, positional, keywords)
     ):
-        return target(*positional, **keywords)
-    return partial(target, *positional, **keywords) if positional or keywords else target
+        built = target(*positional, **keywords)
+    elif positional or keywords or names_size:
+        built = partial(target, *positional, **keywords)
+    else:
+        return target
+    if names_size:  # A class from a library cannot say it in an attribute.
+        built.size_parameter = value["_size_parameter_"]
+    return built
 
 
 def _is_complete(function: Any, positional: list[Any], keywords: dict[str, Any]) -> bool:

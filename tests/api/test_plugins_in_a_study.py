@@ -20,7 +20,10 @@ from simbench.selectors import CoxModel, CoxSelector
 from simbench.store.database import Store
 
 SMALL = "workers=0 report=false complexity=[] replicates=2 resampling=none"
-BLOBS = "data=blobs data.n_samples=40 data.n_features=20 complexity=[] replicates=1 resampling=none"
+LINEAR = (
+    "data=linear data.outcome=classes data.n_relevant=1 data.snr=20 "
+    "data.n_samples=40 data.n_features=20 complexity=[] replicates=1 resampling=none"
+)
 SOURCE = """
     import numpy as np
     from sklearn.base import BaseEstimator
@@ -51,7 +54,7 @@ X = np.random.default_rng(0).normal(size=(40, 8))
 
 
 def test_each_k_of_a_function_is_a_fit_of_its_own(results, plugins):
-    line, store = f"{plugins(SOURCE, {'last': 'own.last'})} {BLOBS} selectors=last", Store()
+    line, store = f"{plugins(SOURCE, {'last': 'own.last'})} {LINEAR} selectors=last", Store()
     runs = results(f"{line} k=[2,4]", store).runs
     two, four = map(json.loads, runs["top_k"])
     assert runs["task"].nunique() == 2
@@ -61,7 +64,7 @@ def test_each_k_of_a_function_is_a_fit_of_its_own(results, plugins):
 
 def test_a_yaml_file_names_the_size_parameter(results, plugins):
     node = {"_target_": "own.Sparse", "_size_parameter_": "support_size"}
-    line = f"{plugins(SOURCE, {'sparse': node})} {BLOBS} k=[2,5] selectors=[sparse,anova]"
+    line = f"{plugins(SOURCE, {'sparse': node})} {LINEAR} k=[2,5] selectors=[sparse,anova]"
     runs = results(line).runs
     tops = runs["top_k"].map(lambda top: frozenset(json.loads(top)))
     assert tops.groupby(runs["k"]).nunique().tolist() == [1, 1]
@@ -71,21 +74,21 @@ def test_a_yaml_file_names_the_size_parameter(results, plugins):
 def test_a_size_in_a_config_that_k_replaces_is_named(results, plugins):
     flag = plugins(SOURCE, {"best": {"_target_": "sklearn.feature_selection.SelectKBest", "k": 7}})
     with pytest.warns(SimbenchWarning, match=r"selectors\.best\.k"):
-        results(f"{flag} {BLOBS} k=2 selectors=best")
-    kept = results(f"{flag} {BLOBS} k=2 selectors=best +selectors.best._size_parameter_=null")
+        results(f"{flag} {LINEAR} k=2 selectors=best")
+    kept = results(f"{flag} {LINEAR} k=2 selectors=best +selectors.best._size_parameter_=null")
     assert kept.summary["natural_size"].tolist() == [7]
 
 
 def test_an_attribute_on_an_object_reaches_the_study():
     estimator = SelectKBest()
     estimator.depends_on_k = False
-    found = simbench.run(f"{BLOBS} workers=0 report=false k=[2,4]", selectors={"ours": estimator})
+    found = simbench.run(f"{LINEAR} workers=0 report=false k=[2,4]", selectors={"ours": estimator})
     assert found.runs["task"].nunique() == 1
 
 
 def test_a_measure_gets_the_columns_of_the_dataset_and_their_names(results, plugins):
     measures = "stability=[{_target_:own.winner},{_target_:own.first_is_signal}]"
-    line = f"{plugins(SOURCE)} {BLOBS} data.sigma=1 selectors=anova k=2 {measures}"
+    line = f"{plugins(SOURCE)} {LINEAR} selectors=anova k=2 {measures}"
     found = results(f"{line} resampling=bootstrap resampling.n=3")
     winner, names = found.summary["winner"][0], found.dataset(found.runs["task"][0]).feature_names
     assert names[int(winner)] == json.loads(found.runs["top_k"][0])[0]
@@ -192,7 +195,7 @@ def test_a_positive_class_takes_effect_without_a_metric(results, expression_file
 
 def test_a_fit_whose_model_was_never_tested_is_not_counted(results):
     store = Store()
-    line = f"{BLOBS} selectors=anova k=2 classifier=knn replicates=2"
+    line = f"{LINEAR} selectors=anova k=2 classifier=knn replicates=2"
     tables = tables_of(results(line, store))
     store._db.execute("DELETE FROM accuracies WHERE task = ?", [tables.runs["task"][0]])
     assert type(tables)(tables.study, store).runs["status"].tolist() == ["skipped", "ok"]
