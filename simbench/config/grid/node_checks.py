@@ -2,7 +2,6 @@
 
 import inspect
 import sys
-from pkgutil import resolve_name
 from typing import Any
 
 from simbench.config.schema import check_keys
@@ -12,7 +11,7 @@ from simbench.parameters import annotations_of, check_arguments
 from simbench.plugins.objects import is_object
 from simbench.sklearn_internals import validate_parameters
 from simbench.study.model import Node
-from simbench.study.nodes import arguments_of, build, is_node, is_ours, nodes_within
+from simbench.study.nodes import arguments_of, build, is_node, is_ours, nodes_within, resolve_name
 
 # The runner gives these to each task, so a config may not.
 SET_BY_RUNNER = ("k", "random_state", "draw", "like", "dataset")
