@@ -1,5 +1,6 @@
 """Which rows each resample of a dataset holds."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Literal
@@ -9,12 +10,13 @@ from numpy.typing import NDArray
 
 from simbench.arrays import Codes, Indices, Mask
 from simbench.errors import InputError
-from simbench.outcomes import by_appearance, unit_strata, units_of
+from simbench.outcomes import by_appearance, is_partly_paired, unit_strata, units_of
 from simbench.parameters import AtLeastTwo, Count, OpenShare
 from simbench.seeds import stream
 
 #: The units of each stratum. A unit is a group where there are groups, else a row.
 Strata = list[Indices]
+Shuffler = Callable[[np.random.Generator], NDArray[Any]]
 SchemeName = Literal["none", "bootstrap", "subsample", "disjoint", "kfold", "fresh"]
 
 
@@ -244,59 +246,55 @@ class Resampler:
         self.scheme.check(self.strata)
 
 
-def is_partly_paired(y: NDArray[Any], groups: NDArray[Any] | None) -> bool:
-    """Say whether the outcome varies both within groups and between them.
-
-    It does if only some patients were sampled both ill and well, or if a measurement is repeated.
-    """
-    if groups is None:
-        return False
-    units, values = by_appearance(groups), by_appearance(y)
-    cells, counts = np.unique(units * len(y) + values, return_counts=True)
-    if len(cells) == units.max() + 1:
-        return False
-    is_complete = len(cells) == (units.max() + 1) * (values.max() + 1)
-    sizes = np.bincount(units)[cells // len(y)] * np.bincount(values)[cells % len(y)]
-    return not (is_complete and (counts * len(y) == sizes).all())
-
-
 def shuffled_labels(
     y: NDArray[Any],
     groups: NDArray[Any] | None,
     rng: np.random.Generator,
     batch: NDArray[Any] | None = None,
 ) -> NDArray[Any]:
-    """Return `y` shuffled, so that it is independent of the features.
+    """Return `y` shuffled once; see `label_shuffler`."""
+    return label_shuffler(y, groups, batch)(rng)
+
+
+def label_shuffler(
+    y: NDArray[Any], groups: NDArray[Any] | None, batch: NDArray[Any] | None = None
+) -> Shuffler:
+    """Return a function that shuffles `y`, so that it is independent of the features.
 
     Labels move only within a batch. If each group has one label, whole groups swap labels. If all
     groups hold the same mix of labels, those are shuffled within each group. Else both happens.
     """
     if batch is not None:
-        blocks = by_appearance(batch)
-        if groups is not None:  # A group that spans batches moves with those of its first row.
-            units = by_appearance(groups)
-            blocks = blocks[np.unique(units, return_index=True)[1]][units]
-        shuffled, order = y.copy(), np.argsort(blocks, kind="stable")
-        for rows in np.split(order, np.flatnonzero(np.diff(blocks[order])) + 1):
-            shuffled[rows] = shuffled_labels(y[rows], None if groups is None else groups[rows], rng)
-        return shuffled
+        return _within_batches(y, groups, batch)
     if groups is None:
-        return rng.permutation(y)
+        return lambda rng: rng.permutation(y)
     units = by_appearance(groups)
     label_of_unit = y[np.unique(units, return_index=True)[1]]
     differs = label_of_unit[units] != y
     if not differs.any():
-        return rng.permutation(label_of_unit)[units]
+        return lambda rng: rng.permutation(label_of_unit)[units]
     if is_partly_paired(y, units):
-        return _shuffled_across_groups(y, units, np.bincount(units, differs) > 0, rng)
-    shuffled = y.copy()
-    shuffled[np.argsort(units, kind="stable")] = y[np.lexsort((rng.random(len(y)), units))]
-    return shuffled
+        return _across_groups(y, units, is_mixed=np.bincount(units, differs) > 0)
+    places = np.argsort(units, kind="stable").argsort()
+    return lambda rng: y[np.lexsort((rng.random(len(y)), units))[places]]
 
 
-def _shuffled_across_groups(
-    y: NDArray[Any], units: Codes, is_mixed: Mask, rng: np.random.Generator
-) -> NDArray[Any]:
+def _within_batches(y: NDArray[Any], groups: NDArray[Any] | None, batch: NDArray[Any]) -> Shuffler:
+    """Shuffle each batch by itself. A group that spans batches moves with its first row's."""
+    blocks = by_appearance(batch)
+    if groups is not None:
+        units = by_appearance(groups)
+        blocks = blocks[np.unique(units, return_index=True)[1]][units]
+    order = np.argsort(blocks, kind="stable")
+    shufflers = [
+        label_shuffler(y[rows], None if groups is None else groups[rows])
+        for rows in np.split(order, np.flatnonzero(np.diff(blocks[order])) + 1)
+    ]
+    places = order.argsort()
+    return lambda rng: np.concatenate([shuffle(rng) for shuffle in shufflers])[places]
+
+
+def _across_groups(y: NDArray[Any], units: Codes, is_mixed: Mask) -> Shuffler:
     """Read the labels group by group in one random order, and deal them out in another.
 
     A group with one label counts as one row, and so has one label again. Groups of one size thus
@@ -305,10 +303,14 @@ def _shuffled_across_groups(
     """
     slot = np.where(is_mixed[units], len(y) + np.arange(len(y)), units)
     _, rows, slot_of_row = np.unique(slot, return_index=True, return_inverse=True)
-    givers, takers = (
-        np.lexsort((rng.random(len(rows)), rng.permutation(len(is_mixed))[units[rows]]))
-        for _ in range(2)
-    )
-    dealt = y[rows]
-    dealt[takers] = y[rows[givers]]
-    return dealt[slot_of_row]
+
+    def shuffle(rng: np.random.Generator) -> NDArray[Any]:
+        givers, takers = (
+            np.argsort(rng.permutation(len(is_mixed))[units[rows]] + rng.random(len(rows)))
+            for _ in range(2)
+        )
+        dealt = y[rows]
+        dealt[takers] = y[rows[givers]]
+        return dealt[slot_of_row]
+
+    return shuffle

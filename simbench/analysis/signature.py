@@ -17,7 +17,7 @@ from simbench.errors import InputError, SimbenchWarning
 from simbench.execution.task_data import unsupervised
 from simbench.linear import indicators
 from simbench.outcomes.base import levels_by_appearance
-from simbench.resampling import shuffled_labels
+from simbench.resampling import label_shuffler
 from simbench.seeds import stream
 from simbench.selectors.cox import wald_test
 from simbench.selectors.moderated_t import LinearDesign, ModeratedFit
@@ -116,7 +116,8 @@ def univariate_tests(dataset: Dataset) -> pd.DataFrame:
     rows, rng = fit.design.rows, stream("signature")
     groups = None if groups is None else groups[rows]
     batch = None if dataset.batch is None else dataset.batch[rows]
-    shuffles = (shuffled_labels(y[rows], groups, rng, batch) for _ in range(N_SHUFFLES))
+    shuffle = label_shuffler(y[rows], groups, batch)
+    shuffles = (shuffle(rng) for _ in range(N_SHUFFLES))
     if (checks := _permutation_q_values(fit, shuffles)) is not None:
         q_values = np.maximum(q_values, checks)
 

@@ -8,7 +8,14 @@ from typing import Any
 import numpy as np
 
 from simbench.arrays import Codes, Labels
-from simbench.outcomes.base import Outcome, OutcomeName, by_appearance, unit_strata, units_of
+from simbench.outcomes.base import (
+    Outcome,
+    OutcomeName,
+    by_appearance,
+    is_partly_paired,
+    unit_strata,
+    units_of,
+)
 from simbench.outcomes.classes import Classes
 from simbench.outcomes.continuous import Continuous
 from simbench.outcomes.survival import Survival, has_event_and_time
@@ -21,6 +28,7 @@ __all__ = [
     "Outcome",
     "OutcomeName",
     "by_appearance",
+    "is_partly_paired",
     "outcome_of",
     "strata_of",
     "taken_as",

@@ -112,3 +112,19 @@ def unit_strata(levels: Codes, units: Codes) -> Codes:
     has_level = np.zeros((units.max() + 1, levels.max() + 1), dtype=bool)
     has_level[units, levels] = True
     return np.unique(has_level, axis=0, return_inverse=True)[1].ravel()
+
+
+def is_partly_paired(y: Labels, groups: Labels | None) -> bool:
+    """Say whether the outcome varies both within groups and between them.
+
+    It does if only some patients were sampled both ill and well, or if a measurement is repeated.
+    """
+    if groups is None:
+        return False
+    units, values = by_appearance(groups), by_appearance(y)
+    cells, counts = np.unique(units * len(y) + values, return_counts=True)
+    if len(cells) == units.max() + 1:
+        return False
+    is_complete = len(cells) == (units.max() + 1) * (values.max() + 1)
+    sizes = np.bincount(units)[cells // len(y)] * np.bincount(values)[cells % len(y)]
+    return not (is_complete and (counts * len(y) == sizes).all())

@@ -15,10 +15,9 @@ from scipy.stats import false_discovery_control
 from simbench.arrays import Codes, Floats, Matrix
 from simbench.errors import InputError, SimbenchWarning
 from simbench.linear import basis_of, group_means, outcome_columns, span_of, with_intercept, without
-from simbench.outcomes import by_appearance
+from simbench.outcomes import by_appearance, is_partly_paired
 from simbench.parameters import Count
 from simbench.phrases import Term
-from simbench.resampling import is_partly_paired
 from simbench.selectors._validity import CONFOUNDED, check_degrees
 from simbench.selectors.base import Seed, TakesCovariates, TakesResponse, Target
 

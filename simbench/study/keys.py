@@ -5,7 +5,6 @@ tests/released holds them. A new setting must stay out of a key while it has its
 """
 
 import json
-from dataclasses import asdict
 from hashlib import blake2b
 from typing import TYPE_CHECKING, Any
 
@@ -83,8 +82,8 @@ def data_key(cell: "Cell") -> str:
 
 def resample_key(cell: "Cell") -> str:
     """Return what decides each resample, as the selector sees it."""
-    defaults = asdict(Preprocessing())
-    steps = {name: v for name, v in asdict(cell.preprocessing).items() if v != defaults[name]}
+    defaults = vars(Preprocessing())
+    steps = {name: v for name, v in vars(cell.preprocessing).items() if v != defaults[name]}
     return digest(cell.data_key, _resampling_identity(cell), steps)
 
 

@@ -9,9 +9,8 @@ from typing import Any
 from sklearn.base import BaseEstimator
 
 from simbench.config.grid.preview import DatasetPreview
-from simbench.outcomes import Outcome, outcome_of
+from simbench.outcomes import Outcome, is_partly_paired, outcome_of
 from simbench.preprocessing.steps import Preprocessing
-from simbench.resampling import is_partly_paired
 from simbench.selectors import (
     BHSelector,
     FDRSelector,
