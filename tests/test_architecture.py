@@ -20,7 +20,7 @@ PARTICULAR = {
     *OPTIONS["selectors"],
     *(name.removeprefix("make_") for name in generators.__all__),
     *("hbc", "mll", "golub", "dlbcl"),
-} - {"linear"}  # It is also the scale of an axis.
+} - {"linear", "random"}  # These are also the scale of an axis, and a sampled design.
 SETTINGS = {"sigma", "solved_sigma", "imbalanced", "label_noise", "snr", "strength", "target"}
 CODE_NAMES = {*generators.__all__, *simbench.selectors.__all__} - {"RankingSelector"}
 
