@@ -290,11 +290,15 @@ def looks_logged(X: Matrix) -> bool:
     """Tell whether the values are like logarithms: small, with fractions, and without a long tail.
 
     No measurement reaches 2 to the power of 40, and raw amounts are skewed over many features.
+    A few features, such as age, may be on scales of their own.
     """
-    positive = X[X > 0]
-    if X.shape[1] < MIN_FEATURES or not (positive % 1).any() or not 2 < positive.max() <= 40:
+    is_small = ~(np.abs(X) > 40).any(axis=0)
+    values = X[:, is_small]
+    values = values[np.abs(values) > 0]
+    if X.shape[1] < MIN_FEATURES or is_small.mean() < 0.95 or not (values % 1).any():
         return False
-    values = X[~np.isnan(X) & (X != 0)]
+    if values.min() > 0 and values.max() <= 2:  # Proportions, absorbances and the like.
+        return False
     return bool(np.mean((values - values.mean()) ** 3) < 2 * values.std() ** 3)
 
 

@@ -228,7 +228,7 @@ def test_quantile_normalisation_mends_an_unlogged_cohort(save, before_and_after)
 @pytest.mark.parametrize("steps", [{"log": True}, {"normalize": "tmm"}, {"normalize": "clr"}])
 def test_logged_values_are_named_only_if_they_would_be_logged_again(steps):
     raw = counts(20)
-    logged = dataset(np.log2(1 + raw))
+    logged = dataset(np.column_stack([np.log2(1 + raw), 60 + 9 * noise()[:, 0]]))  # And age.
     assert list(found(logged, **steps)) == ["logged twice"]
     assert not found(logged, normalize="quantile")
     for amounts in (raw, raw / raw.sum(axis=1, keepdims=True), 30 * raw / raw.max()):

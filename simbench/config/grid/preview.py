@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from simbench.data.dataset import Dataset
+from simbench.data.dataset import MAX_VALUE, TOO_LARGE, Dataset
+from simbench.errors import InputError
 from simbench.linear import with_intercept, without
 from simbench.outcomes import Outcome
 from simbench.preprocessing.steps import impute
@@ -33,6 +34,7 @@ class DatasetPreview:
 
 def preview_of(dataset: Dataset, source: Source) -> DatasetPreview:
     """Return the preview of a dataset, whose source has its shape, notes and outcome filled in."""
+    _check_usable(dataset, source)
     training = np.ones(len(dataset.y), bool) if dataset.held_out is None else ~dataset.held_out
     some_rows = dataset.X[:: 1 + dataset.X.size // 100_000]
     positive = some_rows[some_rows > 0]
@@ -54,6 +56,18 @@ def preview_of(dataset: Dataset, source: Source) -> DatasetPreview:
         has_gaps=bool(np.isnan(dataset.X).any()),
         has_explained_feature=_has_explained_feature(dataset),
     )
+
+
+def _check_usable(dataset: Dataset, source: Source) -> None:
+    """Refuse what would fail every fit. The readers do so too, but not all data is read."""
+    ends = np.fmin.reduce(dataset.X), np.fmax.reduce(dataset.X)
+    if len(columns := np.flatnonzero(np.abs(ends).max(axis=0) > MAX_VALUE)):
+        raise InputError(
+            f"In {source.name}, a value of '{dataset.feature_names[columns[0]]}' {TOO_LARGE}. "
+            "Rescale the values, or lower the setting that makes them."
+        )
+    if source.is_real and dataset.outcome.has_events:
+        dataset.outcome.encode(dataset.y)
 
 
 def _has_explained_feature(dataset: Dataset) -> bool:

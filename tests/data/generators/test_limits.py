@@ -46,6 +46,11 @@ def test_the_level_without_a_signal_keeps_its_k_and_counts_every_pick_as_false(r
     assert summary["recall"].isna().tolist() == [True, False]
 
 
+def test_values_too_large_to_compute_with_are_refused(results):
+    with pytest.raises(InputError, match="signal_"):
+        results("data=two_classes data.shift=1e300 selectors=anova")
+
+
 @pytest.mark.parametrize(
     ("generator", "name"),
     [
