@@ -13,7 +13,7 @@ from simbench.measures.registry import MEASURES
 from simbench.store.database import Store
 from simbench.store.records import WorkResult
 from simbench.study.model import Cell, Study
-from simbench.study.nodes import is_ours
+from simbench.study.nodes import is_ours, nodes_within
 from simbench.study.tasks import DescriptionItem, all_descriptions, tasks_of
 
 
@@ -34,6 +34,7 @@ def make_plan(study: Study, store: Store) -> Plan:
     outdated = store.outdated(
         key for key, item in wanted.items() if _may_be_plugin_function(item.task.cell)
     )
+    outdated |= store.misread(_plugin_tasks(study))
     fitted = store.fitted(wanted) - outdated
     _leave_out_stored_work({key: wanted[key] for key in fitted}, store)
     fit_items = [item for key, item in wanted.items() if key not in fitted or item.accuracies]
@@ -121,6 +122,20 @@ def _one_of_each_kind_first(items: list[WorkItem]) -> list[WorkItem]:
 
 def _may_be_plugin_function(cell: Cell) -> bool:
     return not (is_ours(cell.selector.node["_target_"]) or cell.selector.depends_on_k)
+
+
+def _plugin_tasks(study: Study) -> dict[str, bool]:
+    """Return the tasks that run a plug-in, and whether it may be an estimator with `coef_`.
+
+    scikit-learn's own estimators are left out, since their keys tell which were misread.
+    """
+    tasks: dict[str, bool] = {}
+    for cell in study.planned_cells():
+        targets = [str(node["_target_"]) for node in nodes_within(cell.selector.node)]
+        if not all(is_ours(name) or name.startswith("sklearn.") for name in targets):
+            has_weights = cell.selector.depends_on_k and not is_ours(targets[0])
+            tasks |= {task.key: has_weights for k in cell.fits for task in tasks_of(cell, k)}
+    return tasks
 
 
 def _run_order(item: WorkItem) -> tuple[int, str, str, int]:

@@ -5,7 +5,7 @@ import math
 import sqlite3
 import weakref
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import islice, product
 from pathlib import Path
@@ -185,12 +185,31 @@ class Store:
 
     def outdated(self, keys: Iterable[str]) -> set[str]:
         """Return those of a plug-in function's tasks whose fit an earlier release got wrong."""
-        query = "SELECT task, study FROM fits WHERE task IN ({}) AND status = 'ok'"
-        studies = dict(self._lookup(query, keys))
-        old = {n for n in set(studies.values()) if migrations.is_of_0_1(self._study_fields(n))}
-        fits = self.fits(key for key, number in studies.items() if number in old)
+        fits = self._fits_of_release(keys, migrations.is_of_0_1)
         with self.guard():
             return {key for key, fit in fits if migrations.lost_its_subset(fit)}
+
+    def misread(self, has_weights: Mapping[str, bool]) -> set[str]:
+        """Return those of some plug-ins' tasks whose scores show that 0.2.0 misread them.
+
+        `has_weights` says for each task whether its plug-in may be an estimator with `coef_`.
+        """
+        fits = self._fits_of_release(has_weights, migrations.is_of_0_2_or_earlier)
+        with self.guard():
+            return {
+                key
+                for key, fit in fits
+                if migrations.plugin_was_misread(fit, has_weights=has_weights[key])
+            }
+
+    def _fits_of_release(
+        self, keys: Iterable[str], is_of_release: Callable[[dict[str, Any]], bool]
+    ) -> Iterator[tuple[str, Fit]]:
+        """Return the successful fits among these tasks that a study of some release computed."""
+        query = "SELECT task, study FROM fits WHERE task IN ({}) AND status = 'ok'"
+        studies = dict(self._lookup(query, keys))
+        old = {n for n in set(studies.values()) if is_of_release(self._study_fields(n))}
+        return self.fits(key for key, number in studies.items() if number in old)
 
     def discard(self, keys: Iterable[str]) -> None:
         """Remove fits and their accuracies."""
