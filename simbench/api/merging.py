@@ -82,7 +82,10 @@ def _opened_copy(path: Path, copy: Path) -> tuple[Store, Study]:
 
 
 def _discard_superseded(copies: list[tuple[Store, Study]]) -> None:
-    """Remove each fit that an earlier release got wrong, if another input has it right."""
+    """Remove each fit that an earlier release got wrong, if another input has it right.
+
+    Warn of those that stay.
+    """
     outdated = [make_plan(study, store).outdated for store, study in copies]
     suspect = set().union(*outdated)
     right: set[str] = set()
@@ -90,6 +93,13 @@ def _discard_superseded(copies: list[tuple[Store, Study]]) -> None:
         right |= store.fitted(suspect - wrong)
     for (store, _), wrong in zip(copies, outdated, strict=True):
         store.discard(wrong & right)
+    if n_wrong := len(suspect - right):
+        warnings.warn(
+            f"An earlier release may have misread a plug-in in {counted(n_wrong, 'fit')}. To "
+            "compute them again: simbench rerun DIR, on the merged folder.",
+            SimbenchWarning,
+            stacklevel=1,
+        )
 
 
 def _united(studies: list[Study], command: str) -> Study:

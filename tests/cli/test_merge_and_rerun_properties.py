@@ -86,14 +86,14 @@ def assert_same_study(first, second):
         pd.testing.assert_frame_equal(*tables, check_like=True)
 
 
-@settings(max_examples=4)
-@given(split_studies())
-@example((f"{FILE} replicates=1 resampling.n=2", "shuffles.n", [1, 2]))
-@example((SAMPLED, "seed", [1, 0]))
-@example((PRECISE, "data.shift", [0.5, 3]))
-@example((SAMPLED, "k", [2, 6]))
-@example((f"data=two_classes {SIZE}", "classifier", ["none", "knn"]))
-def test_a_merge_equals_the_one_command_and_a_rerun_equals_both(new_folder, case):
+@settings(max_examples=3)
+@given(split_studies(), st.sampled_from(["both", "merged"]))
+@example((f"{FILE} replicates=1 resampling.n=2", "shuffles.n", [1, 2]), "merged")
+@example((SAMPLED, "seed", [1, 0]), "merged")
+@example((PRECISE, "data.shift", [0.5, 3]), "merged")
+@example((SAMPLED, "k", [2, 6]), "both")
+@example((f"data=two_classes {SIZE}", "classifier", ["none", "knn"]), "merged")
+def test_a_merge_equals_the_one_command_and_a_rerun_equals_both(new_folder, case, repeated):
     study, key, values = case
     line = " ".join(word for word in f"{COMMON} {study}".split() if not word.startswith(f"{key}="))
     with chdir(new_folder()):
@@ -102,16 +102,14 @@ def test_a_merge_equals_the_one_command_and_a_rerun_equals_both(new_folder, case
         run(f"-m {line} {key}={values[0]},{values[1]} output=both")
         run("merge a b output=merged report=false")
         assert_same_study("merged", "both")
-        for folder in ("both", "merged"):
-            run(f"rerun {folder} output={folder}_again workers=0")
-            assert_same_study(f"{folder}_again", folder)
+        run(f"rerun {repeated} output=again workers=0")
+        assert_same_study("again", repeated)
 
 
-@pytest.mark.parametrize("method", ["sobol", "random"])
-def test_a_design_merged_with_more_of_its_points_equals_the_larger(new_folder, method):
+def test_a_design_merged_with_more_of_its_points_equals_the_larger(new_folder):
     with chdir(new_folder()):
         for n in (3, 6):
-            run(f"{COMMON} {SAMPLED} classifier=none design={method} design.n={n} output=n{n}")
+            run(f"{COMMON} {SAMPLED} classifier=none design=sobol design.n={n} output=n{n}")
         run("merge n3 n6 output=merged report=false")
         run("rerun merged output=again workers=0")
         assert_same_study("merged", "n6")

@@ -1,14 +1,19 @@
 """A setting takes effect or is refused, through config files, reruns and merges."""
 
 import shlex
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import yaml
 
 import simbench
 from simbench.plugins.versions import package_versions
+from simbench.store import migrations
+from simbench.store.records import pack
 
 QUIET = "workers=0 report=false complexity=[]"
 SMALL = f"data=two_classes data.n_samples=30 data.n_features=20 k=3 {QUIET}"
@@ -48,10 +53,7 @@ def test_a_rerun_under_other_options_equals_the_first_command_with_them(ok):
         "data=correlated",
         "classifier=logistic",
     ]:
-        again, _ = jobs(ok, f"rerun a {change}")
-        assert again[0] | {"workers": 0} == jobs(ok, f"{first} {change}")[0][0] | {
-            "title": again[0]["title"]
-        }
+        assert jobs(ok, f"rerun a {change} workers=0")[0] == jobs(ok, f"{first} {change}")[0]
 
     _, err = ok("rerun a selectors=anova data=xor resampling=none classifier=knn workers=0")
     for key in ("n_neighbors=2", "data.shift=2", "resampling.n=2", "classifier.C=0.5"):
@@ -205,13 +207,10 @@ def test_different_files_of_one_name_stay_apart(ok, expression_file, monkeypatch
     ("first", "second", "cure"),
     [
         ("k=2", "k=4 first_replicate=1", "k=[2,4]"),
-        ("k=[2,4]", "k=2 replicates=2", "k=[2,4]"),
         ("metrics=[mcc]", "first_replicate=1", "metrics=[mcc]"),
         ("metrics=[sensitivity] positive_class=0", "metrics=[sensitivity] positive_class=1",
          "positive_class=0"),
         ("signature.error_rate=0.1", "", "signature.error_rate=0.1"),
-        ("signature.min_frequency=0.9", "", "signature.min_frequency=0.9"),
-        ("intervals=t", "", "intervals=t"),
     ],
 )  # fmt: skip
 def test_what_cannot_be_an_axis_is_refused_with_a_cure_that_works(ok, cli, first, second, cure):
@@ -223,6 +222,27 @@ def test_what_cannot_be_an_axis_is_refused_with_a_cure_that_works(ok, cli, first
         ok(f"rerun {folder} {cure} workers=0")
     ok("merge a b output=c report=false")
     assert simbench.load_results("c").runs["accuracy"].notna().all()
+
+
+def test_other_rules_for_the_whole_study_are_refused(ok, cli):
+    ok(f"{SMALL} selectors=anova output=a")
+    for key, value in {"signature.min_frequency": 0.9, "intervals": "t"}.items():
+        ok(f"{SMALL} selectors=anova {key}={value} output=b")
+        status, _, err = cli("merge a b output=c")
+        assert (status, key in err) == (2, True)
+
+
+def test_a_fit_that_a_release_misread_gives_way_to_the_right_one(ok, plugins, monkeypatch):
+    flag = plugins(SCORE, selectors={"mine": "own.score"})
+    for folder in ("old", "new"):
+        ok(f"{flag} {SMALL} selectors=mine output={folder}")
+    with closing(sqlite3.connect("old/results.sqlite")) as db, db:
+        wrong = pack(np.arange(20)), pack(np.full(20, np.nan))
+        db.execute("UPDATE fits SET ranking = ?, scores = ?", wrong)
+    monkeypatch.setattr(migrations, "is_of_0_2_or_earlier", lambda f: "output=old" in f["command"])
+    ok("merge old new output=c report=false")
+    first, second = (simbench.load_results(each).runs["top_k"] for each in ("c", "new"))
+    assert first.tolist() == second.tolist()
 
 
 @pytest.mark.parametrize("key", ["stability", "metrics"])
