@@ -24,6 +24,7 @@ from simbench.parameters import (
     wrong_value,
 )
 from simbench.paths import CONF
+from simbench.study.model import SamplingMethod
 
 #: A part of the config whose keys are the arguments of some class or function.
 Arguments = dict[str, Any]
@@ -76,7 +77,7 @@ class BackendSettings(_StrictModel):
 class DesignSettings(_StrictModel):
     """The section `design`."""
 
-    method: Literal["auto", "grid", "sobol", "lhs", "random"]
+    method: Literal["auto", "grid", SamplingMethod]
     n: Annotated[int, Field(ge=1, le=MAX_POINTS)] = DEFAULT_POINTS
 
 

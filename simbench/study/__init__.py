@@ -1,1 +1,1 @@
-"""What a study is: its cells and tasks, and the keys and seeds that name them."""
+"""What a study is: its design, cells and tasks, and the keys and seeds that name them."""
