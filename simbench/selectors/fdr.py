@@ -10,7 +10,7 @@ from scipy.special import fdtrc
 from simbench.arrays import Codes, Floats, Matrix
 from simbench.errors import InputError, SimbenchWarning
 from simbench.linear import basis_of, outcome_columns, with_intercept, without
-from simbench.outcomes import OUTCOMES, Outcome
+from simbench.outcomes import CLASSES, CONTINUOUS, OUTCOMES, Outcome
 from simbench.parameters import Component, Count, OpenShare
 from simbench.phrases import Term
 from simbench.selectors._kernels.moments import centred, ratio, unit_columns
@@ -86,8 +86,8 @@ class _FDRWrapper(TakesCovariates):
 def _p_values_beyond(test: Any, X: Matrix, y: Target, nuisance: Matrix) -> Floats:
     """Return a fitted test's p-values for features that were adjusted for a basis.
 
-    The F-test and Spearman's have exact forms with covariates. Any other test is read as a t-test
-    whose variance was divided by too many degrees of freedom.
+    The F-test has an exact form with covariates, and Spearman's has the rank test. Any other is
+    read as a t-test whose variance was divided by too many degrees of freedom.
     """
     from scipy import stats
 
@@ -95,7 +95,9 @@ def _p_values_beyond(test: Any, X: Matrix, y: Target, nuisance: Matrix) -> Float
     if type(test) is AnovaSelector:
         return _partial_f_test(X, y, nuisance)
     if type(test) is SpearmanSelector:
-        return _partial_f_test(_ranks(X), _ranks(y) if is_response(y) else y, nuisance)
+        y, outcome = (_ranks(y), CONTINUOUS) if is_response(y) else (y, CLASSES)
+        test = RankTestSelector(random_state=0)
+        return test.fit(X, y, covariates=nuisance, outcome=outcome.name).pvalues_
     if isinstance(test, ForeignSelector):
         warnings.warn(
             f"{name_of(test.method)} takes no `covariates`, so its p-values were corrected for "

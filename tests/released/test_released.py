@@ -16,6 +16,8 @@ SURFACE, RESULTS = (
     for name in ("surface.json", "results.json")
 )
 SCORES = {each: runpy.run_path(str(HERE / each / "cases.py"))["SCORES"] for each in RELEASES}
+#: The ends of the commands whose recorded results were wrong. They keep only their seeds.
+CORRECTED = ("data.outcome=survival selectors=bh",)
 
 
 def recorded(records, part):
@@ -47,7 +49,12 @@ def test_a_study_selects_the_same_features_into_the_same_columns(
     columns = now.pop("columns")
     for table, names in then.pop("columns").items():
         assert [name for name in columns[table].split() if name in names.split()] == names.split()
-    assert now == then
+    if not line.endswith(CORRECTED):
+        assert now == then
+        return
+    (key, seed, *_), (old_key, old_seed, *_) = (each["first"][0].split(",") for each in (now, then))
+    assert key != old_key
+    assert (seed, now["n_rows"]) == (old_seed, then["n_rows"])
 
 
 @pytest.mark.parametrize("release", RELEASES)
