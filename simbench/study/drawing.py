@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import lru_cache
-from pkgutil import resolve_name
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from simbench.preprocessing.steps import Preprocessing
 from simbench.seeds import globals_restored, seed_globals, seeded
 from simbench.study import keys
 from simbench.study.model import Source
-from simbench.study.nodes import arguments_of, build
+from simbench.study.nodes import arguments_of, build, resolve_name
 
 #: Datasets that were read and not generated, by their content hash.
 RealData = Mapping[str, Dataset]
