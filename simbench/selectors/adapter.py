@@ -16,6 +16,7 @@ from simbench.errors import InputError
 from simbench.outcomes import OUTCOMES, Outcome
 from simbench.parameters import Count
 from simbench.phrases import joined
+from simbench.seeds import globals_restored
 from simbench.selectors._plugin_reading.declarations import (
     call_parameters,
     declared,
@@ -274,6 +275,19 @@ class ForeignSelector(TakesCovariates):
         if ranks[kept].min(initial=len(ranks)) >= ranks[~kept].max(initial=0):
             return super()._rank(rng)
         return rank_by_score(ranks + len(ranks) * kept.astype(np.float64), rng)
+
+
+def labels_taken_by(estimator: Any, X: Matrix, labels: Labels) -> Labels:
+    """Return the labels, or their codes if a trial fit on one column shows that it needs those."""
+    classes, codes = np.unique(labels, return_inverse=True)
+    try:
+        with warnings.catch_warnings(action="ignore"), globals_restored():
+            unfitted_copy(estimator).fit(X[:, :1].copy(), labels)
+    except Exception as error:  # Any other fault is left for the real fits to raise.
+        is_text = labels.dtype.kind in "OSU" and len(classes) == 2
+        if _NEEDS_CODES.search(str(error)) or (is_text and _NEEDS_NUMBERS.search(str(error))):
+            return codes
+    return labels
 
 
 def _failed_for_want_of_codes(method: Any, error: Exception, labels: Labels) -> bool:
