@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Iterable
+from functools import cache
 from pkgutil import resolve_name
 from typing import Annotated, Any, Literal
 
@@ -234,9 +235,12 @@ def check_keys(section: Arguments, known: Iterable[str], prefix: str) -> None:
             raise InputError(f"There is no setting {prefix}{key}. {nearest}")
 
 
+_signature = cache(inspect.signature)  # A sampled design asks at each of its points.
+
+
 def from_section(kind: Any, section: Arguments, prefix: str) -> Any:
     """Return an instance of a dataclass from a section whose keys and values are checked."""
-    parameters = inspect.signature(kind).parameters
+    parameters = _signature(kind).parameters
     check_keys(section, parameters, prefix)
     for name, parameter in parameters.items():
         if name not in section and parameter.default is parameter.empty:

@@ -40,6 +40,7 @@ def takes_imbalance_ratio(generator: Generator) -> Generator:
 
     @wraps(generator)
     def generate(*args: Any, imbalance_ratio: float | None = None, **kwargs: Any) -> Dataset:
+        """Call the generator; `wraps` gives this function its docstring."""
         if imbalance_ratio is None:
             return generator(*args, **kwargs)
         ratio = check_arguments(generate, {NAME: imbalance_ratio})[NAME]

@@ -123,9 +123,8 @@ def declare_design(study: Study, axes: Iterable[Axis]) -> Study:
     design = Design(replace(study, factors=of_selectors))
     table = design.cells
 
-    ranged = [factor for factor in study.factors or () if factor.range]
-    skipped = {*design.selector_axes, *_NAMING}
-    skipped.update(*((factor.name, *factor.axis, "root_seed") for factor in ranged))
+    ranged, of_ranges = _ranged_factors(study)
+    skipped = {*design.selector_axes, *_NAMING, *of_ranges}
     if "scheme" in table:
         skipped.update(_SCHEME)
         axes = [tuple("scheme" if name in _SCHEME else name for name in axis) for axis in axes]
@@ -134,8 +133,8 @@ def declare_design(study: Study, axes: Iterable[Axis]) -> Study:
     if "scheme" in table:
         levels["scheme"] = tuple(table["scheme"].unique().tolist())
 
-    if ranged:  # The points meet the levels in no meaningful order.
-        levels = {name: tuple(sorted(values, key=_sort_key)) for name, values in levels.items()}
+    if ranged:
+        levels = _in_order(levels)
 
     axis_of = _by_first_column(axes, list(levels))
     names = _without_redundant(list(levels), axis_of, table)
@@ -162,6 +161,21 @@ def _factors_of_older_store(study: Study) -> tuple[Factor, ...]:
     others pass for its followers.
     """
     return declare_design(study, axes=()).factors or ()
+
+
+def _in_order(levels: dict[str, tuple[Setting, ...]]) -> dict[str, tuple[Setting, ...]]:
+    """Sort the levels of dealt lists, which the points meet at random.
+
+    `scheme` comes first, so that it names the axis that sets its settings too.
+    """
+    names = sorted(levels, key=lambda name: name != "scheme")
+    return {name: tuple(sorted(levels[name], key=_sort_key)) for name in names}
+
+
+def _ranged_factors(study: Study) -> tuple[list[Factor], set[str]]:
+    """Return a study's ranges, and the columns that cannot be factors beside them."""
+    ranged = [factor for factor in study.factors or () if factor.range]
+    return ranged, {name for each in ranged for name in (each.name, *each.axis, "root_seed")}
 
 
 def _sort_key(level: Setting) -> tuple[bool, Any]:

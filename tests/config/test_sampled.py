@@ -132,6 +132,11 @@ def test_generators_and_seeds_can_be_swept():
     assert points_of(study).value_counts(["problem", "root_seed"]).tolist() == [2] * 4
 
 
+def test_a_sweep_over_schemes_is_one_factor():
+    study = study_of(f"-m {SMALL} {SNR} resampling=bootstrap,kfold")
+    assert Design(study).factors == ["snr", "scheme"]
+
+
 def test_points_share_no_random_numbers_but_a_points_cells_do():
     # Eight points on two values: only their seeds can tell them apart.
     cells = study_of(

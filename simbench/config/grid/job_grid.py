@@ -1,7 +1,7 @@
 """The grid of one job: its datasets, by its ways of sampling, by its selectors."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -83,7 +83,7 @@ class CellMaker:
         self._metrics: dict[Outcome, tuple[Metric, ...]] = {}
         self._classifiers: dict[Outcome, list[Variant | None]] = {}
         #: The columns of the selectors' and classifiers' settings that were given as lists.
-        self.listed_columns = {axis for variant in selectors for axis in variant.axes}
+        self.listed_columns = _axes_of(selectors)
         #: On one dataset, without resamples.
         self.least_fits = len(selectors) * settings.replicates
 
@@ -113,9 +113,7 @@ class CellMaker:
             )
             if is_asked and settings.metrics != [DEFAULT_METRIC] and variants == [None]:
                 raise InputError("metrics need a classifier to test. Add classifier=default.")
-            self.listed_columns |= {
-                axis for variant in filter(None, variants) for axis in variant.axes
-            }
+            self.listed_columns |= _axes_of(variants)
 
     def cells_on(
         self,
@@ -238,6 +236,10 @@ class JobGrid:
         return self._maker.cells_on(
             point, preview, self._steps, self._schemes, k, reference=reference, seed=seed
         )
+
+
+def _axes_of(variants: Iterable[Variant | None]) -> set[str]:
+    return {axis for variant in filter(None, variants) for axis in variant.axes}
 
 
 def check_adjustable(all_steps: list[Preprocessing], previews: list[DatasetPreview]) -> None:

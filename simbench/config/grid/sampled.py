@@ -251,6 +251,7 @@ class _SampledDesign:
         n_silenced = traits_of(shipped_target(asked.node)).n_silenced(asked.node)
 
         def cells(preview: DatasetPreview, dataset: Dataset) -> list[tuple[int, list[Cell]]]:
+            """Return each job's number and its cells, or raise if this copy fails a check."""
             if any(self.cells_by_job):  # One point's warning about its values stands for all.
                 preview = replace(preview, positive_values=())
             preview = replace(preview, n_relevant=preview.n_relevant or n_silenced)
@@ -304,11 +305,10 @@ class _SampledDesign:
                 "parameter of the generator."
             )
         for each in self._dimensions:
-            section, name, *_ = each.paths[0]
-            if section == "data" and name not in asked.node:
+            if each.paths[0][0] == "data" and each.paths[0][1] not in asked.node:
                 raise _FaultOfAll(
-                    f"{each.key} has a range, but another setting takes its place, so that it has "
-                    "no effect. Give the range to that setting, or set that one to null."
+                    f"{each.key} has a range, but the other settings of the data leave it without "
+                    "effect. Leave the range out, or change those."
                 )
         return asked
 
@@ -353,8 +353,8 @@ class _SampledDesign:
             raise InputError(reasons[0])
         if n_possible < LEAST_POSSIBLE * len(points):
             raise InputError(
-                f"Only {n_possible} of {len(points)} points can exist. Change the ranges so that "
-                f"more do. At point {self._impossible[0][0].number}: {reasons[0]}"
+                f"{len(reasons)} of {len(points)} points cannot exist, which leaves too few. "
+                f"Change the ranges. At point {self._impossible[0][0].number}: {reasons[0]}"
             )
         n_left = Counter(level for p in points for level in self._levels[p.scenario].items())
         n_dealt = n_left.copy()
@@ -422,6 +422,8 @@ def _column(path: Path) -> str:
 def _levels_of(scenario: Scenario) -> dict[str, Setting]:
     """Return a scenario's settings by column, without those that have a range."""
     levels: dict[str, Setting] = {"problem": generator_name(scenario["data"])}
+    (resampling,), _ = resampling_schemes(scenario["resampling"], is_real=False)
+    levels["scheme"] = resampling.scheme.label
     for section in ("data", "perturb", "preprocess", "resampling", "classifier"):
         for key, value in _settings_in(scenario[section], section):
             if column := column_of(key):
