@@ -9,4 +9,5 @@ n_classes: 2
 n_clusters_per_class: 2 # each has its own corner and covariance
 class_sep: 1.0 # the corners lie at minus and plus this
 class_ratio: null # such as "9:1"; null is equal classes
+imbalance_ratio: null # the largest class over the smallest, at the same n_samples
 scale: raw # or standard
