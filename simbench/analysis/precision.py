@@ -45,7 +45,7 @@ def _named(rows: pd.DataFrame, asked: str) -> str:
     if len(names) > MAX_NAMED:
         names[MAX_NAMED:] = [f"those on {len(names) - MAX_NAMED} more, which summary.csv shows"]
     cells = counted(rows["cell"].nunique(), "cell")
-    return f"{cells} short of {asked}. With their half-widths, they are: {'; '.join(names)}."
+    return f"{cells} short of {asked}. With the widest half-width, they are {'; '.join(names)}."
 
 
 def precision_in_words(study: Study) -> str:
