@@ -34,7 +34,7 @@ from simbench.selectors.anova import f_statistic
 from simbench.study.model import Factor, Range
 
 N_POINTS, N_STUDIES = 512, 6
-N_TRUE_POINTS, N_TRUE_DRAWS, N_LINE_STEPS = 24, 150, 10
+N_TRUE_POINTS, N_TRUE_DRAWS, N_LINE_STEPS = 36, 120, 10
 GRID_BUDGET = 3 * N_POINTS
 LEVELS = (0.4, 0.6, 0.8)
 FIXED = "complexity=[] k_curve=[] report=false workers=0"
@@ -156,7 +156,7 @@ def true_thresholds(problem: Problem) -> tuple[dict[str, object], pd.Series]:
     at |= {name: levels[0] for name, levels in problem.lists.items()}
     values = np.unique(span.value_at(np.linspace(0, 1, N_LINE_STEPS)))
     settings = [listed(key, values), *(f"{name}={value}" for name, value in at.items())]
-    line = run(problem, *settings, f"replicates={N_TRUE_DRAWS}", "seed=2000").summary
+    line = run(problem, *settings, f"replicates={N_TRUE_DRAWS}", "seed=2001").summary
     found = {}
     for selector, rows in line.groupby("selector"):
         x = span.position(rows[column(key)].to_numpy(float))
@@ -200,7 +200,7 @@ def score_studies(problem: Problem, truth: pd.DataFrame) -> Iterator[dict[str, o
     at, crossings = true_thresholds(problem)
     points, (first, second) = truth.index.to_frame(index=False), problem.selectors
     for seed in range(N_STUDIES):
-        results = sampled(problem, "sobol", N_POINTS, f"seed={seed}")
+        results = sampled(problem, "sobol", N_POINTS, f"seed={100 + seed}")
         surface = results.surface(problem.measure)
         found = pd.concat(surface.predict(points).query("selector == @s") for s in truth)
         means = truth.to_numpy().T.ravel()
@@ -254,7 +254,7 @@ def grid_errors(problem: Problem, truth: pd.DataFrame) -> dict[int, float]:
 
 def benchmark(name: str, problem: Problem) -> dict[str, object]:
     """Return one problem's row of the table."""
-    brute = sampled(problem, "random", N_TRUE_POINTS, f"replicates={N_TRUE_DRAWS}", "seed=1000")
+    brute = sampled(problem, "random", N_TRUE_POINTS, f"replicates={N_TRUE_DRAWS}", "seed=1001")
     factors = list(map(column, problem.ranges | problem.lists))
     truth = brute.summary.pivot(index=factors, columns="selector", values=problem.measure)
     studies = list(score_studies(problem, truth))

@@ -123,6 +123,8 @@ def at_a_small_size(command, cli):
     is_real = re.search("read_dataset|load_public", str(config["data"]["_target_"]))
     if config["resampling"]["method"] == "auto" and not is_real:
         del config["resampling"]  # It is not resampled.
+    if not re.search(r"interval\(|low:", f"{command} {out}"):
+        del config["design"]  # A grid has no points to count.
     if config["tune"]["replicates"]:
         config["selectors"] = None  # Their lists are what is tuned.
     more = [*smaller(config, config["x_axis"]), "k_curve=[]", f"report={'sections' in command}"]
@@ -131,6 +133,7 @@ def at_a_small_size(command, cli):
     more += ["hydra.sweeper.n_trials=2"] * ("optuna" in command)
     more += ["data.name=hbc"] * (config["data"].get("name") == ["hbc", "mll", "golub", "dlbcl"])
     more += ["dry_run=true"] * bool(re.search("slurm|backend.address", command))  # No cluster.
+    more += ["precision=0.2", "replicates=11"] * bool(config["precision"])
     return f"sections=[recovery] complexity=[] {command} {shlex.join(more)}"
 
 

@@ -47,8 +47,8 @@ class Means:
     estimate: Floats
     #: A row per place and a column per draw. The draws of all selectors are paired.
     draws: Matrix
-    #: What an interval adds on each side.
-    margin: float
+    #: What each place's interval adds on both sides.
+    margin: Floats
     bounds: tuple[float, float] = (-np.inf, np.inf)
 
     def table(self) -> pd.DataFrame:
@@ -59,7 +59,7 @@ class Means:
         return pd.DataFrame(values.clip(*self.bounds), columns=ESTIMATE)
 
     def __sub__(self, other: "Means") -> "Means":
-        margin = max(self.margin, other.margin)
+        margin = np.maximum(self.margin, other.margin)
         return Means(self.estimate - other.estimate, self.draws - other.draws, margin)
 
     def signs(self) -> Floats:
@@ -123,9 +123,10 @@ class SurfaceModel:
 
     def at(self, series: str, points: pd.DataFrame) -> Means:
         """Return a series' mean at some points."""
-        model = self.model(series)
-        estimate, draws = model.predict_with_draws(self.space.encode(points))
-        return Means(estimate, draws, model.margin, (self.measure.lowest, self.measure.highest))
+        model, inputs = self.model(series), self.space.encode(points)
+        estimate, draws = model.predict_with_draws(inputs)
+        margin = model.margins(inputs, estimate)
+        return Means(estimate, draws, margin, (self.measure.lowest, self.measure.highest))
 
     def averaged(
         self, series: str, places: pd.DataFrame, n_background: int = N_BACKGROUND
@@ -144,7 +145,8 @@ class SurfaceModel:
         means = self.at(series, points)
         estimate = (weights * means.estimate.reshape(weights.shape)).sum(axis=1)
         draws = np.einsum("pb,pbd->pd", weights, means.draws.reshape(*weights.shape, -1))
-        return Means(estimate, draws, means.margin, means.bounds)
+        margin = (weights * means.margin.reshape(weights.shape)).sum(axis=1)
+        return Means(estimate, draws, margin, means.bounds)
 
     def on_plane(self, x: str, y: str) -> tuple[pd.DataFrame, dict[str, Means]]:
         """Return a grid over two factors, `x` changing fastest, and the competitors' means."""
@@ -222,12 +224,18 @@ class SurfaceModel:
         if means.estimate[steps].min() < level <= means.estimate[steps[0]]:
             steps = steps[means.estimate[steps].argmin() :]
         estimate = _first_reaching(means.estimate[steps, None], level)[0]
-        soonest = _first_reaching(means.draws[steps] + means.margin, level)
-        latest = _first_reaching(means.draws[steps] - means.margin, level)
+        soonest = _first_reaching(means.draws[steps] + means.margin[steps, None], level)
+        latest = _first_reaching(means.draws[steps] - means.margin[steps, None], level)
         near = min(estimate, np.quantile(soonest, ALPHA / 2, method="lower"))
         far = max(estimate, np.quantile(latest, 1 - ALPHA / 2, method="higher"))
         if np.isinf(near):
             return Estimate(np.nan)
+        if 0 < estimate < np.inf:
+            # A jump cannot be placed more finely than the points lie apart in a plane.
+            spacing = N_THRESHOLD_STEPS / np.sqrt(len(self.values))
+            near = estimate - np.hypot(estimate - near, spacing)
+            far = estimate + np.hypot(far - estimate, spacing)
+            far = far if far < len(steps) - 1 else np.inf
 
         def value(step: float, beyond: float) -> float:
             return (

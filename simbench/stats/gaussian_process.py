@@ -17,6 +17,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy import linalg, optimize, special
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from simbench.arrays import Floats, Matrix
@@ -30,6 +31,7 @@ TREND_VARIANCE = 9.0
 #: parameters. They matter only where the points say little.
 LENGTH_PRIOR, AMPLITUDE_PRIOR = (0.5, 1.25), (0.0, 1.5)
 TUNING_ROUNDS = 2
+N_NEIGHBOURS = 12  # The points around a place whose errors show whether the fit holds there.
 
 
 class Link:
@@ -217,8 +219,13 @@ class ResponseModel:
     draws: Matrix
     #: Each point's prediction by the fit without it.
     left_out: Floats
-    #: What intervals add on each side. No draw reaches a bound, where a true mean may well lie.
-    margin: float
+    #: What every interval adds on each side. No draw reaches a bound, where a true mean may lie.
+    least_margin: float
+    #: The points in units of the length scales, with their responses.
+    neighbours: KDTree
+    y: Floats
+    #: By how much each point's squared error exceeds what noise would explain.
+    excess: Floats
 
     @classmethod
     def fit(
@@ -237,12 +244,31 @@ class ResponseModel:
         residuals = mode.left_out_residuals * np.sqrt(1 - mode.leverages)
         noise = design.T @ ((mode.weights * residuals)[:, None] * multipliers)
         shifts = mode.covariance @ (noise + rng.standard_normal(noise.shape))
-        left_out = link.mean(mode.latent - mode.leverages * mode.left_out_residuals)
+        left_out_latent = mode.latent - mode.leverages * mode.left_out_residuals
+        left_out = link.mean(left_out_latent)
+        # A mean of so many squared errors seldom passes its expectation by two standard errors.
+        tolerated = (
+            dispersion * link.variance(left_out_latent) * (1 + 2 * np.sqrt(2 / N_NEIGHBOURS))
+        )
+        excess = (y - left_out) ** 2 - tolerated
         # The leverages add up to the degrees of freedom, so their mean is one point's share in the
         # mean around it. The dispersion of a share of k trials is 1 / k, which is its least step.
         margin = link.margin(min(1, dispersion) * mode.leverages.mean() + 1 / len(y))
         draws = mode.coefficients[:, None] + shifts
-        return cls(link, basis, mode.coefficients, draws, left_out, margin)
+        neighbours = KDTree(X / basis.lengths)
+        return cls(link, basis, mode.coefficients, draws, left_out, margin, neighbours, y, excess)
+
+    def margins(self, X: Matrix, means: Floats) -> Floats:
+        """Return what the intervals around the means at some points add on each side.
+
+        The draws suppose a smooth mean. Beside a jump the neighbours err by more than noise, and
+        the margin is that excess. On a plateau they all agree, and it reaches their value.
+        """
+        around = self.neighbours.query(X / self.basis.lengths, min(N_NEIGHBOURS, len(self.y)))[1]
+        misfit = np.sqrt(self.excess[around].mean(axis=1).clip(min=0))
+        responses = self.y[around]
+        to_plateau = np.where(np.ptp(responses, axis=1) == 0, np.abs(responses[:, 0] - means), 0)
+        return np.maximum(self.least_margin + misfit, to_plateau)
 
     def predict(self, X: Matrix) -> Floats:
         """Return the mean response at some points."""

@@ -74,6 +74,8 @@ def test_where_a_generalised_linear_model_is_right_it_gives_about_the_same(kind)
 def test_a_constant_response_lies_in_its_narrow_interval(value):
     X = qmc.Sobol(3, rng=0).random(64)
     model = fitted(X, np.full(64, value), gp.LogitLink(0, 1))
-    low, high = np.quantile(model.predict_with_draws(X)[1], [0.025, 0.975], axis=1)
-    assert ((low - model.margin <= value) & (value <= high + model.margin)).all()
+    means, draws = model.predict_with_draws(X)
+    margin = model.margins(X, means) + 1e-12
+    low, high = np.quantile(draws, [0.025, 0.975], axis=1)
+    assert ((low - margin <= value) & (value <= high + margin)).all()
     assert np.median(high - low) < 0.05
