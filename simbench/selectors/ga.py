@@ -21,6 +21,7 @@ from simbench.phrases import Term
 from simbench.selectors._inner_models import SubsetRidge, fits_outcome, seeded_copy, standardised
 from simbench.selectors._kernels.svm import SubsetAccuracy
 from simbench.selectors._rows import Fold, inner_folds
+from simbench.selectors.adapter import labels_taken_by
 from simbench.selectors.base import Seed, TakesResponse, Target, is_response
 from simbench.selectors.ranking import Ranking, rank_by_score
 
@@ -233,7 +234,8 @@ class GASelector(TakesResponse):
         evaluate: Callable[[Subset], float]
         if self.estimator is not None:
             estimator = seeded_copy(self.estimator, rng)
-            evaluate = partial(_mean_score, estimator, X, self._decoded(y), folds)
+            labels = labels_taken_by(estimator, X, self._decoded(y)) if len(self.labels_) else y
+            evaluate = partial(_mean_score, estimator, X, labels, folds)
         elif is_response(y):
             evaluate = SubsetRidge(X, standardised(y), folds, 1 / self.C)
         else:

@@ -17,7 +17,9 @@ from simbench.phrases import Term
 from simbench.selectors._inner_models import ShrinkingRidge, fits_outcome, seeded_copy, standardised
 from simbench.selectors._kernels.svm import WarmStartSVM
 from simbench.selectors._kernels.svm.problems import vote
+from simbench.selectors._plugin_reading.values import in_column_order
 from simbench.selectors._rows import inner_folds
+from simbench.selectors.adapter import labels_taken_by
 from simbench.selectors.base import Seed, TakesResponse, Target, is_response
 from simbench.selectors.ranking import TIE_TOLERANCE, Ranking, rank_by_score
 
@@ -113,7 +115,8 @@ class RFECVSelector(TakesResponse):
         fit: Callable[[Matrix, Target], _EliminatingModel]
         if self.estimator is not None:
             fit = partial(_EliminatingEstimator, estimator=seeded_copy(self.estimator, rng))
-            y = self._decoded(y)  # Its settings, such as class_weight, may name the classes.
+            if len(self.labels_):  # Its settings, such as class_weight, may name the classes.
+                y = labels_taken_by(self.estimator, X, self._decoded(y))
         elif is_response(y):
             fit, y = partial(ShrinkingRidge, penalty=1 / self.C), standardised(y)
         else:
@@ -183,7 +186,9 @@ class _EliminatingEstimator:
         if hasattr(last, "coef_"):
             values = np.square(np.atleast_2d(last.coef_)).sum(axis=0)
         else:
-            values = np.abs(getattr(last, "feature_importances_", []))
+            values = np.abs(
+                in_column_order(last, getattr(last, "feature_importances_", []), len(self.features))
+            )
         if len(values) != len(self.features):
             raise InputError(
                 f"estimator is {self._fitted!r}, which has no `coef_` or `feature_importances_` "
