@@ -58,6 +58,8 @@ class Scheme:
         self.key_part = ""
         #: The share of one resample's distinct rows that another is expected to hold too.
         self.shared_rows = 0.0
+        #: The share of the rows that some resample is expected to leave out, and so to test on.
+        self.tested_rows = 1.0
         self.label: str = settings.method
 
     def draw(self, strata: Strata, index: int, seed: int) -> Indices:
@@ -107,6 +109,7 @@ class Bootstrap(Scheme):
     def __init__(self, settings: Resampling) -> None:
         super().__init__(settings)
         self.shared_rows = 1 - np.exp(-1)
+        self.tested_rows = 1 - self.shared_rows**self.count
 
     def draw(self, strata: Strata, index: int, seed: int) -> Indices:
         rng = stream(seed, "bootstrap", index)
@@ -130,6 +133,7 @@ class Subsample(Scheme):
     def __init__(self, settings: Resampling) -> None:
         super().__init__(settings)
         self.key_part, self.shared_rows = str(settings.fraction), settings.fraction
+        self.tested_rows = 1 - settings.fraction**self.count
         self.label = f"subsample {settings.fraction:g}"
 
     def _size(self, units: Indices) -> int:

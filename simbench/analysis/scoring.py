@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from simbench.analysis.per_replicate import StabilityScorer
 from simbench.analysis.per_task import References, reference_fits, score_tasks
 from simbench.analysis.store_reader import FitBlock, Replicate, StoreReader
 from simbench.arrays import Floats
+from simbench.outcomes import CONTINUOUS
 from simbench.plugins import plugins_importable
 from simbench.stats.intervals import excess_kurtosis, share_error, wilson
 from simbench.store.database import Store
@@ -34,6 +35,14 @@ class ScoredFits:
     features: pd.DataFrame  # A row per k and feature, where there are resamples.
     facts: pd.DataFrame  # A row per replicate, for the first cell on each dataset.
     measure_faults: dict[str, str]  # Why a user's measure failed, by its name.
+    tested_rows: dict[int, float]  # By cell: the share of the rows that were tested, unless all.
+
+
+class _TableFacts(NamedTuple):
+    """Of real data: the excess kurtosis of a response, and whether it has a test cohort."""
+
+    kurtosis: float
+    has_cohort: bool
 
 
 class _TableBuilder:
@@ -75,7 +84,8 @@ class _CellScorer:
         self._stability: list[dict[str, Any]] = []
         self._features: list[pd.DataFrame] = []
         self._facts: dict[tuple[str, int], dict[str, Any]] = {}
-        self._kurtosis: dict[str, float] = {}
+        self._tables: dict[str, _TableFacts] = {}
+        self._tested_rows: dict[int, float] = {}
 
     def add(self, number: int, cell: Cell) -> None:
         """Score a cell's fits and those of its label shuffles."""
@@ -84,7 +94,14 @@ class _CellScorer:
         for replicate, described in zip(cell.numbers, replicates, strict=True):
             if described and (cell.data_key, replicate) not in self._facts:
                 facts = {"cell": number, "replicate": replicate, **described.facts}
-                self._facts[cell.data_key, replicate] = facts | self._outcome_facts(cell)
+                if cell.source.is_real and cell.source.outcome is CONTINUOUS:
+                    facts[KURTOSIS] = self._table_facts(cell).kurtosis
+                self._facts[cell.data_key, replicate] = facts
+        # Two resamples leave half of the rows untested, and ten next to none.
+        share = cell.resampling.scheme.tested_rows
+        is_partly_tested = cell.source.is_real and cell.classifier and share < 0.98
+        if is_partly_tested and any(replicates) and not self._table_facts(cell).has_cohort:
+            self._tested_rows[number] = share
 
         counts: list[pd.DataFrame] = []
         for block, ks in self._score_blocks(number, cell, replicates, references):
@@ -99,14 +116,15 @@ class _CellScorer:
             frequencies = _with_null_frequencies(_feature_frequencies(counts, cell), nulls)
             self._features.append(frequencies.assign(cell=number))
 
-    def _outcome_facts(self, cell: Cell) -> dict[str, float]:
-        """Return the excess kurtosis of a real response, from its training and test rows."""
-        table = cell.source.table
-        if table is None or not cell.source.is_real or "r2" not in cell.source.outcome.metrics:
-            return {}
-        if table not in self._kurtosis:
-            self._kurtosis[table] = excess_kurtosis(self._reader.store.table(table).y)
-        return {KURTOSIS: self._kurtosis[table]}
+    def _table_facts(self, cell: Cell) -> _TableFacts:
+        """Return what the intervals need to know of a cell's real data, which is read once."""
+        key = str(cell.source.table)
+        if key not in self._tables:
+            table = self._reader.store.table(key)
+            kurtosis = excess_kurtosis(table.y) if table.outcome is CONTINUOUS else np.nan
+            has_cohort = table.held_out is not None and bool(table.held_out.any())
+            self._tables[key] = _TableFacts(kurtosis, has_cohort)
+        return self._tables[key]
 
     def _score_blocks(
         self, number: int, cell: Cell, replicates: list[Replicate | None], references: References
@@ -131,6 +149,7 @@ class _CellScorer:
             pd.concat(self._features, ignore_index=True) if self._features else pd.DataFrame(),
             pd.DataFrame(facts, columns=None if facts else ["cell", "replicate"]),
             self._stability_scorer.user_measures.faults,
+            self._tested_rows,
         )
 
 

@@ -58,7 +58,11 @@ def by_replicate(study: Study, scored: ScoredFits) -> pd.DataFrame:
     table["data"] = np.take(dataset_of, table["cell"])
     facts = scored.facts.assign(data=np.take(dataset_of, scored.facts["cell"].astype(int)))
     facts = facts.drop(columns="cell").astype({"replicate": int})
-    return table.merge(facts, on=["data", "replicate"], how="left").drop(columns="data")
+    table = table.merge(facts, on=["data", "replicate"], how="left").drop(columns="data")
+    if scored.tested_rows:
+        shares, sizes = table["cell"].map(scored.tested_rows), ["n_tested", "n_tested_fewest"]
+        table[sizes] = table[sizes].mul(shares.fillna(1), axis=0)
+    return table
 
 
 def _means_over_resamples(study: Study, tasks: pd.DataFrame, keys: list[str]) -> pd.DataFrame:

@@ -151,7 +151,8 @@ def unsupervised(settings: Preprocessing, train: Dataset) -> Preprocessing:
         tried = replace(settings, steps=steps, prefilter=None, scale="raw")
         try:
             true, other = (preprocessed(tried, d, no_rows, stream(0))[0] for d in (train, shuffled))
-        except InputError:  # As when a test of significance keeps no feature of noise.
+        except (InputError, ValueError, IndexError):
+            # As when a test keeps no feature of noise, or a step needs one that was left out.
             return False
         # To rounding, since a step that works in threads may add in another order.
         return true.feature_names == other.feature_names and np.allclose(true.X, other.X, 1e-9, 0)

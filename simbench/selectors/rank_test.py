@@ -50,6 +50,7 @@ class RankTestSelector(TakesResponse, TakesCovariates, OneVsRestFilter):
     )
 
     def _compare(self, X: Matrix, y: Target) -> Matrix:
+        """Return minus the decimal logarithm of each p-value, for each target."""
         from scipy.stats import rankdata
 
         nuisance = with_intercept(self._checked_covariates(y))

@@ -157,7 +157,8 @@ def test_a_study_widens_the_interval_by_its_outcomes_kurtosis(saved, results):
     y = np.exp(X[:, 0] + X[:, 4] / 2)
     found = results(f"{saved(X, y)} data.outcome=continuous selectors=pearson shuffles.n=0")
     row = found.summary.iloc[0]
-    expected = r2_interval(80, row["r2"], excess_kurtosis(y))
+    n_tested = 80 * (1 - (1 - 1 / np.e) ** 6)  # The rows that one of six bootstraps leaves out.
+    expected = r2_interval(n_tested, row["r2"], excess_kurtosis(y))
     assert [row["r2_low"], row["r2_high"]] == pytest.approx(expected, rel=1e-3)
-    assert row["r2_low"] < r2_interval(80, row["r2"])[0]
+    assert row["r2_low"] < r2_interval(n_tested, row["r2"])[0]
     assert "outcome_kurtosis" not in [*found.summary, *found.datasets]

@@ -29,7 +29,13 @@ from sklearn.svm import SVC, LinearSVC
 
 from simbench import InputError, SimbenchWarning
 from simbench.outcomes import CLASSES
-from simbench.selectors import BHSelector, EnsembleSelector, ModeratedTSelector
+from simbench.selectors import (
+    BHSelector,
+    EnsembleSelector,
+    GASelector,
+    ModeratedTSelector,
+    RFECVSelector,
+)
 from simbench.selectors.adapter import as_selector, reading_version, routes_covariates
 
 pytestmark = pytest.mark.filterwarnings("error::simbench.SimbenchWarning")
@@ -366,6 +372,21 @@ def test_a_function_that_compares_labels_with_numbers_gets_numbers(names, first,
 
     assert order(gap, y=np.array(names)[y])[:2] == [7, 2]
     assert not recwarn
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        partial(RFECVSelector, cv=2, step=0.5),
+        partial(GASelector, cv=2, generations=1, population=4),
+    ],
+)
+def test_the_estimator_of_rfecv_and_the_ga_gets_codes_if_it_needs_them(make):
+    found, expected = (
+        make(2, estimator=model, random_state=0).fit(X, np.array(["a", "b"])[y]).ranking_
+        for model in (NeedsCodes(), lm.LogisticRegression())
+    )
+    assert found.tolist() == expected.tolist()
 
 
 class WithIntercept(BaseEstimator):
