@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import compress, product
+from itertools import chain, compress, product
 from os.path import expanduser
 from pathlib import Path
 from typing import Any
@@ -252,27 +252,37 @@ class Composer:
         """Give the config the selectors that the command chooses, adds or hands over in Python.
 
         Each has its option's settings, under the experiment's `selector_settings`, under those of
-        the primary. An experiment cannot write its own under `selectors`, where they would bring in
-        a selector that the user has left out.
+        the primary.
         """
-        choices = [(c.prefix == "+", as_list(value)) for c, value in chosen if c.key == "selectors"]
-        named = [names for is_added, names in choices if not is_added][-1:]
+        choices = [(c.prefix, as_list(value)) for c, value in chosen if c.key == "selectors"]
+        named = [names for prefix, names in choices if prefix != "+"]
         if named:
-            nodes = _plain_selectors(config) | {n: {} for n in named[0] if n in self._inline}
-            config.selectors = {name: nodes[name] for name in named[0] if name in nodes} | nodes
+            config.selectors = self._in_order(_plain_selectors(config), named[-1])
         elif self.command.selectors:
             config.selectors = {}
-        for added in composed.added:
-            config.selectors.merge_with(added)
-        for name in (name for is_added, names in choices if is_added for name in names):
-            if name in self._inline:
-                config.selectors.setdefault(name, {})
-        for name, settings in (config.pop("selector_settings", None) or {}).items():
-            if name in config.selectors:
-                config.selectors[name].merge_with(settings)
+        added = chain.from_iterable(names for prefix, names in choices if prefix == "+")
+        for nodes in (*composed.added, self._in_order({}, list(added))):
+            if nodes:
+                config.selectors.merge_with(nodes)
+        _apply_selector_settings(config)
         if isinstance(config.selectors, DictConfig):  # Anything else is refused later.
             config.selectors = self._carrier.carry_selectors(primary, _plain_selectors(config))
             config.selectors.merge_with(self.command.selectors)
+
+    def _in_order(self, nodes: dict[str, Any], names: list[str]) -> dict[str, Any]:
+        """Return nodes in the order of the names. One that only a config defines starts empty."""
+        named = [name for name in names if name in nodes or name in self._inline]
+        return {name: nodes.get(name, {}) for name in named} | nodes
+
+
+def _apply_selector_settings(config: DictConfig) -> None:
+    """Move an experiment's `selector_settings` into those of its selectors that are run.
+
+    Written under `selectors`, they would bring in a selector that the user has left out.
+    """
+    for name, settings in (config.pop("selector_settings", None) or {}).items():
+        if name in config.selectors:
+            config.selectors[name].merge_with(settings)
 
 
 def _plain_selectors(config: DictConfig) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from simbench.errors import InputError
-from simbench.study.model import Cell, Range, Sampling, Study
+from simbench.study.model import Cell, ImpossiblePoint, Range, Sampling, Study
 from simbench.study.nodes import as_setting
 
 
@@ -35,12 +35,7 @@ def on_one_design(studies: Sequence[Study]) -> list[Study]:
     renumbered = [_renumbered(study, seeds, n_points) for study in studies]
     _check_same_levels(renumbered)
 
-    # As in one command, a point that is impossible for one job is left out of all.
-    impossible = {
-        each.point: each
-        for study in reversed(renumbered)
-        for each in (study.sampling.impossible if study.sampling else ())
-    }
+    impossible = _impossible_in_any(renumbered)
     in_order = tuple(impossible[number] for number in sorted(impossible))
     sampling = Sampling(samplings[0].method, n_points * len(seeds), in_order, seeds[0])
     possible = [[c for c in study.cells if c.point not in impossible] for study in renumbered]
@@ -50,6 +45,12 @@ def on_one_design(studies: Sequence[Study]) -> list[Study]:
         replace(study, cells=tuple(cells), sampling=sampling)
         for study, cells in zip(renumbered, possible, strict=True)
     ]
+
+
+def _impossible_in_any(studies: Sequence[Study]) -> dict[int, ImpossiblePoint]:
+    """Return the points to leave out. One command does so if any of its jobs cannot have them."""
+    samplings = filter(None, (study.sampling for study in reversed(studies)))
+    return {each.point: each for sampling in samplings for each in sampling.impossible}
 
 
 def _check_same_ranges(studies: Sequence[Study]) -> None:

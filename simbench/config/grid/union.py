@@ -255,8 +255,8 @@ def _numbered(
 _PARTS_OF_VARIANT: tuple[Callable[[Cell], str | None], ...] = (
     lambda cell: cell.source.key,
     lambda cell: str(cell.preprocessing),  # It holds the version of each step of the user's.
-    lambda cell: cell.reference and cell.reference.key,
-    lambda cell: cell.classifier and cell.classifier.key,
+    lambda cell: cell.reference.key if cell.reference else None,
+    lambda cell: cell.classifier.key if cell.classifier else None,
 )
 
 
