@@ -188,7 +188,7 @@ def names_a_winner(model: SurfaceModel, seed: int) -> tuple[bool, bool]:
     values = model.values.to_numpy()
     swap = np.random.default_rng(seed).random((len(values), 1)) < 0.5
     equal = pd.DataFrame(np.where(swap, values[:, ::-1], values), model.values.index, ["a", "b"])
-    null = SurfaceModel(model.measure, model.space, equal)
+    null = SurfaceModel(model.measure, model.space, equal, step=model.step)
     leaders = leaders_at(*null.on_plane(*list(model.space.ranges)[:2]), null.sign)
     in_regions = any(not each.level_with for each in confirmed_regions(null))
     return in_regions, any(not rivals for rivals in leaders["level_with"].dropna())

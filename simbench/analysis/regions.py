@@ -138,7 +138,7 @@ def confirmed_regions(model: SurfaceModel) -> list[Region]:
         leader = search.competitors[goodness[inside].mean(axis=0).argmax()]
         values = fresh[_all_hold(conditions, fresh_points)]
         leads = {
-            rival: paired_difference(values[leader], values[rival], len(boxes))
+            rival: paired_difference(values[leader], values[rival], model.step, len(boxes))
             for rival in model.competitors
             if rival != leader
         }
@@ -152,12 +152,12 @@ def confirmed_regions(model: SurfaceModel) -> list[Region]:
     return regions
 
 
-def paired_difference(first: pd.Series, second: pd.Series, n_comparisons: int = 1) -> Estimate:
+def paired_difference(
+    first: pd.Series, second: pd.Series, step: float, n_comparisons: int = 1
+) -> Estimate:
     """Return the mean difference over independent draws; from too few, without an interval."""
     differences = (first - second).dropna().to_numpy(float)
-    sizes = np.abs(differences[differences != 0])
-    # The least difference that was seen stands for the measure's step, which depends on k.
-    found = t_estimate(differences, sizes.min() if len(sizes) else 0.0, n_comparisons)
+    found = t_estimate(differences, step, n_comparisons)
     return found if len(differences) >= MIN_REPLICATES else Estimate(found.value)
 
 

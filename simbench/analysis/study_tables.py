@@ -154,8 +154,9 @@ class StudyTables:
             scores = self.cell_scores
             values = scores.main.pivot(index="point", columns="series", values=measure)
             values = values.reindex(index=self.space.possible.index, columns=self.design.series)
-            model = SurfaceModel(scores.measures[measure], self.space, values, self.design.controls)
-            self._surfaces[measure] = model
+            kind, controls = scores.measures[measure], self.design.controls
+            step = float(kind.step(scores.main["k"].max()))
+            self._surfaces[measure] = SurfaceModel(kind, self.space, values, controls, step)
         return self._surfaces[measure]
 
     @property

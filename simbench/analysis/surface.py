@@ -193,7 +193,7 @@ class Surface:
 
         fresh = self._draw_again(point, [selector, rival], replicates)
         fresh = fresh.dropna()
-        found = paired_difference(fresh[selector], fresh[rival])
+        found = paired_difference(fresh[selector], fresh[rival], model.step)
         verdict = "not enough evidence" if np.isnan(found.low) else "no difference shown"
         if is_ahead(found, model.sign):
             verdict = "ahead"

@@ -82,8 +82,13 @@ class SurfaceModel:
         space: FactorSpace,
         values: pd.DataFrame,
         controls: Sequence[str] = (),
+        step: float = 0.0,
     ) -> None:
-        """`values` has a row for each of `space.possible`, and a column per series."""
+        """`values` has a row for each of `space.possible`, and a column per series.
+
+        `step` is the least by which one fit's value can move.
+        """
+        self.step = step
         self.measure, self.space, self.values = measure, space, values
         self.sign = -1 if measure.lower_is_better else 1
         self.controls = controls
@@ -199,8 +204,10 @@ class SurfaceModel:
                 f"wide, or it misses a pattern in the {n_points} points. Raise design.n, which "
                 "keeps the stored fits, or narrow the ranges."
             )
-        missing = self.values.isna().sum()
-        for series, count in missing[missing > MAX_MISSING * n_points].items():
+        missing = self.values.isna().sum()  # Where all are missing, the measure does not apply.
+        for series, count in missing[
+            missing.between(MAX_MISSING * n_points, n_points, "neither")
+        ].items():
             result = "where those lie its surface is a guess"
             caveats.append(
                 f"{series} has no {name} at {count} of the {n_points} points, so "

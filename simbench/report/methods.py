@@ -241,7 +241,7 @@ def _settings(scores: Scores) -> Iterator[str]:
     labels = scores.labels
     varied, switches, fixed = [], [], {}
     for axis in scores.design.axes:
-        levels = [] if axis in NOT_SETTINGS else levels_of(scores.design.cells[axis].dropna())
+        levels = _levels(scores, axis)
         if len(levels) == 1:
             fixed[axis] = levels[0]
         elif scores.design.is_sampled and axis not in scores.design.selector_axes:
@@ -256,6 +256,13 @@ def _settings(scores: Scores) -> Iterator[str]:
     if switches:
         yield f"All was run with and without {joined(switches)}."
     yield from _fixed_settings(scores, fixed | dict(_fixed_arguments(scores)))
+
+
+def _levels(scores: Scores, axis: str) -> list[Setting]:
+    """Return an axis' levels, with None last if some cells have that setting switched off."""
+    levels = [] if axis in NOT_SETTINGS else levels_of(scores.design.cells[axis].dropna())
+    is_ever_off = any(cell.settings.get(axis, "") is None for cell in scores.study.cells)
+    return [*levels, None] if levels and is_ever_off else levels
 
 
 def _fixed_settings(scores: Scores, chosen: dict[str, Setting]) -> Iterator[str]:

@@ -192,7 +192,9 @@ def test_a_pattern_that_the_surface_misses_and_wide_intervals_are_warned_of(mode
 
 
 def test_failed_fits_are_counted_and_a_selector_without_values_has_no_surface(model):
-    values = model.values.assign(flat=np.nan, gentle=model.values["gentle"][:200])
+    values = model.values.assign(
+        flat=model.values["flat"][:9], other=np.nan, gentle=model.values["gentle"][:200]
+    )
     partial = SurfaceModel(model.measure, model.space, values)
     assert partial.series == ["steep", "gentle"]
     assert [each.split()[0] for each in partial.caveats()] == ["gentle", "flat"]

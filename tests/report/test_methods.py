@@ -28,6 +28,15 @@ def test_they_give_the_size_that_imbalance_leaves_and_no_test_that_was_not_made(
     assert "Bonferroni" not in text
 
 
+def test_they_give_settings_at_their_default_and_a_level_that_switches_a_step_off(results):
+    line = (
+        f"{BLOBS} data.sigma=3 data.imbalanced=false selectors=anova preprocess.prefilter=[null,8]"
+    )
+    text = methods(results(line))
+    assert "number of classes to 4" in text
+    assert "prefilter over 8 and none" in text
+
+
 def test_a_simulation_that_could_take_a_file_speaks_of_none(results):
     assert "file" not in methods(results("data=linear selectors=pearson"))
 

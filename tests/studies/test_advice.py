@@ -71,6 +71,13 @@ def test_the_command_names_a_selector_and_a_size_for_the_users_target(cli, advic
     assert re.search(r"- No \D+80 \D+0\.5 \D+accuracy 1\b", out)
 
 
+def test_methods_name_the_pilot_the_target_and_the_answer(results, advice):
+    report = build_report(results(f"{advice} data.n_samples=[20,80] target.reproducibility=0.45"))
+    text = " ".join(report.methods)
+    assert all(fact in text for fact in ("pilot.csv", "60 training", "0.45", report.findings[0]))
+    assert "low, estimate" not in text
+
+
 def test_noise_is_at_chance_with_an_upper_bound(results, on):
     found = results(f"experiment=advice {on(*sample(40, np.random.default_rng(2), 0))} k=8")
     largest = found.summary.iloc[-1]
