@@ -195,6 +195,13 @@ def test_a_plug_in_takes_ranges_and_keeps_its_own_mappings(plugins):
         study_of(f"{line} data.n=interval(20,40)")
 
 
+def test_a_plug_ins_mapping_that_cannot_be_a_range_reaches_it(plugins):
+    node = {"_target_": "own.score", "clip": {"low": 0, "high": 1}}
+    flag = plugins("def score(X, y, clip): return X[0]", {"mine": node})
+    study = study_of(f"{flag} data=blobs_small selectors=mine")
+    assert (study.sampling, study.cells[0].selector.node["clip"]) == (None, node["clip"])
+
+
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [

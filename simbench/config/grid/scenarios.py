@@ -14,6 +14,7 @@ from simbench.config.grid.axes import MAX_COMBINATIONS, expand
 from simbench.config.grid.node_checks import find_target
 from simbench.config.grid.sources import READER_KEYS
 from simbench.config.ranges import (
+    RANGE_KEYS,
     RANGED_SECTIONS,
     Path,
     dotted,
@@ -192,7 +193,14 @@ def _takes_mapping(config: dict[str, Any], path: Path) -> bool:
     if not is_node(parent) or "name" in value_at(config, path) or is_ours(str(parent["_target_"])):
         return False
     declared, default = _parameter(config, path)
-    return bool(declared & {dict, Mapping}) or isinstance(default, Mapping)
+    if declared & {dict, Mapping} or isinstance(default, Mapping):
+        return True
+    if declared & {int, float} or isinstance(default, int | float):
+        return False
+    # Nothing says what it takes. What cannot be a range is then the plug-in's own mapping.
+    keys = value_at(config, path).keys()
+    is_misplaced = path[0] not in RANGED_SECTIONS and "integer" not in keys
+    return is_misplaced or not keys <= set(RANGE_KEYS)
 
 
 def _parameter(config: dict[str, Any], path: Path) -> tuple[frozenset[Any], Any]:
