@@ -121,6 +121,7 @@ def run_config(
 ) -> Results:
     """Run the tasks that the store lacks. The command, `run` and `assess` all come through here.
 
+    Any tuning runs first. Then each stage is planned and run; without `precision` there is one.
     `watch` is given the plan, and yields the function that is told of progress.
     """
     study, store = config.study, store or _open_store(config)
@@ -140,7 +141,7 @@ def run_config(
 
     tried: set[str] = set()
     for stage in stages(study, store):
-        plan = _without(make_plan(stage, store), tried)
+        plan = _without_failed_items(make_plan(stage, store), tried)
         if plan.items:
             carry_out(stage, plan)
             if config.dry_run:
@@ -153,7 +154,7 @@ def run_config(
     return Results(StudyTables(stage, store, config.context))
 
 
-def _without(plan: Plan, tried: set[str]) -> Plan:
+def _without_failed_items(plan: Plan, tried: set[str]) -> Plan:
     """Return a plan without the items that failed in an earlier stage of this run."""
     items = [item for item in plan.items if key_of(item) not in tried]
     return replace(plan, items=items, n_left=sum(isinstance(item, FitItem) for item in items))

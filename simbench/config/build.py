@@ -112,7 +112,7 @@ def build_config(command: Command | Composer, stored_files: StoredFiles | None =
 
     fingerprints = Fingerprints()
     sources = Sources(fingerprints, stored_files or {})
-    study, cells_by_job = _expand(command, jobs, settings, sources, fingerprints)
+    study, cells_by_job = _build_study(command, jobs, settings, sources, fingerprints)
     _check_resampling_keys(job, study.cells)
     study = with_known_plot_axes(study, job.typed)
     check_against_summary(study)
@@ -148,8 +148,8 @@ def build_config(command: Command | Composer, stored_files: StoredFiles | None =
 def _check_same_in_all_jobs(jobs: list[HydraJob], is_saved: bool) -> None:
     """Refuse a sweep over a setting that applies to the whole run.
 
-    Merged studies ran apart, so their saved jobs may differ, and the first one decides. So it does
-    for the heat maps of several experiments.
+    Merged studies ran apart, so their saved jobs may differ, and the first one decides. If
+    experiments differ in `heatmap`, the first job's value is used too.
     """
     swept = {key_of_override(word).partition(".")[0] for job in jobs for word in job.swept}
     keys = [key for key in SAME_IN_ALL_JOBS if key in swept or not is_saved]
@@ -158,7 +158,7 @@ def _check_same_in_all_jobs(jobs: list[HydraJob], is_saved: bool) -> None:
             raise InputError(f"{key} differs between jobs, but a sweep is one run. Give one value.")
 
 
-def _expand(
+def _build_study(
     command: Command,
     jobs: list[HydraJob],
     settings: list[Settings],
@@ -227,7 +227,10 @@ def _warn_of_ratios(settings: list[Settings]) -> None:
 
 
 def _heading(jobs: list[HydraJob], settings: Settings) -> tuple[str, str]:
-    """Return the report's title and question. An experiment's fit only that experiment's data."""
+    """Return the report's title and question.
+
+    An experiment's are dropped if the user chose other data, or several experiments.
+    """
     typed = jobs[0].typed
     title, question = settings.title or "", settings.question or ""
     has_other_data = "data" in typed or len(experiments_of(jobs)) > 1

@@ -239,7 +239,7 @@ def _fit_record(
 def _describe(dataset: Dataset, held_out: Dataset | None, item: DescriptionItem) -> Description:
     """Return the names, truth, class sizes and complexity of one replicate's training rows.
 
-    The store keeps these, so that the analysis never has to draw the dataset again.
+    The store keeps these, so that recovery can be scored without drawing the dataset again.
     """
     order = np.arange(dataset.X.shape[1])
     if dataset.truth is not None:

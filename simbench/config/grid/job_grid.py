@@ -222,7 +222,10 @@ class JobGrid:
         return cells
 
     def _cells_on(self, point: DataPoint, preview: DatasetPreview, k: Any) -> Iterator[Cell]:
-        """Return a dataset's cells, having tried its reference and its preprocessing."""
+        """Return a dataset's cells, having tried its reference and its preprocessing.
+
+        `k` is a number, a list, or "auto" for the number of relevant features.
+        """
         seed, reference = self._settings.seed, None
         caveats = self._sources.caveats(point, self._steps)
         preview = replace(preview, source=replace(preview.source, caveats=caveats))

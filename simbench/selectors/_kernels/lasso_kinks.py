@@ -115,7 +115,7 @@ def _gram_row(X: Matrix, feature: int, out: Floats) -> Floats:
     """Return one row of the Gram matrix."""
     for j in range(len(out)):
         out[j] = 0.0
-    _subtract_products(X, len(X), feature, np.intp(0), out)
+    _subtract_products(X, len(X), feature, np.intp(0), out)  # type: ignore[arg-type]
     for j in range(len(out)):
         out[j] = -out[j]
     return out
