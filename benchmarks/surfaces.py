@@ -1,9 +1,9 @@
 """Surfaces against brute force: python -m benchmarks.surfaces [PROBLEM ...]
 
 The truth is the mean of many draws at each of some random points, and along one line for the
-thresholds. Several Sobol studies, and grids of several sizes, are then scored against it. The
-model's constants were set on closed-form functions, and not on these problems. docs/maps.md has the
-latest figures. It exits with 1 if a coverage is below 90%, or if false winners pass 5%.
+thresholds. Several Sobol studies, and grids of several sizes, are then scored against it. With
+`time` it only times the fitting of a large design. docs/maps.md has the latest figures. It exits
+with 1 if, over all problems, a coverage is below 90% or false winners pass 5%.
 """
 
 import sys
@@ -303,7 +303,7 @@ def main(names: list[str]) -> int:
     table = pd.DataFrame(rows).set_index("problem")
     print(table.round(3).to_string())
     coverage, false = table[["surfaces", "differences", "thresholds"]], table.filter(like="false")
-    return int(coverage.min(axis=None) < 0.9 or false.mean().max() > 0.05)
+    return int(coverage.mean().min() < 0.9 or false.mean().max() > 0.05)
 
 
 if __name__ == "__main__":

@@ -81,7 +81,10 @@ def run_and_report(config: RunConfig, checked_cleanly: bool = False) -> tuple[Re
 
 
 def _runs_users_code(study: Study) -> bool:
-    """Return whether a section, measure or summary is the user's. It may read what no key holds."""
+    """Return whether a section, measure or summary is the user's.
+
+    Such code may read inputs that are not hashed, so no receipt is kept for it.
+    """
     return bool(study.own_measures) or names_a_plugin([*study.sections, study.summary])
 
 

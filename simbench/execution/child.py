@@ -15,7 +15,10 @@ from simbench.execution import process_tree
 
 
 def serve() -> None:
-    """Reply with None when ready, and then with each result and each change of the clock."""
+    """Send None when ready, and then each result.
+
+    With a timeout, also send the elapsed seconds when the clock starts, and None when it stops.
+    """
     own_process.claim()
     with own_process.importing():
         from simbench.execution.task_runner import task_runner

@@ -121,6 +121,7 @@ def _one_of_each_kind_first(items: list[WorkItem]) -> list[WorkItem]:
 
 
 def _may_be_plugin_function(cell: Cell) -> bool:
+    """Return whether version 0.1.0 could have run a cell's selector as a plain score function."""
     return not (is_ours(cell.selector.node["_target_"]) or cell.selector.depends_on_k)
 
 

@@ -96,7 +96,7 @@ class ChunkQueue:
         """Return the next chunk, which is empty when none is left."""
         with self._lock:
             if len(self._items) <= SORTED_TAIL:  # A long fit at the end would leave workers idle.
-                self._items = deque(sorted(self._items, key=self._length, reverse=True))
+                self._items = deque(sorted(self._items, key=self._sort_seconds, reverse=True))
             chunk: list[WorkItem] = []
             budget = self._seconds
             while self._items:
@@ -106,7 +106,7 @@ class ChunkQueue:
                 chunk.append(self._items.popleft())
             return chunk
 
-    def _length(self, item: WorkItem) -> float:
+    def _sort_seconds(self, item: WorkItem) -> float:
         """Return an item's seconds; 0 for a quick one, which so stays with others of its sample."""
         seconds = self._kind_costs.of(kind_of(item))
         return seconds if seconds > self._seconds else 0
@@ -120,7 +120,10 @@ class ChunkQueue:
 
 
 def _cell_key(item: WorkItem) -> str | Kind:
-    """Return what an item's cost is learnt under. A point's few items would teach nothing."""
+    """Return what an item's cost is learnt under: its cell, or in a sampled design its kind.
+
+    A point of a design has too few items to time.
+    """
     cell = _cell_of(item)
     if cell.point is not None:
         return kind_of(item)

@@ -1,6 +1,6 @@
 """A child process that does items, so that a crash or a hang costs only the task at hand.
 
-It is a plain subprocess that speaks pickle over its standard streams. Unlike a process pool's,
+It is forked or a new interpreter, and speaks pickle over its standard streams. Unlike a pool's,
 it reports each task as it finishes, never runs the user's script again, and can be started
 inside a dask worker.
 """

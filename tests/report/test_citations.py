@@ -14,7 +14,8 @@ OF_CLASSES, OF_A_RESPONSE = {"Ross", "Kononenko"}, {"Kraskov", "Robnik-Šikonja"
     [("classes", OF_CLASSES), ("continuous", OF_A_RESPONSE), ("survival", OF_A_RESPONSE)],
 )
 def test_each_outcome_has_its_own_source(results, outcome, authors):
-    selectors = "selectors=[mutual_info,relieff,stability_selection] selectors.stability_selection.n_pairs=2"
+    selectors = "selectors=[mutual_info,relieff,stability_selection]"
+    selectors += " selectors.stability_selection.n_pairs=2"
     found = results(f"{STUDY} {selectors} data.outcome={outcome} complexity=[] sections=[findings]")
     works = references_of(" ".join(build_report(found).methods))
     cited = {work.partition(",")[0] for work in works}
