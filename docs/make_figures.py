@@ -20,6 +20,11 @@ RECALL = (
     "data.n_samples=100 data.n_features=1000 data.imbalanced=false data.scale=[raw,standard] "
     "replicates=30"
 )
+WINNER_MAP = (
+    "data=linear design=sobol design.n=512 data.n_samples=int(tag(log,interval(30,500))) "
+    "data.snr=tag(log,interval(0.3,8)) data.correlation=interval(0,0.9) "
+    "selectors=[anova,mrmr,lasso]"
+)
 PARTS = {
     "nonlinear": "selectors=[anova,mutual_info,tree,relieff,random]",
     "noise": "selectors=[anova,tree,relieff,random] perturb.attribute_noise=0",
@@ -100,11 +105,15 @@ def shrink(source, target):
     )
 
 
-for name in sys.argv[1:] or [*PARTS, "recall"]:
+for name in sys.argv[1:] or [*PARTS, "recall", "winner_map"]:
     common = f"complexity=[] output=outputs/figures/{name}"
     if name == "recall":
         results = simbench.run(f"{RECALL} {common} sections=[recovery]")
         shrink(results.output / "figures/recall.png", DOCS / "recall.png")
+        continue
+    if name == "winner_map":
+        results = simbench.run(f"{WINNER_MAP} {common} sections=[overview]")
+        shrink(results.output / "figures/winner_map.png", DOCS / "figures/winner_map.png")
         continue
     results = simbench.run(f"experiment={name} {PARTS[name]} {common} report=false")
     with themed(font_size=9):

@@ -28,6 +28,7 @@ POINTS_PER_INPUT = 5  # With fewer for each input and the mean, not even a trend
 #: A surface is too poor to read if its intervals are wider than this share of the measure's range,
 #: or if the errors of neighbouring points correlate by more than this.
 MAX_WIDTH, MAX_NEIGHBOUR_CORRELATION = 0.3, 0.2
+NEGLIGIBLE_ERROR = 0.02  # As a share of the range. A pattern in smaller errors misleads nobody.
 MAX_MISSING = 0.05
 #: The values along a factor, and the combinations of the others that a mean is averaged over.
 N_THRESHOLD_STEPS, N_BACKGROUND = 49, 64
@@ -176,16 +177,17 @@ class SurfaceModel:
         """Judge one model by the points that it did not see, and by the width of its intervals."""
         y = self.values[series].to_numpy(float)
         known = np.isfinite(y)
-        model, inputs, y = self.model(series), self._inputs[known], y[known]
+        model, y = self.model(series), y[known]
         errors = self.left_out_errors(series).to_numpy()
         intervals = self.at(series, self.space.possible[known].head(256)).table()
         width = float((intervals["high"] - intervals["low"]).median())
         # An unbounded measure has no range, so the spread of its values stands in.
         span = self.measure.highest - max(0, self.measure.lowest)
-        is_wide = width > MAX_WIDTH * (span if np.isfinite(span) else 4 * y.std())
-        is_rough = _neighbour_correlation(inputs / model.basis.lengths, errors) > max(
-            MAX_NEIGHBOUR_CORRELATION, 4 / np.sqrt(len(y))
-        )
+        span = span if np.isfinite(span) else 4 * y.std()
+        is_wide = width > MAX_WIDTH * span
+        correlation = _neighbour_correlation(model.neighbours, errors)
+        is_rough = correlation > max(MAX_NEIGHBOUR_CORRELATION, 4 / np.sqrt(len(y)))
+        is_rough = is_rough and np.median(np.abs(errors)) > NEGLIGIBLE_ERROR * span
         return {
             "selector": series,
             "n_points": len(y),
@@ -292,10 +294,10 @@ def _link(measure: Measure, y: Floats) -> Link:
     return LogLink(y) if measure.lowest == 0 and (y > 0).all() else Link(y)
 
 
-def _neighbour_correlation(inputs: Matrix, errors: Floats) -> float:
+def _neighbour_correlation(neighbours: KDTree, errors: Floats) -> float:
     """Return the rank correlation of each point's error with that of its nearest neighbour."""
     signs = np.sign(errors) * stats.rankdata(np.abs(errors)) * (np.abs(errors) > errors.std() / 4)
-    nearest = KDTree(inputs).query(inputs, k=2)[1][:, 1]
+    nearest = neighbours.query(neighbours.data, k=2)[1][:, 1]
     return float(signs @ signs[nearest] / (signs @ signs)) if signs.any() else 0.0
 
 

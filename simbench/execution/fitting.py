@@ -1,4 +1,7 @@
-"""Fit a selector on a task's rows, such that the preprocessing cannot break its promise."""
+"""Fit a selector on a task's rows.
+
+If it promises an error rate, its natural subset is found without the steps that saw the outcome.
+"""
 
 import warnings
 
@@ -20,7 +23,7 @@ def fit_selector(selector: RankingSelector, data: TaskData) -> None:
         return
     _warn_of_covariates(selector, context)
     if (blind := data.without_supervised_steps()) is not None:
-        _keep_promise(selector, data, blind)
+        _refit_natural_subset(selector, data, blind)
 
 
 def _fit_context(data: TaskData) -> FitContext:
@@ -55,7 +58,7 @@ def _warn_of_covariates(selector: RankingSelector, context: FitContext) -> None:
     warnings.warn(text, SimbenchWarning, stacklevel=1)
 
 
-def _keep_promise(selector: RankingSelector, data: TaskData, blind: TaskData) -> None:
+def _refit_natural_subset(selector: RankingSelector, data: TaskData, blind: TaskData) -> None:
     """Replace the natural subset by that of a fit on data which the outcome has not shaped.
 
     Behind a step that saw the outcome, every feature looks significant. The ranking stays, and a

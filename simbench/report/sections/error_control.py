@@ -22,6 +22,8 @@ from simbench.report.content import (
 )
 from simbench.report.sections.curves import interval_note
 
+#: A sampled design's points are pooled, which can hide a breach in one part of it.
+ON_AVERAGE = "on average over the whole design"
 PROMISE = Term("promise", "The error rate that a selector is set to stay within, on average")
 METHODS = (
     "The false discovery rate of a natural subset is its mean share of irrelevant features, with 0 "
@@ -50,7 +52,8 @@ def error_control_section(found: ErrorControl) -> Section:
             section.findings.append(Finding(_verdict(scores, check, rows), charts[0], priority))
             section.methods.append(METHODS)
     if kept:
-        text = f"No broken promise is shown for {joined(kept)}, on any dataset."
+        where = ON_AVERAGE if scores.design.is_sampled else "on any dataset"
+        text = f"No broken promise is shown for {joined(kept)}, {where}."
         section.findings.append(Finding(text, tables[-1]))
     if section.findings and found.power is not None:
         text = _most_power(scores.labels, found.power)
@@ -70,12 +73,15 @@ def _verdict(scores: Scores, check: PromiseCheck, rows: pd.DataFrame) -> str:
         f"{row[check.promise]:g}{_where(scores, check, row)}"
     )
     name, datasets = labels.series(row["selector"]), counted(rows["dataset"].nunique(), "dataset")
+    is_sampled = scores.design.is_sampled
     if len(broken):
-        verdict = f"{name} breaks its promise on {broken['dataset'].nunique()} of {datasets}"
+        where = ON_AVERAGE if is_sampled else f"on {broken['dataset'].nunique()} of {datasets}"
+        verdict = f"{name} breaks its promise {where}"
         return f"{verdict}. {worst_case}. {scores.traits_of(row['series']).if_broken}".strip()
     if achieved.low > row[check.promise]:
         worst_case += f", which can be noise among {len(rows)} checks"
-    return f"{name} is not shown to break its promise on {datasets}. {worst_case}."
+    where = ON_AVERAGE if is_sampled else f"on {datasets}"
+    return f"{name} is not shown to break its promise {where}. {worst_case}."
 
 
 def _where(scores: Scores, check: PromiseCheck, row: pd.Series) -> str:
