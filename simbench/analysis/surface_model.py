@@ -217,6 +217,11 @@ class SurfaceModel:
             )
         return caveats
 
+    def is_rising(self, series: str, factor: str, at: Mapping[str, Any]) -> bool:
+        """Return whether a series' mean is higher at the upper end of a factor's range."""
+        ends = self.averaged(series, pd.DataFrame({**at, factor: self.space.along(factor, 2)}))
+        return bool(ends.estimate[1] > ends.estimate[0])
+
     def threshold(self, series: str, factor: str, level: float, at: Mapping[str, Any]) -> Estimate:
         """Return the value of a factor at which a series' mean reaches a level, with its interval.
 

@@ -21,7 +21,7 @@ def _name_by_target(term: Term, arguments: Arguments, wrapped: list[Term]) -> Te
     """Return the report's term, which differs for a Lasso on class codes."""
     if arguments.get("target") != "class_codes":
         return term
-    meaning = "A Lasso that treats the classes as the numbers 0, 1, 2 and so on"
+    meaning = "Fits a Lasso that treats the classes as the numbers 0, 1, 2 and so on"
     return term._replace(label="Lasso on class codes", meaning=meaning)
 
 

@@ -59,6 +59,10 @@ class Link:
         """
         return 0.0
 
+    def largest_margin(self, means: Floats) -> Floats:
+        """Return the most that a misfit may add to the intervals around some means."""
+        return np.full_like(means, np.inf)
+
 
 class LogLink(Link):
     """For a positive response whose spread grows with its mean, such as a time."""
@@ -71,6 +75,9 @@ class LogLink(Link):
 
     def slope(self, latent: Floats) -> Floats:
         return self.mean(latent)
+
+    def largest_margin(self, means: Floats) -> Floats:
+        return means / 4  # One slow fit nearby must not take an interval below zero.
 
 
 class LogitLink(Link):
@@ -266,6 +273,7 @@ class ResponseModel:
         """
         around = self.neighbours.query(X / self.basis.lengths, min(N_NEIGHBOURS, len(self.y)))[1]
         misfit = np.sqrt(self.excess[around].mean(axis=1).clip(min=0))
+        misfit = np.minimum(misfit, self.link.largest_margin(means))
         responses = self.y[around]
         to_plateau = np.where(np.ptp(responses, axis=1) == 0, np.abs(responses[:, 0] - means), 0)
         return np.maximum(self.least_margin + misfit, to_plateau)

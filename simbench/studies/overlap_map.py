@@ -34,6 +34,8 @@ class Breakdowns:
     range: Range
     #: By the sample size, which is None for the mean over all, and then by series.
     thresholds: dict[float | None, dict[str, Estimate]]
+    #: The sizes and series whose recall rises to the level instead, which is no breakdown.
+    rising: set[tuple[float | None, str]]
 
 
 @dataclass(frozen=True)
@@ -77,13 +79,18 @@ def breakdown(results: Results) -> Section | None:
 
 def _breakdowns(model: SurfaceModel, axis: str) -> Breakdowns:
     """Find the thresholds on average, and at the least and the greatest sample size."""
-    sizes, thresholds = model.space.ranges["n_samples"], {}
+    sizes, span = model.space.ranges["n_samples"], model.space.ranges[axis]
+    thresholds, rising = {}, set()
     for size in (None, sizes.low, sizes.high):
         at = {} if size is None else {"n_samples": size}
         thresholds[size] = {
             s: model.threshold(s, axis, RECALL_LEVEL, at) for s in model.competitors
         }
-    return Breakdowns(axis, model.space.ranges[axis], thresholds)
+        for series, found in thresholds[size].items():
+            is_crossed = np.isfinite(found.value) and not is_at_an_end(found.value, span)
+            if is_crossed and model.is_rising(series, axis, at):
+                rising.add((size, series))
+    return Breakdowns(axis, span, thresholds, rising)
 
 
 def _n4_tests(tables: StudyTables, model: SurfaceModel, column: str) -> list[N4Test]:
@@ -116,7 +123,8 @@ def _section(labels: Labels, breakdowns: list[Breakdowns], tests: list[N4Test]) 
     """Put the thresholds and the tests into tables and findings."""
     tables = [_breakdown_table(labels, each) for each in breakdowns]
     section = Section("Where each selector breaks down", [*tables], methods=[SURFACES, METHODS])
-    section.findings.append(Finding(_breakdown_in_words(labels, breakdowns[0]), tables[0]))
+    if text := _breakdown_in_words(labels, breakdowns[0]):
+        section.findings.append(Finding(text, tables[0]))
     if tests:
         table = _tests_table(labels, tests)
         section.parts.append(table)
@@ -132,7 +140,11 @@ def _breakdown_table(labels: Labels, found: Breakdowns) -> Table:
     }
     for size, by_series in found.thresholds.items():
         heading = "on average" if size is None else labels.at("n_samples", size)
-        columns[heading] = [threshold_in_words(each, found.range) for each in by_series.values()]
+        columns[heading] = [
+            ("rises to it at " if (size, name) in found.rising else "")
+            + threshold_in_words(each, found.range)
+            for name, each in by_series.items()
+        ]
     caption = (
         f"The {labels.of(found.axis)} at which the mean recall falls to {RECALL_LEVEL:g}, averaged "
         "over the other factors, with its 95% interval"
@@ -143,6 +155,7 @@ def _breakdown_table(labels: Labels, found: Breakdowns) -> Table:
 def _breakdown_in_words(labels: Labels, found: Breakdowns) -> str:
     """Give each selector's threshold on average, the most robust first."""
     values = pd.Series({name: each.value for name, each in found.thresholds[None].items()})
+    values = values.drop([name for size, name in found.rising if size is None])
     values = values.sort_values(ascending=False, kind="stable")
     is_throughout = values.map(lambda value: is_at_an_end(value, found.range))
     crossing = values[values.notna() & ~is_throughout]

@@ -6,12 +6,16 @@ import pandas as pd
 
 import simbench.report
 import simbench.selectors
+from simbench.analysis.labels import Labels
+from simbench.config.build import build_config
+from simbench.config.command import parse_command
 from simbench.data import generators
 from simbench.data.traits import traits_of
 from simbench.measures.registry import STABILITY_MEASURES
 from simbench.report.assembly import build_report
 from simbench.report.methods import references_of
 from simbench.selectors import _traits
+from simbench.study.design import Design
 
 BLOBS = "data.n_samples=100 data.n_features=10 data.reference=null complexity=[]"
 FEW = "selectors=anova resampling.n=2 shuffles.n=0 complexity=[] k_curve=[]"
@@ -86,6 +90,16 @@ def test_they_are_prose_and_cite_only_what_was_used(results):
         "Pedregosa",
         "Tibshirani",
     ]
+
+
+def test_the_meaning_of_each_shipped_selector_begins_with_a_verb():
+    """Methods puts it straight after the selector's name."""
+    line = f"{BLOBS} data.sigma=3 data.imbalanced=false selectors=glob(*,exclude=cox)"
+    study = build_config(parse_command(["-m", *line.split()])).study
+    terms = Labels(Design(study), {}).selectors
+    verbs = {name: term.meaning.split()[0].rstrip(",") for name, term in terms.items()}
+    assert len(verbs) > 25
+    assert {name: verb for name, verb in verbs.items() if not verb.endswith("s")} == {}
 
 
 def test_every_citation_that_methods_can_make_has_its_reference():

@@ -69,6 +69,7 @@ def _solved_for(arguments: Arguments) -> tuple[str, ...]:
             "imbalanced": Term(
                 "class imbalance", "Whether samples were removed to make some classes rare"
             ),
+            "undersample_to": Term("class ratio after any under-sampling"),
             "centre_range": Term(
                 "range of the centres", "How far from zero the centre of a class can lie"
             ),

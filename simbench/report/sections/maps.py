@@ -110,7 +110,6 @@ def _regions_table(labels: Labels, measure: str, regions: list[Region]) -> Table
             "share of the design": each.share,
             "winner": TIED if each.level_with else labels.series(each.leader),
             "in front": labels.series(each.leader),
-            "closest rival": labels.series(each.rival),
             "lead": each.lead,
             "cannot be told apart from": joined(labels.of_series(each.level_with)) or "none",
             "fresh points": each.n_points,
@@ -119,8 +118,8 @@ def _regions_table(labels: Labels, measure: str, regions: list[Region]) -> Table
     )
     caption = (
         f"Who wins where, by {labels.heading(measure)}. The regions and their leaders were found "
-        "on one half of the points. The leads and verdicts are from the other half alone, and "
-        "their 95% intervals hold together."
+        "on one half of the points. The lead over the closest rival and the verdict are from the "
+        "other half alone, and the 95% intervals hold together."
     )
     return Table("regions", caption, rows, formats={"share of the design": ".0%", "lead": "+.2f"})
 
