@@ -123,7 +123,7 @@ def at_a_small_size(command, cli):
     is_real = re.search("read_dataset|load_public", str(config["data"]["_target_"]))
     if config["resampling"]["method"] == "auto" and not is_real:
         del config["resampling"]  # It is not resampled.
-    if not re.search(r"interval\(|low:", f"{command} {out}"):
+    if "optuna" in command or not re.search(r"interval\(|\blow:", f"{command} {out}"):
         del config["design"]  # A grid has no points to count.
     if config["tune"]["replicates"]:
         config["selectors"] = None  # Their lists are what is tuned.

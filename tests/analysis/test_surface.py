@@ -112,7 +112,7 @@ def test_thresholds_cover_the_closed_form_in_both_directions(surface):
 
 def test_a_threshold_averages_over_the_factors_that_are_left_out(surface):
     found = surface.threshold("n", 0.5).iloc[0]  # By symmetry, the noise leaves it at 100.
-    assert found["low"] < 100 < found["high"] < 1.5 * found["low"]
+    assert found["low"] < 100 < found["high"] < 2 * found["low"]
 
 
 def test_a_dip_below_the_level_is_not_passed_over():

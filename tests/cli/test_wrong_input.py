@@ -16,7 +16,7 @@ import pytest
         ("data.sigma=wide", "data.sigma.*'wide'"),
         ("data.sigma=[]", "data.sigma"),
         ("data.sigma=[1,", r"data.sigma=\[1,"),
-        ("data.sigma=interval(0,1)", "data.sigma.*optuna"),
+        ("selectors.rfecv.C=interval(0,1)", "selectors.rfecv.C.*optuna"),
         ("data.sigma", "'data.sigma'"),
         ("data.n_samples=10.5", "data.n_samples.*10.5"),
         ("data.n_samples=6", r"\b2\b"),

@@ -139,8 +139,9 @@ def test_level_means_do_not_depend_on_the_order_of_the_rows(seed):
 
 
 def test_differences_and_effects_of_a_real_study_equal_those_of_its_summary(study_tables):
-    scores = study_tables("experiment=quick selectors=[tree,anova,mutual_info] replicates=6")
-    table, summary = scores.replicates, scores.summary
+    tables = study_tables("experiment=quick selectors=[tree,anova,mutual_info] replicates=6")
+    scores, summary = tables.scores, tables.summary
+    table = scores.replicates
     by_selector = summary.groupby("selector")["recall"].mean()
     comparison = Comparison.of(table, "recall", scores.design.factors)
     for first, second in comparison.pairs:
@@ -159,7 +160,7 @@ def test_a_selector_that_fails_at_one_level_makes_no_effect():
 
 
 def test_levels_that_belong_to_different_generators_are_not_compared(study_tables):
-    scores = study_tables("-m data=xor,blobs_small selectors=anova replicates=5")
+    scores = study_tables("-m data=xor,blobs_small selectors=anova replicates=5").scores
     effects = factor_effects(scores.replicates, "recall", scores.design.factors)
     assert "sigma" not in [effect.factor for effect in effects]
 

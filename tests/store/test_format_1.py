@@ -20,7 +20,7 @@ def folder(request, tmp_path):
 
 
 def with_the_old_intervals(now, then):
-    """Those over replicates have changed on purpose, but for exact recovery. No other has."""
+    """Those over replicates have changed on purpose, but for exact recovery."""
     rows = then["intervals"] == "over replicates"
     for low in then.filter(regex="(?<!exact_recovery)_low$"):
         name = low.removesuffix("_low")
@@ -30,7 +30,7 @@ def with_the_old_intervals(now, then):
     return now
 
 
-def test_it_opens_whole_without_its_data_file_and_stays_as_it_is(folder):
+def test_it_opens_whole_without_its_data_file_and_stays_as_it_is(folder, with_narrower_metrics):
     before = (folder / "results.sqlite").read_bytes()
     results = simbench.load_results(folder)
     for path in folder.glob("*.csv"):
@@ -38,7 +38,7 @@ def test_it_opens_whole_without_its_data_file_and_stays_as_it_is(folder):
         now = getattr(results, path.stem)[then.columns]
         now = now.mask(now.isna() | (now == ""), np.nan).infer_objects()
         if path.stem == "summary":
-            now = with_the_old_intervals(now, then)
+            now = with_narrower_metrics(with_the_old_intervals(now, then), then)
         pd.testing.assert_frame_equal(now, then, check_dtype=False)
     assert (folder / "results.sqlite").read_bytes() == before
 

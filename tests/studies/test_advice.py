@@ -160,7 +160,8 @@ def test_implanted_effects_are_found_when_strong_and_tested_on_other_rows(result
         f"{line} data.strength=[0,1.5] data.n_samples=[30,60] classifier=knn replicates=12"
     )
     summary = found.summary.set_index(["n_samples", "strength"])
-    assert summary.loc[60, "recall"].tolist() == pytest.approx([8 / 80, 1], abs=0.08)
+    # Without an effect no feature is relevant, so there is nothing to recall.
+    assert summary.loc[60, "recall"].tolist() == pytest.approx([np.nan, 1], abs=0.08, nan_ok=True)
     assert summary.loc[30, "accuracy"].tolist() == pytest.approx([0.5, 1], abs=0.08)
     assert summary.loc[60, "accuracy"].isna().all()
     with pytest.raises(simbench.InputError, match="resampling"):
