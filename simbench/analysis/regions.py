@@ -172,8 +172,8 @@ def _contenders(model: SurfaceModel, points: pd.DataFrame) -> tuple[Matrix, Matr
     goodness = model.sign * np.column_stack([each.estimate for each in means])
     draws = model.sign * np.stack([each.draws for each in means], axis=1)
     of_best = draws[np.arange(len(points)), goodness.argmax(axis=1)]
-    margin = np.max([each.margin for each in means], axis=0)[:, None, None]
-    chance_level = (draws + margin >= of_best[:, None]).mean(axis=2)
+    # The intervals' margins would hide real regions here, and the fresh points guard the verdicts.
+    chance_level = (draws >= of_best[:, None]).mean(axis=2)
     return goodness, (chance_level > 0.16).astype(float)  # Within about a standard error.
 
 
