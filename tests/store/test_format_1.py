@@ -4,8 +4,6 @@ import re
 import shutil
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
 import pytest
 
 import simbench
@@ -30,17 +28,8 @@ def with_the_old_intervals(now, then):
     return now
 
 
-def test_it_opens_whole_without_its_data_file_and_stays_as_it_is(folder, with_narrower_metrics):
-    before = (folder / "results.sqlite").read_bytes()
-    results = simbench.load_results(folder)
-    for path in folder.glob("*.csv"):
-        then = pd.read_csv(path, dtype={"class_sizes": str}).dropna(axis=1, how="all")
-        now = getattr(results, path.stem)[then.columns]
-        now = now.mask(now.isna() | (now == ""), np.nan).infer_objects()
-        if path.stem == "summary":
-            now = with_narrower_metrics(with_the_old_intervals(now, then), then)
-        pd.testing.assert_frame_equal(now, then, check_dtype=False)
-    assert (folder / "results.sqlite").read_bytes() == before
+def test_it_opens_whole_without_its_data_file_and_stays_as_it_is(folder, assert_opens_as_it_was):
+    assert_opens_as_it_was(folder, put_back=with_the_old_intervals)
 
 
 @pytest.mark.parametrize("folder", ["simulated", "file", "mixed"], indirect=True)

@@ -6,7 +6,6 @@ The store `wide` has all that format 2 adds: both new forms of arrays, and fits 
 import shutil
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -22,17 +21,8 @@ def folder(request, tmp_path):
     return Path(shutil.copytree(stored, tmp_path / "out"))
 
 
-def test_it_gives_the_tables_that_it_gave_and_stays_as_it_is(folder, with_narrower_metrics):
-    before = (folder / "results.sqlite").read_bytes()
-    results = simbench.load_results(folder)
-    for path in folder.glob("*.csv"):
-        then = pd.read_csv(path, dtype={"class_sizes": str}).dropna(axis=1, how="all")
-        now = getattr(results, path.stem)[then.columns]
-        now = now.mask(now.isna() | (now == ""), np.nan).infer_objects()
-        if path.stem == "summary":
-            now = with_narrower_metrics(now, then)
-        pd.testing.assert_frame_equal(now, then, check_dtype=False)
-    assert (folder / "results.sqlite").read_bytes() == before
+def test_it_gives_the_tables_that_it_gave_and_stays_as_it_is(folder, assert_opens_as_it_was):
+    assert_opens_as_it_was(folder)
 
 
 @pytest.mark.parametrize("folder", WITH_REPORTS, indirect=True)
