@@ -128,10 +128,15 @@ def _has_level(values: pd.Series, level: Any) -> Mask:
     return values.astype(object).eq(level).to_numpy(bool, na_value=False)
 
 
+def is_among(values: pd.Series, levels: Sequence[Any]) -> Mask:
+    """Return which values equal one of some levels."""
+    return np.any([_has_level(values, level) for level in levels], axis=0)
+
+
 def check_values(factor: Factor, values: pd.Series) -> None:
     """Raise unless all values lie in a factor's range, or are among its levels."""
     if factor.range is None:
-        is_known = np.any([_has_level(values, level) for level in factor.levels], axis=0)
+        is_known = is_among(values, factor.levels)
         allowed = f"only the levels {', '.join(map(level_text, factor.levels))}"
     else:
         low, high = factor.range.low, factor.range.high

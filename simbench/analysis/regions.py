@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from sklearn.tree import DecisionTreeRegressor
 
-from simbench.analysis.factor_space import FactorSpace
+from simbench.analysis.factor_space import FactorSpace, is_among
 from simbench.analysis.surface_model import SurfaceModel, TooFewPointsError
 from simbench.arrays import Floats, Mask, Matrix
 from simbench.errors import InputError
@@ -43,8 +43,7 @@ class Condition:
         """Return which of some points meet it."""
         values = points[self.factor.name]
         if self.factor.range is None:
-            is_null = values.isna() & (None in self.levels)
-            return (values.isin(self.levels) | is_null).to_numpy()
+            return is_among(values, self.levels)
         return values.astype(float).between(self.above, self.up_to, "right").to_numpy()
 
     def in_words(self, name: str) -> str:
